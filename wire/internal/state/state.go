@@ -1,0 +1,30 @@
+// Package state declares the private part of a wire.Decoder. It is apart so that package impl,
+// which works on it, can name its type while package wire exports none of it.
+package state
+
+// Decode is what a Decoder remembers.
+type Decode struct {
+	// Of the current call.
+	Spent    int // bytes allocated
+	DeniedAt int // where the content begins that the memory limit was reached for; 0 if it was not
+
+	OneCall bool   // the caller passed no Decoder, so a table would never pay
+	Chunk   []byte // new strings are appended here; bytes once written never change
+
+	Last    int     // the entry of the latest string
+	Entries []Entry // Entries[0] holds no string: it stands for "none"
+	Slots   []Slot  // open-addressed index of Entries; the length is a power of two
+	Bytes   int     // of all strings in Entries
+	Seed    uint64
+}
+
+// An Entry is a string that has been seen.
+type Entry struct {
+	Text string
+	Next uint32 // the entry that followed this one last time
+	Hash uint32
+}
+
+// A Slot holds an entry's number in its low 16 bits, and the high 16 bits of its hash above them.
+// Zero means free.
+type Slot uint32

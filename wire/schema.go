@@ -1,0 +1,87 @@
+package wire
+
+// A Schema describes a message: its versions, and its fields for tools that serve any message.
+type Schema struct {
+	Name                   string // as in Kafka, such as "JoinGroupRequest"
+	MinVersion, MaxVersion int16
+	FlexibleVersions       Versions
+	Fields                 []Field // in the schema's order
+}
+
+// Flexible reports whether the version has compact lengths and tagged fields (KIP-482).
+func (s *Schema) Flexible(version int16) bool { return s.FlexibleVersions.Has(version) }
+
+// An API gives the versions of one request and its response that a generated package speaks.
+type API struct {
+	Key                    APIKey
+	MinVersion, MaxVersion int16
+	FlexibleVersions       Versions
+}
+
+// A Field describes one field of a message or of a nested struct.
+type Field struct {
+	Name   string // as in the schema, such as "GroupId"
+	GoName string // of the struct field, such as "GroupID"
+
+	Type      Type // of the field, or of its elements
+	Array     bool
+	Ignorable bool   // versions that lack the field drop its value without an error
+	Tag       uint32 // the key, in TaggedVersions
+
+	Versions         Versions // that have the field
+	NullableVersions Versions // in which it may be null
+	TaggedVersions   Versions // in which it is a tagged field
+	FlexibleVersions Versions // if not empty, takes the place of the schema's for this field's length
+
+	Default string  // as the schema spells it; empty where it gives none
+	Fields  []Field // of a TypeStruct
+}
+
+// A Type is a field's type in the schema.
+type Type uint8
+
+// The types of Kafka's schema format.
+const (
+	TypeBool Type = iota + 1
+	TypeInt8
+	TypeInt16
+	TypeUint16
+	TypeInt32
+	TypeUint32
+	TypeInt64
+	TypeFloat64
+	TypeUUID
+	TypeString
+	TypeBytes
+	TypeRecords
+	TypeStruct
+)
+
+// Versions is a range of versions in the schemas' notation: "3", "0-4" or "5+".
+// Anything else, such as "none" or the empty string, holds no version.
+type Versions string
+
+// Has reports whether the range holds the version.
+func (vs Versions) Has(version int16) bool {
+	v := int(version)
+	first, rest := leadingNumber(vs)
+	switch {
+	case len(rest) == len(vs) || v < first:
+		return false
+	case rest == "":
+		return v == first
+	case rest[0] == '-':
+		last, tail := leadingNumber(rest[1:])
+		return len(rest) > 1 && tail == "" && v <= last
+	}
+	return rest == "+"
+}
+
+// leadingNumber reads at most five digits, which is enough for a version and cannot overflow.
+func leadingNumber(s Versions) (n int, rest Versions) {
+	i := 0
+	for ; i < min(len(s), 5) && s[i]-'0' <= 9; i++ {
+		n = n*10 + int(s[i]-'0')
+	}
+	return n, s[i:]
+}
