@@ -1,0 +1,148 @@
+// Package compress gives package record Kafka's codecs: gzip, snappy, lz4 and zstd.
+//
+//	s := record.Scanner{Decompressor: new(compress.Codecs)}
+//	b := record.Builder{Compressor: new(compress.Codecs)}
+package compress
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/wire"
+)
+
+const (
+	defaultMaxSize = 128 << 20
+
+	// maxGuess is the most room that is made for a batch before its true size is known.
+	maxGuess = 4 << 20
+	// slack is room past the output, which lets the decoders copy in wide steps up to its end.
+	slack = 64
+)
+
+// Codecs is a [record.Decompressor] and a [record.Compressor] for all of Kafka's codecs.
+// It sets each one up at its first use, and keeps its state for the next batch.
+//
+// The zero value is ready to use, and needs no closing. A Codecs serves one goroutine at a time,
+// and must not be copied after its first use. Scanners and Builders may share one.
+type Codecs struct {
+	// MaxDecompressedSize is the most bytes that one batch may inflate to; 0 means 128 MiB.
+	// It cannot be raised past 2 GiB. A larger batch is refused with [wire.ErrTooLarge].
+	//
+	// Room for more than 4 MiB is made only once a batch has been measured and found to be within
+	// the limit. Measuring keeps no output, except for the window that a zstd frame asks for:
+	// a few MiB as a rule, and at most 128.
+	MaxDecompressedSize int
+
+	gzip   gzipCodec
+	snappy snappyCodec
+	lz4    lz4Codec
+	zstd   zstdCodec
+}
+
+// A codec is one compression format, in the framing that Kafka gives it.
+type codec interface {
+	// guess returns a likely size of what src inflates to. It may trust src.
+	guess(src []byte) uint64
+	// measure returns the size that src inflates to, without keeping the output.
+	// It may stop as soon as that is past limit.
+	measure(src []byte, limit uint64) (uint64, error)
+	// decode appends within the capacity of dst, or returns as much as it has, and errNoRoom.
+	decode(dst, src []byte) ([]byte, error)
+	encode(dst, src []byte) ([]byte, error)
+}
+
+var errNoRoom = errors.New("the data is longer than it claims")
+
+func (c *Codecs) lookup(id record.Compression) (codec, error) {
+	switch id {
+	case record.Gzip:
+		return &c.gzip, nil
+	case record.Snappy:
+		return &c.snappy, nil
+	case record.LZ4:
+		return &c.lz4, nil
+	case record.Zstd:
+		return &c.zstd, nil
+	}
+	return nil, fmt.Errorf("%w: %v is not a compression codec", wire.ErrMalformed, id)
+}
+
+// Compress appends src in the form that Kafka's Java producer writes: snappy in xerial framing,
+// lz4 in a frame of independent blocks. On failure it returns dst as it came.
+func (c *Codecs) Compress(dst, src []byte, codec record.Compression) ([]byte, error) {
+	impl, err := c.lookup(codec)
+	if err != nil {
+		return dst, err
+	}
+	out, err := impl.encode(dst, src)
+	if err != nil {
+		return dst, fmt.Errorf("%v: %w", codec, err)
+	}
+	return out, nil
+}
+
+// Decompress appends what src inflates to, and may overwrite the spare capacity of dst.
+// It reads snappy with or without xerial framing. With magic 0 it does not check the checksum of
+// an lz4 frame's header, which Kafka then computed wrongly. On failure it returns dst as it came,
+// and an error that wraps [wire.ErrMalformed] or [wire.ErrTooLarge].
+func (c *Codecs) Decompress(dst, src []byte, codec record.Compression, magic int8) ([]byte, error) {
+	impl, err := c.lookup(codec)
+	if err != nil {
+		return dst, err
+	}
+	limit := defaultMaxSize
+	if c.MaxDecompressedSize != 0 {
+		limit = min(max(c.MaxDecompressedSize, 0), math.MaxInt32-slack)
+	}
+	c.lz4.anyHeaderChecksum = magic == 0
+	out, err := inflate(impl, dst, src, limit)
+	switch {
+	case err == nil:
+		return out, nil
+	case errors.Is(err, wire.ErrTooLarge):
+		return dst, fmt.Errorf("%v: %w", codec, err)
+	}
+	// The library's error is only quoted: an io.EOF from it must not pass for a closed connection.
+	return dst, fmt.Errorf("%v: %w: %s", codec, wire.ErrMalformed, err.Error())
+}
+
+// inflate decodes once if the output fits in dst or in a modest guess. Otherwise it measures
+// the output before it makes room, so that a bomb costs time up to the limit, but no memory.
+func inflate(c codec, dst, src []byte, limit int) ([]byte, error) {
+	room := slices.Grow(dst, int(min(c.guess(src), maxGuess, uint64(limit)+2*zstdBlockSize))+slack)
+	out, err := c.decode(room, src)
+	if errors.Is(err, errNoRoom) {
+		size := uint64(len(out) - len(dst)) // at least
+		if size <= uint64(limit) {
+			if size, err = c.measure(src, uint64(limit)); err != nil {
+				return nil, err
+			}
+		}
+		if size > uint64(limit) {
+			return nil, errLimit(limit)
+		}
+		out, err = c.decode(slices.Grow(room, int(size)+slack), src)
+	}
+	if err == nil && len(out)-len(dst) > limit {
+		return nil, errLimit(limit)
+	}
+	return out, err
+}
+
+func errLimit(limit int) error {
+	return fmt.Errorf("%w: inflates to more than %d bytes, the limit in Codecs.MaxDecompressedSize", wire.ErrTooLarge, limit)
+}
+
+// count is measure for a stream.
+func count(r io.Reader, limit uint64) (uint64, error) {
+	n, err := io.Copy(io.Discard, io.LimitReader(r, int64(limit)+1))
+	return uint64(n), err
+}
+
+// usualSize is the guess for data that does not state its size.
+func usualSize(src []byte) uint64 { return 8*uint64(len(src)) + 1024 }

@@ -1,0 +1,128 @@
+package record
+
+import (
+	"fmt"
+
+	"github.com/klauspost/crc32"
+)
+
+// Where the fields of a legacy message start, after the offset and the length.
+const (
+	atLegacyCRC        = 12
+	atLegacyAttributes = 17
+	atLegacyTimestamp  = 18 // in magic 1; magic 0 has the key here
+)
+
+// parseMessage sets r from a whole message of magic 0 or 1. Like Kafka, it ignores bytes
+// that follow the value.
+func parseMessage(r *Record, raw []byte) error {
+	r.Offset, r.Timestamp, r.Headers = int64At(raw, 0), -1, nil
+	f := fields{rest: raw[atLegacyTimestamp:]}
+	if raw[atMagic] == 1 {
+		r.Timestamp = int64At(f.take("timestamp", 8), 0) // minLength leaves room for it
+	}
+	r.Key = f.nullable("key", f.int32("key"))
+	r.Value = f.nullable("value", f.int32("value"))
+	return f.err
+}
+
+// verifyMessage is parseMessage after a check of the CRC.
+func verifyMessage(r *Record, raw []byte) error {
+	stored, computed := uint32(int32At(raw, atLegacyCRC)), crc32.ChecksumIEEE(raw[atMagic:])
+	if stored != computed {
+		return errChecksum(stored, computed)
+	}
+	return parseMessage(r, raw)
+}
+
+// openLegacy makes a legacy message the current batch, with all that it holds verified.
+func (s *Scanner) openLegacy(raw []byte) error {
+	var m Record
+	if err := verifyMessage(&m, raw); err != nil {
+		return err
+	}
+	b := &s.batch
+	*b = NewBatch()
+	b.BaseOffset, b.LastOffset = m.Offset, m.Offset
+	b.BaseTimestamp, b.MaxTimestamp = m.Timestamp, m.Timestamp
+	b.Magic, b.Count, b.Raw = int8(raw[atMagic]), 1, raw
+	b.Compression = Compression(raw[atLegacyAttributes] & attrCompression)
+	b.LogAppendTime = b.Magic == 1 && raw[atLegacyAttributes]&attrLogAppendTime != 0
+	s.data, s.shift = raw, 0
+	switch {
+	case b.Compression == Uncompressed:
+		return nil
+	case b.Compression > LZ4:
+		return errMalformed("magic %d has no compression codec %d", b.Magic, b.Compression)
+	case m.Value == nil:
+		return errMalformed("a compressed message has a null value")
+	}
+	var err error
+	if s.data, err = s.inflate(m.Value); err != nil {
+		return err
+	}
+	return s.openWrapped()
+}
+
+// openWrapped verifies the messages inside a compressed one, and works out their offsets.
+func (s *Scanner) openWrapped() error {
+	b := &s.batch
+	var m Record
+	b.Count = 0
+	for rest := s.data; ; b.Count++ {
+		raw, err := firstEntry(rest)
+		if raw != nil {
+			err = verifyWrapped(&m, raw)
+		}
+		if err != nil {
+			return fmt.Errorf("inner message %d: %w", b.Count+1, err)
+		}
+		if raw == nil { // Kafka ignores a cut-off message here too, and gives it no offset
+			break
+		}
+		if b.Count == 0 {
+			b.BaseOffset, b.BaseTimestamp = m.Offset, m.Timestamp
+		}
+		rest = rest[len(raw):]
+	}
+	if b.Count == 0 {
+		return errMalformed("a compressed message holds no messages")
+	}
+	// In magic 1 the inner offsets are relative, and the wrapper has the log's offset of the last.
+	// Some producers leave the wrapper's at 0.
+	if b.Magic == 1 && b.LastOffset != 0 {
+		if b.LastOffset < m.Offset {
+			return errMalformed("the wrapper's offset is less than the last inner offset, %d", m.Offset)
+		}
+		s.shift = b.LastOffset - m.Offset
+	}
+	b.BaseOffset += s.shift
+	b.LastOffset = max(b.LastOffset, m.Offset)
+	return nil
+}
+
+func verifyWrapped(r *Record, raw []byte) error {
+	if raw[atMagic] == 2 {
+		return errMalformed("a batch of magic 2 inside a legacy message")
+	}
+	if err := verifyMessage(r, raw); err != nil {
+		return err
+	}
+	if raw[atLegacyAttributes]&attrCompression != 0 {
+		return errMalformed("a compressed message inside a compressed message")
+	}
+	return nil
+}
+
+// readLegacy reads the next of the messages that openLegacy has verified.
+func (s *Scanner) readLegacy() {
+	raw := s.data[s.pos:]
+	raw = raw[:prefixSize+int(int32At(raw, atLength))]
+	_ = parseMessage(&s.record, raw) // it has passed once
+	s.record.Offset += s.shift
+	if s.batch.LogAppendTime && raw[atMagic] == 1 {
+		s.record.Timestamp = s.batch.MaxTimestamp
+	}
+	s.pos += len(raw)
+	s.left--
+}

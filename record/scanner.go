@@ -1,0 +1,211 @@
+package record
+
+import (
+	"fmt"
+	"math"
+)
+
+// A Scanner reads the records of one record set after another:
+//
+//	s.Reset(partition.Records)
+//	for s.Next() {
+//		use(s.Record())
+//	}
+//	if err := s.Err(); err != nil { ... }
+//
+// A batch's checksum is verified before any of its records is given out. Records are then parsed
+// one at a time, so a batch that was written wrongly, with a checksum to match, gives the records
+// before the fault and then the error.
+//
+// The zero value reads uncompressed sets. A Scanner serves one goroutine at a time, and must not
+// be copied after its first use. It keeps a buffer as large as the largest batch it has inflated.
+type Scanner struct {
+	// Decompressor inflates compressed batches. Without one they give ErrNoDecompressor.
+	Decompressor Decompressor
+	// ControlRecords makes Next give the records of control batches too; Batch tells them apart.
+	ControlRecords bool
+
+	record   Record
+	headers  []Header // the memory of record.Headers
+	inflated []byte
+	aborted  abortedTransactions
+	scan
+}
+
+// scan is the state that Reset discards.
+type scan struct {
+	set        []byte
+	start, end int // of the current batch in set
+	batch      Batch
+
+	data  []byte // the batch's records, inflated; nil until the first is wanted
+	pos   int    // of the next record in data
+	left  int    // records of the batch that are still to be read
+	quick bool   // data holds magic 2 records that are to be given out, so Next may take its short path
+	shift int64  // from the offsets inside a legacy message to those of the log
+
+	from int64 // the lowest offset to give out
+
+	passed    int64 // the offset after the batch before the current one
+	hasPassed bool
+	truncated bool
+	err       error
+}
+
+// Reset starts on a record set, and forgets what SkipBelow and SkipAborted were told.
+// The Scanner never writes to set, which must stay unchanged while it is read.
+func (s *Scanner) Reset(set []byte) {
+	s.scan = scan{set: set, from: math.MinInt64}
+	s.record = Record{}
+	s.aborted.reset()
+}
+
+// SkipBelow leaves out the records below offset. A broker answers with whole batches, so a
+// consumer calls it after each Reset with the offset that it asked for.
+func (s *Scanner) SkipBelow(offset int64) { s.from = offset }
+
+// SkipAborted leaves out the records of an aborted transaction. A consumer that fetches with
+// read_committed calls it after each Reset, for each of the partition's AbortedTransactions,
+// in any order.
+func (s *Scanner) SkipAborted(producerID, firstOffset int64) { s.aborted.add(producerID, firstOffset) }
+
+// Next moves to the next data record, through as many batches as it takes. It returns false at
+// the end of the set, at a batch that is cut off, and on an error.
+func (s *Scanner) Next() bool { return s.next(true) }
+
+// NextInBatch is like Next, but returns false at the end of the current batch.
+func (s *Scanner) NextInBatch() bool { return s.next(false) }
+
+// NextBatch moves to the next batch, past whatever is unread of the current one. It stops at
+// every batch: empty, control and skipped ones too. It verifies the checksum, but leaves data
+// of magic 2 compressed until Next or NextInBatch wants a record.
+func (s *Scanner) NextBatch() bool {
+	if s.err != nil {
+		return false
+	}
+	if s.start < s.end {
+		s.passed, s.hasPassed = offsetAfter(s.batch.LastOffset), true
+	}
+	s.start, s.data, s.pos, s.left, s.quick = s.end, nil, 0, 0, false
+
+	raw, err := firstEntry(s.set[s.start:])
+	switch {
+	case err != nil:
+	case raw == nil:
+		s.truncated = s.start < len(s.set)
+		return false
+	case raw[atMagic] == 2:
+		err = s.batch.parse(raw)
+	default:
+		err = s.openLegacy(raw)
+	}
+	if err != nil {
+		return s.fail(s.start, err)
+	}
+	s.end += len(raw)
+	s.left = s.batch.Count
+	if s.isAborted() || s.batch.LastOffset < s.from {
+		s.left = 0
+	}
+	return s.err == nil
+}
+
+// Record returns the current record. It is valid, with the bytes that it points to, until the
+// Scanner moves on. Do not change it.
+func (s *Scanner) Record() *Record { return &s.record }
+
+// Batch returns the current batch. It is valid until the Scanner moves on. Do not change it.
+func (s *Scanner) Batch() *Batch { return &s.batch }
+
+// NextOffset returns the offset to fetch next. It is past the batches that have been read, empty,
+// control and skipped ones too, and never below the offset given to SkipBelow. In the middle of a
+// batch it is just past the current record, so a caller may stop at any time and lose nothing.
+// After an error it is past the last sound batch. If nothing has been passed, ok is false.
+func (s *Scanner) NextOffset() (offset int64, ok bool) {
+	offset, ok = s.passed, s.hasPassed
+	switch {
+	case s.err != nil || s.start == s.end:
+	case s.left == 0:
+		offset, ok = offsetAfter(s.batch.LastOffset), true
+	case s.left < s.batch.Count:
+		offset, ok = min(offsetAfter(s.record.Offset), s.batch.LastOffset), true
+	}
+	if !ok {
+		return 0, false
+	}
+	return max(offset, s.from), true
+}
+
+// Truncated reports whether the scan has ended at a batch that is cut off. That is no error:
+// brokers cut a set at the size that was asked for. But if the offset has not moved either,
+// the first batch is larger than that size, and only a fetch of more bytes makes progress.
+func (s *Scanner) Truncated() bool { return s.truncated }
+
+// Err returns the [*Error] that ended the scan, or nil.
+func (s *Scanner) Err() error { return s.err }
+
+func offsetAfter(offset int64) int64 { return min(offset, math.MaxInt64-1) + 1 }
+
+// fail ends the scan in the current batch, and returns false.
+func (s *Scanner) fail(position int, err error) bool {
+	s.err = &Error{BatchOffset: int64At(s.set, s.start), Position: position, Err: err}
+	s.left, s.quick = 0, false
+	return false
+}
+
+// nextSlow does all that next leaves: it changes batches, skips, and finds the cause of an error.
+func (s *Scanner) nextSlow(crossBatches bool) bool {
+	for {
+		for s.left == 0 {
+			if !crossBatches || !s.NextBatch() {
+				return false
+			}
+		}
+		if !s.read() {
+			return false
+		}
+		if s.record.Offset >= s.from && (!s.batch.Control || s.ControlRecords) {
+			return true
+		}
+	}
+}
+
+// read parses the next record of a batch that has one left.
+func (s *Scanner) read() bool {
+	if s.batch.Magic < 2 {
+		s.readLegacy()
+		return true
+	}
+	if s.data == nil {
+		var err error
+		if s.data, err = s.inflate(s.batch.Raw[batchHeaderSize:]); err != nil {
+			return s.fail(s.start, err)
+		}
+		s.quick = !s.batch.Control
+	}
+	if err := s.parseRecord(); err != nil {
+		position := s.start
+		if s.batch.Compression == Uncompressed {
+			position += batchHeaderSize + s.pos
+		}
+		return s.fail(position, fmt.Errorf("record %d of %d: %w", s.batch.Count-s.left+1, s.batch.Count, err))
+	}
+	return true
+}
+
+// inflate undoes the current batch's compression, if it has any.
+func (s *Scanner) inflate(src []byte) ([]byte, error) {
+	codec := s.batch.Compression
+	if codec == Uncompressed {
+		return src, nil
+	}
+	if s.Decompressor == nil {
+		return nil, errNoCodec(ErrNoDecompressor, codec, "Scanner.Decompressor")
+	}
+	out, err := s.Decompressor.Decompress(s.inflated[:0], src, codec, s.batch.Magic)
+	if err != nil {
+		return nil, err
+	}
+	s.inflated = out
+	return out, nil
+}
