@@ -106,10 +106,10 @@ const (
 	KeyDescribeClientQuotas wire.APIKey = 48
 	// KeyAlterClientQuotas is the request that changes the quotas of clients.
 	KeyAlterClientQuotas wire.APIKey = 49
-	// KeyDescribeUserSCRAMCredentials is the request that lists the users that have SCRAM passwords.
-	KeyDescribeUserSCRAMCredentials wire.APIKey = 50
-	// KeyAlterUserSCRAMCredentials is the request that sets or removes SCRAM passwords.
-	KeyAlterUserSCRAMCredentials wire.APIKey = 51
+	// KeyDescribeUserScramCredentials is the request that lists the users that have SCRAM passwords.
+	KeyDescribeUserScramCredentials wire.APIKey = 50
+	// KeyAlterUserScramCredentials is the request that sets or removes SCRAM passwords.
+	KeyAlterUserScramCredentials wire.APIKey = 51
 	// KeyVote is the request that asks for a vote in a KRaft election.
 	KeyVote wire.APIKey = 52
 	// KeyBeginQuorumEpoch is the request that announces a new KRaft leader.

@@ -7,7 +7,7 @@ import (
 
 // initialisms spells the words of keys and codes that Go writes in capitals.
 var initialisms = map[string]string{
-	"Acls": "ACLs", "Api": "API", "Id": "ID", "Ids": "IDs", "Isr": "ISR", "Sasl": "SASL", "Scram": "SCRAM",
+	"Acls": "ACLs", "Api": "API", "Id": "ID", "Ids": "IDs", "Isr": "ISR", "Sasl": "SASL",
 }
 
 // word matches one word of a name in CamelCase or in UPPER_CASE.
