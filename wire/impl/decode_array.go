@@ -1,0 +1,108 @@
+package impl
+
+// Count reads an array's int32 count. It fails if the bytes that are left cannot hold that many
+// elements of minSize bytes, so that a false count never causes an allocation.
+func Count(src []byte, i, minSize int) (n, next int) {
+	n, i = int32Len(src, i)
+	return checkCount(src, i, n, minSize)
+}
+
+// CompactCount is Count for a compact length.
+func CompactCount(src []byte, i, minSize int) (n, next int) {
+	return countOr(src, i, minSize, shortCount, compactCount)
+}
+
+func countOr(src []byte, i, minSize int, common func([]byte, int, int) (int, bool), general func([]byte, int, int) (int, int)) (n, next int) {
+	if n, ok := common(src, i, minSize); ok {
+		return n, i + 1
+	}
+	return general(src, i, minSize)
+}
+
+func shortCount(src []byte, i, minSize int) (int, bool) {
+	if uint(i) < uint(len(src)) {
+		n := int(src[i]) - 1
+		return n, uint(n) <= maxShortLen && n*minSize < len(src)-i
+	}
+	return 0, false
+}
+
+func compactCount(src []byte, i, minSize int) (n, next int) {
+	n, i = compactLen(src, i)
+	return checkCount(src, i, n, minSize)
+}
+
+func checkCount(src []byte, i, n, minSize int) (int, int) {
+	if i < 0 || n < 0 || uint64(n)*uint64(minSize) > uint64(len(src)-i) {
+		return 0, Failed
+	}
+	return n, i
+}
+
+// NullCount is Count for a nullable array. Null gives a count of 0.
+func NullCount(valid *bool, src []byte, i, minSize int) (n, next int) {
+	n, i = int32Len(src, i)
+	*valid = n >= 0
+	return checkCount(src, i, max(n, 0), minSize)
+}
+
+// CompactNullCount is CompactCount for a nullable array. Null gives a count of 0.
+func CompactNullCount(valid *bool, src []byte, i, minSize int) (n, next int) {
+	n, i = compactLen(src, i)
+	*valid = n >= 0
+	return checkCount(src, i, max(n, 0), minSize)
+}
+
+// SetLen gives *p the length n, for the elements that begin at position i, and reports whether
+// the memory limit allows that. It serves elements that own no slices.
+func SetLen[T any](d *Decoder, p *[]T, n, i int) bool {
+	if n > cap(*p) {
+		if !d.spend(n, sizeOf[T](), i) {
+			return false
+		}
+		*p = make([]T, n)
+	}
+	*p = (*p)[:n]
+	return true
+}
+
+// Int32s reads the n elements of an array of int32, the only kind that is common and hot.
+func (d *Decoder) Int32s(p *[]int32, n int, src []byte, i int) int {
+	if n != len(*p) && !SetLen(d, p, n, i) || !Has(src, i, 4*n) {
+		return Failed
+	}
+	s := *p
+	for k := range s {
+		s[k] = Int32(Window(src, i, 4))
+		i += 4
+	}
+	return i
+}
+
+// Values reads the n elements of an array of any other fixed-size type.
+func Values[T any](d *Decoder, p *[]T, n int, src []byte, i int, read func([]byte) T) int {
+	if !SetLen(d, p, n, i) || !Has(src, i, n*sizeOf[T]()) {
+		return Failed
+	}
+	for k := range *p {
+		(*p)[k] = read(src[i:])
+		i += sizeOf[T]()
+	}
+	return i
+}
+
+// Marker reads the byte before a nullable struct.
+func Marker(valid *bool, src []byte, i int) int {
+	if !Has(src, i, 1) {
+		return Failed
+	}
+	*valid = int8(src[i]) >= 0
+	return i + 1
+}
+
+// TaggedMarker reads the varint before a nullable struct that is a tagged field.
+func TaggedMarker(valid *bool, src []byte, i int) int {
+	v, i := uvarint(src, i)
+	*valid = int32(v) > 0
+	return i
+}

@@ -1,0 +1,100 @@
+package impl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+// NoTags reports whether the tag section at position i is the one byte that says "none", and tags
+// is empty already.
+func NoTags(tags []wire.Tag, src []byte, i int) bool { return nextIs(src, i, 0) && len(tags) == 0 }
+
+// Tags reads the tag section of a struct whose schema names no tagged field.
+func (d *Decoder) Tags(p *[]wire.Tag, src []byte, i int) int {
+	return decodeOr(d, p, src, i, noTags, (*Decoder).tags)
+}
+
+func noTags(p *[]wire.Tag, src []byte, i int) (int, bool) { return i + 1, NoTags(*p, src, i) }
+
+func (d *Decoder) tags(p *[]wire.Tag, src []byte, i int) int {
+	t, i := BeginTags(p, src, i)
+	for t.Next(src, &i) {
+		i = t.Keep(d, p, src, i)
+	}
+	return t.End(p, i)
+}
+
+// A TagReader steps through a tag section.
+type TagReader struct {
+	Key  uint32 // of the current tag
+	size int
+	left int // tags after the current one
+}
+
+// BeginTags empties *p, and reads the count of a tag section.
+func BeginTags(p *[]wire.Tag, src []byte, i int) (TagReader, int) {
+	*p = (*p)[:0]
+	count, i := uvarint(src, i)
+	// Java's count is signed, so it reads a huge one as no tags. A tag has a key and a size.
+	n, i := checkCount(src, i, max(int(int32(count)), 0), 2)
+	return TagReader{left: n}, i
+}
+
+// Next reads the key and size of the next tag, and moves *i to its value. Like Java, generated
+// code reads a known tag by its type, whatever the size says.
+func (t *TagReader) Next(src []byte, i *int) bool {
+	if t.left == 0 || *i < 0 {
+		return false
+	}
+	t.left--
+	var size uint32
+	t.Key, *i = uvarint(src, *i)
+	size, *i = uvarint(src, *i)
+	t.size = int(int32(size))
+	return *i >= 0
+}
+
+// Keep appends the current tag to *p.
+func (t *TagReader) Keep(d *Decoder, p *[]wire.Tag, src []byte, i int) int {
+	if t.size < 0 || !Has(src, i, t.size) {
+		return Failed
+	}
+	if len(*p) == cap(*p) {
+		n := len(*p) + 1 + t.left
+		if !d.spend(n, sizeOf[wire.Tag](), i) {
+			return Failed
+		}
+		*p = append(make([]wire.Tag, 0, n), *p...)
+	}
+	// Until End clips it, the capacity tells which of two tags came later.
+	*p = append(*p, wire.Tag{Key: t.Key, Data: src[i : i+t.size]})
+	return i + t.size
+}
+
+// End sorts *p, and keeps the last of each repeated key. It returns i.
+func (t *TagReader) End(p *[]wire.Tag, i int) int {
+	tags := *p
+	if !ascending(tags) {
+		slices.SortFunc(tags, func(a, b wire.Tag) int {
+			return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(cap(a.Data), cap(b.Data)))
+		})
+		tags = slices.CompactFunc(tags, func(a, b wire.Tag) bool { return a.Key == b.Key })
+		*p = (*p)[:len(tags)]
+	}
+	for k := range tags {
+		tags[k].Data = slices.Clip(tags[k].Data)
+	}
+	return i
+}
+
+// ascending reports whether each key is greater than the one before.
+func ascending(tags []wire.Tag) bool {
+	for k := 1; k < len(tags); k++ {
+		if tags[k].Key <= tags[k-1].Key {
+			return false
+		}
+	}
+	return true
+}

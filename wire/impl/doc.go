@@ -1,0 +1,32 @@
+// Package impl holds the helpers that generated code calls. Programs have no use for it, and
+// should not call it: it trusts its caller to pass positions that came from it.
+//
+// # Positions
+//
+// A helper takes a buffer and a position in it, and returns the position after its field, or
+// [Failed]. A helper that is given Failed returns Failed, so generated code need not check each
+// step. Nothing on the good path knows about errors: after a failure, a slow walk over the same
+// bytes, guided by the wire.Schema, finds the field and the cause.
+//
+// # Inlining
+//
+// Most helpers have a common case that must be inlined, and a call for the rest. The compiler
+// charges a direct call 57 of the 80 points that an inlined function may cost, but a call of a
+// parameter only 17; once the function is inlined the parameter is a constant, and is inlined in
+// turn if it is small. So such a helper hands its two halves to a dispatcher. No function value is
+// left on the good path of the compiled code, and a test checks that.
+package impl
+
+import "math"
+
+// UpgradeKcodecOrRunGoGenerateV1 is named by every generated file, so that code from a generator
+// that this package does not match fails to compile, with the remedy in the message.
+// A generator that needs more from this package adds a V2; V1 stays for as long as its helpers do.
+const UpgradeKcodecOrRunGoGenerateV1 = true
+
+// Failed is the position after a failure. As a uint it is beyond any buffer, and adding a length
+// to it does not wrap around.
+const Failed = math.MinInt
+
+// Has reports whether b has n bytes at position i.
+func Has(b []byte, i, n int) bool { return uint(i)+uint(n) <= uint(len(b)) }

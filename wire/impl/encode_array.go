@@ -1,0 +1,75 @@
+package impl
+
+// Count writes an array's int32 count.
+func (e *Encoder) Count(dst []byte, i, n int) int {
+	if n > maxLen {
+		return e.refuse(longBytes, i, int64(n))
+	}
+	return putInt32Len(dst, i, n)
+}
+
+// CompactCount writes an array's compact count.
+func (e *Encoder) CompactCount(dst []byte, i, n int) int {
+	return encodeOr(e, dst, i, n, putShortCount, (*Encoder).compactCount)
+}
+
+func putShortCount(dst []byte, i, n int) (int, bool) {
+	if n > maxShortLen || uint(i) >= uint(len(dst)) {
+		return 0, false
+	}
+	dst[i] = byte(n + 1)
+	return i + 1, true
+}
+
+func (e *Encoder) compactCount(dst []byte, i, n int) int {
+	if n > maxLen {
+		return e.refuse(longBytes, i, int64(n))
+	}
+	return putCompactLen(dst, i, n)
+}
+
+// NullCount is Count for a nullable array.
+func (e *Encoder) NullCount(dst []byte, i, n int, valid bool) int {
+	if !valid && n != 0 {
+		return e.NotValid(i)
+	}
+	return e.Count(dst, i, n-One(!valid))
+}
+
+// CompactNullCount is CompactCount for a nullable array.
+func (e *Encoder) CompactNullCount(dst []byte, i, n int, valid bool) int {
+	if !valid && n != 0 {
+		return e.NotValid(i)
+	}
+	return e.CompactCount(dst, i, n-One(!valid))
+}
+
+// PutInt32s writes the elements of an array of int32.
+func PutInt32s(dst []byte, i int, s []int32) int {
+	if !Has(dst, i, 4*len(s)) {
+		return Failed
+	}
+	for _, v := range s {
+		PutInt32(Window(dst, i, 4), v)
+		i += 4
+	}
+	return i
+}
+
+// PutValues writes the elements of an array of any other fixed-size type.
+func PutValues[T any](dst []byte, i int, s []T, write func([]byte, T)) int {
+	if !Has(dst, i, len(s)*sizeOf[T]()) {
+		return Failed
+	}
+	for _, v := range s {
+		write(dst[i:], v)
+		i += sizeOf[T]()
+	}
+	return i
+}
+
+// PutMarker writes the byte before a nullable struct.
+func PutMarker(dst []byte, i int, valid bool) int { return putByte(dst, i, byte(2*One(valid)-1)) }
+
+// PutTaggedMarker writes the varint before a nullable struct that is a tagged field.
+func PutTaggedMarker(dst []byte, i int, valid bool) int { return putByte(dst, i, byte(One(valid))) }

@@ -1,0 +1,39 @@
+package impl
+
+// Bytes writes bytes with an int32 length. Nil is empty.
+func (e *Encoder) Bytes(dst []byte, i int, b []byte) int {
+	if len(b) > maxLen {
+		return e.refuse(longBytes, i, int64(len(b)))
+	}
+	return put(dst, putInt32Len(dst, i, len(b)), b)
+}
+
+// NullBytes writes bytes with an int32 length. Nil is null.
+func (e *Encoder) NullBytes(dst []byte, i int, b []byte) int {
+	if b == nil {
+		return putInt32Len(dst, i, -1)
+	}
+	return e.Bytes(dst, i, b)
+}
+
+// CompactBytes writes bytes with a compact length. Nil is empty.
+func (e *Encoder) CompactBytes(dst []byte, i int, b []byte) int {
+	return encodeOr(e, dst, i, b, putShortBytes, (*Encoder).compactBytes)
+}
+
+func putShortBytes(dst []byte, i int, b []byte) (int, bool) { return putShortString(dst, i, view(b)) }
+
+func (e *Encoder) compactBytes(dst []byte, i int, b []byte) int {
+	if len(b) > maxLen {
+		return e.refuse(longBytes, i, int64(len(b)))
+	}
+	return put(dst, putCompactLen(dst, i, len(b)), b)
+}
+
+// CompactNullBytes writes bytes with a compact length. Nil is null.
+func (e *Encoder) CompactNullBytes(dst []byte, i int, b []byte) int {
+	if b == nil {
+		return putByte(dst, i, 0)
+	}
+	return e.compactBytes(dst, i, b)
+}

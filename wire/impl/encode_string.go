@@ -1,0 +1,96 @@
+package impl
+
+import "github.com/kcodec/kcodec/wire"
+
+// encodeOr tries the common case, then the general one. See "Inlining" in the package comment.
+func encodeOr[T any](e *Encoder, dst []byte, i int, v T, common func([]byte, int, T) (int, bool), general func(*Encoder, []byte, int, T) int) int {
+	if next, ok := common(dst, i, v); ok {
+		return next
+	}
+	return general(e, dst, i, v)
+}
+
+// String writes a string with an int16 length.
+func (e *Encoder) String(dst []byte, i int, s string) int {
+	if len(s) > maxStringLen {
+		return e.refuse(longString, i, int64(len(s)))
+	}
+	return put(dst, putInt16Len(dst, i, len(s)), s)
+}
+
+// CompactString writes a string with a compact length.
+func (e *Encoder) CompactString(dst []byte, i int, s string) int {
+	return encodeOr(e, dst, i, s, putShortString, (*Encoder).compactString)
+}
+
+func putShortString(dst []byte, i int, s string) (int, bool) {
+	if len(s) > maxShortLen || !Has(dst, i, len(s)+1) {
+		return 0, false
+	}
+	dst[i] = byte(len(s) + 1)
+	copy(dst[i+1:], s)
+	return i + 1 + len(s), true
+}
+
+func (e *Encoder) compactString(dst []byte, i int, s string) int {
+	if len(s) > maxStringLen {
+		return e.refuse(longString, i, int64(len(s)))
+	}
+	return put(dst, putCompactLen(dst, i, len(s)), s)
+}
+
+// NullString writes a nullable string with an int16 length.
+func (e *Encoder) NullString(dst []byte, i int, s *wire.Null[string]) int {
+	return encodeOr(e, dst, i, s, putBlankString, (*Encoder).nullString)
+}
+
+// putBlankString handles a null or empty string.
+func putBlankString(dst []byte, i int, s *wire.Null[string]) (int, bool) {
+	if s.V != "" || uint(i) >= uint(len(dst)) || uint(i+1) >= uint(len(dst)) {
+		return 0, false
+	}
+	c := byte(One(s.Valid) - 1)
+	dst[i], dst[i+1] = c, c
+	return i + 2, true
+}
+
+func (e *Encoder) nullString(dst []byte, i int, s *wire.Null[string]) int {
+	switch {
+	case s.Valid:
+		return e.String(dst, i, s.V)
+	case s.V != "":
+		return e.NotValid(i)
+	}
+	return putInt16Len(dst, i, -1)
+}
+
+// CompactNullString writes a nullable string with a compact length.
+func (e *Encoder) CompactNullString(dst []byte, i int, s *wire.Null[string]) int {
+	return encodeOr(e, dst, i, s, putBlankCompactString, (*Encoder).compactNullString)
+}
+
+func putBlankCompactString(dst []byte, i int, s *wire.Null[string]) (int, bool) {
+	if s.V != "" || uint(i) >= uint(len(dst)) {
+		return 0, false
+	}
+	dst[i] = byte(One(s.Valid))
+	return i + 1, true
+}
+
+func (e *Encoder) compactNullString(dst []byte, i int, s *wire.Null[string]) int {
+	switch {
+	case s.Valid:
+		return e.CompactString(dst, i, s.V)
+	case s.V != "":
+		return e.NotValid(i)
+	}
+	return putByte(dst, i, 0)
+}
+
+// put writes the content of a string or of bytes.
+func put[T string | []byte](dst []byte, i int, v T) int {
+	if !Has(dst, i, len(v)) {
+		return Failed
+	}
+	return i + copy(dst[i:], v)
+}

@@ -1,0 +1,86 @@
+package impl
+
+import (
+	"slices"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+// An Encoder remembers why a call of AppendTo has failed. A failure with no reason is lack of
+// room: messages are encoded straight into spare capacity, and measured only if that runs out.
+type Encoder struct {
+	refusal refusal
+	grown   bool
+}
+
+// A refusal is a value that cannot be encoded. It is plain data, so that noting it is no call.
+type refusal struct {
+	reason reason
+	at     int    // where the field would begin; for the reasons with a name, where its struct does
+	name   string // Go name of a field that the version lacks
+	other  string // Go name of the field that replaces it
+	n      int64  // the length or the key at fault
+}
+
+type reason uint8
+
+const (
+	noRoom reason = iota
+	absentField
+	unpairedField
+	forbiddenNull
+	valueInNull
+	longString
+	longBytes
+	repeatedTag
+	knownTag
+)
+
+// note keeps the first failure. After one, the position is Failed, and what follows is of no interest.
+func (e *Encoder) note(r refusal) int {
+	if r.at >= 0 {
+		e.refusal = r
+	}
+	return Failed
+}
+
+func (e *Encoder) refuse(why reason, i int, n int64) int {
+	return e.note(refusal{reason: why, at: i, n: n})
+}
+
+// Absent refuses a field that is set, of the struct at position i, because the version lacks it.
+func (e *Encoder) Absent(i int, field string) int {
+	return e.note(refusal{reason: absentField, at: i, name: field})
+}
+
+// Unpaired is Absent for a field that could be dropped if the other were set.
+func (e *Encoder) Unpaired(i int, field, other string) int {
+	return e.note(refusal{reason: unpairedField, at: i, name: field, other: other})
+}
+
+// Null refuses a null at position i.
+func (e *Encoder) Null(i int) int { return e.refuse(forbiddenNull, i, 0) }
+
+// NotValid refuses a wire.Null at position i that holds a value without Valid.
+func (e *Encoder) NotValid(i int) int { return e.refuse(valueInNull, i, 0) }
+
+// Err explains why encoding into buf[start:] has failed, or returns nil if it only needs more room.
+func (e *Encoder) Err(s *wire.Schema, version int16, buf []byte, start int) error {
+	switch {
+	case version < s.MinVersion || version > s.MaxVersion:
+		return versionError(s, version)
+	case e.refusal.reason != noRoom:
+		return explainEncode(s, version, buf[start:e.refusal.at], e.refusal)
+	case e.grown:
+		err := because(wire.ErrTooLarge, "the message outgrew its size: was it changed meanwhile?")
+		return &wire.Error{Message: s.Name, Version: version, Offset: -1, Err: err}
+	}
+	e.grown = true
+	return nil
+}
+
+// Grow returns all the capacity of a copy of dst that has room for n more bytes.
+func Grow(dst []byte, n int) []byte {
+	dst = slices.Grow(dst, max(n, 0)) // n is negative only if a 32-bit int has overflowed
+	return dst[:cap(dst)]
+}

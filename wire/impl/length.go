@@ -1,0 +1,64 @@
+package impl
+
+import "math"
+
+// A length comes before each string, byte slice and array. Flexible versions write it plus one as
+// a varint ("compact"); the others write an int16 for a string and an int32 for the rest.
+// Readers take every negative length for null, as Java does.
+
+const (
+	maxStringLen = math.MaxInt16
+	maxLen       = math.MaxInt32 - 1 // so that the length plus one is an int32
+
+	// maxShortLen is the greatest compact length that takes one byte.
+	maxShortLen = 126
+)
+
+func compactLen(src []byte, i int) (n, next int) {
+	v, i := uvarint(src, i)
+	return int(int32(v - 1)), i
+}
+
+func int16Len(src []byte, i int) (n, next int) {
+	if !Has(src, i, 2) {
+		return -1, Failed
+	}
+	return int(Int16(Window(src, i, 2))), i + 2
+}
+
+func int32Len(src []byte, i int) (n, next int) {
+	if !Has(src, i, 4) {
+		return -1, Failed
+	}
+	return int(Int32(Window(src, i, 4))), i + 4
+}
+
+func putCompactLen(dst []byte, i, n int) int { return putUvarint(dst, i, uint32(n+1)) }
+
+func putInt16Len(dst []byte, i, n int) int {
+	if !Has(dst, i, 2) {
+		return Failed
+	}
+	PutInt16(Window(dst, i, 2), int16(n))
+	return i + 2
+}
+
+func putInt32Len(dst []byte, i, n int) int {
+	if !Has(dst, i, 4) {
+		return Failed
+	}
+	PutInt32(Window(dst, i, 4), int32(n))
+	return i + 4
+}
+
+// nextIs reports whether the byte at position i is c.
+func nextIs(src []byte, i int, c byte) bool { return uint(i) < uint(len(src)) && src[i] == c }
+
+// putByte writes c at position i.
+func putByte(dst []byte, i int, c byte) int {
+	if uint(i) >= uint(len(dst)) {
+		return Failed
+	}
+	dst[i] = c
+	return i + 1
+}
