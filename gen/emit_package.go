@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// addFunctions is in each package that has an array of structs. It cannot live in package impl,
+// as it calls the elements' unexported methods.
+const addFunctions code = `
+// Add appends an element with its defaults to *s, and returns it. The pointer holds until the
+// next Add on s. Spare capacity is reused at every depth, so building a message again after Reset
+// allocates nothing.
+func Add[T any, P interface {
+	*T
+	Reset()
+}](s *[]T) *T {
+	elem, reused := impl.Extend(s)
+	if reused {
+		if own, ok := any(P(elem)).(interface{ revive(k int) }); ok {
+			own.revive(len(*s) - 1)
+		} else {
+			*elem = *new(T) // of another package, which alone can tell whether its slices are shared
+		}
+	}
+	P(elem).Reset()
+	return elem
+}
+
+// AddSome is [Add] for a nullable array, which it makes valid.
+func AddSome[T any, P interface {
+	*T
+	Reset()
+}](s *wire.Null[[]T]) *T {
+	s.Valid = true
+	return Add[T, P](&s.V)
+}
+`
+
+// emitAPIs gives the look-ups by API key. They are switches, not tables filled at start-up, so
+// only a program that calls NewRequest or NewResponse links every message.
+func emitAPIs(units []*unit) code {
+	var messages []*message
+	for _, u := range units {
+		messages = append(messages, u.messages...)
+	}
+	slices.SortStableFunc(messages, func(a, b *message) int { return a.apiKey - b.apiKey })
+
+	var list, lookups code
+	constructors := map[role]code{}
+	for _, m := range messages {
+		constructors[m.role] += line("case %d:\nreturn New%s()", m.apiKey, m.root.goName)
+		if m.role == roleRequest {
+			lookups += line("case %d:\nreturn apis[%d], true", m.apiKey, lineCount(list))
+			list += line("{Key: %d, MinVersion: %d, MaxVersion: %d, FlexibleVersions: %q}, // %s",
+				m.apiKey, m.versions.lo, m.versions.hi(), m.flexible, m.name)
+		}
+	}
+	constructor := func(kind string, r role) code {
+		return function(fmt.Sprintf("New%s returns the message for an API key, with its defaults, or nil if the package has none.", kind),
+			fmt.Sprintf("New%s(key wire.APIKey) wire.%[1]s", kind), line("switch key {")+constructors[r]+line("}\nreturn nil"))
+	}
+	return constructor("Request", roleRequest) + constructor("Response", roleResponse) +
+		function("APIs lists the package's requests in the order of their keys.", "APIs() []wire.API",
+			line("return append([]wire.API(nil), apis[:]...)")) +
+		function("LookupAPI returns the versions of a request, if the package has it.", "LookupAPI(key wire.APIKey) (wire.API, bool)",
+			line("switch key {")+lookups+line("}\nreturn wire.API{}, false")) +
+		line("\nvar apis = [...]wire.API{") + list + "}\n"
+}
+
+func lineCount(c code) int { return strings.Count(string(c), "\n") }

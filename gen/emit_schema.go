@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// emitSchema gives the message's wire.Schema. It is static data, so it needs no code at start-up,
+// and the linker drops it with the message.
+func emitSchema(m *message) code {
+	c := line("\nvar %s = wire.Schema{", schemaVar(m)) +
+		line("Name: %q, MinVersion: %d, MaxVersion: %d, FlexibleVersions: %q,", m.name, m.versions.lo, m.versions.hi(), m.flexible) +
+		line("Fields: %s,\n}", fieldList(m.root))
+	for _, s := range m.structs[1:] {
+		c += line("\nvar %s = %s", fieldsVar(s), fieldList(s))
+	}
+	return c
+}
+
+func fieldList(s *structure) code {
+	c := line("[]wire.Field{")
+	for _, f := range s.fields {
+		parts := []string{fmt.Sprintf("Name: %q, GoName: %q, Type: wire.Type%s", f.name, f.goName, f.typ.title)}
+		add := func(when bool, part string) {
+			if when {
+				parts = append(parts, part)
+			}
+		}
+		add(f.array, "Array: true")
+		add(true, fmt.Sprintf("Versions: %q", f.versions))
+		add(!f.nullable.empty(), fmt.Sprintf("NullableVersions: %q", f.nullable))
+		add(!f.tagged.empty(), fmt.Sprintf("TaggedVersions: %q, Tag: %d", f.tagged, f.tag))
+		add(f.ownFlex, fmt.Sprintf("FlexibleVersions: %q", f.compact))
+		add(f.ignorable, "Ignorable: true")
+		add(f.def.text != "", fmt.Sprintf("Default: %q", f.def.text))
+		if f.child != nil {
+			add(true, "Fields: "+fieldsVar(f.child))
+		}
+		c += line("{%s},", strings.Join(parts, ", "))
+	}
+	return c + "}"
+}
