@@ -1,0 +1,19 @@
+// Package kcodec turns Kafka protocol messages into frames and back, for people who write
+// consumers, proxies and test brokers. It opens no socket, starts no goroutine and keeps no state.
+//
+// A frame is a 4-byte size, a header and a body; here it always includes the size. The bodies are
+// in package kmsg, the headers in package header, and record batches in package record.
+//
+//   - A client sends with [AppendRequest], and receives with a [Reader] and [DecodeResponse].
+//     [Negotiate] picks each request's version.
+//   - A server reads with [DecodeRequestHeader] or [DecodeRequest], and answers with [AppendResponse].
+//   - A proxy can change a header and pass the body on unread, with [AppendRawRequest].
+//   - Member metadata, assignments and the values of __consumer_offsets carry their own version:
+//     see [AppendPrefixed] and [DecodePrefixed].
+//
+// With reused buffers, messages and headers and a warm wire.Decoder, none of these allocates.
+// A message in a local variable escapes through the interface, so keep it in a longer-lived struct.
+//
+// Errors of encoding and decoding are a *wire.Error, whose Offset counts from the first byte passed
+// in. On failure, the Append functions return dst as it came.
+package kcodec

@@ -1,0 +1,55 @@
+package kcodec
+
+import (
+	"fmt"
+
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// Negotiate returns the highest version of an API, from lo to hi, that both the broker and package
+// kmsg speak. If there is none, the error wraps wire.ErrVersion and gives the three ranges.
+//
+// Set hi to the newest version that your code was written for: a later one may need other fields.
+//
+// If the broker refused the version of the ApiVersions request itself, negotiate
+// kmsg.KeyAPIVersions with that refusal, and ask again. Before Kafka 2.4 the refusal lists no
+// versions; the result is then 0.
+func Negotiate(broker *kmsg.APIVersionsResponse, key wire.APIKey, lo, hi int16) (int16, error) {
+	ours, shipped := kmsg.LookupAPI(key)
+	if !shipped {
+		return 0, fmt.Errorf("%v: %w: package kmsg lacks this API", key, wire.ErrVersion)
+	}
+	theirs, err := brokerVersions(broker, key)
+	if err != nil {
+		return 0, fmt.Errorf("%v: %w", key, err)
+	}
+	version := min(hi, ours.MaxVersion, theirs.MaxVersion)
+	if version < max(lo, ours.MinVersion, theirs.MinVersion) {
+		return 0, fmt.Errorf("%v: %w: the broker speaks %d to %d, package kmsg %d to %d, and the caller %d to %d",
+			key, wire.ErrVersion, theirs.MinVersion, theirs.MaxVersion, ours.MinVersion, ours.MaxVersion, lo, hi)
+	}
+	return version, nil
+}
+
+func brokerVersions(broker *kmsg.APIVersionsResponse, key wire.APIKey) (wire.API, error) {
+	if broker == nil {
+		return wire.API{}, fmt.Errorf("%w: no ApiVersions response to go by", wire.ErrVersion)
+	}
+	refused := broker.ErrorCode == kmsg.CodeUnsupportedVersion
+	if err := broker.ErrorCode.Err(); err != nil && !refused {
+		return wire.API{}, fmt.Errorf("ApiVersions failed: %w", err)
+	}
+	for k := range broker.APIKeys {
+		if api := &broker.APIKeys[k]; api.APIKey == key {
+			return wire.API{MinVersion: api.MinVersion, MaxVersion: api.MaxVersion}, nil
+		}
+	}
+	switch {
+	case refused && key == kmsg.KeyAPIVersions:
+		return wire.API{}, nil
+	case refused:
+		return wire.API{}, fmt.Errorf("%w: the broker refused the version of ApiVersions; negotiate that first, and ask again", wire.ErrVersion)
+	}
+	return wire.API{}, fmt.Errorf("%w: the broker does not offer this API", wire.ErrVersion)
+}

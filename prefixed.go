@@ -1,0 +1,51 @@
+package kcodec
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+const prefixLen = 2
+
+// AppendPrefixed appends an int16 version, then m at that version. This is the form of a group
+// member's metadata and assignment, and of the values in __consumer_offsets.
+func AppendPrefixed(dst []byte, m wire.Message, version int16) ([]byte, error) {
+	out, err := m.AppendTo(binary.BigEndian.AppendUint16(dst, uint16(version)), version)
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
+}
+
+// DecodePrefixed sets m from what [AppendPrefixed] writes, and returns the version. As in Kafka,
+// bytes after the body are ignored. An unknown version is refused, with these exceptions for
+// ConsumerProtocolSubscription and ConsumerProtocolAssignment, which any client may have written:
+//
+//   - A newer version is read, and returned, as the newest known: it only adds fields at the end.
+//   - An assignment of zero bytes is an empty one. A member gets it if the leader left it out.
+//   - A subscription labelled version 1 may end after the fields of version 0, as kafka-go's does.
+func DecodePrefixed(d *wire.Decoder, src []byte, m wire.Message) (version int16, err error) {
+	schema := m.Schema()
+	subscription, assignment := schema.Name == "ConsumerProtocolSubscription", schema.Name == "ConsumerProtocolAssignment"
+	if assignment && len(src) == 0 {
+		m.Reset()
+		return 0, nil
+	}
+	if len(src) < prefixLen {
+		err := fmt.Errorf("%w: needs %d bytes, has %d", wire.ErrTruncated, prefixLen, len(src))
+		return 0, &wire.Error{Message: schema.Name, Field: "version prefix", Err: err}
+	}
+	version, body := int16(binary.BigEndian.Uint16(src)), src[prefixLen:]
+	if subscription || assignment {
+		version = min(version, schema.MaxVersion)
+	}
+	if subscription && version == 1 {
+		if rest, err := m.Decode(d, body, 0); err == nil && len(rest) == 0 {
+			return version, nil
+		}
+	}
+	_, err = decodeTail(d, src, body, m, version)
+	return version, err
+}

@@ -1,0 +1,90 @@
+package kcodec
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// AppendRequest appends a frame with the header h and the body m, at version h.APIVersion.
+// The API key is m's; h is not changed.
+func AppendRequest(dst []byte, h *header.Request, m wire.Request) ([]byte, error) {
+	keyed, schema := *h, m.Schema()
+	keyed.APIKey = m.APIKey()
+	out, err := keyed.AppendTo(beginFrame(dst), header.RequestVersion(keyed.APIKey, h.APIVersion, schema.Flexible(h.APIVersion)))
+	if err != nil {
+		return dst, err
+	}
+	if out, err = m.AppendTo(out, h.APIVersion); err != nil {
+		return dst, err
+	}
+	return endFrame(dst, out, schema, h.APIVersion)
+}
+
+// DecodeRequest sets h and m from a frame, and returns the bytes of the frame that follow the
+// body; those are no error. A frame of another API than m's is refused.
+//
+// If only the body fails, h is set, so that a server can still answer: to an ApiVersions request
+// that fails with wire.ErrVersion, it should send UNSUPPORTED_VERSION.
+func DecodeRequest(d *wire.Decoder, frame []byte, h *header.Request, m wire.Request) (rest []byte, err error) {
+	key, version := peekAPI(frame)
+	schema := m.Schema()
+	body, err := decodeRequestHeader(d, frame, h, header.RequestVersion(key, version, key == m.APIKey() && schema.Flexible(version)))
+	if err != nil {
+		return nil, err
+	}
+	if key != m.APIKey() {
+		err := fmt.Errorf("%w: the frame has API key %d (%[2]v), not %d", wire.ErrMalformed, key, m.APIKey())
+		return nil, &wire.Error{Message: schema.Name, Version: version, Field: "APIKey", Offset: sizeLen, Err: err}
+	}
+	return decodeTail(d, frame, body, m, version)
+}
+
+// DecodeRequestHeader sets h from the frame of any request, and returns the body. To decode that,
+// pass it to the Decode method of kmsg.NewRequest(h.APIKey), with h.APIVersion.
+//
+// For an API that package kmsg lacks, nothing tells whether the header ends with tagged fields,
+// so body is all that follows the client id. It still suits [AppendRawRequest]; for a message
+// that you have generated yourself, pass the whole frame to [DecodeRequest].
+func DecodeRequestHeader(d *wire.Decoder, frame []byte, h *header.Request) (body []byte, err error) {
+	return decodeRequestHeader(d, frame, h, shippedHeaderVersion(peekAPI(frame)))
+}
+
+// AppendRawRequest is the inverse of [DecodeRequestHeader]: it appends a frame with the header h
+// and a body that is already encoded. The spare capacity of dst must not overlap body.
+func AppendRawRequest(dst []byte, h *header.Request, body []byte) ([]byte, error) {
+	version := shippedHeaderVersion(h.APIKey, h.APIVersion)
+	out, err := h.AppendTo(beginFrame(dst), version)
+	if err != nil {
+		return dst, err
+	}
+	return endFrame(dst, append(out, body...), h.Schema(), version)
+}
+
+func shippedHeaderVersion(key wire.APIKey, version int16) int16 {
+	api, _ := kmsg.LookupAPI(key)
+	return header.RequestVersion(key, version, api.FlexibleVersions.Has(version))
+}
+
+// peekAPI reads the two fields that decide the header's version. A frame that is too short for
+// them gives zeros, and then fails to decode.
+func peekAPI(frame []byte) (key wire.APIKey, version int16) {
+	if len(frame) < sizeLen+4 {
+		return 0, 0
+	}
+	return wire.APIKey(binary.BigEndian.Uint16(frame[sizeLen:])), int16(binary.BigEndian.Uint16(frame[sizeLen+2:]))
+}
+
+func decodeRequestHeader(d *wire.Decoder, frame []byte, h *header.Request, version int16) ([]byte, error) {
+	if err := checkFrame(frame, h.Schema(), version); err != nil {
+		return nil, err
+	}
+	body, err := h.Decode(d, frame[sizeLen:], version)
+	if err != nil {
+		return nil, shift(err, sizeLen)
+	}
+	return body, nil
+}
