@@ -13,6 +13,9 @@ func (c *checker) field(spec *fieldSpec, depth int) *field {
 	at := spec.at
 	f := &field{at: at, name: c.name(at, "name", spec.name), about: spec.about.text, tag: -1}
 	f.goName = cmp.Or(c.pinnedName(at, "goName", spec.goName), goName(f.name))
+	if spec.renamedTo.given() {
+		f.renamedTo = c.name(at, "renamedTo", spec.renamedTo)
+	}
 	f.ignorable = c.boolean(at, "ignorable", spec.ignorable)
 	c.fieldVersions(f, spec)
 	if !c.required(at, "type", spec.typ) || !c.fieldType(f, spec, depth) {

@@ -26,6 +26,7 @@ func fieldList(s *structure) code {
 				parts = append(parts, part)
 			}
 		}
+		add(f.renamedTo != "", fmt.Sprintf("RenamedTo: %q", f.renamedTo))
 		add(f.array, "Array: true")
 		add(true, fmt.Sprintf("Versions: %q", f.versions))
 		add(!f.nullable.empty(), fmt.Sprintf("NullableVersions: %q", f.nullable))

@@ -89,6 +89,9 @@ func fieldFacts(s *structure, f *field) string {
 	default:
 		facts = append(facts, "Default empty, not null")
 	}
+	if f.renamedTo != "" {
+		facts = append(facts, "Later releases of Kafka call it "+f.renamedTo)
+	}
 	return strings.Join(facts, ". ") + "."
 }
 

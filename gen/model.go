@@ -51,6 +51,8 @@ type field struct {
 	goName string
 	about  string
 
+	renamedTo string // a later Kafka's name for it, or ""
+
 	typ    *scalar // of the field or its elements
 	goType string  // a type of package wire that takes the place of typ's, or ""
 	array  bool

@@ -29,7 +29,7 @@ type fieldSpec struct {
 	at                                                           place
 	name, typ, about, def, tag, ignorable                        value
 	versions, nullableVersions, taggedVersions, flexibleVersions value
-	goName, goType, replaces                                     value
+	goName, goType, replaces, renamedTo                          value
 	declares                                                     bool // it has the key "fields"
 	fields                                                       []*fieldSpec
 }
@@ -81,7 +81,7 @@ func (p parser) fields(list value, prefix string) []*fieldSpec {
 			"name": &f.name, "type": &f.typ, "about": &f.about, "default": &f.def, "tag": &f.tag, "ignorable": &f.ignorable,
 			"versions": &f.versions, "nullableVersions": &f.nullableVersions, "taggedVersions": &f.taggedVersions,
 			"flexibleVersions": &f.flexibleVersions, "goName": &f.goName, "goType": &f.goType, "replaces": &f.replaces,
-			"fields": &own, "entityType": nil, "mapKey": nil, "zeroCopy": nil,
+			"renamedTo": &f.renamedTo, "fields": &own, "entityType": nil, "mapKey": nil, "zeroCopy": nil,
 		}) {
 			f.declares, f.fields = own.given(), p.fields(own, f.at.field+".")
 			fields = append(fields, f)

@@ -38,7 +38,8 @@ type TxnOffsetCommitRequest struct {
 	// GenerationID fences off a consumer that has lost its partitions: it is the generation in a
 	// classic group, and the member epoch in a KIP-848 one. With -1 and no member id, nothing is
 	// checked.
-	// Versions 3+; must be unset in the others. Default -1.
+	// Versions 3+; must be unset in the others. Default -1. Later releases of Kafka call it
+	// GenerationIdOrMemberEpoch.
 	GenerationID int32
 
 	// MemberID is the id of the consumer that read the records; empty if it is not in the group.
@@ -1049,7 +1050,7 @@ var txnOffsetCommitRequestSchema = wire.Schema{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
 		{Name: "ProducerId", GoName: "ProducerID", Type: wire.TypeInt64, Versions: "0+"},
 		{Name: "ProducerEpoch", GoName: "ProducerEpoch", Type: wire.TypeInt16, Versions: "0+"},
-		{Name: "GenerationIdOrMemberEpoch", GoName: "GenerationID", Type: wire.TypeInt32, Versions: "3+", Default: "-1"},
+		{Name: "GenerationId", GoName: "GenerationID", Type: wire.TypeInt32, RenamedTo: "GenerationIdOrMemberEpoch", Versions: "3+", Default: "-1"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "3+"},
 		{Name: "GroupInstanceId", GoName: "GroupInstanceID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", Default: "null"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: txnOffsetCommitRequestTopicFields},

@@ -23,6 +23,9 @@ type Field struct {
 	Name   string // as in the schema, such as "GroupId"
 	GoName string // of the struct field, such as "GroupID"
 
+	// RenamedTo is what a later Kafka calls the field, if that is not Name.
+	RenamedTo string
+
 	Type      Type // of the field, or of its elements
 	Array     bool
 	Ignorable bool   // versions that lack the field drop its value without an error
