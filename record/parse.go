@@ -58,12 +58,7 @@ func (s *Scanner) parseHeaders(f *fields) {
 	}
 }
 
-func (s *Scanner) timestamp(delta int64) int64 {
-	if s.batch.LogAppendTime {
-		return s.batch.MaxTimestamp
-	}
-	return s.batch.BaseTimestamp + delta
-}
+func (s *Scanner) timestamp(delta int64) int64 { return s.timeBase + delta&s.timeMask }
 
 func unzigzag(u uint64) int64 { return int64(u>>1) ^ -int64(u&1) }
 

@@ -1,82 +1,128 @@
 package record
 
-// next is the short path of Next: a sound record, in a batch that is already open, whose varints
-// are short. It calls nothing, so its values stay in registers. At anything else it gives up
-// before it has moved, and nextSlow reads the same record again.
+// next is the short path of Next. It reads a record of the usual shape from a batch that is open:
+// under 8 KiB, with a key under 128 bytes and a few short headers, and not the last. At anything
+// else it gives up before it has moved, and nextSlow reads the same record again.
+//
+// It is one function that calls nothing on the way, so that its values stay in registers. The
+// masks on i change nothing: they show the compiler that no bounds check is needed. Whether the
+// fields lay within the record, and the record within the batch, is checked once, at the end.
 func (s *Scanner) next(crossBatches bool) bool {
-	if !s.quick || s.left == 0 {
+	b, r, pos := s.quick[:len(s.quick):len(s.quick)], &s.record, s.pos
+	if s.left <= 1 || uint(pos) >= uint(len(b)) || len(b)-pos < windowSize {
 		return s.nextSlow(crossBatches)
 	}
-	b, r := s.data, &s.record
-	u, i := shortVarint(b, uint(s.pos))
-	end := i + u>>1
-	if u&1 != 0 || end > uint(len(b)) || s.left == 1 && end != uint(len(b)) {
+	b = b[pos:]
+	w := (*window)(b)
+	size, i := w.length(0)
+	end := i + size>>1
+	timestamp, i := w.delta(i&7 + 1) // past the attributes, which are unused
+	offset, i := w.delta(i & 7)
+	if size&(longLength|1) != 0 || (offset|timestamp&^1)&(longDelta|1) != 0 {
 		return s.nextSlow(crossBatches)
 	}
-	b = b[:end:end]
+	r.Timestamp = s.timestamp(unzigzag(uint64(timestamp)))
+	if r.Offset = s.batch.BaseOffset + int64(offset>>1); r.Offset < s.from {
+		return s.nextSlow(crossBatches)
+	}
 
-	u, i = shortVarint(b, i+1) // past the attributes, which are unused
-	r.Timestamp = s.timestamp(unzigzag(uint64(u)))
-	u, i = shortVarint(b, i)
-	r.Offset = s.batch.BaseOffset + unzigzag(uint64(u))
-	u, i = shortVarint(b, i)
-	r.Key, i = shortBytes(b, i, u)
-	u, i = shortVarint(b, i)
-	r.Value, i = shortBytes(b, i, u)
-
-	u, i = shortVarint(b, i)
-	if u == 0 {
-		r.Headers = nil
-	} else {
-		n := u >> 1
-		if u&1 != 0 || n > uint(len(s.headers)) {
+	i &= 15
+	if u := uint(w[i]); u&notTiny != 0 {
+		switch {
+		case u == null:
+			r.Key, i = nil, i+1
+		case u&1 == 0 && w[i+1] == 1:
+			r.Key, i = w.bytes(i+2, u>>1)
+		default:
 			return s.nextSlow(crossBatches)
 		}
-		headers := s.headers[:n:n]
+	} else {
+		r.Key, i = w.bytes(i+1, u>>1)
+	}
+
+	u, i := w.length(i & 255)
+	b = b[i&255:]
+	n := int(u >> 1)
+	if len(b) < n+windowSize {
+		return s.nextSlow(crossBatches)
+	}
+	w = (*window)(b[n : n+windowSize : n+windowSize])
+	if u&(longLength|1) == 0 {
+		r.Value = b[:n:n]
+	} else if r.Value = nil; u != null {
+		return s.nextSlow(crossBatches)
+	}
+	headersSize := end - i - uint(n)
+
+	u, i = uint(w[0]), 1
+	if u == 0 {
+		r.Headers = nil
+	} else if count := u >> 1; u&notTiny == 0 && count <= uint(len(s.headers)) {
+		headers := s.headers[:count:count]
 		r.Headers = headers
 		for k := range headers {
 			h := &headers[k]
-			if u, i = shortVarint(b, i); u&1 != 0 {
+			if i > 128 || w[i]&notTiny != 0 {
 				return s.nextSlow(crossBatches)
 			}
-			h.Key, i = shortBytes(b, i, u)
-			u, i = shortVarint(b, i)
-			h.Value, i = shortBytes(b, i, u)
+			h.Key, i = w.bytes(i+1, uint(w[i])>>1)
+			if u := uint(w[i]); u&notTiny != 0 {
+				switch {
+				case u == null:
+					h.Value, i = nil, i+1
+				case u&1 == 0 && w[i+1] == 1:
+					h.Value, i = w.bytes(i+2, u>>1)
+				default:
+					return s.nextSlow(crossBatches)
+				}
+			} else {
+				h.Value, i = w.bytes(i+1, u>>1)
+			}
 		}
-	}
-	if i != uint(len(b)) || r.Offset < s.from {
+	} else {
 		return s.nextSlow(crossBatches)
 	}
-	s.pos = len(b)
+
+	if pos += int(end); i != headersSize || pos > len(s.data) {
+		return s.nextSlow(crossBatches)
+	}
+	s.pos = pos
 	s.left--
 	return true
 }
 
-// gaveUp is an index past the end of any slice. Every read at it gives it again, so one check
-// at the end of a record stands for all its fields.
-const gaveUp = ^uint(0)>>1 + 1
+// The short path keeps varints in zigzag form: twice the value, or odd if it is negative.
+// The bytes 0x80|x, 0x01 stand for the same number as 0x80|x alone, which covers 64 to 127.
+const (
+	null       = 1       // the length -1
+	notTiny    = 0x81    // neither bit is set in the lengths 0 to 63, which take one byte
+	longLength = 1 << 14 // set by length if the varint goes on
+	longDelta  = 1 << 21 // set by delta if the varint goes on
+)
 
-// shortVarint reads a varint of one or two bytes at b[i], still in zigzag form: twice the
-// value, or odd if the value is negative.
-func shortVarint(b []byte, i uint) (u, next uint) {
-	if i < uint(len(b)) {
-		if u = uint(b[i]); u < 0x80 {
-			return u, i + 1
-		}
-		if i++; i < uint(len(b)) && b[i] < 0x80 {
-			return u&0x7f | uint(b[i])<<7, i + 1
-		}
+// A window is the bytes from some place in a batch on. It may reach past the batch, into the rest
+// of the set or the spare room of the Scanner's buffer.
+type window [windowSize]byte
+
+const windowSize = 400 // past the last byte of a header that starts at 128
+
+// length reads a varint of up to two bytes.
+func (w *window) length(i uint) (u, next uint) {
+	if u = uint(w[i]); u >= 0x80 {
+		return u&0x7f | uint(w[i+1])<<7, i + 2
 	}
-	return 0, gaveUp
+	return u, i + 1
 }
 
-// shortBytes returns the bytes at b[i] whose length shortVarint has read as u.
-func shortBytes(b []byte, i, u uint) (v []byte, next uint) {
-	if u&1 != 0 {
-		return nil, i
+// delta reads a varint of up to three bytes.
+func (w *window) delta(i uint) (u, next uint) {
+	if u = uint(w[i]); u >= 0x80 {
+		if u = u&0x7f | uint(w[i+1])<<7; u < longLength {
+			return u, i + 2
+		}
+		return u&0x3fff | uint(w[i+2])<<14, i + 3
 	}
-	if end := i + u>>1; i <= end && end <= uint(len(b)) {
-		return b[i:end:end], end
-	}
-	return nil, gaveUp
+	return u, i + 1
 }
+
+func (w *window) bytes(i, n uint) (b []byte, next uint) { return w[i:][:n:n], i + n }

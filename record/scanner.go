@@ -41,8 +41,11 @@ type scan struct {
 	data  []byte // the batch's records, inflated; nil until the first is wanted
 	pos   int    // of the next record in data
 	left  int    // records of the batch that are still to be read
-	quick bool   // data holds magic 2 records that are to be given out, so Next may take its short path
+	quick []byte // data and what lies after it, if the short path of Next may read it
 	shift int64  // from the offsets inside a legacy message to those of the log
+
+	// A record's timestamp is timeBase + delta&timeMask, which spares a branch on LogAppendTime.
+	timeBase, timeMask int64
 
 	from int64 // the lowest offset to give out
 
@@ -86,7 +89,7 @@ func (s *Scanner) NextBatch() bool {
 	if s.start < s.end {
 		s.passed, s.hasPassed = offsetAfter(s.batch.LastOffset), true
 	}
-	s.start, s.data, s.pos, s.left, s.quick = s.end, nil, 0, 0, false
+	s.start, s.data, s.pos, s.left, s.quick = s.end, nil, 0, 0, nil
 
 	raw, err := firstEntry(s.set[s.start:])
 	switch {
@@ -149,7 +152,7 @@ func offsetAfter(offset int64) int64 { return min(offset, math.MaxInt64-1) + 1 }
 // fail ends the scan in the current batch, and returns false.
 func (s *Scanner) fail(position int, err error) bool {
 	s.err = &Error{BatchOffset: int64At(s.set, s.start), Position: position, Err: err}
-	s.left, s.quick = 0, false
+	s.left = 0
 	return false
 }
 
@@ -181,7 +184,17 @@ func (s *Scanner) read() bool {
 		if s.data, err = s.inflate(s.batch.Raw[batchHeaderSize:]); err != nil {
 			return s.fail(s.start, err)
 		}
-		s.quick = !s.batch.Control
+		s.timeBase, s.timeMask = s.batch.BaseTimestamp, -1
+		if s.batch.LogAppendTime {
+			s.timeBase, s.timeMask = s.batch.MaxTimestamp, 0
+		}
+		switch {
+		case s.batch.Control:
+		case s.batch.Compression == Uncompressed:
+			s.quick = s.set[s.start+batchHeaderSize:]
+		default:
+			s.quick = s.data[:cap(s.data)]
+		}
 	}
 	if err := s.parseRecord(); err != nil {
 		position := s.start
