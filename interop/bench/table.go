@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A table is printed as Markdown that also reads well as plain text.
+type table struct {
+	title string
+	rows  [][]string // the first is the head
+}
+
+func newTable(title string, head ...string) *table { return &table{title, [][]string{head}} }
+
+func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+
+func (t *table) String() string {
+	widths := make([]int, len(t.rows[0]))
+	rule := make([]string, len(widths))
+	for c := range widths {
+		for _, row := range t.rows {
+			if c < len(row) {
+				widths[c] = max(widths[c], len([]rune(row[c])), 3)
+			}
+		}
+		rule[c] = strings.Repeat("-", widths[c]-1) + ":"
+	}
+	rule[0] = strings.Repeat("-", widths[0])
+
+	var b strings.Builder
+	fmt.Fprintf(&b, "### %s\n\n", t.title)
+	for _, row := range slices.Insert(slices.Clone(t.rows), 1, rule) {
+		row = append(slices.Clone(row), make([]string, len(widths)-len(row))...)
+		fmt.Fprintf(&b, "| %-*s |", widths[0], row[0])
+		for c := 1; c < len(row); c++ {
+			fmt.Fprintf(&b, " %*s |", widths[c], row[c])
+		}
+		b.WriteByte('\n')
+	}
+	return b.String()
+}
+
+func times(x float64) string { return fmt.Sprintf("%.2f", x) }
+
+// ratioCell is empty if a side does not take part.
+func ratioCell(m match) string {
+	if m.ours == nil || m.peer == nil {
+		return ""
+	}
+	return times(m.ratio())
+}
+
+func nanos(o *op) string {
+	if o == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.0f", o.ns)
+}
+
+func allocsCell(m match) string {
+	if m.ours == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.0f / %.0f", m.ours.allocs, m.peer.allocs)
+}
+
+// A column is the ratios of one kind of job.
+type column []float64
+
+func (c *column) add(m match) string {
+	if m.ours != nil {
+		*c = append(*c, m.ratio())
+	}
+	return ratioCell(m)
+}
+
+func (c column) mean() float64 {
+	sum := 0.0
+	for _, x := range c {
+		sum += math.Log(x)
+	}
+	return math.Exp(sum / float64(len(c)))
+}
+
+// summarize adds the mean and the lowest of each column, after skip empty cells.
+func (t *table) summarize(skip int, columns ...column) {
+	mean, lowest := append([]string{"**geometric mean**"}, make([]string, skip)...), append([]string{"**lowest**"}, make([]string, skip)...)
+	for _, c := range columns {
+		mean, lowest = append(mean, "**"+times(c.mean())+"**"), append(lowest, "**"+times(slices.Min(c))+"**")
+	}
+	t.add(mean...)
+	t.add(lowest...)
+}
