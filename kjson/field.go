@@ -1,0 +1,80 @@
+package kjson
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+// key returns the JSON key for a name in the schema.
+func key(name string) string {
+	if name == "" {
+		return ""
+	}
+	return strings.ToLower(name[:1]) + name[1:]
+}
+
+func isBytes(f *wire.Field) bool { return f.Type == wire.TypeBytes || f.Type == wire.TypeRecords }
+
+// unwrap returns the value of a field, out of its wire.Null if it has one, and whether it is null.
+// Bytes have no wire.Null: nil is null, in the versions that allow it.
+func unwrap(v reflect.Value, f *wire.Field) (value reflect.Value, null bool) {
+	switch {
+	case f.NullableVersions == "":
+		return v, false
+	case isBytes(f) && !f.Array:
+		return v, v.IsNil()
+	}
+	return v.FieldByName("V"), !v.FieldByName("Valid").Bool()
+}
+
+// reset gives a generated struct its defaults.
+func reset(v reflect.Value) {
+	if s, ok := v.Addr().Interface().(interface{ Reset() }); ok {
+		s.Reset()
+	}
+}
+
+// root returns the struct behind m, once the version is known to be one of its own.
+func root(m wire.Message, version int16) (reflect.Value, *wire.Error) {
+	s, v := m.Schema(), reflect.ValueOf(m)
+	if version < s.MinVersion || version > s.MaxVersion {
+		return v, fault(-1, wire.ErrVersion, "the schema has versions %d to %d", s.MinVersion, s.MaxVersion)
+	}
+	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct {
+		return v, &wire.Error{Offset: -1, Err: fmt.Errorf("kjson needs a non-nil pointer to a generated struct, not %T", m)}
+	}
+	for _, f := range s.Fields {
+		if !v.Elem().FieldByName(f.GoName).IsValid() {
+			return v, &wire.Error{Field: f.GoName, Offset: -1, Err: errors.New("the struct lacks this field of its schema")}
+		}
+	}
+	return v.Elem(), nil
+}
+
+// fault starts an error, whose path is added on the way out.
+func fault(offset int, cause error, format string, args ...any) *wire.Error {
+	return &wire.Error{Offset: offset, Err: fmt.Errorf("%w: %s", cause, fmt.Sprintf(format, args...))}
+}
+
+// within puts a field's name, or an index in brackets, in front of the error's path.
+func within(step string, err *wire.Error) *wire.Error {
+	if err.Field != "" && err.Field[0] != '[' {
+		step += "."
+	}
+	err.Field = step + err.Field
+	return err
+}
+
+func index(k int) string { return fmt.Sprintf("[%d]", k) }
+
+func finish(err *wire.Error, m wire.Message, version int16) error {
+	if err == nil {
+		return nil
+	}
+	err.Message, err.Version = m.Schema().Name, version
+	return err
+}

@@ -1,0 +1,269 @@
+package kjson
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+// Unmarshal sets the whole of m from one JSON object with the fields of the given version.
+//
+// As in Kafka, every field of the version must be there, except tagged ones; those, and the fields
+// of other versions, get their defaults. It also refuses a key that is unknown, repeated or of
+// another version, and a value that does not fit its field exactly. The error is a [*wire.Error]
+// whose Offset is a position in data; m is then partly set. Nothing in m points into data.
+func Unmarshal(data []byte, m wire.Message, version int16) error {
+	v, err := root(m, version)
+	if err == nil {
+		r := reader{data: data, version: version}
+		err = r.document(v, m.Schema().Fields)
+	}
+	return finish(err, m, version)
+}
+
+type reader struct {
+	data    []byte
+	version int16
+	tokens  *json.Decoder
+	skipped int // bytes of data before those that tokens reads
+
+	token json.Token // the current one
+	at    int        // where in data it starts
+}
+
+func (r *reader) document(v reflect.Value, fields []wire.Field) *wire.Error {
+	text := bytes.TrimPrefix(r.data, []byte("\ufeff"))
+	r.skipped, r.tokens = len(r.data)-len(text), json.NewDecoder(bytes.NewReader(text))
+	r.tokens.UseNumber()
+	if err := r.next(); err != nil {
+		return err
+	}
+	if err := r.object(v, fields); err != nil {
+		return err
+	}
+	if rest := bytes.TrimLeft(r.data[r.position():], space); len(rest) > 0 {
+		return fault(len(r.data)-len(rest), wire.ErrMalformed, "more follows the object")
+	}
+	return nil
+}
+
+const space = " \t\r\n"
+
+func (r *reader) position() int { return r.skipped + int(r.tokens.InputOffset()) }
+
+// next moves to the next token.
+func (r *reader) next() *wire.Error {
+	r.at = len(r.data) - len(bytes.TrimLeft(r.data[r.position():], space+",:"))
+	var err error
+	switch r.token, err = r.tokens.Token(); {
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return fault(r.at, wire.ErrTruncated, "the JSON ends early")
+	case err != nil:
+		return fault(r.at, wire.ErrMalformed, "%v", err)
+	case !utf8.Valid(r.data[r.at:r.position()]): // the Decoder would replace such bytes without a word
+		return fault(r.at, wire.ErrMalformed, "the text is not UTF-8")
+	}
+	return nil
+}
+
+// mistyped names only the kind of the token, whose text could be a secret.
+func (r *reader) mistyped(want string) *wire.Error {
+	got := "null"
+	switch r.token.(type) {
+	case bool:
+		got = "a boolean"
+	case json.Number:
+		got = "a number"
+	case string:
+		got = "a string"
+	case json.Delim:
+		if got = "an object"; r.token == json.Delim('[') {
+			got = "an array"
+		}
+	}
+	if r.token == nil {
+		return fault(r.at, wire.ErrNull, "want %s, got null", want)
+	}
+	return fault(r.at, wire.ErrMalformed, "want %s, got %s", want, got)
+}
+
+func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
+	if r.token != json.Delim('{') {
+		return r.mistyped("an object")
+	}
+	start, seen := r.at, make([]bool, len(fields))
+	reset(v)
+	for {
+		if err := r.next(); err != nil {
+			return err
+		}
+		name, ok := r.token.(string)
+		if !ok { // the closing brace
+			break
+		}
+		k := slices.IndexFunc(fields, func(f wire.Field) bool {
+			return name == key(f.Name) || f.RenamedTo != "" && name == key(f.RenamedTo)
+		})
+		if k < 0 {
+			return fault(r.at, wire.ErrMalformed, "unknown field %.60q%s", name, suggest(name, fields))
+		}
+		if err := r.member(v, &fields[k], seen[k]); err != nil {
+			return within(fields[k].GoName, err)
+		}
+		seen[k] = true
+	}
+	for k, f := range fields {
+		if !seen[k] && f.Versions.Has(r.version) && !f.TaggedVersions.Has(r.version) {
+			return within(f.GoName, fault(start, wire.ErrMalformed, "the object lacks %q, which this version needs", key(f.Name)))
+		}
+	}
+	return nil
+}
+
+func suggest(name string, fields []wire.Field) string {
+	for _, f := range fields {
+		if strings.EqualFold(name, f.Name) {
+			return fmt.Sprintf("; the key is %q", key(f.Name))
+		}
+		if f.Type == wire.TypeRecords && name == key(f.Name)+"SizeInBytes" {
+			return fmt.Sprintf("; Kafka's request log leaves the records out, so put %q in its place", key(f.Name))
+		}
+	}
+	return ""
+}
+
+// member reads the value after the key of f.
+func (r *reader) member(s reflect.Value, f *wire.Field, seen bool) *wire.Error {
+	switch {
+	case !f.Versions.Has(r.version):
+		return fault(r.at, wire.ErrVersion, "only versions %s have %q", f.Versions, key(f.Name))
+	case seen:
+		return fault(r.at, wire.ErrMalformed, "%q is given twice", key(f.Name))
+	}
+	if err := r.next(); err != nil {
+		return err
+	}
+	v := s.FieldByName(f.GoName)
+	null := r.token == nil && f.NullableVersions.Has(r.version)
+	if f.NullableVersions != "" && (f.Array || !isBytes(f)) {
+		v.FieldByName("Valid").SetBool(!null)
+		v = v.FieldByName("V")
+	}
+	switch {
+	case !null && f.Array:
+		return r.array(v, f)
+	case !null:
+		return r.value(v, f)
+	case f.Array || f.Type != wire.TypeStruct: // a null struct keeps its defaults, as after Decode
+		v.SetZero()
+	}
+	return nil
+}
+
+func (r *reader) array(v reflect.Value, f *wire.Field) *wire.Error {
+	if r.token != json.Delim('[') {
+		return r.mistyped("an array")
+	}
+	v.SetZero() // spare elements could share their slices with each other
+	for k := 0; ; k++ {
+		err := r.next()
+		if err == nil && r.token == json.Delim(']') {
+			return nil
+		}
+		if err == nil {
+			v.Grow(1)
+			v.SetLen(k + 1)
+			err = r.value(v.Index(k), f)
+		}
+		if err != nil {
+			return within(index(k), err)
+		}
+	}
+}
+
+func (r *reader) value(v reflect.Value, f *wire.Field) *wire.Error {
+	switch f.Type {
+	case wire.TypeStruct:
+		return r.object(v, f.Fields)
+	case wire.TypeString, wire.TypeUUID, wire.TypeBytes, wire.TypeRecords:
+		return r.text(v, f.Type)
+	case wire.TypeFloat64:
+		return r.float(v)
+	case wire.TypeBool:
+		b, ok := r.token.(bool)
+		if !ok {
+			return r.mistyped("a boolean")
+		}
+		v.SetBool(b)
+		return nil
+	}
+	return r.integer(v)
+}
+
+func (r *reader) text(v reflect.Value, t wire.Type) *wire.Error {
+	s, ok := r.token.(string)
+	switch {
+	case !ok:
+		return r.mistyped("a string")
+	case t == wire.TypeString:
+		v.SetString(s)
+	case t == wire.TypeUUID:
+		if err := v.Addr().Interface().(*wire.UUID).UnmarshalText([]byte(s)); err != nil {
+			return &wire.Error{Offset: r.at, Err: err}
+		}
+	default:
+		b, err := base64.StdEncoding.DecodeString(s)
+		if err != nil {
+			return fault(r.at, wire.ErrMalformed, "want standard base64: %v", err)
+		}
+		v.SetBytes(b)
+	}
+	return nil
+}
+
+func (r *reader) integer(v reflect.Value) *wire.Error {
+	text, ok := r.token.(json.Number)
+	if !ok {
+		return r.mistyped("an integer")
+	}
+	switch n, err := strconv.ParseInt(string(text), 10, 64); {
+	case err == nil && v.CanInt() && !v.OverflowInt(n):
+		v.SetInt(n)
+	case err == nil && v.CanUint() && !v.OverflowUint(uint64(n)):
+		v.SetUint(uint64(n))
+	default:
+		return fault(r.at, wire.ErrMalformed, "%.40s is not an integer that fits %v", text, v.Kind())
+	}
+	return nil
+}
+
+func (r *reader) float(v reflect.Value) *wire.Error {
+	switch text, isNumber := r.token.(json.Number); {
+	case isNumber:
+		x, err := text.Float64()
+		if err != nil {
+			return fault(r.at, wire.ErrMalformed, "%.40s does not fit float64", text)
+		}
+		v.SetFloat(x)
+	case r.token == "NaN":
+		v.SetFloat(math.Float64frombits(0x7ff8 << 48)) // Java's NaN; Go's has another bit set
+	case r.token == "Infinity":
+		v.SetFloat(math.Inf(1))
+	case r.token == "-Infinity":
+		v.SetFloat(math.Inf(-1))
+	default:
+		return r.mistyped("a number")
+	}
+	return nil
+}
