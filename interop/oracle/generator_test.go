@@ -19,6 +19,7 @@ import (
 func TestGeneratorTakesAllOfKafka(t *testing.T) {
 	for _, release := range releases {
 		t.Run(release, func(t *testing.T) {
+			t.Parallel()
 			dir := newModule(t)
 			unstable := extractSchemas(t, release, filepath.Join(dir, "schemas"))
 			goCommand(t, dir, "run", "github.com/kcodec/kcodec/gen", "-in", "schemas", "-out", "x", "-package", "x")
