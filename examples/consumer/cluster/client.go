@@ -1,0 +1,138 @@
+// Package cluster sends requests to the brokers of a Kafka cluster over TCP: it keeps connections,
+// picks versions, reads metadata and tells which failures are worth another try.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// DefaultRequestTimeout is the RequestTimeout of a Config that has none.
+const DefaultRequestTimeout = 30 * time.Second
+
+// Config says how to reach a cluster. Only Brokers is required.
+type Config struct {
+	Brokers        []string      // host:port of one broker or more, to learn the others from
+	ClientID       string        // sent in the header of every request
+	RequestTimeout time.Duration // how long a broker may take, beyond what a request lets it wait
+	Logger         *slog.Logger  // told of failures that are retried; nil means slog.Default
+
+	// Versions pins the version of each request, for brokers that cannot be asked: see [Kafka09].
+	Versions map[wire.APIKey]int16
+	// Dial opens a connection; nil means plain TCP. For TLS, use a tls.Dialer's DialContext.
+	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
+}
+
+// A Client may be used by many goroutines at once.
+//
+// A broker serves a connection's requests one after another, so a waiting Fetch or JoinGroup would
+// hold up a Heartbeat behind it. A Client therefore lends each request a connection of its own.
+type Client struct {
+	cfg Config
+
+	mu      sync.Mutex
+	idle    map[string][]*conn // by address; nil after Close
+	brokers []string           // as of the latest metadata
+	turn    int                // which broker to ask when any will do
+}
+
+// New returns a Client. It connects when it is first used.
+func New(cfg Config) *Client {
+	cfg.RequestTimeout = cmp.Or(cfg.RequestTimeout, DefaultRequestTimeout)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	if cfg.Dial == nil {
+		cfg.Dial = new(net.Dialer).DialContext
+	}
+	return &Client{cfg: cfg, idle: map[string][]*conn{}}
+}
+
+// Call sends req to the broker at addr, at the version that [Client.Version] picks, and decodes
+// the answer into resp.
+func (c *Client) Call(ctx context.Context, addr string, req wire.Request, resp wire.Response) error {
+	version, err := c.Version(ctx, addr, req.APIKey(), nil)
+	if err != nil {
+		return err
+	}
+	return c.Send(ctx, addr, version, req, resp)
+}
+
+// Send is like Call, for a request that was filled for one version.
+// If ctx ends first, the connection is closed by force, and Send returns at once.
+func (c *Client) Send(ctx context.Context, addr string, version int16, req wire.Request, resp wire.Response) error {
+	ctx, cancel := context.WithTimeout(ctx, c.cfg.RequestTimeout+brokerWait(req))
+	defer cancel()
+	cn, err := c.borrow(ctx, addr)
+	if err != nil {
+		return err
+	}
+	if err := cn.roundTrip(ctx, version, req, resp); err != nil {
+		cn.close() // a late answer would be taken for the next request's
+		if ctx.Err() == nil {
+			c.closeIdle(addr) // what broke this connection has most likely broken them too
+		}
+		return fmt.Errorf("%v to %s: %w", req.APIKey(), addr, err)
+	}
+	c.giveBack(addr, cn)
+	return nil
+}
+
+// brokerWait is how long a broker may rightly sit on a request.
+func brokerWait(req wire.Request) time.Duration {
+	switch req := req.(type) {
+	case *kmsg.FetchRequest:
+		return time.Duration(req.MaxWaitMs) * time.Millisecond
+	case *kmsg.JoinGroupRequest: // v0 has no rebalance timeout, and uses the session's
+		return time.Duration(max(req.RebalanceTimeoutMs, req.SessionTimeoutMs)) * time.Millisecond
+	}
+	return 0
+}
+
+// Close closes the idle connections, and each of the others when its request ends.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, conns := range c.idle {
+		for _, cn := range conns {
+			cn.close()
+		}
+	}
+	c.idle = nil
+}
+
+func (c *Client) borrow(ctx context.Context, addr string) (*conn, error) {
+	c.mu.Lock()
+	if conns := c.idle[addr]; len(conns) > 0 {
+		defer c.mu.Unlock()
+		c.idle[addr] = conns[:len(conns)-1]
+		return conns[len(conns)-1], nil
+	}
+	c.mu.Unlock()
+	return dial(ctx, &c.cfg, addr)
+}
+
+func (c *Client) giveBack(addr string, cn *conn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.idle == nil {
+		cn.close()
+		return
+	}
+	c.idle[addr] = append(c.idle[addr], cn)
+}
+
+func (c *Client) closeIdle(addr string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, cn := range c.idle[addr] {
+		cn.close()
+	}
+	delete(c.idle, addr)
+}

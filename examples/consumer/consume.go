@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/kcodec/kcodec/examples/consumer/group"
+)
+
+// consume prints records until ctx ends.
+func consume(ctx context.Context, cfg group.Config, out io.Writer) error {
+	c, err := group.New(cfg)
+	if err != nil {
+		return err
+	}
+	defer c.Close() // commits what was printed, then leaves
+	for {
+		records, err := c.Poll(ctx)
+		if errors.Is(err, context.Canceled) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, r := range records {
+			fmt.Fprintln(out, format(r))
+		}
+	}
+}
+
+func format(r group.Record) string {
+	return fmt.Sprintf("%v@%d %s = %s", r.Partition, r.Offset, quote(r.Key), quote(r.Value))
+}
+
+func quote(b []byte) string {
+	if b == nil {
+		return "null"
+	}
+	return fmt.Sprintf("%q", b)
+}

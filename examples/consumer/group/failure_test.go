@@ -1,0 +1,264 @@
+package group_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/examples/consumer/grouptest"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// refuse answers with an error code, in the place where a broker would put it. Requests that
+// change the group do not reach the broker.
+func refuse(code wire.ErrorCode) grouptest.Interceptor {
+	return func(x *grouptest.Exchange, forward func()) {
+		switch x.Request.(type) {
+		case *kmsg.FindCoordinatorRequest, *kmsg.MetadataRequest, *kmsg.OffsetFetchRequest, *kmsg.ListOffsetsRequest, *kmsg.FetchRequest:
+			forward()
+		default:
+			x.Response = x.Request.NewResponse()
+		}
+		switch resp := x.Response.(type) {
+		case *kmsg.FindCoordinatorResponse:
+			resp.Coordinators[0].ErrorCode = code
+		case *kmsg.MetadataResponse:
+			resp.Topics[0].ErrorCode, resp.Topics[0].Partitions = code, nil
+		case *kmsg.JoinGroupResponse:
+			resp.ErrorCode = code
+		case *kmsg.SyncGroupResponse:
+			resp.ErrorCode = code
+		case *kmsg.HeartbeatResponse:
+			resp.ErrorCode = code
+		case *kmsg.LeaveGroupResponse:
+			resp.ErrorCode = code
+		case *kmsg.OffsetFetchResponse:
+			for i := range resp.Groups[0].Topics[0].Partitions {
+				p := &resp.Groups[0].Topics[0].Partitions[i]
+				p.ErrorCode, p.CommittedOffset = code, -1
+			}
+		case *kmsg.ListOffsetsResponse:
+			p := &resp.Topics[0].Partitions[0]
+			p.ErrorCode, p.Offset = code, -1
+		case *kmsg.FetchResponse:
+			p := &resp.Responses[0].Partitions[0]
+			p.ErrorCode, p.Records = code, nil
+		case *kmsg.OffsetCommitResponse:
+			t := kmsg.Add(&resp.Topics)
+			t.TopicID = x.Request.(*kmsg.OffsetCommitRequest).Topics[0].TopicID
+			kmsg.Add(&t.Partitions).ErrorCode = code
+		}
+	}
+}
+
+// twice lets f have the first two requests, and passes the others on.
+func twice(f grouptest.Interceptor) grouptest.Interceptor {
+	var n atomic.Int32
+	return func(x *grouptest.Exchange, forward func()) {
+		if n.Add(1) > 2 {
+			forward()
+			return
+		}
+		f(x, forward)
+	}
+}
+
+func TestPassingFailuresAreRetried(t *testing.T) {
+	const cut = kmsg.CodeNone // the connection is closed instead
+	for key, codes := range map[wire.APIKey][]wire.ErrorCode{
+		kmsg.KeyAPIVersions:     {cut},
+		kmsg.KeyMetadata:        {cut, kmsg.CodeLeaderNotAvailable},
+		kmsg.KeyFindCoordinator: {cut, kmsg.CodeCoordinatorNotAvailable},
+		kmsg.KeyJoinGroup:       {cut, kmsg.CodeCoordinatorLoadInProgress, kmsg.CodeNotCoordinator, kmsg.CodeUnknownMemberID},
+		kmsg.KeySyncGroup:       {cut, kmsg.CodeRebalanceInProgress, kmsg.CodeIllegalGeneration},
+		kmsg.KeyHeartbeat:       {cut, kmsg.CodeNotCoordinator, kmsg.CodeIllegalGeneration, kmsg.CodeRebalanceInProgress},
+		kmsg.KeyOffsetFetch:     {cut, kmsg.CodeUnstableOffsetCommit, kmsg.CodeUnknownTopicID},
+		kmsg.KeyListOffsets:     {cut, kmsg.CodeOffsetNotAvailable, kmsg.CodeNotLeaderOrFollower},
+		kmsg.KeyFetch:           {cut, kmsg.CodeFencedLeaderEpoch, kmsg.CodeUnknownTopicID},
+		kmsg.KeyOffsetCommit:    {cut, kmsg.CodeCoordinatorLoadInProgress, kmsg.CodeRequestTimedOut},
+		kmsg.KeyLeaveGroup:      {cut, kmsg.CodeNotCoordinator},
+	} {
+		for _, code := range codes {
+			name, intercept := fmt.Sprint(key, " ", code), refuse(code)
+			if code == cut {
+				name, intercept = fmt.Sprint(key, " cut off"), func(*grouptest.Exchange, func()) {}
+			}
+			t.Run(name, func(t *testing.T) {
+				fake, f := setUp(t)
+				f.WriteAll(2)
+				f.Commit(0, 1)
+				f.Written = f.Written[1:]
+				m := f.NewMember("a")
+				m.Intercept(key, twice(intercept))
+				f.AwaitReadOnce(m.Start())
+				if key == kmsg.KeyHeartbeat {
+					grouptest.Eventually(t, "heartbeats go on", func() bool { return len(m.Exchanges(key)) > 3 })
+				}
+				m.Stop()
+				if n := len(m.Exchanges(key)); n < 3 {
+					t.Errorf("sent the request %d times, want 3 or more", n)
+				}
+				g := fake.GroupInfo(f.Group)
+				for _, p := range f.All() {
+					if len(g.Members) != 0 || g.Commits[f.Topic][p.Index].Offset != 2 {
+						t.Fatalf("the group is %+v, want it empty and at offset 2 throughout", g)
+					}
+				}
+				f.AwaitReadOnce(m)
+			})
+		}
+	}
+}
+
+func TestLastingFailuresReachPoll(t *testing.T) {
+	for key, code := range map[wire.APIKey]wire.ErrorCode{
+		kmsg.KeyFindCoordinator: kmsg.CodeGroupAuthorizationFailed,
+		kmsg.KeyMetadata:        kmsg.CodeTopicAuthorizationFailed,
+		kmsg.KeyJoinGroup:       kmsg.CodeInconsistentGroupProtocol,
+		kmsg.KeySyncGroup:       kmsg.CodeGroupAuthorizationFailed,
+		kmsg.KeyOffsetFetch:     kmsg.CodeTopicAuthorizationFailed,
+		kmsg.KeyListOffsets:     kmsg.CodeTopicAuthorizationFailed,
+		kmsg.KeyFetch:           kmsg.CodeUnsupportedCompressionType,
+	} {
+		t.Run(key.String(), func(t *testing.T) {
+			_, f := setUp(t)
+			m := f.NewMember("a")
+			m.Intercept(key, refuse(code))
+			if _, err := m.Poll(grouptest.Context(t)); !errors.Is(err, code.Err()) {
+				t.Fatalf("Poll: %v, want %v", err, code)
+			}
+			// Once the cause is gone, the same consumer goes on.
+			m.Intercept(key, nil)
+			f.Write(0, 1)
+			for ctx := grouptest.Context(t); ; {
+				if records, err := m.Poll(ctx); len(records) == 1 {
+					break
+				} else if !errors.Is(err, code.Err()) {
+					t.Fatalf("Poll: %v, %v; want the record", records, err)
+				}
+			}
+		})
+	}
+}
+
+func TestFencedStaticMemberDoesNotFightBack(t *testing.T) {
+	_, f := setUp(t)
+	static := func(cfg *group.Config) { cfg.InstanceID = "node-1" }
+	old := reading(f, static)
+	successor := f.NewMember("a", static).Start()
+	successor.AwaitAssignment(f.All()...)
+	for range 2 {
+		if _, err := pollError(grouptest.Context(t), old); !errors.Is(err, kmsg.CodeFencedInstanceID.Err()) {
+			t.Fatalf("Poll: %v, want FENCED_INSTANCE_ID", err)
+		}
+	}
+}
+
+func TestRefusedCommitStartsARejoin(t *testing.T) {
+	_, f := setUp(t)
+	m := reading(f, func(cfg *group.Config) { cfg.ManualCommit = true })
+	m.Intercept(kmsg.KeyOffsetCommit, refuse(kmsg.CodeIllegalGeneration))
+	if err := m.Commit(grouptest.Context(t)); !errors.Is(err, kmsg.CodeIllegalGeneration.Err()) {
+		t.Fatalf("Commit: %v, want ILLEGAL_GENERATION", err)
+	}
+	if got := m.Read(2); !slices.Equal(got, f.Written[:2]) || len(m.Exchanges(kmsg.KeySyncGroup)) != 2 {
+		t.Errorf("read %q, want a second generation that starts again with %q", got, f.Written[:2])
+	}
+}
+
+func moveCoordinator(fake *kfake.Cluster, f *grouptest.Fixture) {
+	for old := fake.CoordinatorFor(f.Group); fake.CoordinatorFor(f.Group) == old; {
+		fake.RehashCoordinators()
+	}
+}
+
+func TestCoordinatorMoves(t *testing.T) {
+	fake, f := setUp(t)
+	m := reading(f).Start()
+	moveCoordinator(fake, f)
+	now := f.Coordinator()
+	grouptest.Eventually(t, "the new coordinator answers a heartbeat", func() bool {
+		return slices.ContainsFunc(m.Exchanges(kmsg.KeyHeartbeat), func(x grouptest.Exchange) bool { return x.Addr == now && x.Answered > 0 })
+	})
+	f.AwaitReadOnce(m)
+	if n := len(m.Exchanges(kmsg.KeySyncGroup)); n != 1 {
+		t.Errorf("the member was in %d generations, want 1: a move is no rebalance", n)
+	}
+}
+
+func TestLeadersMove(t *testing.T) {
+	fake, f := setUp(t)
+	m := f.NewMember("a").Start()
+	for turn := range int32(3) {
+		for _, p := range f.All() {
+			grouptest.Check(t, fake.MoveTopicPartition(f.Topic, p.Index, (p.Index+turn)%3))
+		}
+		seen := len(m.Exchanges(kmsg.KeyFetch))
+		f.WriteAll(2)
+		f.AwaitReadOnce(m)
+		for p, leader := range f.Metadata().Leaders {
+			grouptest.Eventually(t, fmt.Sprint(p, " is fetched from its leader, with its epoch"), func() bool {
+				return slices.ContainsFunc(m.Exchanges(kmsg.KeyFetch)[seen:], func(x grouptest.Exchange) bool {
+					return x.Addr == leader.Addr && slices.ContainsFunc(x.Request.(*kmsg.FetchRequest).Topics[0].Partitions, func(fp kmsg.FetchRequestPartition) bool {
+						return fp.Partition == p.Index && fp.CurrentLeaderEpoch == leader.Epoch
+					})
+				})
+			})
+		}
+	}
+}
+
+func TestBrokerGoesAway(t *testing.T) {
+	fake, f := setUp(t)
+	node := fake.CoordinatorFor(f.Group)
+	grouptest.Check(t, fake.MoveTopicPartition(f.Topic, 0, node))
+	only := f.Coordinator()
+	m := reading(f, func(cfg *group.Config) { cfg.Brokers = []string{only} }) // the others come from metadata
+	grouptest.Check(t, fake.RemoveNode(node))
+	f.WriteAll(2)
+	f.AwaitReadOnce(m.Start())
+	m.Stop()
+	if g := fake.GroupInfo(f.Group); len(g.Members) != 0 || g.Commits[f.Topic][0].Offset != 7 {
+		t.Errorf("the group is %+v, want it empty and at offset 7", g)
+	}
+}
+
+func TestTroubledPartitionsHoldUpNoOthers(t *testing.T) {
+	fake, f := setUp(t)
+	for index, node := range []int32{0, 1, 2, 2} {
+		grouptest.Check(t, fake.MoveTopicPartition(f.Topic, int32(index), node))
+	}
+	silent := f.Metadata().Leaders[f.Partition(0)].Addr
+	m := f.NewMember("a", func(cfg *group.Config) { cfg.RequestTimeout = time.Hour })
+	released := make(chan struct{})
+	m.Intercept(kmsg.KeyFetch, func(x *grouptest.Exchange, forward func()) {
+		if x.Addr == silent {
+			<-released
+		}
+		forward()
+	})
+	m.Intercept(kmsg.KeyMetadata, onResponse(func(resp *kmsg.MetadataResponse) {
+		for i := range resp.Topics[0].Partitions {
+			if p := &resp.Topics[0].Partitions[i]; p.PartitionIndex == 1 {
+				p.ErrorCode, p.LeaderID = kmsg.CodeLeaderNotAvailable, -1
+			}
+		}
+	}))
+	f.Write(0, 1)
+	f.Write(1, 1)
+	for range 3 {
+		if want, got := f.Write(2, 1), m.Read(1); !slices.Equal(got, want) {
+			t.Errorf("read %q, want %q", got, want)
+		}
+	}
+	close(released)
+	m.Intercept(kmsg.KeyMetadata, nil)
+	f.AwaitReadOnce(m.Start())
+}
