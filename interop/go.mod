@@ -20,6 +20,7 @@ require (
 	github.com/klauspost/crc32 v1.3.0 // indirect
 	github.com/pierrec/lz4/v4 v4.1.35 // indirect
 	github.com/rcrowley/go-metrics v0.0.0-20250401214520-65e299d6c5c9 // indirect
+	github.com/kcodec/kcodec/examples v0.0.0
 	github.com/segmentio/kafka-go v0.4.51 // indirect
 	github.com/twmb/franz-go v1.22.3 // indirect
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3 // indirect
@@ -29,3 +30,5 @@ require (
 )
 
 replace github.com/kcodec/kcodec => ../
+
+replace github.com/kcodec/kcodec/examples => ../examples

@@ -1,0 +1,76 @@
+package brokers
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/examples/consumer/grouptest"
+	"github.com/kcodec/kcodec/kmsg"
+)
+
+// testConsumerOffsets reads __consumer_offsets from its start. Every record must be of another type,
+// or decode and encode back to the same bytes; and what this test does must show up in it.
+func testConsumerOffsets(t *testing.T, k *kafka) {
+	offered := k.offered(t)
+	missing := map[string]bool{"the commit": true, "the member": true}
+	if _, ok := offered[kmsg.KeyConsumerGroupHeartbeat]; ok {
+		missing["a record of another type"] = true
+		p := k.newProbe(t, offered)
+		p.joinKIP848(p.newest(kmsg.KeyConsumerGroupHeartbeat))
+	}
+	deleted := k.newProbe(t, offered)
+	if _, ok := offered[kmsg.KeyDeleteGroups]; ok {
+		missing["the tombstone"] = true
+		deleted.deleteGroups(0)
+	}
+	f := grouptest.NewFixture(t, k.brokers)
+	f.Write(2, 3)
+	m := f.NewMember("watched")
+	m.Read(3)
+	m.Stop()
+
+	reader := f.NewMember("monitor", func(cfg *group.Config) {
+		cfg.Group, cfg.Topics, cfg.ManualCommit = f.Group+"-monitor", []string{"__consumer_offsets"}, true
+	})
+	var r kmsg.GroupRecord
+	counts := map[kmsg.GroupRecordType]int{}
+	for ctx := grouptest.Context(t); len(missing) > 0; {
+		records, err := reader.Poll(ctx)
+		if err != nil {
+			t.Fatalf("still without %q: %v", slices.Sorted(maps.Keys(missing)), err)
+		}
+		for _, raw := range records {
+			err := r.Decode(nil, raw.Key, raw.Value)
+			if counts[r.Type]++; errors.Is(err, kmsg.ErrGroupRecordType) {
+				delete(missing, "a record of another type")
+				continue
+			}
+			key, keyErr := r.AppendKey(nil)
+			value, valueErr := r.AppendValue(nil)
+			if err := errors.Join(err, keyErr, valueErr); err != nil || !bytes.Equal(key, raw.Key) || !bytes.Equal(value, raw.Value) {
+				t.Fatalf("%x = %x comes back as %x = %x, %v", raw.Key, raw.Value, key, value, err)
+			}
+
+			switch commit := r.OffsetCommitKey; {
+			case commit.Group == deleted.Group && r.Tombstone:
+				delete(missing, "the tombstone")
+			case commit.Group == f.Group && commit.Topic == f.Topic && commit.Partition == 2:
+				equal(t, "the committed offset", r.OffsetCommitValue.Offset, 3)
+				delete(missing, "the commit")
+			case r.GroupMetadataKey.Group == f.Group && len(r.GroupMetadataValue.Members) > 0:
+				member := r.GroupMetadataValue.Members[0]
+				var assignment kmsg.ConsumerProtocolAssignment
+				_, err := kcodec.DecodePrefixed(nil, member.Assignment, &assignment)
+				grouptest.Check(t, err)
+				equal(t, "the member", [...]string{member.MemberID, member.ClientID, assignment.AssignedPartitions[0].Topic}, [...]string{m.MemberID(), "watched", f.Topic})
+				delete(missing, "the member")
+			}
+		}
+	}
+	t.Logf("records by type: %v", counts)
+}
