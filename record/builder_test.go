@@ -1,0 +1,100 @@
+package record_test
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"testing"
+
+	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/wire"
+)
+
+func TestBuilderBytes(t *testing.T) {
+	for _, tt := range []struct {
+		name  string
+		build func(*record.Builder, record.Batch)
+		want  []byte
+	}{
+		{"in a row", func(b *record.Builder, h record.Batch) {
+			b.Reset(h)
+			b.Add(1000, nil, v)
+			b.Add(2000, []byte{}, nil, record.Header{Key: v}, record.Header{Value: []byte{}})
+			b.Add(999, v, v)
+		}, rawBatch{base: 10, producer: 9, lastDelta: 2, count: 3, records: at(0) +
+			sized("\x00\xd0\x0f\x02\x00\x01\x04\x02v\x01\x00\x00") + sized("\x00\x01\x04\x02v\x02v\x00")}.bytes()},
+		{"compacted, with the broker's time", func(b *record.Builder, h record.Batch) {
+			h.LastOffset, h.MaxTimestamp, h.LogAppendTime, h.DeleteHorizon, h.BaseTimestamp = 17, 2000, true, true, 1000
+			b.Reset(h)
+			b.AddRecord(&record.Record{Offset: 13, Timestamp: 1000, Value: v})
+		}, rawBatch{base: 10, producer: 9, lastDelta: 7, count: 1, attributes: 0x48, records: at(3)}.bytes()},
+		{"empty, so not compressed", func(b *record.Builder, h record.Batch) {
+			h.BaseTimestamp, h.MaxTimestamp, h.Compression = 1000, 2000, record.Gzip
+			b.Reset(h)
+		}, rawBatch{base: 10, producer: 9}.bytes()},
+		{"marker", func(b *record.Builder, h record.Batch) {
+			h.MaxTimestamp, h.Transactional, h.Control = 2000, true, true
+			b.Reset(h)
+			b.AddMarker(1000, record.ControlCommit, 7)
+		}, marker(10, 9, record.ControlCommit)},
+	} {
+		h := record.NewBatch()
+		h.BaseOffset, h.PartitionLeaderEpoch, h.ProducerID, h.ProducerEpoch, h.BaseSequence = 10, 5, 9, 3, 4
+		var b record.Builder
+		tt.build(&b, h)
+		got, err := b.AppendTo([]byte("kept"))
+		if want := append([]byte("kept"), tt.want...); !bytes.Equal(got, want) || b.Size() != len(tt.want) {
+			t.Errorf("%s: Size %d, error %v\n got %x\nwant %x", tt.name, b.Size(), err, got, want)
+		}
+	}
+}
+
+func TestZeroBuilderHasNoProducer(t *testing.T) {
+	var b record.Builder
+	b.Add(5, nil, v)
+	set, err := b.AppendTo(nil)
+	s := newScanner(set)
+	if h := s.Batch(); !s.Next() || b.Count() != 1 || h.ProducerID != -1 || h.BaseSequence != -1 || h.BaseTimestamp != 5 || h.MaxTimestamp != 5 {
+		t.Errorf("header %+v, errors %v, %v", h, err, s.Err())
+	}
+}
+
+func TestBuilderRefuses(t *testing.T) {
+	add := func(offsets ...int64) func(*record.Builder) {
+		return func(b *record.Builder) {
+			for _, offset := range offsets {
+				b.AddRecord(&record.Record{Offset: offset})
+			}
+		}
+	}
+	var b record.Builder
+	for _, tt := range []struct {
+		name  string
+		h     record.Batch
+		build func(*record.Builder)
+		cause error
+	}{
+		{"offset below the base", record.Batch{BaseOffset: 5}, add(4, 5), wire.ErrMalformed},
+		{"offset repeated", record.Batch{}, add(1, 1), wire.ErrMalformed},
+		{"offset too far", record.Batch{}, add(1 << 31), wire.ErrTooLarge},
+		{"offsets whose difference overflows", record.Batch{BaseOffset: -2}, add(math.MaxInt64), wire.ErrTooLarge},
+		{"unknown codec", record.Batch{Compression: 5}, add(), wire.ErrMalformed},
+		{"no compressor", record.Batch{Compression: record.LZ4}, add(0), record.ErrNoCompressor},
+		{"transaction of nobody", record.Batch{Transactional: true, ProducerID: -1}, add(0), wire.ErrMalformed},
+		{"data in a control batch", record.Batch{Control: true}, add(0), wire.ErrMalformed},
+		{"marker in a data batch", record.Batch{}, func(b *record.Builder) { b.AddMarker(0, record.ControlAbort, 0) }, wire.ErrMalformed},
+		{"2 GiB", record.Batch{}, func(b *record.Builder) {
+			headers, value := make([]record.Header, 2048), make([]byte, 1<<20)
+			for k := range headers {
+				headers[k].Value = value
+			}
+			b.Add(0, nil, nil, headers...)
+		}, wire.ErrTooLarge},
+	} {
+		b.Reset(tt.h)
+		tt.build(&b)
+		if got, err := b.AppendTo([]byte("kept")); string(got) != "kept" || !errors.Is(err, tt.cause) || !errors.As(err, new(*record.Error)) {
+			t.Errorf("%s: got %q, error %v; want %v", tt.name, got, err, tt.cause)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package record_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/record/compress"
+)
+
+func ExampleBuilder() {
+	b := record.Builder{Compressor: new(compress.Codecs)}
+	h := record.NewBatch()
+	h.Compression = record.Zstd
+	b.Reset(h)
+	b.Add(1700000000000, []byte("order-1"), []byte("paid"), record.Header{Key: []byte("trace"), Value: []byte("a1")})
+	b.Add(1700000000005, []byte("order-2"), nil) // a tombstone
+	set, err := b.AppendTo(nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	s := record.Scanner{Decompressor: new(compress.Codecs)}
+	for s.Reset(set); s.Next(); {
+		r := s.Record()
+		fmt.Printf("%d %s %q\n", r.Offset, r.Key, r.Value)
+	}
+	if err := s.Err(); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// 0 order-1 "paid"
+	// 1 order-2 ""
+}
+
+// fetched is a partition with two committed records, then an aborted transaction of producer 7.
+func fetched() *kmsg.FetchResponsePartitionData {
+	p := new(kmsg.FetchResponsePartitionData)
+	p.Records = join(run(40, 2, -1, 0), run(42, 1, 7, transactional), marker(43, 7, record.ControlAbort))
+	aborted := kmsg.AddSome(&p.AbortedTransactions)
+	aborted.ProducerID, aborted.FirstOffset = 7, 42
+	return p
+}
+
+// A consumer reads one partition of a Fetch response, with read_committed.
+func ExampleScanner() {
+	partition, position := fetched(), int64(41)
+
+	s := record.Scanner{Decompressor: new(compress.Codecs)} // keep it from one fetch to the next
+	s.Reset(partition.Records)
+	s.SkipBelow(position)
+	for _, t := range partition.AbortedTransactions.V {
+		s.SkipAborted(t.ProducerID, t.FirstOffset)
+	}
+	for s.Next() {
+		r := s.Record()
+		fmt.Printf("%d: %s\n", r.Offset, r.Value)
+	}
+	if next, ok := s.NextOffset(); ok {
+		position = next
+	}
+	if err := s.Err(); err != nil {
+		log.Fatal(err)
+	}
+
+	fmt.Println("fetch next from", position)
+	// Output:
+	// 41: v
+	// fetch next from 44
+}
+
+func ExampleScanner_NextBatch() {
+	s := record.Scanner{ControlRecords: true}
+	for s.Reset(fetched().Records); s.NextBatch(); {
+		b := s.Batch()
+		fmt.Printf("offsets %d-%d, producer %d\n", b.BaseOffset, b.LastOffset, b.ProducerID)
+		for b.Control && s.NextInBatch() {
+			fmt.Println(s.Record().ControlType())
+		}
+	}
+	// Output:
+	// offsets 40-41, producer -1
+	// offsets 42-42, producer 7
+	// offsets 43-43, producer 7
+	// abort <nil>
+}
