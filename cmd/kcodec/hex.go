@@ -1,0 +1,78 @@
+package main
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// A line is one line of hex input. Errors give its number but never its text, which may be a secret.
+type line struct {
+	number int
+	text   string
+}
+
+func (l line) errorf(format string, args ...any) error {
+	return fmt.Errorf("line %d: %s", l.number, fmt.Sprintf(format, args...))
+}
+
+// parseHex reads plain hex, or a dump with offsets that may expand to at most limit bytes.
+func parseHex(text string, limit int) ([]byte, error) {
+	var lines []line
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "", "\u200b", "").Replace(text)
+	for k, s := range strings.Split(text, "\n") {
+		if s = strings.TrimSpace(s); s != "" && !isRemark(s) {
+			lines = append(lines, line{k + 1, s})
+		}
+	}
+	if isDump(lines) {
+		return parseDump(lines, limit)
+	}
+	return parsePlain(lines)
+}
+
+// isRemark knows the lines that get pasted along: comments, the shell's prompt, Markdown's fences.
+func isRemark(s string) bool {
+	return s[0] == '#' || s[0] == '$' || strings.HasPrefix(s, "//") || strings.HasPrefix(s, "```")
+}
+
+func isSeparator(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;:-"'[]{}`, r) }
+
+func notHex(r rune) bool { return !unicode.Is(unicode.ASCII_Hex_Digit, r) }
+
+func cutHexPrefix(word string) (digits string, found bool) {
+	if len(word) > 2 && word[0] == '0' && word[1]|0x20 == 'x' {
+		return word[2:], true
+	}
+	return word, false
+}
+
+// parsePlain reads hex digits with any separators between whole bytes.
+func parsePlain(lines []line) ([]byte, error) {
+	var digits []byte
+	for _, l := range lines {
+		text, _, _ := strings.Cut(l.text, "#")
+		text, _, _ = strings.Cut(text, "//")
+		words := strings.FieldsFunc(strings.ReplaceAll(text, `\x`, " 0x"), isSeparator)
+		for k, word := range words {
+			word, prefixed := cutHexPrefix(word)
+			if at := strings.IndexFunc(word, notHex); at >= 0 {
+				return nil, l.errorf("%.1q is not a hex digit", word[at:])
+			}
+			if prefixed && len(word) == 1 {
+				word = "0" + word
+			}
+			// One long run may be wrapped in the middle of a byte. Elsewhere, an odd word
+			// is a lost digit or a decimal number.
+			if wrapped := len(words) == 1 && !prefixed && word == l.text; !wrapped && (len(word)|len(digits))%2 != 0 {
+				return nil, l.errorf("word %d does not make whole bytes: each needs two hex digits", k+1)
+			}
+			digits = append(digits, word...)
+		}
+	}
+	if len(digits)%2 != 0 {
+		return nil, lines[len(lines)-1].errorf("the hex ends in half a byte, after %d digits", len(digits))
+	}
+	return hex.AppendDecode(nil, digits)
+}

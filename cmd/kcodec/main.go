@@ -1,0 +1,115 @@
+// Kcodec prints captured Kafka traffic as JSON.
+//
+// Usage:
+//
+//	kcodec decode [flags] [file]
+//	kcodec apis
+//
+// Decode reads request frames, as raw bytes or as hex, from the file or from standard input, and
+// prints one JSON object a frame. Its flags select responses, a bare body, a blob or a record set;
+// "kcodec help" lists them. Apis lists the APIs and versions that it knows.
+//
+// The exit code is 0 if all was read, 1 if the input is damaged or unreadable, and 2 for wrong usage.
+package main
+
+import (
+	"bufio"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+
+	"github.com/kcodec/kcodec/kmsg"
+)
+
+const usage = `usage: kcodec decode [flags] [file]   print captured bytes as JSON, one object a line
+       kcodec apis                    list the APIs and versions that are known
+
+decode reads the file, or standard input, as raw bytes or as hex (plain, xxd, hexdump -C,
+Wireshark). Without flags it expects request frames, each with its 4-byte size.
+
+  -response API   response frames of this API, by name or key; needs -version
+  -body MESSAGE   one body without size or header, such as JoinGroupRequest; needs -version
+  -version N      the version of the body, or of the request that was answered
+  -blob NAME      subscription, assignment, or another blob that "kcodec apis" lists
+  -records        a record set, as in a Fetch response or a log segment
+  -input FORM     raw or hex, where the guess is wrong
+  -secrets        show SASL secrets, which are masked otherwise
+`
+
+// A usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported means that the damage has been described already.
+var errReported = errors.New("the input is damaged")
+
+func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+
+func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (exitCode int) {
+	out := bufio.NewWriter(stdout)
+	err := dispatch(args, stdin, out, stderr)
+	if errors.Is(err, flag.ErrHelp) {
+		_, err = out.WriteString(usage)
+	}
+	if flushErr := out.Flush(); flushErr != nil {
+		err = flushErr
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, new(usageError)):
+		fmt.Fprintf(stderr, "kcodec: %v\n\n%s", err, usage)
+		return 2
+	case !errors.Is(err, errReported):
+		fmt.Fprintf(stderr, "kcodec: %v\n", err)
+	}
+	return 1
+}
+
+func dispatch(args []string, stdin io.Reader, out *bufio.Writer, stderr io.Writer) error {
+	if len(args) == 0 {
+		return usagef("no command")
+	}
+	switch args[0] {
+	case "decode":
+		o, err := parseOptions(args[1:])
+		if err != nil {
+			return err
+		}
+		input, err := readInput(o.file, o.form, stdin)
+		if err != nil {
+			return err
+		}
+		return decode(o, input, out, stderr)
+	case "apis":
+		if len(args) > 1 {
+			return usagef("apis takes no arguments")
+		}
+		return listAPIs(out)
+	case "help", "-h", "-help", "--help":
+		return flag.ErrHelp
+	}
+	return usagef("unknown command %q", args[0])
+}
+
+func listAPIs(out io.Writer) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "KEY\tAPI\tVERSIONS\tFLEXIBLE")
+	for _, api := range kmsg.APIs() {
+		flexible := api.FlexibleVersions
+		if !flexible.Has(api.MaxVersion) {
+			flexible = "none"
+		}
+		fmt.Fprintf(w, "%d\t%[1]v\t%d-%d\t%s\n", api.Key, api.MinVersion, api.MaxVersion, flexible)
+	}
+	fmt.Fprintln(w, "\nBLOB\tVERSIONS")
+	for _, m := range blobs() {
+		s := m.Schema()
+		fmt.Fprintf(w, "%s\t%d-%d\n", s.Name, s.MinVersion, s.MaxVersion)
+	}
+	return w.Flush()
+}

@@ -1,0 +1,268 @@
+package main
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/internal/msgtest"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/record/compress"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// heartbeat is Heartbeat v0 from client "c": group "g", generation 3, member "m".
+const (
+	heartbeat     = "00000015 000c 0000 00000007 000163 000167 00000003 00016d\n"
+	heartbeatJSON = `{"frame":1,"offset":0,"size":25,"header":{"requestApiKey":12,"requestApiVersion":0,"correlationId":7,"clientId":"c"},` +
+		`"message":"HeartbeatRequest","version":0,"body":{"groupId":"g","generationId":3,"memberId":"m"}}` + "\n"
+)
+
+type result struct {
+	stdout, stderr string
+	code           int
+}
+
+// command runs kcodec, and checks that whatever decode prints is lines of JSON.
+func command[T string | []byte](t *testing.T, input T, args string) result {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	code := run(strings.Fields(args), bytes.NewReader([]byte(input)), &stdout, &stderr)
+	for line := range strings.Lines(stdout.String()) {
+		if strings.HasPrefix(args, "decode") && !json.Valid([]byte(line)) {
+			t.Errorf("not JSON: %s", line)
+		}
+	}
+	return result{stdout.String(), stderr.String(), code}
+}
+
+func (r result) expect(t *testing.T, code int, parts ...string) {
+	t.Helper()
+	if r.code != code || (r.stderr == "") != (code == 0) {
+		t.Errorf("exit code %d, want %d; stderr: %s", r.code, code, r.stderr)
+	}
+	for _, part := range parts {
+		if !strings.Contains(r.stdout+r.stderr, part) {
+			t.Errorf("no %s in:\n%s%s", part, r.stdout, r.stderr)
+		}
+	}
+}
+
+func must(b []byte, err error) []byte {
+	if err != nil {
+		panic(err)
+	}
+	return b
+}
+
+func request(m wire.Request, version int16) []byte {
+	return must(kcodec.AppendRequest(nil, &header.Request{APIVersion: version, CorrelationID: 1, ClientID: wire.Some("c")}, m))
+}
+
+func TestFile(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "frame.txt")
+	if err := os.WriteFile(file, []byte(heartbeat), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var stdout, stderr strings.Builder
+	if code := run([]string{"decode", file, "-input", "hex"}, nil, &stdout, &stderr); code != 0 || stdout.String() != heartbeatJSON {
+		t.Errorf("exit code %d, output %s%s", code, &stdout, &stderr)
+	}
+}
+
+func TestDamageFollowsTheFramesBeforeIt(t *testing.T) {
+	got := command(t, heartbeat+strings.Replace(heartbeat, "00016d", "00096d", 1)+heartbeat, "decode")
+	want := result{heartbeatJSON, `kcodec: frame 2, input byte 47 (0x2f): HeartbeatRequest v0: MemberID at byte 22: truncated: needs 9 bytes, 1 is left
+00000010                             00 00 00 15 00 0c 00  |         .......|
+00000020  00 00 00 00 07 00 01 63 00 01 67 00 00 00 03 00  |.......c..g.....|
+                                                       ^^
+00000030  09 6d                                            |.m              |
+`, 1}
+	if got != want {
+		t.Errorf("got %+v\nwant %+v", got, want)
+	}
+}
+
+func TestModes(t *testing.T) {
+	for _, tt := range []struct {
+		input, args string
+		code        int
+		want        string
+	}{
+		{"00000006 00000007 001b", "decode -response heartbeat -version 0", 0, `"header":{"correlationId":7},"message":"HeartbeatResponse","version":0,"body":{"errorCode":27}`},
+		{"00000006 00000007 001b", "decode -response 12 -version 1", 1, "ThrottleTimeMs at byte 8"},
+		{"0000000a 00000007 0023 00000000", "decode -response API_VERSIONS -version 99", 0, `"version":0,"body":{"errorCode":35,"apiKeys":[]}`},
+		{"00000000 001b 01 05 02 cafe ff", "decode -body HeartbeatResponse -version 4", 0, `"_unknownTags":[{"tag":5,"data":"yv4="}]},"trailingBytes":1`},
+		{"0000 00000001 000174 ffffffff", "decode -blob subscription", 0, `{"topics":["t"],"userData":null}`},
+		{"0001 000167 000174 00000002", "decode -blob OffsetCommitKey", 0, `{"group":"g","topic":"t","partition":2}`},
+		{"00000000 00000005", "decode -blob StickyAssignorUserData", 0, `"generation":5`},
+		{"0000000c 0013 0000 00000001 ffff cafe" + heartbeat, "decode", 0, `"message":"CreateTopicsRequest","version":0,"undecodedBytes":2}` + "\n" + `{"frame":2`},
+		{"0000000b 000c 0063 00000001 ffff 00" + heartbeat, "decode", 1, `{"frame":2`},
+		{heartbeat + "000000", "decode", 1, "frame 2, input byte 25 (0x19): frame: truncated"},
+		{"00000006 00000007 001b", "decode", 1, "see -response"},
+		{"16030100a501", "decode", 1, "TLS"},
+		{"7fffffff 00", "decode", 1, "too large"},
+		{"00000000", "decode -records", 1, "end inside the first batch"},
+		{" \n", "decode", 1, "the input is empty"},
+		{"", "decode no-such-file", 1, "no-such-file"},
+		{"", "apis", 0, "JoinGroup"},
+		{"", "help", 0, "-secrets"},
+		{"", "", 2, "usage"},
+		{"", "encode", 2, `unknown command "encode"`},
+		{"", "decode a b", 2, "one file"},
+		{"", "decode -response Fetch", 2, "need -version"},
+		{"", "decode -version 1", 2, "goes with"},
+		{"", "decode -records -blob assignment", 2, "only one"},
+		{"", "decode -body Nonsense -version 0", 2, "kcodec apis"},
+		{"", "decode -input base64", 2, "raw or hex"},
+	} {
+		t.Run(tt.args, func(t *testing.T) { command(t, tt.input, tt.args).expect(t, tt.code, tt.want) })
+	}
+}
+
+// TestEveryMessage also shows that no message is missing from the command's own lists.
+func TestEveryMessage(t *testing.T) {
+	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
+		msgtest.Fill(m, version, 1)
+		if body := must(m.AppendTo(nil, version)); len(body) > 0 {
+			r := command(t, body, fmt.Sprintf("decode -input raw -body %s -version %d", m.Schema().Name, version))
+			if !strings.HasPrefix(r.stdout, `{"message":"`+m.Schema().Name) {
+				t.Errorf("got %+v", r)
+			}
+		}
+	})
+}
+
+func TestMemberBlobs(t *testing.T) {
+	subscription := kmsg.NewConsumerProtocolSubscription()
+	subscription.Topics, subscription.UserData = []string{"orders"}, []byte{0, 0, 0, 9}
+	blob := must(kcodec.AppendPrefixed(nil, subscription, 0))
+	join := func(protocolType string, metadata []byte) []byte {
+		m := kmsg.NewJoinGroupRequest()
+		m.ProtocolType = protocolType
+		p := kmsg.Add(&m.Protocols)
+		p.Name, p.Metadata = "cooperative-sticky", metadata
+		return request(m, 5)
+	}
+	command(t, join("consumer", blob), "decode").expect(t, 0, `"topics":["orders"]`, `"body":{"generation":9}`)
+	command(t, join("connect", blob), "decode").expect(t, 0, `"metadata":"`+base64.StdEncoding.EncodeToString(blob))
+	damaged := join("consumer", blob[:9])
+	command(t, damaged, "decode").expect(t, 1, `"metadata":"AAAA`, fmt.Sprintf("input byte %d ", len(damaged)-3), "Topics[0] at byte 6")
+
+	// SyncGroup v0 does not say what protocol it carries.
+	sync := kmsg.NewSyncGroupRequest()
+	assignment := []byte("\x00\x00\x00\x00\x00\x01\x00\x01t\x00\x00\x00\x01\x00\x00\x00\x02\xff\xff\xff\xff")
+	kmsg.Add(&sync.Assignments).Assignment = assignment
+	kmsg.Add(&sync.Assignments).Assignment = append(slices.Clip(assignment), "more"...)
+	command(t, request(sync, 0), "decode").expect(t, 0, `{"topic":"t","partitions":[2]}`, `"assignment":"AAAA`)
+}
+
+func TestRecords(t *testing.T) {
+	b := record.Builder{Compressor: new(compress.Codecs)}
+	h := record.NewBatch()
+	h.Compression, h.ProducerID, h.Transactional = record.Zstd, 4, true
+	b.Reset(h)
+	b.Add(1000, []byte{0xff}, []byte(`<"hi">`), record.Header{Key: []byte("h")})
+	first := must(b.AppendTo(nil))
+	h.BaseOffset, h.Control = 1, true
+	b.Reset(h)
+	b.AddMarker(1001, record.ControlCommit, 6)
+	set := must(b.AppendTo(slices.Clip(first)))
+	produce := func(set []byte) []byte {
+		m := kmsg.NewProduceRequest()
+		kmsg.Add(&kmsg.Add(&m.TopicData).PartitionData).Records = set
+		return request(m, 7)
+	}
+
+	const data = `{"offset":0,"timestamp":1000,"key":{"base64":"/w=="},"value":"<\"hi\">","headers":[{"key":"h","value":null}]}`
+	command(t, set, "decode -records").expect(t, 0, data, `"compression":"zstd"`, "\n"+`{"baseOffset":1`, `"marker":"commit","coordinatorEpoch":6`)
+	command(t, produce(set[:len(first)+20]), "decode").expect(t, 0, data, `{"cutOffBytes":20}`)
+	set[len(set)-1]++
+	command(t, set, "decode -records").expect(t, 1, data, "checksum mismatch")
+	frame := produce(set)
+	command(t, frame, "decode").expect(t, 1, data, fmt.Sprintf("input byte %d ", len(frame)-len(set)+len(first)))
+}
+
+// password has no two neighbours in common with anything else that is printed, in text or in hex.
+const password = "ZQZQZQZQZQZQZQZQZQ"
+
+func leaks(r result) bool {
+	out := r.stdout + r.stderr
+	return slices.ContainsFunc([]string{"ZQ", "QZ", "5a 51", "51 5a", "WlFa", "UVpR"}, func(s string) bool { return strings.Contains(out, s) })
+}
+
+// logins are connections that log in, in each way, and then send a heartbeat.
+func logins() map[string][]byte {
+	all := map[string][]byte{}
+	after := request(kmsg.NewHeartbeatRequest(), 0)
+	for mechanism, token := range map[string]string{
+		"PLAIN":       "\x00alice\x00" + password,
+		"OAUTHBEARER": "n,,\x01auth=Bearer " + password + "\x01\x01",
+		"GSSAPI":      "\x60\x82\x01" + password,
+	} {
+		handshake, authenticate := kmsg.NewSASLHandshakeRequest(), kmsg.NewSASLAuthenticateRequest()
+		handshake.Mechanism, authenticate.AuthBytes = mechanism, []byte(token)
+		bare := append(binary.BigEndian.AppendUint32(nil, uint32(len(token))), token...)
+		all[mechanism+" bare"] = slices.Concat(request(handshake, 0), bare, after)
+		all[mechanism+" v1"] = slices.Concat(request(handshake, 1), request(authenticate, 1), after)
+		all[mechanism+" v2"] = slices.Concat(request(handshake, 1), request(authenticate, 2), after)
+		if mechanism != "GSSAPI" { // whose token nothing but its frame gives away
+			all[mechanism+" alone"] = request(authenticate, 2)
+		}
+	}
+	return all
+}
+
+func TestSecretsAreMasked(t *testing.T) {
+	for name, input := range logins() {
+		t.Run(name, func(t *testing.T) {
+			command(t, input, "decode").expect(t, 0, "bytes masked")
+			if r := command(t, input, "decode -secrets"); !leaks(r) {
+				t.Errorf("-secrets does not show the token: %+v", r)
+			}
+			for at := range input {
+				variants := [][]byte{input, input[:at]}
+				for _, c := range []byte{0, 0x7f, 0xff, input[at] + 1, input[at] - 1, input[at] + 40} {
+					variants = append(variants, slices.Concat(input[:at], []byte{c}, input[at+1:]))
+				}
+				for _, damaged := range variants {
+					if r := command(t, damaged, "decode -input raw"); leaks(r) {
+						t.Fatalf("damage at byte %d of %x leaks:\n%s%s", at, damaged, r.stdout, r.stderr)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestSecretsAreMaskedInEveryMode(t *testing.T) {
+	response := kmsg.NewSASLAuthenticateResponse()
+	response.AuthBytes = []byte(password)
+	frame := must(kcodec.AppendResponse(nil, &header.Response{}, response, 1))
+	for _, tt := range []struct {
+		input []byte
+		args  string
+	}{
+		{frame, "-response SaslAuthenticate -version 1"},
+		{frame[:30], "-response SaslAuthenticate -version 1"},
+		{frame[8:], "-body SaslAuthenticateResponse -version 1"},
+		{frame[8:30], "-body SaslAuthenticateResponse -version 1"},
+		{logins()["PLAIN alone"], "-records"},
+		{logins()["PLAIN alone"], "-response Fetch -version 4"},
+		{[]byte("\x00\x00\x00\x19\x00alice\x00" + password), ""},
+	} {
+		if masked, shown := command(t, tt.input, "decode "+tt.args), command(t, tt.input, "decode -secrets "+tt.args); leaks(masked) || !leaks(shown) {
+			t.Errorf("%s: masked: %+v\nwith -secrets: %+v", tt.args, masked, shown)
+		}
+	}
+}

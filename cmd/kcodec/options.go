@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// options are the arguments of decode. At most one of response, body, blob and records is set.
+type options struct {
+	response   wire.Response
+	body, blob wire.Message
+	records    bool
+	version    int16
+
+	file, form string
+	secrets    bool
+}
+
+func parseOptions(args []string) (*options, error) {
+	o := &options{version: -1}
+	flags := flag.NewFlagSet("decode", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.Func("response", "", o.setResponse)
+	flags.Func("body", "", func(name string) (err error) { o.body, err = findMessage(name, bodies()); return err })
+	flags.Func("blob", "", func(name string) (err error) { o.blob, err = findMessage(name, blobs()); return err })
+	flags.Func("version", "", o.setVersion)
+	flags.BoolVar(&o.records, "records", false, "")
+	flags.StringVar(&o.form, "input", "", "")
+	flags.BoolVar(&o.secrets, "secrets", false, "")
+	for { // flags may follow the file
+		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+			return nil, err
+		} else if err != nil {
+			return nil, usageError{err}
+		}
+		if flags.NArg() == 0 {
+			return o, o.check()
+		}
+		if o.file != "" {
+			return nil, usagef("decode takes one file, but got %q and %q", o.file, flags.Arg(0))
+		}
+		o.file, args = flags.Arg(0), flags.Args()[1:]
+	}
+}
+
+func (o *options) check() error {
+	modes := 0
+	for _, set := range []bool{o.response != nil, o.body != nil, o.blob != nil, o.records} {
+		if set {
+			modes++
+		}
+	}
+	switch needsVersion := o.response != nil || o.body != nil; {
+	case modes > 1:
+		return usagef("give only one of -response, -body, -blob and -records")
+	case needsVersion && o.version < 0:
+		return usagef("-response and -body need -version, which the bytes do not tell")
+	case !needsVersion && o.version >= 0:
+		return usagef("-version goes with -response or -body; other input has its own")
+	case o.form != "" && o.form != "raw" && o.form != "hex":
+		return usagef("-input is raw or hex, not %q", o.form)
+	}
+	return nil
+}
+
+func (o *options) setVersion(text string) error {
+	n, err := strconv.Atoi(strings.TrimPrefix(text, "v"))
+	if err != nil || n < 0 || n > math.MaxInt16 {
+		return errors.New("want a number from 0 to 32767")
+	}
+	o.version = int16(n)
+	return nil
+}
+
+var errUnknownName = errors.New(`not a name that is known here; see "kcodec apis"`)
+
+func (o *options) setResponse(name string) error {
+	for _, api := range kmsg.APIs() {
+		m := kmsg.NewResponse(api.Key)
+		if name == strconv.Itoa(int(api.Key)) || fold(name) == fold(api.Key.String()) || fold(name) == fold(m.Schema().Name) {
+			o.response = m
+			return nil
+		}
+	}
+	return errUnknownName
+}
+
+// fold makes JoinGroup, joingroup and the JOIN_GROUP of Kafka's logs one name.
+func fold(name string) string {
+	return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name))
+}
+
+func findMessage(name string, among []wire.Message) (wire.Message, error) {
+	for _, m := range among {
+		if full := fold(m.Schema().Name); fold(name) == full || "consumerprotocol"+fold(name) == full {
+			return m, nil
+		}
+	}
+	return nil, errUnknownName
+}
+
+// blobs are the messages that travel inside others, and tell their own version.
+func blobs() []wire.Message {
+	return []wire.Message{
+		kmsg.NewConsumerProtocolSubscription(), kmsg.NewConsumerProtocolAssignment(),
+		kmsg.NewStickyAssignorUserData(), kmsg.NewCooperativeStickyAssignorUserData(),
+		kmsg.NewOffsetCommitKey(), kmsg.NewOffsetCommitValue(), kmsg.NewGroupMetadataKey(), kmsg.NewGroupMetadataValue(),
+	}
+}
+
+func bodies() []wire.Message {
+	all := append(blobs(), header.NewRequest(), header.NewResponse())
+	for _, api := range kmsg.APIs() {
+		all = append(all, kmsg.NewRequest(api.Key), kmsg.NewResponse(api.Key))
+	}
+	return all
+}
