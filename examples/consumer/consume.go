@@ -24,7 +24,10 @@ func consume(ctx context.Context, cfg group.Config, out io.Writer) error {
 			return err
 		}
 		for _, r := range records {
-			fmt.Fprintln(out, format(r))
+			if _, err := fmt.Fprintln(out, format(r)); err != nil {
+				// With no time, Close cannot commit these records, so the group reads them again.
+				return errors.Join(err, c.CloseTimeout(0))
+			}
 		}
 	}
 }

@@ -45,11 +45,15 @@ Close commits what Poll has handed out, then leaves; the next member resumes the
 	}
 }
 
-func TestConsumeUntilInterrupted(t *testing.T) {
+func setUp(t *testing.T) (*kfake.Cluster, *grouptest.Fixture) {
 	brokers, err := kfake.NewCluster(kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(grouptest.Partitions))
 	grouptest.Check(t, err)
-	defer brokers.Close()
-	f := grouptest.NewFixture(t, grouptest.Brokers{Addrs: brokers.ListenAddrs()})
+	t.Cleanup(brokers.Close)
+	return brokers, grouptest.NewFixture(t, grouptest.Brokers{Addrs: brokers.ListenAddrs()})
+}
+
+func TestConsumeUntilInterrupted(t *testing.T) {
+	brokers, f := setUp(t)
 	f.Write(2, 1)
 
 	ctx, interrupt := context.WithCancel(grouptest.Context(t))
@@ -72,6 +76,17 @@ func TestConsumeUntilInterrupted(t *testing.T) {
 	}
 	if g := brokers.GroupInfo(f.Group); len(g.Members) != 0 || g.Commits[f.Topic][2].Offset != 1 {
 		t.Errorf("the group is %+v, want it empty and at offset 1", g)
+	}
+}
+
+func TestRecordsThatWereNotPrintedAreNotCommitted(t *testing.T) {
+	brokers, f := setUp(t)
+	f.Write(2, 1)
+	out, stdout := io.Pipe()
+	grouptest.Check(t, out.Close())
+	err := run(grouptest.Context(t), []string{"-brokers", f.Addrs[0], "-topic", f.Topic, "-group", f.Group}, stdout, io.Discard)
+	if offset := brokers.GroupInfo(f.Group).Commits[f.Topic][2].Offset; !errors.Is(err, io.ErrClosedPipe) || offset != 0 {
+		t.Errorf("error %v and offset %d, want the pipe's error and nothing committed", err, offset)
 	}
 }
 

@@ -44,6 +44,7 @@ func (c *Consumer) assign(ctx context.Context, joined *kmsg.JoinGroupResponse, r
 	for _, m := range members {
 		a := kmsg.Add(&req.Assignments)
 		a.MemberID = m.id
+		m.assignment.UserData = []byte{} // not null, as in the subscription
 		if a.Assignment, err = kcodec.AppendPrefixed(nil, &m.assignment, blobVersion); err != nil {
 			return nil, err
 		}
@@ -85,9 +86,10 @@ func compareMembers(a, b *member) int {
 // watchTopics ends the leader's generation when a topic appears or grows, which no broker reports.
 func (c *Consumer) watchTopics(g *generation, assignedFrom *cluster.Metadata) {
 	interval := c.cfg.MetadataInterval
-	for _, size := range assignedFrom.Sizes {
-		if size == 0 { // it may be being created right now
-			interval = min(interval, time.Second)
+	for topic, size := range assignedFrom.Sizes {
+		if size == 0 {
+			c.cfg.Logger.Warn("waiting for a topic that does not exist", "topic", topic)
+			interval = min(interval, time.Second) // it may be about to
 		}
 	}
 	topics := slices.Sorted(maps.Keys(assignedFrom.Sizes))

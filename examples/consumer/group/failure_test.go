@@ -117,6 +117,17 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 	}
 }
 
+func TestRebootstrapRequiredTriesAnotherBroker(t *testing.T) {
+	_, f := setUp(t)
+	f.Write(0, 1)
+	m := f.NewMember("a")
+	m.Intercept(kmsg.KeyMetadata, twice(onResponse(func(resp *kmsg.MetadataResponse) { resp.ErrorCode = kmsg.CodeRebootstrapRequired })))
+	m.Read(1)
+	if sent := m.Exchanges(kmsg.KeyMetadata); sent[0].Addr == sent[1].Addr {
+		t.Errorf("asked %s again", sent[0].Addr)
+	}
+}
+
 func TestLastingFailuresReachPoll(t *testing.T) {
 	for key, code := range map[wire.APIKey]wire.ErrorCode{
 		kmsg.KeyFindCoordinator: kmsg.CodeGroupAuthorizationFailed,

@@ -203,6 +203,19 @@ func TestLeaderNoticesNewPartitions(t *testing.T) {
 	}
 }
 
+// Java's 0.9.0.0 consumer fails on a null UserData, as the leader and as a follower.
+func TestUserDataIsNotNull(t *testing.T) {
+	_, f := setUp(t)
+	m := reading(f)
+	subscription := m.Exchanges(kmsg.KeyJoinGroup)[0].Request.(*kmsg.JoinGroupRequest).Protocols[0].Metadata
+	assignment := m.Exchanges(kmsg.KeySyncGroup)[0].Request.(*kmsg.SyncGroupRequest).Assignments[0].Assignment
+	for _, blob := range [][]byte{subscription, assignment} {
+		if !strings.HasSuffix(string(blob), "\x00\x00\x00\x00") {
+			t.Errorf("%x does not end with empty user data", blob)
+		}
+	}
+}
+
 func TestAutoCommit(t *testing.T) {
 	fake, f := setUp(t)
 	f.Write(0, 3)

@@ -81,6 +81,7 @@ func (c *Consumer) joinOnce(ctx context.Context, addr string) error {
 func (c *Consumer) joinGroup(ctx context.Context, addr string) (*kmsg.JoinGroupResponse, error) {
 	subscription := kmsg.NewConsumerProtocolSubscription()
 	subscription.Topics = c.cfg.Topics
+	subscription.UserData = []byte{} // not null, which Java's 0.9.0.0 consumer cannot read
 	metadata, err := kcodec.AppendPrefixed(nil, subscription, blobVersion)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,38 @@
+package group_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+
+	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/examples/consumer/group"
+)
+
+func Example() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+
+	c, err := group.New(group.Config{
+		Config: cluster.Config{Brokers: []string{"localhost:9092"}, ClientID: "billing-1"},
+		Group:  "billing",
+		Topics: []string{"orders"},
+	})
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	defer c.Close() // commits, then leaves
+	for {
+		records, err := c.Poll(ctx)
+		if err != nil {
+			log.Print(err)
+			return
+		}
+		for _, r := range records {
+			fmt.Printf("%v@%d %s\n", r.Partition, r.Offset, r.Value)
+		}
+	}
+}
