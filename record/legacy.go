@@ -17,12 +17,12 @@ const (
 // that follow the value.
 func parseMessage(r *Record, raw []byte) error {
 	r.Offset, r.Timestamp, r.Headers = int64At(raw, 0), -1, nil
-	f := fields{rest: raw[atLegacyTimestamp:]}
+	f := fields{b: raw, i: atLegacyTimestamp}
 	if raw[atMagic] == 1 {
 		r.Timestamp = int64At(f.take("timestamp", 8), 0) // minLength leaves room for it
 	}
-	r.Key = f.nullable("key", f.int32("key"))
-	r.Value = f.nullable("value", f.int32("value"))
+	r.Key = f.legacyBytes("key")
+	r.Value = f.legacyBytes("value")
 	return f.err
 }
 

@@ -1,7 +1,7 @@
 package record
 
 // next is the short path of Next. It reads a record of the usual shape from a batch that is open:
-// under 8 KiB, with a key under 128 bytes and a few short headers, and not the last. At anything
+// under 8 KiB, with its key and each header under 128 bytes, and not the last. At anything
 // else it gives up before it has moved, and nextSlow reads the same record again.
 //
 // It is one function that calls nothing on the way, so that its values stay in registers. The
@@ -62,7 +62,14 @@ func (s *Scanner) next(crossBatches bool) bool {
 		r.Headers = headers
 		for k := range headers {
 			h := &headers[k]
-			if i > 128 || w[i]&notTiny != 0 {
+			if i > 128 { // move the window on
+				at := uint(pos) + end - headersSize + i
+				if i > headersSize || at+windowSize > uint(len(s.quick)) {
+					return s.nextSlow(crossBatches)
+				}
+				w, headersSize, i = (*window)(s.quick[at:]), headersSize-i, 0
+			}
+			if w[i]&notTiny != 0 {
 				return s.nextSlow(crossBatches)
 			}
 			h.Key, i = w.bytes(i+1, uint(w[i])>>1)

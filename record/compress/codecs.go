@@ -34,8 +34,8 @@ type Codecs struct {
 	// It cannot be raised past 2 GiB. A larger batch is refused with [wire.ErrTooLarge].
 	//
 	// Room for more than 4 MiB is made only once a batch has been measured and found to be within
-	// the limit. Measuring keeps no output, except for the window that a zstd frame asks for:
-	// a few MiB as a rule, and at most 128.
+	// the limit. Measuring keeps no output, except for one window of the size that a zstd frame
+	// asks for: a few MiB as a rule, and at most 128.
 	MaxDecompressedSize int
 
 	gzip   gzipCodec
@@ -126,7 +126,9 @@ func inflate(c codec, dst, src []byte, limit int) ([]byte, error) {
 		if size > uint64(limit) {
 			return nil, errLimit(limit)
 		}
-		out, err = c.decode(slices.Grow(room, int(size)+slack), src)
+		// Room to spare saves measuring the next batch; append would overshoot the limit.
+		room = append(make([]byte, 0, len(dst)+int(min(2*size, uint64(limit)))+slack), dst...)
+		out, err = c.decode(room, src)
 	}
 	if err == nil && len(out)-len(dst) > limit {
 		return nil, errLimit(limit)

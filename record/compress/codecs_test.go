@@ -175,7 +175,6 @@ func TestBombsCostNoMemory(t *testing.T) {
 	var c compress.Codecs
 	zeros := make([]byte, 1<<20)
 	lz4Frame := must(c.Compress(nil, zeros, record.LZ4))
-	rle := []byte{0x02, 0x00, 0x10, 0} // a zstd block: 128 KiB of one byte
 	for _, bomb := range []struct {
 		name  string
 		codec record.Compression
@@ -193,12 +192,29 @@ func TestBombsCostNoMemory(t *testing.T) {
 		{"zstd that claims 100 MiB", record.Zstd, []byte("\x28\xb5\x2f\xfd\x80\x58\x00\x00\x40\x06\x01\x00\x00"), wire.ErrMalformed},
 		{"zstd with a window of 1 GiB", record.Zstd, slices.Concat([]byte("\x28\xb5\x2f\xfd\x00\xa0"), rle, []byte{1, 0, 0}), wire.ErrMalformed},
 	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := c.Decompress(nil, bomb.src, bomb.codec, 2)
-		runtime.ReadMemStats(&after)
-		if spent := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, bomb.cause) || spent > 24<<20 {
-			t.Errorf("%s: %d MiB spent, error %v; want %v", bomb.name, spent>>20, err, bomb.cause)
+		if spent, err := cost(&c, bomb.src, bomb.codec); !errors.Is(err, bomb.cause) || spent > 24 {
+			t.Errorf("%s: %d MiB spent, error %v; want %v", bomb.name, spent, err, bomb.cause)
 		}
 	}
+}
+
+func TestZstdWindowIsPaidOnce(t *testing.T) {
+	c := compress.Codecs{MaxDecompressedSize: 8 << 20}
+	bomb := slices.Concat([]byte("\x28\xb5\x2f\xfd\x00\x80"), bytes.Repeat(rle, 100), []byte{1, 0, 0}) // a window of 64 MiB
+	_, _ = c.Decompress(nil, bomb, record.Zstd, 2)
+	if spent, err := cost(&c, bomb, record.Zstd); !errors.Is(err, wire.ErrTooLarge) || spent > 4 {
+		t.Errorf("the second time: %d MiB spent, error %v", spent, err)
+	}
+}
+
+// rle is a zstd block: 128 KiB of one byte.
+var rle = []byte{0x02, 0x00, 0x10, 0}
+
+// cost returns the MiB that Decompress allocates.
+func cost(c *compress.Codecs, src []byte, codec record.Compression) (uint64, error) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := c.Decompress(nil, src, codec, 2)
+	runtime.ReadMemStats(&after)
+	return (after.TotalAlloc - before.TotalAlloc) >> 20, err
 }

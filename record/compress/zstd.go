@@ -16,6 +16,11 @@ const (
 type zstdCodec struct {
 	decoder *zstd.Decoder
 	encoder *zstd.Encoder
+
+	// streamer measures. It is kept with its window, or one bomb after another would pile up
+	// windows faster than they are collected.
+	streamer *zstd.Decoder
+	in       bytes.Reader
 }
 
 func (*zstdCodec) guess(src []byte) uint64 {
@@ -28,19 +33,24 @@ func (*zstdCodec) guess(src []byte) uint64 {
 	return usualSize(src) + zstdBlockSize
 }
 
-// measure streams through a decoder of its own, so that the frame's window is not kept.
-func (*zstdCodec) measure(src []byte, limit uint64) (uint64, error) {
+func (z *zstdCodec) measure(src []byte, limit uint64) (uint64, error) {
 	var h zstd.Header
 	if h.Decode(src) == nil && h.HasFCS && h.FrameContentSize > limit {
 		return h.FrameContentSize, nil
 	}
-	d, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1),
-		zstd.WithDecoderMaxWindow(zstdMaxWindow))
-	if err != nil {
+	if z.streamer == nil {
+		var err error
+		z.streamer, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMaxWindow))
+		if err != nil {
+			return 0, err
+		}
+	}
+	z.in.Reset(src)
+	defer z.in.Reset(nil)
+	if err := z.streamer.Reset(&z.in); err != nil {
 		return 0, err
 	}
-	defer d.Close()
-	return count(d, limit)
+	return count(z.streamer, limit)
 }
 
 func (z *zstdCodec) decode(dst, src []byte) ([]byte, error) {
