@@ -1,29 +1,31 @@
 package record
 
 // next is the short path of Next. It reads a record of the usual shape from a batch that is open:
-// under 8 KiB, with its key and each header under 128 bytes, and not the last. At anything
-// else it gives up before it has moved, and nextSlow reads the same record again.
+// not the last, under 8 KiB, within 17 minutes of the base timestamp, with a key and header values
+// under 128 bytes and header keys under 64. At anything else it gives up before it has moved, and
+// nextSlow reads the same record again.
 //
 // It is one function that calls nothing on the way, so that its values stay in registers. The
-// masks on i change nothing: they show the compiler that no bounds check is needed. Whether the
-// fields lay within the record, and the record within the batch, is checked once, at the end.
-func (s *Scanner) next(crossBatches bool) bool {
+// masks on i and its conversions to uint8 change nothing: they show the compiler that no bounds
+// check is needed. Whether the fields lay within the record is checked once, at the end.
+func (s *Scanner) next() bool {
 	b, r, pos := s.quick[:len(s.quick):len(s.quick)], &s.record, s.pos
 	if s.left <= 1 || uint(pos) >= uint(len(b)) || len(b)-pos < windowSize {
-		return s.nextSlow(crossBatches)
+		return s.nextSlow()
 	}
 	b = b[pos:]
 	w := (*window)(b)
 	size, i := w.length(0)
 	end := i + size>>1
+	pos += int(end)
 	timestamp, i := w.delta(i&7 + 1) // past the attributes, which are unused
 	offset, i := w.delta(i & 7)
-	if size&(longLength|1) != 0 || (offset|timestamp&^1)&(longDelta|1) != 0 {
-		return s.nextSlow(crossBatches)
+	if size&(longLength|1) != 0 || (offset|timestamp&^1)&(longDelta|1) != 0 || pos > len(s.data) {
+		return s.nextSlow()
 	}
 	r.Timestamp = s.timestamp(unzigzag(uint64(timestamp)))
 	if r.Offset = s.batch.BaseOffset + int64(offset>>1); r.Offset < s.from {
-		return s.nextSlow(crossBatches)
+		return s.nextSlow()
 	}
 
 	i &= 15
@@ -34,23 +36,23 @@ func (s *Scanner) next(crossBatches bool) bool {
 		case u&1 == 0 && w[i+1] == 1:
 			r.Key, i = w.bytes(i+2, u>>1)
 		default:
-			return s.nextSlow(crossBatches)
+			return s.nextSlow()
 		}
 	} else {
 		r.Key, i = w.bytes(i+1, u>>1)
 	}
 
-	u, i := w.length(i & 255)
-	b = b[i&255:]
+	u, i := w.length(uint(uint8(i)))
+	b = b[uint8(i):]
 	n := int(u >> 1)
 	if len(b) < n+windowSize {
-		return s.nextSlow(crossBatches)
+		return s.nextSlow()
 	}
 	w = (*window)(b[n : n+windowSize : n+windowSize])
 	if u&(longLength|1) == 0 {
 		r.Value = b[:n:n]
 	} else if r.Value = nil; u != null {
-		return s.nextSlow(crossBatches)
+		return s.nextSlow()
 	}
 	headersSize := end - i - uint(n)
 
@@ -60,19 +62,14 @@ func (s *Scanner) next(crossBatches bool) bool {
 	} else if count := u >> 1; u&notTiny == 0 && count <= uint(len(s.headers)) {
 		headers := s.headers[:count:count]
 		r.Headers = headers
-		for k := range headers {
-			h := &headers[k]
-			if i > 128 { // move the window on
-				at := uint(pos) + end - headersSize + i
-				if i > headersSize || at+windowSize > uint(len(s.quick)) {
-					return s.nextSlow(crossBatches)
-				}
-				w, headersSize, i = (*window)(s.quick[at:]), headersSize-i, 0
+		for {
+			h := &headers[0]
+			i &= 127
+			u := uint(w[i])
+			if u&notTiny != 0 {
+				return s.nextSlow()
 			}
-			if w[i]&notTiny != 0 {
-				return s.nextSlow(crossBatches)
-			}
-			h.Key, i = w.bytes(i+1, uint(w[i])>>1)
+			h.Key, i = w.bytes(i+1, u>>1)
 			if u := uint(w[i]); u&notTiny != 0 {
 				switch {
 				case u == null:
@@ -80,18 +77,29 @@ func (s *Scanner) next(crossBatches bool) bool {
 				case u&1 == 0 && w[i+1] == 1:
 					h.Value, i = w.bytes(i+2, u>>1)
 				default:
-					return s.nextSlow(crossBatches)
+					return s.nextSlow()
 				}
 			} else {
 				h.Value, i = w.bytes(i+1, u>>1)
 			}
+			if len(headers) <= 1 {
+				break
+			}
+			headers = headers[1:]
+			if i > 127 { // move the window on
+				at := uint(pos) - headersSize + i
+				if i > headersSize || at+windowSize > uint(len(s.quick)) {
+					return s.nextSlow()
+				}
+				w, headersSize, i = (*window)(s.quick[at:]), headersSize-i, 0
+			}
 		}
 	} else {
-		return s.nextSlow(crossBatches)
+		return s.nextSlow()
 	}
 
-	if pos += int(end); i != headersSize || pos > len(s.data) {
-		return s.nextSlow(crossBatches)
+	if i != headersSize {
+		return s.nextSlow()
 	}
 	s.pos = pos
 	s.left--
@@ -111,7 +119,7 @@ const (
 // of the set or the spare room of the Scanner's buffer.
 type window [windowSize]byte
 
-const windowSize = 400 // past the last byte of a header that starts at 128
+const windowSize = 400 // enough for the longest header that starts below 128
 
 // length reads a varint of up to two bytes.
 func (w *window) length(i uint) (u, next uint) {

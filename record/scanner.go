@@ -47,7 +47,8 @@ type scan struct {
 	// A record's timestamp is timeBase + delta&timeMask, which spares a branch on LogAppendTime.
 	timeBase, timeMask int64
 
-	from int64 // the lowest offset to give out
+	from    int64 // the lowest offset to give out
+	inBatch bool  // NextInBatch is running; as an argument it would cost the short path a register
 
 	passed    int64 // the offset after the batch before the current one
 	hasPassed bool
@@ -74,10 +75,15 @@ func (s *Scanner) SkipAborted(producerID, firstOffset int64) { s.aborted.add(pro
 
 // Next moves to the next data record, through as many batches as it takes. It returns false at
 // the end of the set, at a batch that is cut off, and on an error.
-func (s *Scanner) Next() bool { return s.next(true) }
+func (s *Scanner) Next() bool { return s.next() }
 
 // NextInBatch is like Next, but returns false at the end of the current batch.
-func (s *Scanner) NextInBatch() bool { return s.next(false) }
+func (s *Scanner) NextInBatch() bool {
+	s.inBatch = true
+	ok := s.next()
+	s.inBatch = false
+	return ok
+}
 
 // NextBatch moves to the next batch, past whatever is unread of the current one. It stops at
 // every batch: empty, control and skipped ones too. It verifies the checksum, but leaves data
@@ -157,10 +163,10 @@ func (s *Scanner) fail(position int, err error) bool {
 }
 
 // nextSlow does all that next leaves: it changes batches, skips, and finds the cause of an error.
-func (s *Scanner) nextSlow(crossBatches bool) bool {
+func (s *Scanner) nextSlow() bool {
 	for {
 		for s.left == 0 {
-			if !crossBatches || !s.NextBatch() {
+			if s.inBatch || !s.NextBatch() {
 				return false
 			}
 		}
