@@ -57,8 +57,8 @@ func startClose(t *testing.T, m *grouptest.Member) <-chan error {
 func checkStillClosing(t *testing.T, closed <-chan error) {
 	t.Helper()
 	select {
-	case <-closed:
-		t.Fatal("Close did not wait for the commit")
+	case err := <-closed:
+		t.Fatalf("Close returned %v, and did not wait for the commit", err)
 	case <-time.After(200 * time.Millisecond):
 	}
 }

@@ -45,11 +45,15 @@ func refuse(code wire.ErrorCode) grouptest.Interceptor {
 				p.ErrorCode, p.CommittedOffset = code, -1
 			}
 		case *kmsg.ListOffsetsResponse:
-			p := &resp.Topics[0].Partitions[0]
-			p.ErrorCode, p.Offset = code, -1
+			for i := range resp.Topics[0].Partitions {
+				p := &resp.Topics[0].Partitions[i]
+				p.ErrorCode, p.Offset = code, -1
+			}
 		case *kmsg.FetchResponse:
-			p := &resp.Responses[0].Partitions[0]
-			p.ErrorCode, p.Records = code, nil
+			for i := range resp.Responses[0].Partitions {
+				p := &resp.Responses[0].Partitions[i]
+				p.ErrorCode, p.Records = code, nil
+			}
 		case *kmsg.OffsetCommitResponse:
 			t := kmsg.Add(&resp.Topics)
 			t.TopicID = x.Request.(*kmsg.OffsetCommitRequest).Topics[0].TopicID
