@@ -18,7 +18,7 @@ import (
 // before the fault and then the error.
 //
 // The zero value reads uncompressed sets. A Scanner serves one goroutine at a time, and must not
-// be copied after its first use. It keeps a buffer as large as the largest batch it has inflated.
+// be copied after its first use. It keeps the buffer of the largest batch that it has inflated.
 type Scanner struct {
 	// Decompressor inflates compressed batches. Without one they give ErrNoDecompressor.
 	Decompressor Decompressor

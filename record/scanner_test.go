@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -319,11 +320,16 @@ func TestRandomRecords(t *testing.T) {
 }
 
 func TestAllocations(t *testing.T) {
+	info, ok := debug.ReadBuildInfo()
+	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	codecs := new(compress.Codecs)
 	b, s := record.Builder{Compressor: codecs}, record.Scanner{Decompressor: codecs}
 	legacy := join(message(1, 0, 0, v), message(2, 1, gzipped, deflate(message(0, 1, 0, v))))
 	var set []byte
 	for codec := record.Uncompressed; codec <= record.Zstd; codec++ {
+		if race && (codec == record.Snappy || codec == record.Zstd) {
+			continue // their library uses sync.Pool, which the race detector empties at random
+		}
 		h := record.NewBatch()
 		h.BaseOffset, h.Compression = 12, codec
 		if n := testing.AllocsPerRun(5, func() {
