@@ -14,8 +14,9 @@ func (c *checker) fieldDefault(f *field, v value) {
 	at := f.at.onLine(v.line)
 	nullable := f.nullable.covers(f.versions.and(c.listed)) && !f.nullable.empty()
 	switch {
-	case v.kind == jsonNull && !nullable, v.text == "":
-		// Kafka reads a bare null as "no default". Only records are then null.
+	case v.kind == jsonNull, v.text == "":
+		// Kafka reads a null without quotes as "no default", and the bytes of a tagged field depend
+		// on that. Only records are null without a default.
 		f.def.null = f.typ == typeRecords && !f.array
 	case v.text == "null":
 		if f.def = (defaultValue{null: true, text: "null"}); !nullable && f.typ != typeRecords {

@@ -2,44 +2,62 @@ package main
 
 import (
 	"fmt"
-	"strings"
+	"regexp"
 )
 
 const decodeParams = "d *impl.Decoder, src []byte, i int, version int16"
 
 func emitDecoders(s *structure) code {
 	var c code
-	for _, in := range variants(s) {
-		body := decodeFields(s, in)
+	for _, half := range halves(s) {
+		body := decodeFields(s, half)
 		if s.single {
-			name := fmt.Sprintf("decodeV%d", in.lo)
-			c += function(fmt.Sprintf("%s reads m at %s.", name, versionsPhrase(in)),
+			name := fmt.Sprintf("decodeV%d", half.lo)
+			c += function(fmt.Sprintf("%s reads m at %s.", name, versionsPhrase(half)),
 				fmt.Sprintf("(m *%s) %s(%s) int", s.goName, name, decodeParams), locals(body)+body+line("return i"))
 			body = line("i = m.%s(d, src, i, version)", name)
 		}
-		if s.element {
-			name := fmt.Sprintf("decode%sV%d", s.goName, in.lo)
-			resize := fmt.Sprintf("count != len(*p) && !impl.Resize(d, p, count, i, (*%s).retire, (*%[1]s).revive)", s.goName)
-			c += function(fmt.Sprintf("%s reads count elements at %s.", name, versionsPhrase(in)),
-				fmt.Sprintf("%s(p *[]%s, count int, %s) int", name, s.goName, decodeParams),
-				ifThen(resize, returnFailed)+line("s := *p")+forEachElement(body))
+		switch {
+		case skimmable(s):
+			rest := fmt.Sprintf("slowDecode%sV%d", s.goName, half.lo)
+			for _, in := range layouts(s, half) {
+				c += skimDecode(s, in, rest)
+			}
+			c += function(fmt.Sprintf("%s reads any elements at %s.", rest, versionsPhrase(half)),
+				fmt.Sprintf("%s(s []%s, %s) int", rest, s.goName, decodeParams), forEachElement(body))
+		case s.element:
+			c += arrayDecoder(s, half, forEachElement(body))
 		}
 	}
 	return c + emitTagDecoder(s)
+}
+
+// arrayDecoder declares the function for an array, given its loop over the slice s.
+func arrayDecoder(s *structure, in span, loop code) code {
+	name := fmt.Sprintf("decode%sV%d", s.goName, in.lo)
+	resize := fmt.Sprintf("count != len(*p) && !impl.Resize(d, p, count, i, (*%s).retire, (*%[1]s).revive)", s.goName)
+	return function(fmt.Sprintf("%s reads count elements at %s.", name, versionsPhrase(in)),
+		fmt.Sprintf("%s(p *[]%s, count int, %s) int", name, s.goName, decodeParams),
+		ifThen(resize, returnFailed)+line("s := *p")+loop)
 }
 
 func forEachElement(body code) code {
 	return locals(body) + line("for k := range s {\nm := &s[k]") + body + line("}\nreturn i")
 }
 
+var assignment = regexp.MustCompile(`(?m)^(?:if )?(b|n|text)(?:, [ic])? = `)
+
 // locals declares the scratch variables that body assigns to.
 func locals(body code) code {
-	var c code
-	if strings.Contains("\n"+string(body), "\nb = ") {
-		c += line("var b []byte")
+	used := map[string]bool{}
+	for _, match := range assignment.FindAllStringSubmatch(string(body), -1) {
+		used[match[1]] = true
 	}
-	if strings.Contains("\n"+string(body), "\nn, i = ") {
-		c += line("var n int")
+	var c code
+	for _, v := range [][2]string{{"b", "[]byte"}, {"n", "int"}, {"text", "string"}} {
+		if used[v[0]] {
+			c += line("var %s %s", v[0], v[1])
+		}
 	}
 	return c
 }
@@ -76,12 +94,7 @@ func decodeFields(s *structure, whole span) code {
 func decodeRun(run []*field, in span) code {
 	f := run[0]
 	if f.fixed() {
-		return window("src", run, func(f *field, b string) code {
-			if f.goType != "" {
-				return line("%s = %s(impl.%s(%s))", ref(f), f.goType, f.typ.title, b)
-			}
-			return line("%s = impl.%s(%s)", ref(f), f.typ.title, b)
-		})
+		return window("src", run, readFixed)
 	}
 	var c code
 	nullable := f.nullable.covers(in)
@@ -104,6 +117,13 @@ func decodeRun(run []*field, in span) code {
 		return line("i = d.%s%s(&%s, src, i)", form(f, in), helperType(f.typ), ref(f))
 	}
 	return c + line("i = d.%s%s(&%s, src, i)", form(f, in), helperType(f.typ), content(f))
+}
+
+func readFixed(f *field, b string) code {
+	if f.goType != "" {
+		return line("%s = %s(impl.%s(%s))", ref(f), f.goType, f.typ.title, b)
+	}
+	return line("%s = impl.%s(%s)", ref(f), f.typ.title, b)
 }
 
 func marker(f *field, in span) string {

@@ -10,21 +10,32 @@ const encodeParams = "e *impl.Encoder, dst []byte, i int, version int16"
 
 func emitEncoders(s *structure) code {
 	var c code
-	for _, in := range variants(s) {
-		body := refuseAbsent(s, in) + encodeFields(s, in)
+	for _, half := range halves(s) {
+		body := refuseAbsent(s, half) + encodeFields(s, half)
 		if s.single {
-			name := fmt.Sprintf("encodeV%d", in.lo)
-			c += function(fmt.Sprintf("%s writes m at %s.", name, versionsPhrase(in)),
+			name := fmt.Sprintf("encodeV%d", half.lo)
+			c += function(fmt.Sprintf("%s writes m at %s.", name, versionsPhrase(half)),
 				fmt.Sprintf("(m *%s) %s(%s) int", s.goName, name, encodeParams), locals(body)+body+line("return i"))
 			body = line("i = m.%s(e, dst, i, version)", name)
 		}
-		if s.element {
-			name := fmt.Sprintf("encode%sV%d", s.goName, in.lo)
-			c += function(fmt.Sprintf("%s writes the elements at %s.", name, versionsPhrase(in)),
-				fmt.Sprintf("%s(s []%s, %s) int", name, s.goName, encodeParams), forEachElement(body))
+		switch {
+		case skimmable(s):
+			rest := fmt.Sprintf("slowEncode%sV%d", s.goName, half.lo)
+			for _, in := range layouts(s, half) {
+				c += arrayEncoder(s, in, "encode", "the", skimEncode(s, in, rest))
+			}
+			c += arrayEncoder(s, half, "slowEncode", "any", forEachElement(body))
+		case s.element:
+			c += arrayEncoder(s, half, "encode", "the", forEachElement(body))
 		}
 	}
 	return c + emitTagEncoder(s)
+}
+
+func arrayEncoder(s *structure, in span, verb, which string, loop code) code {
+	name := fmt.Sprintf("%s%sV%d", verb, s.goName, in.lo)
+	return function(fmt.Sprintf("%s writes %s elements at %s.", name, which, versionsPhrase(in)),
+		fmt.Sprintf("%s(s []%s, %s) int", name, s.goName, encodeParams), loop)
 }
 
 // refuseAbsent checks that nothing is set that the version would lose.
@@ -89,12 +100,7 @@ func encodeFields(s *structure, whole span) code {
 func encodeRun(run []*field, in span) code {
 	f := run[0]
 	if f.fixed() {
-		return window("dst", run, func(f *field, b string) code {
-			if f.goType != "" {
-				return line("impl.Put%s(%s, %s(%s))", f.typ.title, b, f.typ.goType, ref(f))
-			}
-			return line("impl.Put%s(%s, %s)", f.typ.title, b, ref(f))
-		})
+		return window("dst", run, writeFixed)
 	}
 	var c code
 	nullable := f.nullable.covers(in)
@@ -118,6 +124,13 @@ func encodeRun(run []*field, in span) code {
 	default:
 		return c + line("i = e.%s%s(dst, i, %s)", form(f, in), helperType(f.typ), v)
 	}
+}
+
+func writeFixed(f *field, b string) code {
+	if f.goType != "" {
+		return line("impl.Put%s(%s, %s(%s))", f.typ.title, b, f.typ.goType, ref(f))
+	}
+	return line("impl.Put%s(%s, %s)", f.typ.title, b, ref(f))
 }
 
 func encodeElements(f *field, in span) code {

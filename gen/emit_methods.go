@@ -23,12 +23,13 @@ func emitMethods(m *message) code {
 	c += function("AppendTo appends the encoded message to dst. See [wire.Message].",
 		fmt.Sprintf("(m *%s) AppendTo(dst []byte, version int16) ([]byte, error)", name),
 		line("var e impl.Encoder")+
-			line("for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {")+
 			line("i := impl.Failed")+
-			dispatch(m, "i = m.encodeV%d(&e, buf, len(dst), version)")+
-			ifThen("i >= 0", line("return buf[:i], nil"))+
-			ifThen(fmt.Sprintf("err := e.Err(&%s, version, buf, len(dst)); err != nil", schema), line("return dst, err"))+
-			"}\n")
+			dispatch(m, "i = m.encodeV%d(&e, dst[:cap(dst)], len(dst), version)")+
+			ifThen("i >= 0", line("return dst[:i], nil"))+
+			line("out, err := e.Grow(&%s, version, dst, m.size(version))", schema)+
+			ifThen("err == nil", line("out, err = m.AppendTo(out, version)"))+
+			ifThen("err != nil", line("return dst, err"))+
+			line("return out, nil"))
 
 	c += "\n" + comment("EncodedSize is the number of bytes that AppendTo appends.") +
 		line("func (m *%s) EncodedSize(version int16) int { return m.size(version) }", name)

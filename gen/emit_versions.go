@@ -8,16 +8,19 @@ import (
 // A struct has a decoder and an encoder for each of its variants: spans of versions that are
 // either all flexible or all not. Inside one, what still differs is a branch on the version.
 
-// variants returns the spans that get functions of their own.
+// halves returns the struct's versions that are not flexible and those that are, if it has any.
+func halves(s *structure) []span { return s.versions.split(s.message.flexible) }
+
+// variants returns the spans that the struct's users have a function to call for.
 func variants(s *structure) []span {
-	cuts := []span{s.message.flexible}
-	if s.element {
-		// A loop over elements is where time goes, so today's versions get one without branches.
-		for _, f := range s.fields {
-			cuts = append(cuts, f.inline().and(s.message.flexible))
-		}
+	if !skimmable(s) {
+		return halves(s)
 	}
-	return s.versions.split(cuts...)
+	var all []span
+	for _, half := range halves(s) {
+		all = append(all, layouts(s, half)...)
+	}
+	return all
 }
 
 // variantFor returns the variant of s that covers the versions in.

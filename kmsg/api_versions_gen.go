@@ -184,21 +184,24 @@ func (m *APIVersionsRequest) Decode(d *wire.Decoder, src []byte, version int16) 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *APIVersionsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 3 && version <= 5:
-			i = m.encodeV3(&e, buf, len(dst), version)
-		case version >= 0 && version <= 2:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&apiVersionsRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 3 && version <= 5:
+		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 2:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&apiVersionsRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -247,21 +250,24 @@ func (m *APIVersionsResponse) Decode(d *wire.Decoder, src []byte, version int16)
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *APIVersionsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 3 && version <= 5:
-			i = m.encodeV3(&e, buf, len(dst), version)
-		case version >= 0 && version <= 2:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&apiVersionsResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 3 && version <= 5:
+		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 2:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&apiVersionsResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -487,6 +493,29 @@ func decodeAPIVersionsResponseVersionV0(p *[]APIVersionsResponseVersion, count i
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.APIKey = wire.APIKey(impl.Int16(b[0:]))
+		m.MinVersion = impl.Int16(b[2:])
+		m.MaxVersion = impl.Int16(b[4:])
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeAPIVersionsResponseVersionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeAPIVersionsResponseVersionV0 reads any elements at versions 0-2.
+func slowDecodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(src, i, 6) {
@@ -509,6 +538,29 @@ func decodeAPIVersionsResponseVersionV3(p *[]APIVersionsResponseVersion, count i
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(7)
+		if b[6] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.APIKey = wire.APIKey(impl.Int16(b[0:]))
+		m.MinVersion = impl.Int16(b[2:])
+		m.MaxVersion = impl.Int16(b[4:])
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeAPIVersionsResponseVersionV3(s[k:], d, src, i, version)
+}
+
+// slowDecodeAPIVersionsResponseVersionV3 reads any elements at versions 3-5.
+func slowDecodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(src, i, 6) {
@@ -530,6 +582,84 @@ func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupp
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewAPIVersionsResponseSupportedFeatureKeyV3(s, src, i)
+	} else {
+		k, i = recallAPIVersionsResponseSupportedFeatureKeyV3(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s[k:], d, src, i, version)
+}
+
+// viewAPIVersionsResponseSupportedFeatureKeyV3 reads elements for as long as they are plain,
+// with views for strings.
+func viewAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.Name, c = c.View(1, n)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		if b[4] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.MinVersion = impl.Int16(b[0:])
+		m.MaxVersion = impl.Int16(b[2:])
+		c = c.Skip(5)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallAPIVersionsResponseSupportedFeatureKeyV3 reads elements for as long as they are plain,
+// with the strings that d expects.
+func recallAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.Name, c = c.Recall(1)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		if b[4] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.MinVersion = impl.Int16(b[0:])
+		m.MaxVersion = impl.Int16(b[2:])
+		c = c.Skip(5)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeAPIVersionsResponseSupportedFeatureKeyV3 reads any elements at versions 3-5.
+func slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -552,6 +682,84 @@ func decodeAPIVersionsResponseFinalizedFeatureKeyV3(p *[]APIVersionsResponseFina
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewAPIVersionsResponseFinalizedFeatureKeyV3(s, src, i)
+	} else {
+		k, i = recallAPIVersionsResponseFinalizedFeatureKeyV3(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s[k:], d, src, i, version)
+}
+
+// viewAPIVersionsResponseFinalizedFeatureKeyV3 reads elements for as long as they are plain,
+// with views for strings.
+func viewAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.Name, c = c.View(1, n)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		if b[4] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.MaxVersionLevel = impl.Int16(b[0:])
+		m.MinVersionLevel = impl.Int16(b[2:])
+		c = c.Skip(5)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallAPIVersionsResponseFinalizedFeatureKeyV3 reads elements for as long as they are plain,
+// with the strings that d expects.
+func recallAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.Name, c = c.Recall(1)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		if b[4] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.MaxVersionLevel = impl.Int16(b[0:])
+		m.MinVersionLevel = impl.Int16(b[2:])
+		c = c.Skip(5)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3 reads any elements at versions 3-5.
+func slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -660,6 +868,29 @@ func (m *APIVersionsResponse) encodeTags(e *impl.Encoder, dst []byte, i int, ver
 // encodeAPIVersionsResponseVersionV0 writes the elements at versions 0-2.
 func encodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt16(b[0:], int16(m.APIKey))
+		impl.PutInt16(b[2:], m.MinVersion)
+		impl.PutInt16(b[4:], m.MaxVersion)
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeAPIVersionsResponseVersionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeAPIVersionsResponseVersionV0 writes any elements at versions 0-2.
+func slowEncodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -680,6 +911,30 @@ func encodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, e *impl.
 // encodeAPIVersionsResponseVersionV3 writes the elements at versions 3-5.
 func encodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(7)
+		impl.PutInt16(b[0:], int16(m.APIKey))
+		impl.PutInt16(b[2:], m.MinVersion)
+		impl.PutInt16(b[4:], m.MaxVersion)
+		b[6] = 0 // no tags
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeAPIVersionsResponseVersionV3(s[k:], e, dst, i, version)
+}
+
+// slowEncodeAPIVersionsResponseVersionV3 writes any elements at versions 3-5.
+func slowEncodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(dst, i, 6) {
@@ -698,6 +953,34 @@ func encodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, e *impl.
 // encodeAPIVersionsResponseSupportedFeatureKeyV3 writes the elements at versions 3-5.
 func encodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Name) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.Name)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Name))
+		c = c.PutString(1, m.Name)
+		b = c.Peek(5)
+		impl.PutInt16(b[0:], m.MinVersion)
+		impl.PutInt16(b[2:], m.MaxVersion)
+		b[4] = 0 // no tags
+		c = c.Skip(5)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeAPIVersionsResponseSupportedFeatureKeyV3(s[k:], e, dst, i, version)
+}
+
+// slowEncodeAPIVersionsResponseSupportedFeatureKeyV3 writes any elements at versions 3-5.
+func slowEncodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
@@ -715,6 +998,34 @@ func encodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSuppo
 
 // encodeAPIVersionsResponseFinalizedFeatureKeyV3 writes the elements at versions 3-5.
 func encodeAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Name) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.Name)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Name))
+		c = c.PutString(1, m.Name)
+		b = c.Peek(5)
+		impl.PutInt16(b[0:], m.MaxVersionLevel)
+		impl.PutInt16(b[2:], m.MinVersionLevel)
+		b[4] = 0 // no tags
+		c = c.Skip(5)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeAPIVersionsResponseFinalizedFeatureKeyV3(s[k:], e, dst, i, version)
+}
+
+// slowEncodeAPIVersionsResponseFinalizedFeatureKeyV3 writes any elements at versions 3-5.
+func slowEncodeAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

@@ -226,19 +226,22 @@ func (m *ConsumerGroupDescribeRequest) Decode(d *wire.Decoder, src []byte, versi
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupDescribeRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 0 && version <= 1:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&consumerGroupDescribeRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 0 && version <= 1:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&consumerGroupDescribeRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -287,19 +290,22 @@ func (m *ConsumerGroupDescribeResponse) Decode(d *wire.Decoder, src []byte, vers
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupDescribeResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 0 && version <= 1:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&consumerGroupDescribeResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 0 && version <= 1:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&consumerGroupDescribeResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -445,11 +451,7 @@ func decodeConsumerGroupDescribeResponseDescribedGroupV0(p *[]ConsumerGroupDescr
 		i += 8
 		i = d.CompactString(&m.AssignorName, src, i)
 		n, i = impl.CompactCount(src, i, 16)
-		if version >= 1 {
-			i = decodeConsumerGroupDescribeResponseMemberV1(&m.Members, n, d, src, i, version)
-		} else {
-			i = decodeConsumerGroupDescribeResponseMemberV0(&m.Members, n, d, src, i, version)
-		}
+		i = decodeConsumerGroupDescribeResponseMemberV0(&m.Members, n, d, src, i, version)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -461,7 +463,7 @@ func decodeConsumerGroupDescribeResponseDescribedGroupV0(p *[]ConsumerGroupDescr
 	return i
 }
 
-// decodeConsumerGroupDescribeResponseMemberV0 reads count elements at version 0.
+// decodeConsumerGroupDescribeResponseMemberV0 reads count elements at versions 0-1.
 func decodeConsumerGroupDescribeResponseMemberV0(p *[]ConsumerGroupDescribeResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupDescribeResponseMember).retire, (*ConsumerGroupDescribeResponseMember).revive) {
 		return impl.Failed
@@ -492,49 +494,16 @@ func decodeConsumerGroupDescribeResponseMemberV0(p *[]ConsumerGroupDescribeRespo
 		i = d.CompactNullString(&m.SubscribedTopicRegex, src, i)
 		i = m.Assignment.decodeV0(d, src, i, version)
 		i = m.TargetAssignment.decodeV0(d, src, i, version)
-		m.MemberType = -1
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeConsumerGroupDescribeResponseMemberV1 reads count elements at version 1.
-func decodeConsumerGroupDescribeResponseMemberV1(p *[]ConsumerGroupDescribeResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupDescribeResponseMember).retire, (*ConsumerGroupDescribeResponseMember).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.MemberID, src, i)
-		i = d.CompactNullString(&m.InstanceID, src, i)
-		i = d.CompactNullString(&m.RackID, src, i)
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
+		if version >= 1 {
+			if !impl.Has(src, i, 1) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 1)
+			m.MemberType = impl.Int8(b[0:])
+			i += 1
+		} else {
+			m.MemberType = -1
 		}
-		b = impl.Window(src, i, 4)
-		m.MemberEpoch = impl.Int32(b[0:])
-		i += 4
-		i = d.CompactString(&m.ClientID, src, i)
-		i = d.CompactString(&m.ClientHost, src, i)
-		n, i = impl.CompactCount(src, i, 1)
-		if !impl.SetLen(d, &m.SubscribedTopicNames, n, i) {
-			return impl.Failed
-		}
-		for j := range m.SubscribedTopicNames {
-			i = d.CompactString(&m.SubscribedTopicNames[j], src, i)
-		}
-		i = d.CompactNullString(&m.SubscribedTopicRegex, src, i)
-		i = m.Assignment.decodeV0(d, src, i, version)
-		i = m.TargetAssignment.decodeV0(d, src, i, version)
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.MemberType = impl.Int8(b[0:])
-		i += 1
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -555,6 +524,92 @@ func decodeConsumerGroupDescribeResponseTopicPartitionsV0(p *[]ConsumerGroupDesc
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewConsumerGroupDescribeResponseTopicPartitionsV0(s, src, i)
+	} else {
+		k, i = recallConsumerGroupDescribeResponseTopicPartitionsV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s[k:], d, src, i, version)
+}
+
+// viewConsumerGroupDescribeResponseTopicPartitionsV0 reads elements for as long as they are
+// plain, with views for strings.
+func viewConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(17) {
+			break
+		}
+		b = c.Peek(17)
+		m.TopicID = impl.UUID(b[0:])
+		if n = impl.ShortLen(b[16:]); !c.Fits(17, n) {
+			break
+		}
+		m.TopicName, c = c.View(17, n)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.Partitions) || !c.Fits(1, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(1, m.Partitions)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallConsumerGroupDescribeResponseTopicPartitionsV0 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(17) {
+			break
+		}
+		b = c.Peek(17)
+		m.TopicID = impl.UUID(b[0:])
+		if n = impl.ShortLen(b[16:]); !c.Fits(17, n) || !c.Expects(17, n) {
+			break
+		}
+		m.TopicName, c = c.Recall(17)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.Partitions) || !c.Fits(1, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(1, m.Partitions)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0 reads any elements at versions 0-1.
+func slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
 	for k := range s {
@@ -611,11 +666,7 @@ func encodeConsumerGroupDescribeResponseDescribedGroupV0(s []ConsumerGroupDescri
 		i += 8
 		i = e.CompactString(dst, i, m.AssignorName)
 		i = e.CompactCount(dst, i, len(m.Members))
-		if version >= 1 {
-			i = encodeConsumerGroupDescribeResponseMemberV1(m.Members, e, dst, i, version)
-		} else {
-			i = encodeConsumerGroupDescribeResponseMemberV0(m.Members, e, dst, i, version)
-		}
+		i = encodeConsumerGroupDescribeResponseMemberV0(m.Members, e, dst, i, version)
 		if !impl.Has(dst, i, 4) {
 			return impl.Failed
 		}
@@ -627,7 +678,7 @@ func encodeConsumerGroupDescribeResponseDescribedGroupV0(s []ConsumerGroupDescri
 	return i
 }
 
-// encodeConsumerGroupDescribeResponseMemberV0 writes the elements at version 0.
+// encodeConsumerGroupDescribeResponseMemberV0 writes the elements at versions 0-1.
 func encodeConsumerGroupDescribeResponseMemberV0(s []ConsumerGroupDescribeResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
@@ -650,40 +701,14 @@ func encodeConsumerGroupDescribeResponseMemberV0(s []ConsumerGroupDescribeRespon
 		i = e.CompactNullString(dst, i, &m.SubscribedTopicRegex)
 		i = m.Assignment.encodeV0(e, dst, i, version)
 		i = m.TargetAssignment.encodeV0(e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeConsumerGroupDescribeResponseMemberV1 writes the elements at version 1.
-func encodeConsumerGroupDescribeResponseMemberV1(s []ConsumerGroupDescribeResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		i = e.CompactString(dst, i, m.MemberID)
-		i = e.CompactNullString(dst, i, &m.InstanceID)
-		i = e.CompactNullString(dst, i, &m.RackID)
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
+		if version >= 1 {
+			if !impl.Has(dst, i, 1) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutInt8(b[0:], m.MemberType)
+			i += 1
 		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.MemberEpoch)
-		i += 4
-		i = e.CompactString(dst, i, m.ClientID)
-		i = e.CompactString(dst, i, m.ClientHost)
-		i = e.CompactCount(dst, i, len(m.SubscribedTopicNames))
-		for _, v := range m.SubscribedTopicNames {
-			i = e.CompactString(dst, i, v)
-		}
-		i = e.CompactNullString(dst, i, &m.SubscribedTopicRegex)
-		i = m.Assignment.encodeV0(e, dst, i, version)
-		i = m.TargetAssignment.encodeV0(e, dst, i, version)
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutInt8(b[0:], m.MemberType)
-		i += 1
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -699,6 +724,38 @@ func (m *ConsumerGroupDescribeResponseAssignment) encodeV0(e *impl.Encoder, dst 
 
 // encodeConsumerGroupDescribeResponseTopicPartitionsV0 writes the elements at versions 0-1.
 func encodeConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.TopicName) > impl.MaxShortLen ||
+			len(m.Partitions) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(19+len(m.TopicName)+4*len(m.Partitions)) {
+			break
+		}
+		b = c.Peek(17)
+		impl.PutUUID(b[0:], m.TopicID)
+		impl.PutShortLen(b[16:], len(m.TopicName))
+		c = c.PutString(17, m.TopicName)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Partitions))
+		c = c.PutInt32s(1, m.Partitions)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeConsumerGroupDescribeResponseTopicPartitionsV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeConsumerGroupDescribeResponseTopicPartitionsV0 writes any elements at versions
+// 0-1.
+func slowEncodeConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

@@ -197,19 +197,22 @@ func (m *ConsumerGroupHeartbeatRequest) Decode(d *wire.Decoder, src []byte, vers
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 0 && version <= 1:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&consumerGroupHeartbeatRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 0 && version <= 1:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&consumerGroupHeartbeatRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -275,19 +278,22 @@ func (m *ConsumerGroupHeartbeatResponse) Decode(d *wire.Decoder, src []byte, ver
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupHeartbeatResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 0 && version <= 1:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&consumerGroupHeartbeatResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 0 && version <= 1:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&consumerGroupHeartbeatResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -365,6 +371,38 @@ func decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(p *[]ConsumerGroupHear
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(17) {
+			break
+		}
+		b = c.Peek(17)
+		m.TopicID = impl.UUID(b[0:])
+		if impl.ShortLen(b[16:]) != len(m.Partitions) || !c.Fits(17, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(17, m.Partitions)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeConsumerGroupHeartbeatRequestTopicPartitionsV0 reads any elements at versions 0-1.
+func slowDecodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s []ConsumerGroupHeartbeatRequestTopicPartitions, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	var n int
 	for k := range s {
 		m := &s[k]
@@ -419,6 +457,34 @@ func (m *ConsumerGroupHeartbeatRequest) encodeV0(e *impl.Encoder, dst []byte, i 
 
 // encodeConsumerGroupHeartbeatRequestTopicPartitionsV0 writes the elements at versions 0-1.
 func encodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s []ConsumerGroupHeartbeatRequestTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Partitions) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(18+4*len(m.Partitions)) {
+			break
+		}
+		b = c.Peek(17)
+		impl.PutUUID(b[0:], m.TopicID)
+		impl.PutShortLen(b[16:], len(m.Partitions))
+		c = c.PutInt32s(17, m.Partitions)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeConsumerGroupHeartbeatRequestTopicPartitionsV0 writes any elements at versions
+// 0-1.
+func slowEncodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s []ConsumerGroupHeartbeatRequestTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -515,6 +581,39 @@ func decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(p *[]ConsumerGroupHea
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(17) {
+			break
+		}
+		b = c.Peek(17)
+		m.TopicID = impl.UUID(b[0:])
+		if impl.ShortLen(b[16:]) != len(m.Partitions) || !c.Fits(17, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(17, m.Partitions)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeConsumerGroupHeartbeatResponseTopicPartitionsV0 reads any elements at versions
+// 0-1.
+func slowDecodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s []ConsumerGroupHeartbeatResponseTopicPartitions, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	var n int
 	for k := range s {
 		m := &s[k]
@@ -570,6 +669,34 @@ func (m *ConsumerGroupHeartbeatResponseAssignment) encodeV0(e *impl.Encoder, dst
 
 // encodeConsumerGroupHeartbeatResponseTopicPartitionsV0 writes the elements at versions 0-1.
 func encodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s []ConsumerGroupHeartbeatResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Partitions) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(18+4*len(m.Partitions)) {
+			break
+		}
+		b = c.Peek(17)
+		impl.PutUUID(b[0:], m.TopicID)
+		impl.PutShortLen(b[16:], len(m.Partitions))
+		c = c.PutInt32s(17, m.Partitions)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeConsumerGroupHeartbeatResponseTopicPartitionsV0 writes any elements at versions
+// 0-1.
+func slowEncodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s []ConsumerGroupHeartbeatResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

@@ -74,19 +74,22 @@ func (m *ConsumerProtocolAssignment) Decode(d *wire.Decoder, src []byte, version
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerProtocolAssignment) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&consumerProtocolAssignmentSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&consumerProtocolAssignmentSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -122,6 +125,86 @@ func decodeConsumerProtocolAssignmentTopicPartitionV0(p *[]ConsumerProtocolAssig
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewConsumerProtocolAssignmentTopicPartitionV0(s, src, i)
+	} else {
+		k, i = recallConsumerProtocolAssignmentTopicPartitionV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s[k:], d, src, i, version)
+}
+
+// viewConsumerProtocolAssignmentTopicPartitionV0 reads elements for as long as they are plain,
+// with views for strings.
+func viewConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.Topic, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(4, m.Partitions)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallConsumerProtocolAssignmentTopicPartitionV0 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.Topic, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(4, m.Partitions)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeConsumerProtocolAssignmentTopicPartitionV0 reads any elements at versions 0-3.
+func slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	for k := range s {
 		m := &s[k]
@@ -146,6 +229,33 @@ func (m *ConsumerProtocolAssignment) encodeV0(e *impl.Encoder, dst []byte, i int
 
 // encodeConsumerProtocolAssignmentTopicPartitionV0 writes the elements at versions 0-3.
 func encodeConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Topic) > impl.MaxShortLen ||
+			len(m.Partitions) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.Topic)+4*len(m.Partitions)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.Topic)))
+		c = c.PutString(2, m.Topic)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Partitions)))
+		c = c.PutInt32s(4, m.Partitions)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeConsumerProtocolAssignmentTopicPartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeConsumerProtocolAssignmentTopicPartitionV0 writes any elements at versions 0-3.
+func slowEncodeConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {

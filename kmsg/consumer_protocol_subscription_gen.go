@@ -89,19 +89,22 @@ func (m *ConsumerProtocolSubscription) Decode(d *wire.Decoder, src []byte, versi
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerProtocolSubscription) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&consumerProtocolSubscriptionSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&consumerProtocolSubscriptionSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -167,6 +170,86 @@ func decodeConsumerProtocolSubscriptionTopicPartitionV1(p *[]ConsumerProtocolSub
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewConsumerProtocolSubscriptionTopicPartitionV1(s, src, i)
+	} else {
+		k, i = recallConsumerProtocolSubscriptionTopicPartitionV1(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s[k:], d, src, i, version)
+}
+
+// viewConsumerProtocolSubscriptionTopicPartitionV1 reads elements for as long as they are
+// plain, with views for strings.
+func viewConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.Topic, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(4, m.Partitions)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallConsumerProtocolSubscriptionTopicPartitionV1 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.Topic, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(4, m.Partitions)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeConsumerProtocolSubscriptionTopicPartitionV1 reads any elements at versions 1-3.
+func slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	for k := range s {
 		m := &s[k]
@@ -209,6 +292,33 @@ func (m *ConsumerProtocolSubscription) encodeV0(e *impl.Encoder, dst []byte, i i
 
 // encodeConsumerProtocolSubscriptionTopicPartitionV1 writes the elements at versions 1-3.
 func encodeConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Topic) > impl.MaxShortLen ||
+			len(m.Partitions) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.Topic)+4*len(m.Partitions)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.Topic)))
+		c = c.PutString(2, m.Topic)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Partitions)))
+		c = c.PutInt32s(4, m.Partitions)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeConsumerProtocolSubscriptionTopicPartitionV1(s[k:], e, dst, i, version)
+}
+
+// slowEncodeConsumerProtocolSubscriptionTopicPartitionV1 writes any elements at versions 1-3.
+func slowEncodeConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {

@@ -101,21 +101,24 @@ func (m *DeleteGroupsRequest) Decode(d *wire.Decoder, src []byte, version int16)
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DeleteGroupsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 2 && version <= 3:
-			i = m.encodeV2(&e, buf, len(dst), version)
-		case version >= 0 && version <= 1:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&deleteGroupsRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 2 && version <= 3:
+		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 1:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&deleteGroupsRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -161,21 +164,24 @@ func (m *DeleteGroupsResponse) Decode(d *wire.Decoder, src []byte, version int16
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DeleteGroupsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 2 && version <= 3:
-			i = m.encodeV2(&e, buf, len(dst), version)
-		case version >= 0 && version <= 1:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&deleteGroupsResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 2 && version <= 3:
+		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 1:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&deleteGroupsResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -298,6 +304,82 @@ func decodeDeleteGroupsResponseDeletableGroupResultV0(p *[]DeleteGroupsResponseD
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewDeleteGroupsResponseDeletableGroupResultV0(s, src, i)
+	} else {
+		k, i = recallDeleteGroupsResponseDeletableGroupResultV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeDeleteGroupsResponseDeletableGroupResultV0(s[k:], d, src, i, version)
+}
+
+// viewDeleteGroupsResponseDeletableGroupResultV0 reads elements for as long as they are plain,
+// with views for strings.
+func viewDeleteGroupsResponseDeletableGroupResultV0(s []DeleteGroupsResponseDeletableGroupResult, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.GroupID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if m.ErrorMessage.Valid || m.ErrorMessage.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		c = c.Skip(2)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallDeleteGroupsResponseDeletableGroupResultV0 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallDeleteGroupsResponseDeletableGroupResultV0(s []DeleteGroupsResponseDeletableGroupResult, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if m.ErrorMessage.Valid || m.ErrorMessage.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		c = c.Skip(2)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeDeleteGroupsResponseDeletableGroupResultV0 reads any elements at versions 0-1.
+func slowDecodeDeleteGroupsResponseDeletableGroupResultV0(s []DeleteGroupsResponseDeletableGroupResult, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -320,20 +402,82 @@ func decodeDeleteGroupsResponseDeletableGroupResultV2(p *[]DeleteGroupsResponseD
 		return impl.Failed
 	}
 	s := *p
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.GroupID, src, i)
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-		m.ErrorMessage = wire.Null[string]{}
-		i = d.Tags(&m.UnknownTags, src, i)
+	var k int
+	if d.Views() {
+		k, i = viewDeleteGroupsResponseDeletableGroupResultV2(s, src, i)
+	} else {
+		k, i = recallDeleteGroupsResponseDeletableGroupResultV2(s, d, src, i)
 	}
-	return i
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s[k:], d, src, i, version)
+}
+
+// viewDeleteGroupsResponseDeletableGroupResultV2 reads elements for as long as they are plain,
+// with views for strings.
+func viewDeleteGroupsResponseDeletableGroupResultV2(s []DeleteGroupsResponseDeletableGroupResult, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupID, c = c.View(1, n)
+		if !c.Has(3) {
+			break
+		}
+		b = c.Peek(3)
+		if m.ErrorMessage.Valid || m.ErrorMessage.V != "" ||
+			b[2] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		c = c.Skip(3)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallDeleteGroupsResponseDeletableGroupResultV2 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallDeleteGroupsResponseDeletableGroupResultV2(s []DeleteGroupsResponseDeletableGroupResult, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(1)
+		if !c.Has(3) {
+			break
+		}
+		b = c.Peek(3)
+		if m.ErrorMessage.Valid || m.ErrorMessage.V != "" ||
+			b[2] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		c = c.Skip(3)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
 }
 
 // decodeDeleteGroupsResponseDeletableGroupResultV3 reads count elements at version 3.
@@ -342,6 +486,110 @@ func decodeDeleteGroupsResponseDeletableGroupResultV3(p *[]DeleteGroupsResponseD
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewDeleteGroupsResponseDeletableGroupResultV3(s, src, i)
+	} else {
+		k, i = recallDeleteGroupsResponseDeletableGroupResultV3(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s[k:], d, src, i, version)
+}
+
+// viewDeleteGroupsResponseDeletableGroupResultV3 reads elements for as long as they are plain,
+// with views for strings.
+func viewDeleteGroupsResponseDeletableGroupResultV3(s []DeleteGroupsResponseDeletableGroupResult, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupID, c = c.View(1, n)
+		if !c.Has(3) {
+			break
+		}
+		b = c.Peek(3)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		n = impl.ShortLen(b[2:])
+		m.ErrorMessage.Valid = n >= 0
+		if impl.Blank(n) && m.ErrorMessage.V == "" {
+			c = c.Skip(3)
+		} else {
+			if !c.Fits(3, n) {
+				break
+			}
+			m.ErrorMessage.V, c = c.View(3, n)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallDeleteGroupsResponseDeletableGroupResultV3 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallDeleteGroupsResponseDeletableGroupResultV3(s []DeleteGroupsResponseDeletableGroupResult, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(1)
+		if !c.Has(3) {
+			break
+		}
+		b = c.Peek(3)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		n = impl.ShortLen(b[2:])
+		m.ErrorMessage.Valid = n >= 0
+		if impl.Blank(n) && m.ErrorMessage.V == "" {
+			c = c.Skip(3)
+		} else {
+			if !c.Fits(3, n) || !c.Expects(3, n) {
+				break
+			}
+			m.ErrorMessage.V, c = c.Recall(3)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeDeleteGroupsResponseDeletableGroupResultV2 reads any elements at versions 2-3.
+func slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s []DeleteGroupsResponseDeletableGroupResult, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -352,7 +600,11 @@ func decodeDeleteGroupsResponseDeletableGroupResultV3(p *[]DeleteGroupsResponseD
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
-		i = d.CompactNullString(&m.ErrorMessage, src, i)
+		if version >= 3 {
+			i = d.CompactNullString(&m.ErrorMessage, src, i)
+		} else {
+			m.ErrorMessage = wire.Null[string]{}
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -397,6 +649,32 @@ func (m *DeleteGroupsResponse) encodeV2(e *impl.Encoder, dst []byte, i int, vers
 // encodeDeleteGroupsResponseDeletableGroupResultV0 writes the elements at versions 0-1.
 func encodeDeleteGroupsResponseDeletableGroupResultV0(s []DeleteGroupsResponseDeletableGroupResult, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(4+len(m.GroupID)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.GroupID)))
+		c = c.PutString(2, m.GroupID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		c = c.Skip(2)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeDeleteGroupsResponseDeletableGroupResultV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeDeleteGroupsResponseDeletableGroupResultV0 writes any elements at versions 0-1.
+func slowEncodeDeleteGroupsResponseDeletableGroupResultV0(s []DeleteGroupsResponseDeletableGroupResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -416,22 +694,64 @@ func encodeDeleteGroupsResponseDeletableGroupResultV0(s []DeleteGroupsResponseDe
 // encodeDeleteGroupsResponseDeletableGroupResultV2 writes the elements at version 2.
 func encodeDeleteGroupsResponseDeletableGroupResultV2(s []DeleteGroupsResponseDeletableGroupResult, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	for k := range s {
-		m := &s[k]
-		i = e.CompactString(dst, i, m.GroupID)
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(4+len(m.GroupID)) {
+			break
 		}
-		b = impl.Window(dst, i, 2)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupID))
+		c = c.PutString(1, m.GroupID)
+		b = c.Peek(3)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-		i = e.Tags(dst, i, &m.UnknownTags)
+		b[2] = 0 // no tags
+		c = c.Skip(3)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeDeleteGroupsResponseDeletableGroupResultV2(s[k:], e, dst, i, version)
 }
 
 // encodeDeleteGroupsResponseDeletableGroupResultV3 writes the elements at version 3.
 func encodeDeleteGroupsResponseDeletableGroupResultV3(s []DeleteGroupsResponseDeletableGroupResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.ErrorMessage.V) != 0 && !m.ErrorMessage.Valid ||
+			len(m.ErrorMessage.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(5+len(m.GroupID)+len(m.ErrorMessage.V)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupID))
+		c = c.PutString(1, m.GroupID)
+		b = c.Peek(3)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutShortLen(b[2:], impl.NullLen(len(m.ErrorMessage.V), m.ErrorMessage.Valid))
+		c = c.PutString(3, m.ErrorMessage.V)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeDeleteGroupsResponseDeletableGroupResultV2(s[k:], e, dst, i, version)
+}
+
+// slowEncodeDeleteGroupsResponseDeletableGroupResultV2 writes any elements at versions 2-3.
+func slowEncodeDeleteGroupsResponseDeletableGroupResultV2(s []DeleteGroupsResponseDeletableGroupResult, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -442,7 +762,9 @@ func encodeDeleteGroupsResponseDeletableGroupResultV3(s []DeleteGroupsResponseDe
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
 		i += 2
-		i = e.CompactNullString(dst, i, &m.ErrorMessage)
+		if version >= 3 {
+			i = e.CompactNullString(dst, i, &m.ErrorMessage)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i

@@ -164,21 +164,24 @@ func (m *DescribeGroupsRequest) Decode(d *wire.Decoder, src []byte, version int1
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DescribeGroupsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 5 && version <= 6:
-			i = m.encodeV5(&e, buf, len(dst), version)
-		case version >= 0 && version <= 4:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&describeGroupsRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 5 && version <= 6:
+		i = m.encodeV5(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 4:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&describeGroupsRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -225,21 +228,24 @@ func (m *DescribeGroupsResponse) Decode(d *wire.Decoder, src []byte, version int
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DescribeGroupsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 5 && version <= 6:
-			i = m.encodeV5(&e, buf, len(dst), version)
-		case version >= 0 && version <= 4:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&describeGroupsResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 5 && version <= 6:
+		i = m.encodeV5(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 4:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&describeGroupsResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -407,11 +413,7 @@ func (m *DescribeGroupsResponse) decodeV5(d *impl.Decoder, src []byte, i int, ve
 	m.ThrottleTimeMs = impl.Int32(b[0:])
 	i += 4
 	n, i = impl.CompactCount(src, i, 12)
-	if version >= 6 {
-		i = decodeDescribeGroupsResponseDescribedGroupV6(&m.Groups, n, d, src, i, version)
-	} else {
-		i = decodeDescribeGroupsResponseDescribedGroupV5(&m.Groups, n, d, src, i, version)
-	}
+	i = decodeDescribeGroupsResponseDescribedGroupV5(&m.Groups, n, d, src, i, version)
 	i = d.Tags(&m.UnknownTags, src, i)
 	return i
 }
@@ -437,7 +439,11 @@ func decodeDescribeGroupsResponseDescribedGroupV0(p *[]DescribeGroupsResponseDes
 		i = d.String(&m.ProtocolType, src, i)
 		i = d.String(&m.ProtocolData, src, i)
 		n, i = impl.Count(src, i, 14)
-		i = decodeDescribeGroupsResponseDescribedGroupMemberV0(&m.Members, n, d, src, i, version)
+		if version >= 4 {
+			i = decodeDescribeGroupsResponseDescribedGroupMemberV4(&m.Members, n, d, src, i, version)
+		} else {
+			i = decodeDescribeGroupsResponseDescribedGroupMemberV0(&m.Members, n, d, src, i, version)
+		}
 		if version >= 3 {
 			if !impl.Has(src, i, 4) {
 				return impl.Failed
@@ -454,7 +460,7 @@ func decodeDescribeGroupsResponseDescribedGroupV0(p *[]DescribeGroupsResponseDes
 	return i
 }
 
-// decodeDescribeGroupsResponseDescribedGroupV5 reads count elements at version 5.
+// decodeDescribeGroupsResponseDescribedGroupV5 reads count elements at versions 5-6.
 func decodeDescribeGroupsResponseDescribedGroupV5(p *[]DescribeGroupsResponseDescribedGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*DescribeGroupsResponseDescribedGroup).retire, (*DescribeGroupsResponseDescribedGroup).revive) {
 		return impl.Failed
@@ -470,41 +476,11 @@ func decodeDescribeGroupsResponseDescribedGroupV5(p *[]DescribeGroupsResponseDes
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
-		i = d.CompactString(&m.GroupID, src, i)
-		i = d.CompactString(&m.GroupState, src, i)
-		i = d.CompactString(&m.ProtocolType, src, i)
-		i = d.CompactString(&m.ProtocolData, src, i)
-		n, i = impl.CompactCount(src, i, 7)
-		i = decodeDescribeGroupsResponseDescribedGroupMemberV5(&m.Members, n, d, src, i, version)
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
+		if version >= 6 {
+			i = d.CompactNullString(&m.ErrorMessage, src, i)
+		} else {
+			m.ErrorMessage = wire.Null[string]{}
 		}
-		b = impl.Window(src, i, 4)
-		m.AuthorizedOperations = impl.Int32(b[0:])
-		i += 4
-		m.ErrorMessage = wire.Null[string]{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeDescribeGroupsResponseDescribedGroupV6 reads count elements at version 6.
-func decodeDescribeGroupsResponseDescribedGroupV6(p *[]DescribeGroupsResponseDescribedGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*DescribeGroupsResponseDescribedGroup).retire, (*DescribeGroupsResponseDescribedGroup).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	var n int
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-		i = d.CompactNullString(&m.ErrorMessage, src, i)
 		i = d.CompactString(&m.GroupID, src, i)
 		i = d.CompactString(&m.GroupState, src, i)
 		i = d.CompactString(&m.ProtocolType, src, i)
@@ -522,12 +498,300 @@ func decodeDescribeGroupsResponseDescribedGroupV6(p *[]DescribeGroupsResponseDes
 	return i
 }
 
-// decodeDescribeGroupsResponseDescribedGroupMemberV0 reads count elements at versions 0-4.
+// decodeDescribeGroupsResponseDescribedGroupMemberV0 reads count elements at versions 0-3.
 func decodeDescribeGroupsResponseDescribedGroupMemberV0(p *[]DescribeGroupsResponseDescribedGroupMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*DescribeGroupsResponseDescribedGroupMember).retire, (*DescribeGroupsResponseDescribedGroupMember).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewDescribeGroupsResponseDescribedGroupMemberV0(s, src, i)
+	} else {
+		k, i = recallDescribeGroupsResponseDescribedGroupMemberV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:], d, src, i, version)
+}
+
+// viewDescribeGroupsResponseDescribedGroupMemberV0 reads elements for as long as they are
+// plain, with views for strings.
+func viewDescribeGroupsResponseDescribedGroupMemberV0(s []DescribeGroupsResponseDescribedGroupMember, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientHost, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.MemberMetadata, c = c.Bytes(4, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.MemberAssignment, c = c.Bytes(4, n)
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallDescribeGroupsResponseDescribedGroupMemberV0 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallDescribeGroupsResponseDescribedGroupMemberV0(s []DescribeGroupsResponseDescribedGroupMember, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientHost, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.MemberMetadata, c = c.Bytes(4, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.MemberAssignment, c = c.Bytes(4, n)
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// decodeDescribeGroupsResponseDescribedGroupMemberV4 reads count elements at version 4.
+func decodeDescribeGroupsResponseDescribedGroupMemberV4(p *[]DescribeGroupsResponseDescribedGroupMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*DescribeGroupsResponseDescribedGroupMember).retire, (*DescribeGroupsResponseDescribedGroupMember).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewDescribeGroupsResponseDescribedGroupMemberV4(s, src, i)
+	} else {
+		k, i = recallDescribeGroupsResponseDescribedGroupMemberV4(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:], d, src, i, version)
+}
+
+// viewDescribeGroupsResponseDescribedGroupMemberV4 reads elements for as long as they are
+// plain, with views for strings.
+func viewDescribeGroupsResponseDescribedGroupMemberV4(s []DescribeGroupsResponseDescribedGroupMember, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(2, n)
+		}
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientHost, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.MemberMetadata, c = c.Bytes(4, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.MemberAssignment, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallDescribeGroupsResponseDescribedGroupMemberV4 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallDescribeGroupsResponseDescribedGroupMemberV4(s []DescribeGroupsResponseDescribedGroupMember, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) || !c.Expects(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(2)
+		}
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientHost, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.MemberMetadata, c = c.Bytes(4, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.MemberAssignment, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeDescribeGroupsResponseDescribedGroupMemberV0 reads any elements at versions 0-4.
+func slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s []DescribeGroupsResponseDescribedGroupMember, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.String(&m.MemberID, src, i)
@@ -551,6 +815,160 @@ func decodeDescribeGroupsResponseDescribedGroupMemberV5(p *[]DescribeGroupsRespo
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewDescribeGroupsResponseDescribedGroupMemberV5(s, src, i)
+	} else {
+		k, i = recallDescribeGroupsResponseDescribedGroupMemberV5(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeDescribeGroupsResponseDescribedGroupMemberV5(s[k:], d, src, i, version)
+}
+
+// viewDescribeGroupsResponseDescribedGroupMemberV5 reads elements for as long as they are
+// plain, with views for strings.
+func viewDescribeGroupsResponseDescribedGroupMemberV5(s []DescribeGroupsResponseDescribedGroupMember, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.MemberID, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(1, n)
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.ClientID, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.ClientHost, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.MemberMetadata, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.MemberMetadata, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.MemberAssignment, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.MemberAssignment, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallDescribeGroupsResponseDescribedGroupMemberV5 reads elements for as long as they are
+// plain, with the strings that d expects.
+func recallDescribeGroupsResponseDescribedGroupMemberV5(s []DescribeGroupsResponseDescribedGroupMember, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) || !c.Expects(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(1)
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.ClientID, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.ClientHost, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.MemberMetadata, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.MemberMetadata, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.MemberAssignment, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.MemberAssignment, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeDescribeGroupsResponseDescribedGroupMemberV5 reads any elements at versions 5-6.
+func slowDecodeDescribeGroupsResponseDescribedGroupMemberV5(s []DescribeGroupsResponseDescribedGroupMember, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.CompactString(&m.MemberID, src, i)
@@ -593,11 +1011,7 @@ func (m *DescribeGroupsResponse) encodeV5(e *impl.Encoder, dst []byte, i int, ve
 	impl.PutInt32(b[0:], m.ThrottleTimeMs)
 	i += 4
 	i = e.CompactCount(dst, i, len(m.Groups))
-	if version >= 6 {
-		i = encodeDescribeGroupsResponseDescribedGroupV6(m.Groups, e, dst, i, version)
-	} else {
-		i = encodeDescribeGroupsResponseDescribedGroupV5(m.Groups, e, dst, i, version)
-	}
+	i = encodeDescribeGroupsResponseDescribedGroupV5(m.Groups, e, dst, i, version)
 	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
@@ -627,7 +1041,11 @@ func encodeDescribeGroupsResponseDescribedGroupV0(s []DescribeGroupsResponseDesc
 		i = e.String(dst, i, m.ProtocolType)
 		i = e.String(dst, i, m.ProtocolData)
 		i = e.Count(dst, i, len(m.Members))
-		i = encodeDescribeGroupsResponseDescribedGroupMemberV0(m.Members, e, dst, i, version)
+		if version >= 4 {
+			i = encodeDescribeGroupsResponseDescribedGroupMemberV4(m.Members, e, dst, i, version)
+		} else {
+			i = encodeDescribeGroupsResponseDescribedGroupMemberV0(m.Members, e, dst, i, version)
+		}
 		if version >= 3 {
 			if !impl.Has(dst, i, 4) {
 				return impl.Failed
@@ -640,12 +1058,12 @@ func encodeDescribeGroupsResponseDescribedGroupV0(s []DescribeGroupsResponseDesc
 	return i
 }
 
-// encodeDescribeGroupsResponseDescribedGroupV5 writes the elements at version 5.
+// encodeDescribeGroupsResponseDescribedGroupV5 writes the elements at versions 5-6.
 func encodeDescribeGroupsResponseDescribedGroupV5(s []DescribeGroupsResponseDescribedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.ErrorMessage.Valid || m.ErrorMessage.V != "" {
+		if version < 6 && (m.ErrorMessage.Valid || m.ErrorMessage.V != "") {
 			return e.Absent(i, "ErrorMessage")
 		}
 		if !impl.Has(dst, i, 2) {
@@ -654,6 +1072,9 @@ func encodeDescribeGroupsResponseDescribedGroupV5(s []DescribeGroupsResponseDesc
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
 		i += 2
+		if version >= 6 {
+			i = e.CompactNullString(dst, i, &m.ErrorMessage)
+		}
 		i = e.CompactString(dst, i, m.GroupID)
 		i = e.CompactString(dst, i, m.GroupState)
 		i = e.CompactString(dst, i, m.ProtocolType)
@@ -671,37 +1092,91 @@ func encodeDescribeGroupsResponseDescribedGroupV5(s []DescribeGroupsResponseDesc
 	return i
 }
 
-// encodeDescribeGroupsResponseDescribedGroupV6 writes the elements at version 6.
-func encodeDescribeGroupsResponseDescribedGroupV6(s []DescribeGroupsResponseDescribedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-		i = e.CompactNullString(dst, i, &m.ErrorMessage)
-		i = e.CompactString(dst, i, m.GroupID)
-		i = e.CompactString(dst, i, m.GroupState)
-		i = e.CompactString(dst, i, m.ProtocolType)
-		i = e.CompactString(dst, i, m.ProtocolData)
-		i = e.CompactCount(dst, i, len(m.Members))
-		i = encodeDescribeGroupsResponseDescribedGroupMemberV5(m.Members, e, dst, i, version)
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.AuthorizedOperations)
-		i += 4
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeDescribeGroupsResponseDescribedGroupMemberV0 writes the elements at versions 0-4.
+// encodeDescribeGroupsResponseDescribedGroupMemberV0 writes the elements at versions 0-3.
 func encodeDescribeGroupsResponseDescribedGroupMemberV0(s []DescribeGroupsResponseDescribedGroupMember, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.ClientID) > impl.MaxShortLen ||
+			len(m.ClientHost) > impl.MaxShortLen ||
+			len(m.MemberMetadata) > impl.MaxShortLen ||
+			len(m.MemberAssignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(14+len(m.MemberID)+len(m.ClientID)+len(m.ClientHost)+len(m.MemberMetadata)+len(m.MemberAssignment)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientID)))
+		c = c.PutString(2, m.ClientID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientHost)))
+		c = c.PutString(2, m.ClientHost)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.MemberMetadata)))
+		c = c.PutBytes(4, m.MemberMetadata)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.MemberAssignment)))
+		c = c.PutBytes(4, m.MemberAssignment)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:], e, dst, i, version)
+}
+
+// encodeDescribeGroupsResponseDescribedGroupMemberV4 writes the elements at version 4.
+func encodeDescribeGroupsResponseDescribedGroupMemberV4(s []DescribeGroupsResponseDescribedGroupMember, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.ClientID) > impl.MaxShortLen ||
+			len(m.ClientHost) > impl.MaxShortLen ||
+			len(m.MemberMetadata) > impl.MaxShortLen ||
+			len(m.MemberAssignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(16+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.ClientID)+len(m.ClientHost)+len(m.MemberMetadata)+len(m.MemberAssignment)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid)))
+		c = c.PutString(2, m.GroupInstanceID.V)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientID)))
+		c = c.PutString(2, m.ClientID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientHost)))
+		c = c.PutString(2, m.ClientHost)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.MemberMetadata)))
+		c = c.PutBytes(4, m.MemberMetadata)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.MemberAssignment)))
+		c = c.PutBytes(4, m.MemberAssignment)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeDescribeGroupsResponseDescribedGroupMemberV0 writes any elements at versions 0-4.
+func slowEncodeDescribeGroupsResponseDescribedGroupMemberV0(s []DescribeGroupsResponseDescribedGroupMember, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -721,6 +1196,53 @@ func encodeDescribeGroupsResponseDescribedGroupMemberV0(s []DescribeGroupsRespon
 
 // encodeDescribeGroupsResponseDescribedGroupMemberV5 writes the elements at versions 5-6.
 func encodeDescribeGroupsResponseDescribedGroupMemberV5(s []DescribeGroupsResponseDescribedGroupMember, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.ClientID) > impl.MaxShortLen ||
+			len(m.ClientHost) > impl.MaxShortLen ||
+			len(m.MemberMetadata) > impl.MaxShortLen ||
+			len(m.MemberAssignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(7+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.ClientID)+len(m.ClientHost)+len(m.MemberMetadata)+len(m.MemberAssignment)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberID))
+		c = c.PutString(1, m.MemberID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
+		c = c.PutString(1, m.GroupInstanceID.V)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.ClientID))
+		c = c.PutString(1, m.ClientID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.ClientHost))
+		c = c.PutString(1, m.ClientHost)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberMetadata))
+		c = c.PutBytes(1, m.MemberMetadata)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberAssignment))
+		c = c.PutBytes(1, m.MemberAssignment)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeDescribeGroupsResponseDescribedGroupMemberV5(s[k:], e, dst, i, version)
+}
+
+// slowEncodeDescribeGroupsResponseDescribedGroupMemberV5 writes any elements at versions 5-6.
+func slowEncodeDescribeGroupsResponseDescribedGroupMemberV5(s []DescribeGroupsResponseDescribedGroupMember, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.MemberID)

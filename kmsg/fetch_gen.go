@@ -427,21 +427,24 @@ func (m *FetchRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 12 && version <= 18:
-			i = m.encodeV12(&e, buf, len(dst), version)
-		case version >= 0 && version <= 11:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&fetchRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 12 && version <= 18:
+		i = m.encodeV12(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 11:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&fetchRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -534,21 +537,24 @@ func (m *FetchResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 12 && version <= 18:
-			i = m.encodeV12(&e, buf, len(dst), version)
-		case version >= 0 && version <= 11:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&fetchResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 12 && version <= 18:
+		i = m.encodeV12(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 11:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&fetchResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -715,11 +721,7 @@ func (m *FetchRequest) decodeV12(d *impl.Decoder, src []byte, i int, version int
 	m.SessionEpoch = impl.Int32(b[17:])
 	i += 21
 	n, i = impl.CompactCount(src, i, 2)
-	if version >= 13 {
-		i = decodeFetchRequestTopicV13(&m.Topics, n, d, src, i, version)
-	} else {
-		i = decodeFetchRequestTopicV12(&m.Topics, n, d, src, i, version)
-	}
+	i = decodeFetchRequestTopicV12(&m.Topics, n, d, src, i, version)
 	n, i = impl.CompactCount(src, i, 2)
 	if version >= 13 {
 		i = decodeFetchRequestForgottenTopicV13(&m.ForgottenTopicsData, n, d, src, i, version)
@@ -782,33 +784,22 @@ func decodeFetchRequestTopicV0(p *[]FetchRequestTopic, count int, d *impl.Decode
 		m := &s[k]
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 16)
-		i = decodeFetchRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		switch {
+		case version >= 9:
+			i = decodeFetchRequestPartitionV9(&m.Partitions, n, d, src, i, version)
+		case version >= 5:
+			i = decodeFetchRequestPartitionV5(&m.Partitions, n, d, src, i, version)
+		default:
+			i = decodeFetchRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
 }
 
-// decodeFetchRequestTopicV12 reads count elements at version 12.
+// decodeFetchRequestTopicV12 reads count elements at versions 12-18.
 func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).retire, (*FetchRequestTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Topic, src, i)
-		n, i = impl.CompactCount(src, i, 33)
-		i = decodeFetchRequestPartitionV12(&m.Partitions, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeFetchRequestTopicV13 reads count elements at versions 13-18.
-func decodeFetchRequestTopicV13(p *[]FetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).retire, (*FetchRequestTopic).revive) {
 		return impl.Failed
 	}
@@ -817,26 +808,133 @@ func decodeFetchRequestTopicV13(p *[]FetchRequestTopic, count int, d *impl.Decod
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 13 {
+			m.Topic = ""
+		} else {
+			i = d.CompactString(&m.Topic, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 13 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 33)
-		i = decodeFetchRequestPartitionV12(&m.Partitions, n, d, src, i, version)
-		m.Topic = ""
+		switch {
+		case version >= 18:
+			i = decodeFetchRequestPartitionV18(&m.Partitions, n, d, src, i, version)
+		case version >= 17:
+			i = decodeFetchRequestPartitionV17(&m.Partitions, n, d, src, i, version)
+		default:
+			i = decodeFetchRequestPartitionV12(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
 }
 
-// decodeFetchRequestPartitionV0 reads count elements at versions 0-11.
+// decodeFetchRequestPartitionV0 reads count elements at versions 0-4.
 func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(16)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.FetchOffset = impl.Int64(b[4:])
+		m.PartitionMaxBytes = impl.Int32(b[12:])
+		m.CurrentLeaderEpoch = -1
+		m.LastFetchedEpoch = -1
+		m.LogStartOffset = -1
+		m.ReplicaDirectoryID = wire.UUID{}
+		m.HighWatermark = 9223372036854775807
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeFetchRequestPartitionV5 reads count elements at versions 5-8.
+func decodeFetchRequestPartitionV5(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 24)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(24)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.FetchOffset = impl.Int64(b[4:])
+		m.LogStartOffset = impl.Int64(b[12:])
+		m.PartitionMaxBytes = impl.Int32(b[20:])
+		m.CurrentLeaderEpoch = -1
+		m.LastFetchedEpoch = -1
+		m.ReplicaDirectoryID = wire.UUID{}
+		m.HighWatermark = 9223372036854775807
+		c = c.Skip(24)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeFetchRequestPartitionV9 reads count elements at versions 9-11.
+func decodeFetchRequestPartitionV9(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 28)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(28)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.FetchOffset = impl.Int64(b[8:])
+		m.LogStartOffset = impl.Int64(b[16:])
+		m.PartitionMaxBytes = impl.Int32(b[24:])
+		m.LastFetchedEpoch = -1
+		m.ReplicaDirectoryID = wire.UUID{}
+		m.HighWatermark = 9223372036854775807
+		c = c.Skip(28)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeFetchRequestPartitionV0 reads any elements at versions 0-11.
+func slowDecodeFetchRequestPartitionV0(s []FetchRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -886,12 +984,104 @@ func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *imp
 	return i
 }
 
-// decodeFetchRequestPartitionV12 reads count elements at versions 12-18.
+// decodeFetchRequestPartitionV12 reads count elements at versions 12-16.
 func decodeFetchRequestPartitionV12(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(33)
+		if b[32] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.FetchOffset = impl.Int64(b[8:])
+		m.LastFetchedEpoch = impl.Int32(b[16:])
+		m.LogStartOffset = impl.Int64(b[20:])
+		m.PartitionMaxBytes = impl.Int32(b[28:])
+		m.ReplicaDirectoryID = wire.UUID{}
+		m.HighWatermark = 9223372036854775807
+		c = c.Skip(33)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestPartitionV12(s[k:], d, src, i, version)
+}
+
+// decodeFetchRequestPartitionV17 reads count elements at version 17.
+func decodeFetchRequestPartitionV17(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(33)
+		if b[32] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.FetchOffset = impl.Int64(b[8:])
+		m.LastFetchedEpoch = impl.Int32(b[16:])
+		m.LogStartOffset = impl.Int64(b[20:])
+		m.PartitionMaxBytes = impl.Int32(b[28:])
+		m.ReplicaDirectoryID = wire.UUID{}
+		m.HighWatermark = 9223372036854775807
+		c = c.Skip(33)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestPartitionV12(s[k:], d, src, i, version)
+}
+
+// decodeFetchRequestPartitionV18 reads count elements at version 18.
+func decodeFetchRequestPartitionV18(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(33)
+		if b[32] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.FetchOffset = impl.Int64(b[8:])
+		m.LastFetchedEpoch = impl.Int32(b[16:])
+		m.LogStartOffset = impl.Int64(b[20:])
+		m.PartitionMaxBytes = impl.Int32(b[28:])
+		m.ReplicaDirectoryID = wire.UUID{}
+		m.HighWatermark = 9223372036854775807
+		c = c.Skip(33)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestPartitionV12(s[k:], d, src, i, version)
+}
+
+// slowDecodeFetchRequestPartitionV12 reads any elements at versions 12-18.
+func slowDecodeFetchRequestPartitionV12(s []FetchRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -958,6 +1148,88 @@ func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count i
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewFetchRequestForgottenTopicV7(s, src, i)
+	} else {
+		k, i = recallFetchRequestForgottenTopicV7(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestForgottenTopicV7(s[k:], d, src, i, version)
+}
+
+// viewFetchRequestForgottenTopicV7 reads elements for as long as they are plain, with views
+// for strings.
+func viewFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.Topic, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(4, m.Partitions)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallFetchRequestForgottenTopicV7 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.Topic, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(4, m.Partitions)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeFetchRequestForgottenTopicV7 reads any elements at versions 7-11.
+func slowDecodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	for k := range s {
 		m := &s[k]
@@ -976,16 +1248,88 @@ func decodeFetchRequestForgottenTopicV12(p *[]FetchRequestForgottenTopic, count 
 		return impl.Failed
 	}
 	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Topic, src, i)
-		n, i = impl.CompactCount(src, i, 4)
-		i = d.Int32s(&m.Partitions, n, src, i)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
+	var k int
+	if d.Views() {
+		k, i = viewFetchRequestForgottenTopicV12(s, src, i)
+	} else {
+		k, i = recallFetchRequestForgottenTopicV12(s, d, src, i)
 	}
-	return i
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestForgottenTopicV12(s[k:], d, src, i, version)
+}
+
+// viewFetchRequestForgottenTopicV12 reads elements for as long as they are plain, with views
+// for strings.
+func viewFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.Topic, c = c.View(1, n)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.Partitions) || !c.Fits(1, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(1, m.Partitions)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallFetchRequestForgottenTopicV12 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.Topic, c = c.Recall(1)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.Partitions) || !c.Fits(1, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(1, m.Partitions)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
 }
 
 // decodeFetchRequestForgottenTopicV13 reads count elements at versions 13-18.
@@ -995,18 +1339,60 @@ func decodeFetchRequestForgottenTopicV13(p *[]FetchRequestForgottenTopic, count 
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(17) {
+			break
+		}
+		b = c.Peek(17)
+		m.TopicID = impl.UUID(b[0:])
+		if impl.ShortLen(b[16:]) != len(m.Partitions) || !c.Fits(17, 4*len(m.Partitions)) {
+			break
+		}
+		c = c.Int32s(17, m.Partitions)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if m.Topic != "" ||
+			b[0] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchRequestForgottenTopicV12(s[k:], d, src, i, version)
+}
+
+// slowDecodeFetchRequestForgottenTopicV12 reads any elements at versions 12-18.
+func slowDecodeFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 13 {
+			m.Topic = ""
+		} else {
+			i = d.CompactString(&m.Topic, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 13 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
-		m.Topic = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1098,11 +1484,7 @@ func (m *FetchRequest) encodeV12(e *impl.Encoder, dst []byte, i int, version int
 	impl.PutInt32(b[17:], m.SessionEpoch)
 	i += 21
 	i = e.CompactCount(dst, i, len(m.Topics))
-	if version >= 13 {
-		i = encodeFetchRequestTopicV13(m.Topics, e, dst, i, version)
-	} else {
-		i = encodeFetchRequestTopicV12(m.Topics, e, dst, i, version)
-	}
+	i = encodeFetchRequestTopicV12(m.Topics, e, dst, i, version)
 	i = e.CompactCount(dst, i, len(m.ForgottenTopicsData))
 	if version >= 13 {
 		i = encodeFetchRequestForgottenTopicV13(m.ForgottenTopicsData, e, dst, i, version)
@@ -1160,49 +1542,128 @@ func encodeFetchRequestTopicV0(s []FetchRequestTopic, e *impl.Encoder, dst []byt
 		}
 		i = e.String(dst, i, m.Topic)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeFetchRequestPartitionV0(m.Partitions, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeFetchRequestTopicV12 writes the elements at version 12.
-func encodeFetchRequestTopicV12(s []FetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+		switch {
+		case version >= 9:
+			i = encodeFetchRequestPartitionV9(m.Partitions, e, dst, i, version)
+		case version >= 5:
+			i = encodeFetchRequestPartitionV5(m.Partitions, e, dst, i, version)
+		default:
+			i = encodeFetchRequestPartitionV0(m.Partitions, e, dst, i, version)
 		}
-		i = e.CompactString(dst, i, m.Topic)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeFetchRequestPartitionV12(m.Partitions, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
 }
 
-// encodeFetchRequestTopicV13 writes the elements at versions 13-18.
-func encodeFetchRequestTopicV13(s []FetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+// encodeFetchRequestTopicV12 writes the elements at versions 12-18.
+func encodeFetchRequestTopicV12(s []FetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Topic != "" {
+		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Topic != "" {
 			return e.Unpaired(i, "Topic", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 13 && m.Topic == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Topic")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 13 {
+			i = e.CompactString(dst, i, m.Topic)
+		}
+		if version >= 13 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeFetchRequestPartitionV12(m.Partitions, e, dst, i, version)
+		switch {
+		case version >= 18:
+			i = encodeFetchRequestPartitionV18(m.Partitions, e, dst, i, version)
+		case version >= 17:
+			i = encodeFetchRequestPartitionV17(m.Partitions, e, dst, i, version)
+		default:
+			i = encodeFetchRequestPartitionV12(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
 }
 
-// encodeFetchRequestPartitionV0 writes the elements at versions 0-11.
+// encodeFetchRequestPartitionV0 writes the elements at versions 0-4.
 func encodeFetchRequestPartitionV0(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(16)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt64(b[4:], m.FetchOffset)
+		impl.PutInt32(b[12:], m.PartitionMaxBytes)
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeFetchRequestPartitionV5 writes the elements at versions 5-8.
+func encodeFetchRequestPartitionV5(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 24)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(24)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt64(b[4:], m.FetchOffset)
+		impl.PutInt64(b[12:], m.LogStartOffset)
+		impl.PutInt32(b[20:], m.PartitionMaxBytes)
+		c = c.Skip(24)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeFetchRequestPartitionV9 writes the elements at versions 9-11.
+func encodeFetchRequestPartitionV9(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 28)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(28)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt64(b[8:], m.FetchOffset)
+		impl.PutInt64(b[16:], m.LogStartOffset)
+		impl.PutInt32(b[24:], m.PartitionMaxBytes)
+		c = c.Skip(28)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchRequestPartitionV0 writes any elements at versions 0-11.
+func slowEncodeFetchRequestPartitionV0(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1250,8 +1711,91 @@ func encodeFetchRequestPartitionV0(s []FetchRequestPartition, e *impl.Encoder, d
 	return i
 }
 
-// encodeFetchRequestPartitionV12 writes the elements at versions 12-18.
+// encodeFetchRequestPartitionV12 writes the elements at versions 12-16.
 func encodeFetchRequestPartitionV12(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(33)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt64(b[8:], m.FetchOffset)
+		impl.PutInt32(b[16:], m.LastFetchedEpoch)
+		impl.PutInt64(b[20:], m.LogStartOffset)
+		impl.PutInt32(b[28:], m.PartitionMaxBytes)
+		b[32] = 0 // no tags
+		c = c.Skip(33)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestPartitionV12(s[k:], e, dst, i, version)
+}
+
+// encodeFetchRequestPartitionV17 writes the elements at version 17.
+func encodeFetchRequestPartitionV17(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.ReplicaDirectoryID != (wire.UUID{}) || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(33)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt64(b[8:], m.FetchOffset)
+		impl.PutInt32(b[16:], m.LastFetchedEpoch)
+		impl.PutInt64(b[20:], m.LogStartOffset)
+		impl.PutInt32(b[28:], m.PartitionMaxBytes)
+		b[32] = 0 // no tags
+		c = c.Skip(33)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestPartitionV12(s[k:], e, dst, i, version)
+}
+
+// encodeFetchRequestPartitionV18 writes the elements at version 18.
+func encodeFetchRequestPartitionV18(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.ReplicaDirectoryID != (wire.UUID{}) ||
+			m.HighWatermark != 9223372036854775807 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(33)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt64(b[8:], m.FetchOffset)
+		impl.PutInt32(b[16:], m.LastFetchedEpoch)
+		impl.PutInt64(b[20:], m.LogStartOffset)
+		impl.PutInt32(b[28:], m.PartitionMaxBytes)
+		b[32] = 0 // no tags
+		c = c.Skip(33)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestPartitionV12(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchRequestPartitionV12 writes any elements at versions 12-18.
+func slowEncodeFetchRequestPartitionV12(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1304,6 +1848,34 @@ func (m *FetchRequestPartition) encodeTags(e *impl.Encoder, dst []byte, i int, v
 
 // encodeFetchRequestForgottenTopicV7 writes the elements at versions 7-11.
 func encodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Topic) > impl.MaxShortLen ||
+			m.Topic == "" && m.TopicID != (wire.UUID{}) ||
+			len(m.Partitions) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.Topic)+4*len(m.Partitions)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.Topic)))
+		c = c.PutString(2, m.Topic)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Partitions)))
+		c = c.PutInt32s(4, m.Partitions)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestForgottenTopicV7(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchRequestForgottenTopicV7 writes any elements at versions 7-11.
+func slowEncodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if m.Topic == "" && m.TopicID != (wire.UUID{}) {
@@ -1321,33 +1893,85 @@ func encodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, e *impl.
 
 // encodeFetchRequestForgottenTopicV12 writes the elements at version 12.
 func encodeFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Topic) > impl.MaxShortLen ||
+			m.Topic == "" && m.TopicID != (wire.UUID{}) ||
+			len(m.Partitions) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(3+len(m.Topic)+4*len(m.Partitions)) {
+			break
 		}
-		i = e.CompactString(dst, i, m.Topic)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = impl.PutInt32s(dst, i, m.Partitions)
-		i = e.Tags(dst, i, &m.UnknownTags)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Topic))
+		c = c.PutString(1, m.Topic)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Partitions))
+		c = c.PutInt32s(1, m.Partitions)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestForgottenTopicV12(s[k:], e, dst, i, version)
 }
 
 // encodeFetchRequestForgottenTopicV13 writes the elements at versions 13-18.
 func encodeFetchRequestForgottenTopicV13(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if m.TopicID == (wire.UUID{}) && m.Topic != "" ||
+			len(m.Partitions) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(18+4*len(m.Partitions)) {
+			break
+		}
+		b = c.Peek(17)
+		impl.PutUUID(b[0:], m.TopicID)
+		impl.PutShortLen(b[16:], len(m.Partitions))
+		c = c.PutInt32s(17, m.Partitions)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchRequestForgottenTopicV12(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchRequestForgottenTopicV12 writes any elements at versions 12-18.
+func slowEncodeFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Topic != "" {
+		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Topic != "" {
 			return e.Unpaired(i, "Topic", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 13 && m.Topic == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Topic")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 13 {
+			i = e.CompactString(dst, i, m.Topic)
+		}
+		if version >= 13 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
 		i = impl.PutInt32s(dst, i, m.Partitions)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -1553,11 +2177,7 @@ func (m *FetchResponse) decodeV12(d *impl.Decoder, src []byte, i int, version in
 	m.SessionID = impl.Int32(b[6:])
 	i += 10
 	n, i = impl.CompactCount(src, i, 2)
-	if version >= 13 {
-		i = decodeFetchResponseFetchableTopicResponseV13(&m.Responses, n, d, src, i, version)
-	} else {
-		i = decodeFetchResponseFetchableTopicResponseV12(&m.Responses, n, d, src, i, version)
-	}
+	i = decodeFetchResponseFetchableTopicResponseV12(&m.Responses, n, d, src, i, version)
 	impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
 	if impl.NoTags(m.UnknownTags, src, i) {
 		i++
@@ -1598,33 +2218,24 @@ func decodeFetchResponseFetchableTopicResponseV0(p *[]FetchResponseFetchableTopi
 		m := &s[k]
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 18)
-		i = decodeFetchResponsePartitionDataV0(&m.Partitions, n, d, src, i, version)
+		switch {
+		case version >= 11:
+			i = decodeFetchResponsePartitionDataV11(&m.Partitions, n, d, src, i, version)
+		case version >= 5:
+			i = decodeFetchResponsePartitionDataV5(&m.Partitions, n, d, src, i, version)
+		case version >= 4:
+			i = decodeFetchResponsePartitionDataV4(&m.Partitions, n, d, src, i, version)
+		default:
+			i = decodeFetchResponsePartitionDataV0(&m.Partitions, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
 }
 
-// decodeFetchResponseFetchableTopicResponseV12 reads count elements at version 12.
+// decodeFetchResponseFetchableTopicResponseV12 reads count elements at versions 12-18.
 func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).retire, (*FetchResponseFetchableTopicResponse).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Topic, src, i)
-		n, i = impl.CompactCount(src, i, 37)
-		i = decodeFetchResponsePartitionDataV12(&m.Partitions, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeFetchResponseFetchableTopicResponseV13 reads count elements at versions 13-18.
-func decodeFetchResponseFetchableTopicResponseV13(p *[]FetchResponseFetchableTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).retire, (*FetchResponseFetchableTopicResponse).revive) {
 		return impl.Failed
 	}
@@ -1633,26 +2244,214 @@ func decodeFetchResponseFetchableTopicResponseV13(p *[]FetchResponseFetchableTop
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 13 {
+			m.Topic = ""
+		} else {
+			i = d.CompactString(&m.Topic, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 13 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 37)
 		i = decodeFetchResponsePartitionDataV12(&m.Partitions, n, d, src, i, version)
-		m.Topic = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
 }
 
-// decodeFetchResponsePartitionDataV0 reads count elements at versions 0-11.
+// decodeFetchResponsePartitionDataV0 reads count elements at versions 0-3.
 func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(18) {
+			break
+		}
+		b = c.Peek(18)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.HighWatermark = impl.Int64(b[6:])
+		if n = int(impl.Int32(b[14:])); !c.Fits(18, n) {
+			break
+		}
+		m.Records, c = c.Bytes(18, n)
+		if !m.AbortedTransactions.Valid || len(m.AbortedTransactions.V) != 0 || len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.LastStableOffset = -1
+		m.LogStartOffset = -1
+		m.DivergingEpoch.Epoch = -1
+		m.DivergingEpoch.EndOffset = -1
+		m.CurrentLeader.LeaderID = -1
+		m.CurrentLeader.LeaderEpoch = -1
+		m.SnapshotID.EndOffset = -1
+		m.SnapshotID.Epoch = -1
+		m.PreferredReadReplica = -1
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchResponsePartitionDataV0(s[k:], d, src, i, version)
+}
+
+// decodeFetchResponsePartitionDataV4 reads count elements at version 4.
+func decodeFetchResponsePartitionDataV4(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(30) {
+			break
+		}
+		b = c.Peek(30)
+		if !impl.BlankInt32(b[22:]) || len(m.AbortedTransactions.V) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.HighWatermark = impl.Int64(b[6:])
+		m.LastStableOffset = impl.Int64(b[14:])
+		m.AbortedTransactions.Valid = b[25] == 0
+		if n = int(impl.Int32(b[26:])); !c.Fits(30, n) {
+			break
+		}
+		m.Records, c = c.Bytes(30, n)
+		if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.LogStartOffset = -1
+		m.DivergingEpoch.Epoch = -1
+		m.DivergingEpoch.EndOffset = -1
+		m.CurrentLeader.LeaderID = -1
+		m.CurrentLeader.LeaderEpoch = -1
+		m.SnapshotID.EndOffset = -1
+		m.SnapshotID.Epoch = -1
+		m.PreferredReadReplica = -1
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchResponsePartitionDataV0(s[k:], d, src, i, version)
+}
+
+// decodeFetchResponsePartitionDataV5 reads count elements at versions 5-10.
+func decodeFetchResponsePartitionDataV5(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(38) {
+			break
+		}
+		b = c.Peek(38)
+		if !impl.BlankInt32(b[30:]) || len(m.AbortedTransactions.V) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.HighWatermark = impl.Int64(b[6:])
+		m.LastStableOffset = impl.Int64(b[14:])
+		m.LogStartOffset = impl.Int64(b[22:])
+		m.AbortedTransactions.Valid = b[33] == 0
+		if n = int(impl.Int32(b[34:])); !c.Fits(38, n) {
+			break
+		}
+		m.Records, c = c.Bytes(38, n)
+		if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.DivergingEpoch.Epoch = -1
+		m.DivergingEpoch.EndOffset = -1
+		m.CurrentLeader.LeaderID = -1
+		m.CurrentLeader.LeaderEpoch = -1
+		m.SnapshotID.EndOffset = -1
+		m.SnapshotID.Epoch = -1
+		m.PreferredReadReplica = -1
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchResponsePartitionDataV0(s[k:], d, src, i, version)
+}
+
+// decodeFetchResponsePartitionDataV11 reads count elements at version 11.
+func decodeFetchResponsePartitionDataV11(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(42) {
+			break
+		}
+		b = c.Peek(42)
+		if !impl.BlankInt32(b[30:]) || len(m.AbortedTransactions.V) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.HighWatermark = impl.Int64(b[6:])
+		m.LastStableOffset = impl.Int64(b[14:])
+		m.LogStartOffset = impl.Int64(b[22:])
+		m.AbortedTransactions.Valid = b[33] == 0
+		m.PreferredReadReplica = impl.Int32(b[34:])
+		if n = int(impl.Int32(b[38:])); !c.Fits(42, n) {
+			break
+		}
+		m.Records, c = c.Bytes(42, n)
+		if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.DivergingEpoch.Epoch = -1
+		m.DivergingEpoch.EndOffset = -1
+		m.CurrentLeader.LeaderID = -1
+		m.CurrentLeader.LeaderEpoch = -1
+		m.SnapshotID.EndOffset = -1
+		m.SnapshotID.Epoch = -1
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchResponsePartitionDataV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeFetchResponsePartitionDataV0 reads any elements at versions 0-11.
+func slowDecodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
 	for k := range s {
@@ -1717,6 +2516,57 @@ func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count 
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(36) {
+			break
+		}
+		b = c.Peek(36)
+		if b[30] > 1 || len(m.AbortedTransactions.V) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.HighWatermark = impl.Int64(b[6:])
+		m.LastStableOffset = impl.Int64(b[14:])
+		m.LogStartOffset = impl.Int64(b[22:])
+		m.AbortedTransactions.Valid = b[30] == 1
+		m.PreferredReadReplica = impl.Int32(b[31:])
+		if n = impl.ShortLen(b[35:]); c.Fits(36, n) {
+			m.Records, c = c.Bytes(36, n)
+		} else if n, c = c.Widen(36, n); c.Fits(36, n) {
+			m.Records, c = c.Bytes(36, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.DivergingEpoch.Epoch = -1
+		m.DivergingEpoch.EndOffset = -1
+		m.CurrentLeader.LeaderID = -1
+		m.CurrentLeader.LeaderEpoch = -1
+		m.SnapshotID.EndOffset = -1
+		m.SnapshotID.Epoch = -1
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchResponsePartitionDataV12(s[k:], d, src, i, version)
+}
+
+// slowDecodeFetchResponsePartitionDataV12 reads any elements at versions 12-18.
+func slowDecodeFetchResponsePartitionDataV12(s []FetchResponsePartitionData, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
 	for k := range s {
@@ -1819,6 +2669,28 @@ func decodeFetchResponseAbortedTransactionV4(p *[]FetchResponseAbortedTransactio
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(16)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ProducerID = impl.Int64(b[0:])
+		m.FirstOffset = impl.Int64(b[8:])
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchResponseAbortedTransactionV4(s[k:], d, src, i, version)
+}
+
+// slowDecodeFetchResponseAbortedTransactionV4 reads any elements at versions 4-11.
+func slowDecodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransaction, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(src, i, 16) {
@@ -1840,6 +2712,28 @@ func decodeFetchResponseAbortedTransactionV12(p *[]FetchResponseAbortedTransacti
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 17)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(17)
+		if b[16] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ProducerID = impl.Int64(b[0:])
+		m.FirstOffset = impl.Int64(b[8:])
+		c = c.Skip(17)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchResponseAbortedTransactionV12(s[k:], d, src, i, version)
+}
+
+// slowDecodeFetchResponseAbortedTransactionV12 reads any elements at versions 12-18.
+func slowDecodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransaction, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(src, i, 16) {
@@ -1860,6 +2754,112 @@ func decodeFetchResponseNodeEndpointV16(p *[]FetchResponseNodeEndpoint, count in
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewFetchResponseNodeEndpointV16(s, src, i)
+	} else {
+		k, i = recallFetchResponseNodeEndpointV16(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFetchResponseNodeEndpointV16(s[k:], d, src, i, version)
+}
+
+// viewFetchResponseNodeEndpointV16 reads elements for as long as they are plain, with views
+// for strings.
+func viewFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.NodeID = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
+			break
+		}
+		m.Host, c = c.View(5, n)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.Port = impl.Int32(b[0:])
+		n = impl.ShortLen(b[4:])
+		m.Rack.Valid = n >= 0
+		if impl.Blank(n) && m.Rack.V == "" {
+			c = c.Skip(5)
+		} else {
+			if !c.Fits(5, n) {
+				break
+			}
+			m.Rack.V, c = c.View(5, n)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallFetchResponseNodeEndpointV16 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.NodeID = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
+			break
+		}
+		m.Host, c = c.Recall(5)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.Port = impl.Int32(b[0:])
+		n = impl.ShortLen(b[4:])
+		m.Rack.Valid = n >= 0
+		if impl.Blank(n) && m.Rack.V == "" {
+			c = c.Skip(5)
+		} else {
+			if !c.Fits(5, n) || !c.Expects(5, n) {
+				break
+			}
+			m.Rack.V, c = c.Recall(5)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeFetchResponseNodeEndpointV16 reads any elements at versions 16-18.
+func slowDecodeFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1931,11 +2931,7 @@ func (m *FetchResponse) encodeV12(e *impl.Encoder, dst []byte, i int, version in
 	impl.PutInt32(b[6:], m.SessionID)
 	i += 10
 	i = e.CompactCount(dst, i, len(m.Responses))
-	if version >= 13 {
-		i = encodeFetchResponseFetchableTopicResponseV13(m.Responses, e, dst, i, version)
-	} else {
-		i = encodeFetchResponseFetchableTopicResponseV12(m.Responses, e, dst, i, version)
-	}
+	i = encodeFetchResponseFetchableTopicResponseV12(m.Responses, e, dst, i, version)
 	i = m.encodeTags(e, dst, i, version)
 	return i
 }
@@ -1968,40 +2964,42 @@ func encodeFetchResponseFetchableTopicResponseV0(s []FetchResponseFetchableTopic
 		}
 		i = e.String(dst, i, m.Topic)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeFetchResponsePartitionDataV0(m.Partitions, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeFetchResponseFetchableTopicResponseV12 writes the elements at version 12.
-func encodeFetchResponseFetchableTopicResponseV12(s []FetchResponseFetchableTopicResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+		switch {
+		case version >= 11:
+			i = encodeFetchResponsePartitionDataV11(m.Partitions, e, dst, i, version)
+		case version >= 5:
+			i = encodeFetchResponsePartitionDataV5(m.Partitions, e, dst, i, version)
+		case version >= 4:
+			i = encodeFetchResponsePartitionDataV4(m.Partitions, e, dst, i, version)
+		default:
+			i = encodeFetchResponsePartitionDataV0(m.Partitions, e, dst, i, version)
 		}
-		i = e.CompactString(dst, i, m.Topic)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeFetchResponsePartitionDataV12(m.Partitions, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
 }
 
-// encodeFetchResponseFetchableTopicResponseV13 writes the elements at versions 13-18.
-func encodeFetchResponseFetchableTopicResponseV13(s []FetchResponseFetchableTopicResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
+// encodeFetchResponseFetchableTopicResponseV12 writes the elements at versions 12-18.
+func encodeFetchResponseFetchableTopicResponseV12(s []FetchResponseFetchableTopicResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Topic != "" {
+		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Topic != "" {
 			return e.Unpaired(i, "Topic", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 13 && m.Topic == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Topic")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 13 {
+			i = e.CompactString(dst, i, m.Topic)
+		}
+		if version >= 13 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
 		i = encodeFetchResponsePartitionDataV12(m.Partitions, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -2009,8 +3007,143 @@ func encodeFetchResponseFetchableTopicResponseV13(s []FetchResponseFetchableTopi
 	return i
 }
 
-// encodeFetchResponsePartitionDataV0 writes the elements at versions 0-11.
+// encodeFetchResponsePartitionDataV0 writes the elements at versions 0-3.
 func encodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !m.DivergingEpoch.isDefault() ||
+			!m.CurrentLeader.isDefault() ||
+			!m.SnapshotID.isDefault() ||
+			m.PreferredReadReplica != -1 ||
+			m.Records == nil ||
+			len(m.Records) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(18+len(m.Records)) {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt64(b[6:], m.HighWatermark)
+		impl.PutInt32(b[14:], int32(len(m.Records)))
+		c = c.PutBytes(18, m.Records)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchResponsePartitionDataV0(s[k:], e, dst, i, version)
+}
+
+// encodeFetchResponsePartitionDataV4 writes the elements at version 4.
+func encodeFetchResponsePartitionDataV4(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !m.DivergingEpoch.isDefault() ||
+			!m.CurrentLeader.isDefault() ||
+			!m.SnapshotID.isDefault() ||
+			len(m.AbortedTransactions.V) != 0 ||
+			m.PreferredReadReplica != -1 ||
+			m.Records == nil ||
+			len(m.Records) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(30+len(m.Records)) {
+			break
+		}
+		b = c.Peek(30)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt64(b[6:], m.HighWatermark)
+		impl.PutInt64(b[14:], m.LastStableOffset)
+		impl.PutInt32(b[22:], int32(impl.NullLen(0, m.AbortedTransactions.Valid)))
+		impl.PutInt32(b[26:], int32(len(m.Records)))
+		c = c.PutBytes(30, m.Records)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchResponsePartitionDataV0(s[k:], e, dst, i, version)
+}
+
+// encodeFetchResponsePartitionDataV5 writes the elements at versions 5-10.
+func encodeFetchResponsePartitionDataV5(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !m.DivergingEpoch.isDefault() ||
+			!m.CurrentLeader.isDefault() ||
+			!m.SnapshotID.isDefault() ||
+			len(m.AbortedTransactions.V) != 0 ||
+			m.PreferredReadReplica != -1 ||
+			m.Records == nil ||
+			len(m.Records) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(38+len(m.Records)) {
+			break
+		}
+		b = c.Peek(38)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt64(b[6:], m.HighWatermark)
+		impl.PutInt64(b[14:], m.LastStableOffset)
+		impl.PutInt64(b[22:], m.LogStartOffset)
+		impl.PutInt32(b[30:], int32(impl.NullLen(0, m.AbortedTransactions.Valid)))
+		impl.PutInt32(b[34:], int32(len(m.Records)))
+		c = c.PutBytes(38, m.Records)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchResponsePartitionDataV0(s[k:], e, dst, i, version)
+}
+
+// encodeFetchResponsePartitionDataV11 writes the elements at version 11.
+func encodeFetchResponsePartitionDataV11(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !m.DivergingEpoch.isDefault() ||
+			!m.CurrentLeader.isDefault() ||
+			!m.SnapshotID.isDefault() ||
+			len(m.AbortedTransactions.V) != 0 ||
+			m.Records == nil ||
+			len(m.Records) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(42+len(m.Records)) {
+			break
+		}
+		b = c.Peek(42)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt64(b[6:], m.HighWatermark)
+		impl.PutInt64(b[14:], m.LastStableOffset)
+		impl.PutInt64(b[22:], m.LogStartOffset)
+		impl.PutInt32(b[30:], int32(impl.NullLen(0, m.AbortedTransactions.Valid)))
+		impl.PutInt32(b[34:], m.PreferredReadReplica)
+		impl.PutInt32(b[38:], int32(len(m.Records)))
+		c = c.PutBytes(42, m.Records)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchResponsePartitionDataV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchResponsePartitionDataV0 writes any elements at versions 0-11.
+func slowEncodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -2072,6 +3205,44 @@ func encodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, e *impl.
 
 // encodeFetchResponsePartitionDataV12 writes the elements at versions 12-18.
 func encodeFetchResponsePartitionDataV12(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !m.DivergingEpoch.isDefault() ||
+			!m.CurrentLeader.isDefault() ||
+			!m.SnapshotID.isDefault() ||
+			len(m.AbortedTransactions.V) != 0 ||
+			m.Records == nil ||
+			len(m.Records) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(37+len(m.Records)) {
+			break
+		}
+		b = c.Peek(36)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt64(b[6:], m.HighWatermark)
+		impl.PutInt64(b[14:], m.LastStableOffset)
+		impl.PutInt64(b[22:], m.LogStartOffset)
+		impl.PutShortLen(b[30:], impl.NullLen(0, m.AbortedTransactions.Valid))
+		impl.PutInt32(b[31:], m.PreferredReadReplica)
+		impl.PutShortLen(b[35:], len(m.Records))
+		c = c.PutBytes(36, m.Records)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchResponsePartitionDataV12(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchResponsePartitionDataV12 writes any elements at versions 12-18.
+func slowEncodeFetchResponsePartitionDataV12(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -2169,6 +3340,28 @@ func (m *FetchResponseSnapshotID) encodeV12(e *impl.Encoder, dst []byte, i int, 
 // encodeFetchResponseAbortedTransactionV4 writes the elements at versions 4-11.
 func encodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(16)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt64(b[8:], m.FirstOffset)
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchResponseAbortedTransactionV4(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchResponseAbortedTransactionV4 writes any elements at versions 4-11.
+func slowEncodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -2188,6 +3381,29 @@ func encodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransaction
 // encodeFetchResponseAbortedTransactionV12 writes the elements at versions 12-18.
 func encodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 17)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(17)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt64(b[8:], m.FirstOffset)
+		b[16] = 0 // no tags
+		c = c.Skip(17)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchResponseAbortedTransactionV12(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchResponseAbortedTransactionV12 writes any elements at versions 12-18.
+func slowEncodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(dst, i, 16) {
@@ -2204,6 +3420,39 @@ func encodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransactio
 
 // encodeFetchResponseNodeEndpointV16 writes the elements at versions 16-18.
 func encodeFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Host) > impl.MaxShortLen ||
+			len(m.Rack.V) != 0 && !m.Rack.Valid ||
+			len(m.Rack.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
+			break
+		}
+		b = c.Peek(5)
+		impl.PutInt32(b[0:], m.NodeID)
+		impl.PutShortLen(b[4:], len(m.Host))
+		c = c.PutString(5, m.Host)
+		b = c.Peek(5)
+		impl.PutInt32(b[0:], m.Port)
+		impl.PutShortLen(b[4:], impl.NullLen(len(m.Rack.V), m.Rack.Valid))
+		c = c.PutString(5, m.Rack.V)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFetchResponseNodeEndpointV16(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFetchResponseNodeEndpointV16 writes any elements at versions 16-18.
+func slowEncodeFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

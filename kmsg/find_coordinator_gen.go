@@ -146,21 +146,24 @@ func (m *FindCoordinatorRequest) Decode(d *wire.Decoder, src []byte, version int
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FindCoordinatorRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 3 && version <= 6:
-			i = m.encodeV3(&e, buf, len(dst), version)
-		case version >= 0 && version <= 2:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&findCoordinatorRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 3 && version <= 6:
+		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 2:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&findCoordinatorRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -208,21 +211,24 @@ func (m *FindCoordinatorResponse) Decode(d *wire.Decoder, src []byte, version in
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 3 && version <= 6:
-			i = m.encodeV3(&e, buf, len(dst), version)
-		case version >= 0 && version <= 2:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&findCoordinatorResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 3 && version <= 6:
+		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 2:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&findCoordinatorResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -478,6 +484,130 @@ func decodeFindCoordinatorResponseCoordinatorV4(p *[]FindCoordinatorResponseCoor
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewFindCoordinatorResponseCoordinatorV4(s, src, i)
+	} else {
+		k, i = recallFindCoordinatorResponseCoordinatorV4(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeFindCoordinatorResponseCoordinatorV4(s[k:], d, src, i, version)
+}
+
+// viewFindCoordinatorResponseCoordinatorV4 reads elements for as long as they are plain, with
+// views for strings.
+func viewFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.Key, c = c.View(1, n)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.NodeID = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
+			break
+		}
+		m.Host, c = c.View(5, n)
+		if !c.Has(7) {
+			break
+		}
+		b = c.Peek(7)
+		m.Port = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		n = impl.ShortLen(b[6:])
+		m.ErrorMessage.Valid = n >= 0
+		if impl.Blank(n) && m.ErrorMessage.V == "" {
+			c = c.Skip(7)
+		} else {
+			if !c.Fits(7, n) {
+				break
+			}
+			m.ErrorMessage.V, c = c.View(7, n)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallFindCoordinatorResponseCoordinatorV4 reads elements for as long as they are plain,
+// with the strings that d expects.
+func recallFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.Key, c = c.Recall(1)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.NodeID = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
+			break
+		}
+		m.Host, c = c.Recall(5)
+		if !c.Has(7) {
+			break
+		}
+		b = c.Peek(7)
+		m.Port = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		n = impl.ShortLen(b[6:])
+		m.ErrorMessage.Valid = n >= 0
+		if impl.Blank(n) && m.ErrorMessage.V == "" {
+			c = c.Skip(7)
+		} else {
+			if !c.Fits(7, n) || !c.Expects(7, n) {
+				break
+			}
+			m.ErrorMessage.V, c = c.Recall(7)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeFindCoordinatorResponseCoordinatorV4 reads any elements at versions 4-6.
+func slowDecodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -608,6 +738,44 @@ func (m *FindCoordinatorResponse) encodeV3(e *impl.Encoder, dst []byte, i int, v
 
 // encodeFindCoordinatorResponseCoordinatorV4 writes the elements at versions 4-6.
 func encodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Key) > impl.MaxShortLen ||
+			len(m.Host) > impl.MaxShortLen ||
+			len(m.ErrorMessage.V) != 0 && !m.ErrorMessage.Valid ||
+			len(m.ErrorMessage.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(14+len(m.Key)+len(m.Host)+len(m.ErrorMessage.V)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Key))
+		c = c.PutString(1, m.Key)
+		b = c.Peek(5)
+		impl.PutInt32(b[0:], m.NodeID)
+		impl.PutShortLen(b[4:], len(m.Host))
+		c = c.PutString(5, m.Host)
+		b = c.Peek(7)
+		impl.PutInt32(b[0:], m.Port)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutShortLen(b[6:], impl.NullLen(len(m.ErrorMessage.V), m.ErrorMessage.Valid))
+		c = c.PutString(7, m.ErrorMessage.V)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeFindCoordinatorResponseCoordinatorV4(s[k:], e, dst, i, version)
+}
+
+// slowEncodeFindCoordinatorResponseCoordinatorV4 writes any elements at versions 4-6.
+func slowEncodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

@@ -51,19 +51,22 @@ func (m *GroupMetadataKey) Decode(d *wire.Decoder, src []byte, version int16) (r
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *GroupMetadataKey) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 2:
-			i = m.encodeV2(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&groupMetadataKeySchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 2:
+		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&groupMetadataKeySchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.

@@ -121,21 +121,24 @@ func (m *GroupMetadataValue) Decode(d *wire.Decoder, src []byte, version int16) 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *GroupMetadataValue) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 4:
-			i = m.encodeV4(&e, buf, len(dst), version)
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&groupMetadataValueSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 4:
+		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&groupMetadataValueSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -189,7 +192,14 @@ func (m *GroupMetadataValue) decodeV0(d *impl.Decoder, src []byte, i int, versio
 		m.CurrentStateTimestamp = -1
 	}
 	n, i = impl.Count(src, i, 18)
-	i = decodeGroupMetadataValueMemberMetadataV0(&m.Members, n, d, src, i, version)
+	switch {
+	case version >= 3:
+		i = decodeGroupMetadataValueMemberMetadataV3(&m.Members, n, d, src, i, version)
+	case version >= 1:
+		i = decodeGroupMetadataValueMemberMetadataV1(&m.Members, n, d, src, i, version)
+	default:
+		i = decodeGroupMetadataValueMemberMetadataV0(&m.Members, n, d, src, i, version)
+	}
 	impl.Clear(&m.UnknownTags)
 	return i
 }
@@ -219,12 +229,444 @@ func (m *GroupMetadataValue) decodeV4(d *impl.Decoder, src []byte, i int, versio
 	return i
 }
 
-// decodeGroupMetadataValueMemberMetadataV0 reads count elements at versions 0-3.
+// decodeGroupMetadataValueMemberMetadataV0 reads count elements at version 0.
 func decodeGroupMetadataValueMemberMetadataV0(p *[]GroupMetadataValueMemberMetadata, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*GroupMetadataValueMemberMetadata).retire, (*GroupMetadataValueMemberMetadata).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewGroupMetadataValueMemberMetadataV0(s, src, i)
+	} else {
+		k, i = recallGroupMetadataValueMemberMetadataV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
+}
+
+// viewGroupMetadataValueMemberMetadataV0 reads elements for as long as they are plain, with
+// views for strings.
+func viewGroupMetadataValueMemberMetadataV0(s []GroupMetadataValueMemberMetadata, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientHost, c = c.View(2, n)
+		if !c.Has(8) {
+			break
+		}
+		b = c.Peek(8)
+		m.SessionTimeout = impl.Int32(b[0:])
+		if n = int(impl.Int32(b[4:])); !c.Fits(8, n) {
+			break
+		}
+		m.Subscription, c = c.Bytes(8, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Assignment, c = c.Bytes(4, n)
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.RebalanceTimeout = -1
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallGroupMetadataValueMemberMetadataV0 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallGroupMetadataValueMemberMetadataV0(s []GroupMetadataValueMemberMetadata, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientHost, c = c.Recall(2)
+		if !c.Has(8) {
+			break
+		}
+		b = c.Peek(8)
+		m.SessionTimeout = impl.Int32(b[0:])
+		if n = int(impl.Int32(b[4:])); !c.Fits(8, n) {
+			break
+		}
+		m.Subscription, c = c.Bytes(8, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Assignment, c = c.Bytes(4, n)
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.RebalanceTimeout = -1
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// decodeGroupMetadataValueMemberMetadataV1 reads count elements at versions 1-2.
+func decodeGroupMetadataValueMemberMetadataV1(p *[]GroupMetadataValueMemberMetadata, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*GroupMetadataValueMemberMetadata).retire, (*GroupMetadataValueMemberMetadata).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewGroupMetadataValueMemberMetadataV1(s, src, i)
+	} else {
+		k, i = recallGroupMetadataValueMemberMetadataV1(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
+}
+
+// viewGroupMetadataValueMemberMetadataV1 reads elements for as long as they are plain, with
+// views for strings.
+func viewGroupMetadataValueMemberMetadataV1(s []GroupMetadataValueMemberMetadata, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientHost, c = c.View(2, n)
+		if !c.Has(12) {
+			break
+		}
+		b = c.Peek(12)
+		m.RebalanceTimeout = impl.Int32(b[0:])
+		m.SessionTimeout = impl.Int32(b[4:])
+		if n = int(impl.Int32(b[8:])); !c.Fits(12, n) {
+			break
+		}
+		m.Subscription, c = c.Bytes(12, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Assignment, c = c.Bytes(4, n)
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallGroupMetadataValueMemberMetadataV1 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallGroupMetadataValueMemberMetadataV1(s []GroupMetadataValueMemberMetadata, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientHost, c = c.Recall(2)
+		if !c.Has(12) {
+			break
+		}
+		b = c.Peek(12)
+		m.RebalanceTimeout = impl.Int32(b[0:])
+		m.SessionTimeout = impl.Int32(b[4:])
+		if n = int(impl.Int32(b[8:])); !c.Fits(12, n) {
+			break
+		}
+		m.Subscription, c = c.Bytes(12, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Assignment, c = c.Bytes(4, n)
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// decodeGroupMetadataValueMemberMetadataV3 reads count elements at version 3.
+func decodeGroupMetadataValueMemberMetadataV3(p *[]GroupMetadataValueMemberMetadata, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*GroupMetadataValueMemberMetadata).retire, (*GroupMetadataValueMemberMetadata).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewGroupMetadataValueMemberMetadataV3(s, src, i)
+	} else {
+		k, i = recallGroupMetadataValueMemberMetadataV3(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
+}
+
+// viewGroupMetadataValueMemberMetadataV3 reads elements for as long as they are plain, with
+// views for strings.
+func viewGroupMetadataValueMemberMetadataV3(s []GroupMetadataValueMemberMetadata, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(2, n)
+		}
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ClientHost, c = c.View(2, n)
+		if !c.Has(12) {
+			break
+		}
+		b = c.Peek(12)
+		m.RebalanceTimeout = impl.Int32(b[0:])
+		m.SessionTimeout = impl.Int32(b[4:])
+		if n = int(impl.Int32(b[8:])); !c.Fits(12, n) {
+			break
+		}
+		m.Subscription, c = c.Bytes(12, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Assignment, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallGroupMetadataValueMemberMetadataV3 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallGroupMetadataValueMemberMetadataV3(s []GroupMetadataValueMemberMetadata, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) || !c.Expects(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(2)
+		}
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ClientHost, c = c.Recall(2)
+		if !c.Has(12) {
+			break
+		}
+		b = c.Peek(12)
+		m.RebalanceTimeout = impl.Int32(b[0:])
+		m.SessionTimeout = impl.Int32(b[4:])
+		if n = int(impl.Int32(b[8:])); !c.Fits(12, n) {
+			break
+		}
+		m.Subscription, c = c.Bytes(12, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Assignment, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeGroupMetadataValueMemberMetadataV0 reads any elements at versions 0-3.
+func slowDecodeGroupMetadataValueMemberMetadataV0(s []GroupMetadataValueMemberMetadata, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -265,6 +707,170 @@ func decodeGroupMetadataValueMemberMetadataV4(p *[]GroupMetadataValueMemberMetad
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewGroupMetadataValueMemberMetadataV4(s, src, i)
+	} else {
+		k, i = recallGroupMetadataValueMemberMetadataV4(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeGroupMetadataValueMemberMetadataV4(s[k:], d, src, i, version)
+}
+
+// viewGroupMetadataValueMemberMetadataV4 reads elements for as long as they are plain, with
+// views for strings.
+func viewGroupMetadataValueMemberMetadataV4(s []GroupMetadataValueMemberMetadata, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.MemberID, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(1, n)
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.ClientID, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.ClientHost, c = c.View(1, n)
+		if !c.Has(9) {
+			break
+		}
+		b = c.Peek(9)
+		m.RebalanceTimeout = impl.Int32(b[0:])
+		m.SessionTimeout = impl.Int32(b[4:])
+		if n = impl.ShortLen(b[8:]); c.Fits(9, n) {
+			m.Subscription, c = c.Bytes(9, n)
+		} else if n, c = c.Widen(9, n); c.Fits(9, n) {
+			m.Subscription, c = c.Bytes(9, n)
+		} else {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.Assignment, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.Assignment, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallGroupMetadataValueMemberMetadataV4 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallGroupMetadataValueMemberMetadataV4(s []GroupMetadataValueMemberMetadata, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) || !c.Expects(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(1)
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.ClientID, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.ClientHost, c = c.Recall(1)
+		if !c.Has(9) {
+			break
+		}
+		b = c.Peek(9)
+		m.RebalanceTimeout = impl.Int32(b[0:])
+		m.SessionTimeout = impl.Int32(b[4:])
+		if n = impl.ShortLen(b[8:]); c.Fits(9, n) {
+			m.Subscription, c = c.Bytes(9, n)
+		} else if n, c = c.Widen(9, n); c.Fits(9, n) {
+			m.Subscription, c = c.Bytes(9, n)
+		} else {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.Assignment, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.Assignment, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeGroupMetadataValueMemberMetadataV4 reads any elements at version 4.
+func slowDecodeGroupMetadataValueMemberMetadataV4(s []GroupMetadataValueMemberMetadata, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -310,7 +916,14 @@ func (m *GroupMetadataValue) encodeV0(e *impl.Encoder, dst []byte, i int, versio
 		i += 8
 	}
 	i = e.Count(dst, i, len(m.Members))
-	i = encodeGroupMetadataValueMemberMetadataV0(m.Members, e, dst, i, version)
+	switch {
+	case version >= 3:
+		i = encodeGroupMetadataValueMemberMetadataV3(m.Members, e, dst, i, version)
+	case version >= 1:
+		i = encodeGroupMetadataValueMemberMetadataV1(m.Members, e, dst, i, version)
+	default:
+		i = encodeGroupMetadataValueMemberMetadataV0(m.Members, e, dst, i, version)
+	}
 	return i
 }
 
@@ -338,8 +951,135 @@ func (m *GroupMetadataValue) encodeV4(e *impl.Encoder, dst []byte, i int, versio
 	return i
 }
 
-// encodeGroupMetadataValueMemberMetadataV0 writes the elements at versions 0-3.
+// encodeGroupMetadataValueMemberMetadataV0 writes the elements at version 0.
 func encodeGroupMetadataValueMemberMetadataV0(s []GroupMetadataValueMemberMetadata, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.ClientID) > impl.MaxShortLen ||
+			len(m.ClientHost) > impl.MaxShortLen ||
+			len(m.Subscription) > impl.MaxShortLen ||
+			len(m.Assignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(18+len(m.MemberID)+len(m.ClientID)+len(m.ClientHost)+len(m.Subscription)+len(m.Assignment)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientID)))
+		c = c.PutString(2, m.ClientID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientHost)))
+		c = c.PutString(2, m.ClientHost)
+		b = c.Peek(8)
+		impl.PutInt32(b[0:], m.SessionTimeout)
+		impl.PutInt32(b[4:], int32(len(m.Subscription)))
+		c = c.PutBytes(8, m.Subscription)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Assignment)))
+		c = c.PutBytes(4, m.Assignment)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeGroupMetadataValueMemberMetadataV0(s[k:], e, dst, i, version)
+}
+
+// encodeGroupMetadataValueMemberMetadataV1 writes the elements at versions 1-2.
+func encodeGroupMetadataValueMemberMetadataV1(s []GroupMetadataValueMemberMetadata, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.ClientID) > impl.MaxShortLen ||
+			len(m.ClientHost) > impl.MaxShortLen ||
+			len(m.Subscription) > impl.MaxShortLen ||
+			len(m.Assignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(22+len(m.MemberID)+len(m.ClientID)+len(m.ClientHost)+len(m.Subscription)+len(m.Assignment)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientID)))
+		c = c.PutString(2, m.ClientID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientHost)))
+		c = c.PutString(2, m.ClientHost)
+		b = c.Peek(12)
+		impl.PutInt32(b[0:], m.RebalanceTimeout)
+		impl.PutInt32(b[4:], m.SessionTimeout)
+		impl.PutInt32(b[8:], int32(len(m.Subscription)))
+		c = c.PutBytes(12, m.Subscription)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Assignment)))
+		c = c.PutBytes(4, m.Assignment)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeGroupMetadataValueMemberMetadataV0(s[k:], e, dst, i, version)
+}
+
+// encodeGroupMetadataValueMemberMetadataV3 writes the elements at version 3.
+func encodeGroupMetadataValueMemberMetadataV3(s []GroupMetadataValueMemberMetadata, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.ClientID) > impl.MaxShortLen ||
+			len(m.ClientHost) > impl.MaxShortLen ||
+			len(m.Subscription) > impl.MaxShortLen ||
+			len(m.Assignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(24+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.ClientID)+len(m.ClientHost)+len(m.Subscription)+len(m.Assignment)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid)))
+		c = c.PutString(2, m.GroupInstanceID.V)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientID)))
+		c = c.PutString(2, m.ClientID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ClientHost)))
+		c = c.PutString(2, m.ClientHost)
+		b = c.Peek(12)
+		impl.PutInt32(b[0:], m.RebalanceTimeout)
+		impl.PutInt32(b[4:], m.SessionTimeout)
+		impl.PutInt32(b[8:], int32(len(m.Subscription)))
+		c = c.PutBytes(12, m.Subscription)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Assignment)))
+		c = c.PutBytes(4, m.Assignment)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeGroupMetadataValueMemberMetadataV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeGroupMetadataValueMemberMetadataV0 writes any elements at versions 0-3.
+func slowEncodeGroupMetadataValueMemberMetadataV0(s []GroupMetadataValueMemberMetadata, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -374,6 +1114,55 @@ func encodeGroupMetadataValueMemberMetadataV0(s []GroupMetadataValueMemberMetada
 
 // encodeGroupMetadataValueMemberMetadataV4 writes the elements at version 4.
 func encodeGroupMetadataValueMemberMetadataV4(s []GroupMetadataValueMemberMetadata, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.ClientID) > impl.MaxShortLen ||
+			len(m.ClientHost) > impl.MaxShortLen ||
+			len(m.Subscription) > impl.MaxShortLen ||
+			len(m.Assignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(15+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.ClientID)+len(m.ClientHost)+len(m.Subscription)+len(m.Assignment)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberID))
+		c = c.PutString(1, m.MemberID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
+		c = c.PutString(1, m.GroupInstanceID.V)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.ClientID))
+		c = c.PutString(1, m.ClientID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.ClientHost))
+		c = c.PutString(1, m.ClientHost)
+		b = c.Peek(9)
+		impl.PutInt32(b[0:], m.RebalanceTimeout)
+		impl.PutInt32(b[4:], m.SessionTimeout)
+		impl.PutShortLen(b[8:], len(m.Subscription))
+		c = c.PutBytes(9, m.Subscription)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Assignment))
+		c = c.PutBytes(1, m.Assignment)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeGroupMetadataValueMemberMetadataV4(s[k:], e, dst, i, version)
+}
+
+// slowEncodeGroupMetadataValueMemberMetadataV4 writes any elements at version 4.
+func slowEncodeGroupMetadataValueMemberMetadataV4(s []GroupMetadataValueMemberMetadata, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

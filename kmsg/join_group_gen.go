@@ -191,21 +191,24 @@ func (m *JoinGroupRequest) Decode(d *wire.Decoder, src []byte, version int16) (r
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *JoinGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 6 && version <= 9:
-			i = m.encodeV6(&e, buf, len(dst), version)
-		case version >= 0 && version <= 5:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&joinGroupRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 6 && version <= 9:
+		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 5:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&joinGroupRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -265,21 +268,24 @@ func (m *JoinGroupResponse) Decode(d *wire.Decoder, src []byte, version int16) (
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *JoinGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 6 && version <= 9:
-			i = m.encodeV6(&e, buf, len(dst), version)
-		case version >= 0 && version <= 5:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&joinGroupResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 6 && version <= 9:
+		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 5:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&joinGroupResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -374,6 +380,86 @@ func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, 
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewJoinGroupRequestProtocolV0(s, src, i)
+	} else {
+		k, i = recallJoinGroupRequestProtocolV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeJoinGroupRequestProtocolV0(s[k:], d, src, i, version)
+}
+
+// viewJoinGroupRequestProtocolV0 reads elements for as long as they are plain, with views for
+// strings.
+func viewJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.Name, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Metadata, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallJoinGroupRequestProtocolV0 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.Name, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Metadata, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeJoinGroupRequestProtocolV0 reads any elements at versions 0-5.
+func slowDecodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.String(&m.Name, src, i)
@@ -389,6 +475,96 @@ func decodeJoinGroupRequestProtocolV6(p *[]JoinGroupRequestProtocol, count int, 
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewJoinGroupRequestProtocolV6(s, src, i)
+	} else {
+		k, i = recallJoinGroupRequestProtocolV6(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeJoinGroupRequestProtocolV6(s[k:], d, src, i, version)
+}
+
+// viewJoinGroupRequestProtocolV6 reads elements for as long as they are plain, with views for
+// strings.
+func viewJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.Name, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.Metadata, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.Metadata, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallJoinGroupRequestProtocolV6 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.Name, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.Metadata, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.Metadata, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeJoinGroupRequestProtocolV6 reads any elements at versions 6-9.
+func slowDecodeJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.CompactString(&m.Name, src, i)
@@ -457,6 +633,33 @@ func (m *JoinGroupRequest) encodeV6(e *impl.Encoder, dst []byte, i int, version 
 
 // encodeJoinGroupRequestProtocolV0 writes the elements at versions 0-5.
 func encodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Name) > impl.MaxShortLen ||
+			len(m.Metadata) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.Name)+len(m.Metadata)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.Name)))
+		c = c.PutString(2, m.Name)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Metadata)))
+		c = c.PutBytes(4, m.Metadata)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeJoinGroupRequestProtocolV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeJoinGroupRequestProtocolV0 writes any elements at versions 0-5.
+func slowEncodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -470,6 +673,36 @@ func encodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, e *impl.Enco
 
 // encodeJoinGroupRequestProtocolV6 writes the elements at versions 6-9.
 func encodeJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Name) > impl.MaxShortLen ||
+			len(m.Metadata) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(3+len(m.Name)+len(m.Metadata)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Name))
+		c = c.PutString(1, m.Name)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Metadata))
+		c = c.PutBytes(1, m.Metadata)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeJoinGroupRequestProtocolV6(s[k:], e, dst, i, version)
+}
+
+// slowEncodeJoinGroupRequestProtocolV6 writes any elements at versions 6-9.
+func slowEncodeJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
@@ -551,7 +784,11 @@ func (m *JoinGroupResponse) decodeV0(d *impl.Decoder, src []byte, i int, version
 	i = d.String(&m.Leader, src, i)
 	i = d.String(&m.MemberID, src, i)
 	n, i = impl.Count(src, i, 6)
-	i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
+	if version >= 5 {
+		i = decodeJoinGroupResponseMemberV5(&m.Members, n, d, src, i, version)
+	} else {
+		i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
+	}
 	m.ProtocolType = wire.Null[string]{}
 	m.SkipAssignment = false
 	impl.Clear(&m.UnknownTags)
@@ -599,12 +836,204 @@ func (m *JoinGroupResponse) decodeV6(d *impl.Decoder, src []byte, i int, version
 	return i
 }
 
-// decodeJoinGroupResponseMemberV0 reads count elements at versions 0-5.
+// decodeJoinGroupResponseMemberV0 reads count elements at versions 0-4.
 func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*JoinGroupResponseMember).retire, (*JoinGroupResponseMember).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewJoinGroupResponseMemberV0(s, src, i)
+	} else {
+		k, i = recallJoinGroupResponseMemberV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeJoinGroupResponseMemberV0(s[k:], d, src, i, version)
+}
+
+// viewJoinGroupResponseMemberV0 reads elements for as long as they are plain, with views for
+// strings.
+func viewJoinGroupResponseMemberV0(s []JoinGroupResponseMember, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Metadata, c = c.Bytes(4, n)
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallJoinGroupResponseMemberV0 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallJoinGroupResponseMemberV0(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Metadata, c = c.Bytes(4, n)
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// decodeJoinGroupResponseMemberV5 reads count elements at version 5.
+func decodeJoinGroupResponseMemberV5(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*JoinGroupResponseMember).retire, (*JoinGroupResponseMember).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewJoinGroupResponseMemberV5(s, src, i)
+	} else {
+		k, i = recallJoinGroupResponseMemberV5(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeJoinGroupResponseMemberV0(s[k:], d, src, i, version)
+}
+
+// viewJoinGroupResponseMemberV5 reads elements for as long as they are plain, with views for
+// strings.
+func viewJoinGroupResponseMemberV5(s []JoinGroupResponseMember, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(2, n)
+		}
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Metadata, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallJoinGroupResponseMemberV5 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallJoinGroupResponseMemberV5(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) || !c.Expects(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(2)
+		}
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Metadata, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeJoinGroupResponseMemberV0 reads any elements at versions 0-5.
+func slowDecodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.String(&m.MemberID, src, i)
@@ -625,6 +1054,124 @@ func decodeJoinGroupResponseMemberV6(p *[]JoinGroupResponseMember, count int, d 
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewJoinGroupResponseMemberV6(s, src, i)
+	} else {
+		k, i = recallJoinGroupResponseMemberV6(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeJoinGroupResponseMemberV6(s[k:], d, src, i, version)
+}
+
+// viewJoinGroupResponseMemberV6 reads elements for as long as they are plain, with views for
+// strings.
+func viewJoinGroupResponseMemberV6(s []JoinGroupResponseMember, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.MemberID, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(1, n)
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.Metadata, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.Metadata, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallJoinGroupResponseMemberV6 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallJoinGroupResponseMemberV6(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) || !c.Expects(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(1)
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.Metadata, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.Metadata, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeJoinGroupResponseMemberV6 reads any elements at versions 6-9.
+func slowDecodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.CompactString(&m.MemberID, src, i)
@@ -666,7 +1213,11 @@ func (m *JoinGroupResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version
 	i = e.String(dst, i, m.Leader)
 	i = e.String(dst, i, m.MemberID)
 	i = e.Count(dst, i, len(m.Members))
-	i = encodeJoinGroupResponseMemberV0(m.Members, e, dst, i, version)
+	if version >= 5 {
+		i = encodeJoinGroupResponseMemberV5(m.Members, e, dst, i, version)
+	} else {
+		i = encodeJoinGroupResponseMemberV0(m.Members, e, dst, i, version)
+	}
 	return i
 }
 
@@ -711,8 +1262,67 @@ func (m *JoinGroupResponse) encodeV6(e *impl.Encoder, dst []byte, i int, version
 	return i
 }
 
-// encodeJoinGroupResponseMemberV0 writes the elements at versions 0-5.
+// encodeJoinGroupResponseMemberV0 writes the elements at versions 0-4.
 func encodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.Metadata) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.MemberID)+len(m.Metadata)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Metadata)))
+		c = c.PutBytes(4, m.Metadata)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeJoinGroupResponseMemberV0(s[k:], e, dst, i, version)
+}
+
+// encodeJoinGroupResponseMemberV5 writes the elements at version 5.
+func encodeJoinGroupResponseMemberV5(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.Metadata) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(8+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Metadata)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid)))
+		c = c.PutString(2, m.GroupInstanceID.V)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Metadata)))
+		c = c.PutBytes(4, m.Metadata)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeJoinGroupResponseMemberV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeJoinGroupResponseMemberV0 writes any elements at versions 0-5.
+func slowEncodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -729,6 +1339,41 @@ func encodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, e *impl.Encode
 
 // encodeJoinGroupResponseMemberV6 writes the elements at versions 6-9.
 func encodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.Metadata) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Metadata)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberID))
+		c = c.PutString(1, m.MemberID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
+		c = c.PutString(1, m.GroupInstanceID.V)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Metadata))
+		c = c.PutBytes(1, m.Metadata)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeJoinGroupResponseMemberV6(s[k:], e, dst, i, version)
+}
+
+// slowEncodeJoinGroupResponseMemberV6 writes any elements at versions 6-9.
+func slowEncodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.MemberID)

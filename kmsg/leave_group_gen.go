@@ -134,21 +134,24 @@ func (m *LeaveGroupRequest) Decode(d *wire.Decoder, src []byte, version int16) (
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *LeaveGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 4 && version <= 5:
-			i = m.encodeV4(&e, buf, len(dst), version)
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&leaveGroupRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 4 && version <= 5:
+		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&leaveGroupRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -204,21 +207,24 @@ func (m *LeaveGroupResponse) Decode(d *wire.Decoder, src []byte, version int16) 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *LeaveGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 4 && version <= 5:
-			i = m.encodeV4(&e, buf, len(dst), version)
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&leaveGroupResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 4 && version <= 5:
+		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&leaveGroupResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -280,6 +286,98 @@ func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentit
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewLeaveGroupRequestMemberIdentityV3(s, src, i)
+	} else {
+		k, i = recallLeaveGroupRequestMemberIdentityV3(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeLeaveGroupRequestMemberIdentityV3(s[k:], d, src, i, version)
+}
+
+// viewLeaveGroupRequestMemberIdentityV3 reads elements for as long as they are plain, with
+// views for strings.
+func viewLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(2, n)
+		}
+		if m.Reason.Valid || m.Reason.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallLeaveGroupRequestMemberIdentityV3 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) || !c.Expects(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(2)
+		}
+		if m.Reason.Valid || m.Reason.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeLeaveGroupRequestMemberIdentityV3 reads any elements at version 3.
+func slowDecodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.String(&m.MemberID, src, i)
@@ -296,14 +394,108 @@ func decodeLeaveGroupRequestMemberIdentityV4(p *[]LeaveGroupRequestMemberIdentit
 		return impl.Failed
 	}
 	s := *p
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.MemberID, src, i)
-		i = d.CompactNullString(&m.GroupInstanceID, src, i)
-		m.Reason = wire.Null[string]{}
-		i = d.Tags(&m.UnknownTags, src, i)
+	var k int
+	if d.Views() {
+		k, i = viewLeaveGroupRequestMemberIdentityV4(s, src, i)
+	} else {
+		k, i = recallLeaveGroupRequestMemberIdentityV4(s, d, src, i)
 	}
-	return i
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:], d, src, i, version)
+}
+
+// viewLeaveGroupRequestMemberIdentityV4 reads elements for as long as they are plain, with
+// views for strings.
+func viewLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.MemberID, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(1, n)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if m.Reason.Valid || m.Reason.V != "" ||
+			b[0] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallLeaveGroupRequestMemberIdentityV4 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) || !c.Expects(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(1)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if m.Reason.Valid || m.Reason.V != "" ||
+			b[0] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
 }
 
 // decodeLeaveGroupRequestMemberIdentityV5 reads count elements at version 5.
@@ -312,11 +504,145 @@ func decodeLeaveGroupRequestMemberIdentityV5(p *[]LeaveGroupRequestMemberIdentit
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewLeaveGroupRequestMemberIdentityV5(s, src, i)
+	} else {
+		k, i = recallLeaveGroupRequestMemberIdentityV5(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:], d, src, i, version)
+}
+
+// viewLeaveGroupRequestMemberIdentityV5 reads elements for as long as they are plain, with
+// views for strings.
+func viewLeaveGroupRequestMemberIdentityV5(s []LeaveGroupRequestMemberIdentity, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.MemberID, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(1, n)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.Reason.Valid = n >= 0
+		if impl.Blank(n) && m.Reason.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) {
+				break
+			}
+			m.Reason.V, c = c.View(1, n)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallLeaveGroupRequestMemberIdentityV5 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallLeaveGroupRequestMemberIdentityV5(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) || !c.Expects(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(1)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.Reason.Valid = n >= 0
+		if impl.Blank(n) && m.Reason.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) || !c.Expects(1, n) {
+				break
+			}
+			m.Reason.V, c = c.Recall(1)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeLeaveGroupRequestMemberIdentityV4 reads any elements at versions 4-5.
+func slowDecodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
-		i = d.CompactNullString(&m.Reason, src, i)
+		if version >= 5 {
+			i = d.CompactNullString(&m.Reason, src, i)
+		} else {
+			m.Reason = wire.Null[string]{}
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -362,6 +688,34 @@ func (m *LeaveGroupRequest) encodeV4(e *impl.Encoder, dst []byte, i int, version
 
 // encodeLeaveGroupRequestMemberIdentityV3 writes the elements at version 3.
 func encodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid)))
+		c = c.PutString(2, m.GroupInstanceID.V)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeLeaveGroupRequestMemberIdentityV3(s[k:], e, dst, i, version)
+}
+
+// slowEncodeLeaveGroupRequestMemberIdentityV3 writes any elements at version 3.
+func slowEncodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -375,22 +729,80 @@ func encodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity
 
 // encodeLeaveGroupRequestMemberIdentityV4 writes the elements at version 4.
 func encodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		i = e.CompactString(dst, i, m.MemberID)
-		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
-		i = e.Tags(dst, i, &m.UnknownTags)
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(3+len(m.MemberID)+len(m.GroupInstanceID.V)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberID))
+		c = c.PutString(1, m.MemberID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
+		c = c.PutString(1, m.GroupInstanceID.V)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeLeaveGroupRequestMemberIdentityV4(s[k:], e, dst, i, version)
 }
 
 // encodeLeaveGroupRequestMemberIdentityV5 writes the elements at version 5.
 func encodeLeaveGroupRequestMemberIdentityV5(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.Reason.V) != 0 && !m.Reason.Valid ||
+			len(m.Reason.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Reason.V)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberID))
+		c = c.PutString(1, m.MemberID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
+		c = c.PutString(1, m.GroupInstanceID.V)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], impl.NullLen(len(m.Reason.V), m.Reason.Valid))
+		c = c.PutString(1, m.Reason.V)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeLeaveGroupRequestMemberIdentityV4(s[k:], e, dst, i, version)
+}
+
+// slowEncodeLeaveGroupRequestMemberIdentityV4 writes any elements at versions 4-5.
+func slowEncodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.MemberID)
 		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
-		i = e.CompactNullString(dst, i, &m.Reason)
+		if version >= 5 {
+			i = e.CompactNullString(dst, i, &m.Reason)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -492,6 +904,110 @@ func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberRespo
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewLeaveGroupResponseMemberResponseV3(s, src, i)
+	} else {
+		k, i = recallLeaveGroupResponseMemberResponseV3(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeLeaveGroupResponseMemberResponseV3(s[k:], d, src, i, version)
+}
+
+// viewLeaveGroupResponseMemberResponseV3 reads elements for as long as they are plain, with
+// views for strings.
+func viewLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(2, n)
+		}
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		c = c.Skip(2)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallLeaveGroupResponseMemberResponseV3 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		n = int(impl.Int16(b[0:]))
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(2)
+		} else {
+			if !c.Fits(2, n) || !c.Expects(2, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(2)
+		}
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		c = c.Skip(2)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeLeaveGroupResponseMemberResponseV3 reads any elements at version 3.
+func slowDecodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -514,6 +1030,110 @@ func decodeLeaveGroupResponseMemberResponseV4(p *[]LeaveGroupResponseMemberRespo
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewLeaveGroupResponseMemberResponseV4(s, src, i)
+	} else {
+		k, i = recallLeaveGroupResponseMemberResponseV4(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeLeaveGroupResponseMemberResponseV4(s[k:], d, src, i, version)
+}
+
+// viewLeaveGroupResponseMemberResponseV4 reads elements for as long as they are plain, with
+// views for strings.
+func viewLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.MemberID, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.View(1, n)
+		}
+		if !c.Has(3) {
+			break
+		}
+		b = c.Peek(3)
+		if b[2] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		c = c.Skip(3)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallLeaveGroupResponseMemberResponseV4 reads elements for as long as they are plain, with
+// the strings that d expects.
+func recallLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.GroupInstanceID.Valid = n >= 0
+		if impl.Blank(n) && m.GroupInstanceID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) || !c.Expects(1, n) {
+				break
+			}
+			m.GroupInstanceID.V, c = c.Recall(1)
+		}
+		if !c.Has(3) {
+			break
+		}
+		b = c.Peek(3)
+		if b[2] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		c = c.Skip(3)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeLeaveGroupResponseMemberResponseV4 reads any elements at versions 4-5.
+func slowDecodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -579,6 +1199,37 @@ func (m *LeaveGroupResponse) encodeV4(e *impl.Encoder, dst []byte, i int, versio
 // encodeLeaveGroupResponseMemberResponseV3 writes the elements at version 3.
 func encodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.MemberID)+len(m.GroupInstanceID.V)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid)))
+		c = c.PutString(2, m.GroupInstanceID.V)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		c = c.Skip(2)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeLeaveGroupResponseMemberResponseV3(s[k:], e, dst, i, version)
+}
+
+// slowEncodeLeaveGroupResponseMemberResponseV3 writes any elements at version 3.
+func slowEncodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -598,6 +1249,38 @@ func encodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberRespon
 
 // encodeLeaveGroupResponseMemberResponseV4 writes the elements at versions 4-5.
 func encodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(5+len(m.MemberID)+len(m.GroupInstanceID.V)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberID))
+		c = c.PutString(1, m.MemberID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
+		c = c.PutString(1, m.GroupInstanceID.V)
+		b = c.Peek(3)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		b[2] = 0 // no tags
+		c = c.Skip(3)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeLeaveGroupResponseMemberResponseV4(s[k:], e, dst, i, version)
+}
+
+// slowEncodeLeaveGroupResponseMemberResponseV4 writes any elements at versions 4-5.
+func slowEncodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

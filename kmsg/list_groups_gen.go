@@ -115,21 +115,24 @@ func (m *ListGroupsRequest) Decode(d *wire.Decoder, src []byte, version int16) (
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListGroupsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 3 && version <= 5:
-			i = m.encodeV3(&e, buf, len(dst), version)
-		case version >= 0 && version <= 2:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&listGroupsRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 3 && version <= 5:
+		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 2:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&listGroupsRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -176,21 +179,24 @@ func (m *ListGroupsResponse) Decode(d *wire.Decoder, src []byte, version int16) 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListGroupsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 3 && version <= 5:
-			i = m.encodeV3(&e, buf, len(dst), version)
-		case version >= 0 && version <= 2:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&listGroupsResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 3 && version <= 5:
+		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 2:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&listGroupsResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -359,6 +365,90 @@ func decodeListGroupsResponseListedGroupV0(p *[]ListGroupsResponseListedGroup, c
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewListGroupsResponseListedGroupV0(s, src, i)
+	} else {
+		k, i = recallListGroupsResponseListedGroupV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeListGroupsResponseListedGroupV0(s[k:], d, src, i, version)
+}
+
+// viewListGroupsResponseListedGroupV0 reads elements for as long as they are plain, with views
+// for strings.
+func viewListGroupsResponseListedGroupV0(s []ListGroupsResponseListedGroup, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.GroupID, c = c.View(2, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.ProtocolType, c = c.View(2, n)
+		if m.GroupState != "" ||
+			m.GroupType != "" ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallListGroupsResponseListedGroupV0 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallListGroupsResponseListedGroupV0(s []ListGroupsResponseListedGroup, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(2)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.ProtocolType, c = c.Recall(2)
+		if m.GroupState != "" ||
+			m.GroupType != "" ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeListGroupsResponseListedGroupV0 reads any elements at versions 0-2.
+func slowDecodeListGroupsResponseListedGroupV0(s []ListGroupsResponseListedGroup, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.String(&m.GroupID, src, i)
@@ -376,15 +466,92 @@ func decodeListGroupsResponseListedGroupV3(p *[]ListGroupsResponseListedGroup, c
 		return impl.Failed
 	}
 	s := *p
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.GroupID, src, i)
-		i = d.CompactString(&m.ProtocolType, src, i)
-		m.GroupState = ""
-		m.GroupType = ""
-		i = d.Tags(&m.UnknownTags, src, i)
+	var k int
+	if d.Views() {
+		k, i = viewListGroupsResponseListedGroupV3(s, src, i)
+	} else {
+		k, i = recallListGroupsResponseListedGroupV3(s, d, src, i)
 	}
-	return i
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
+}
+
+// viewListGroupsResponseListedGroupV3 reads elements for as long as they are plain, with views
+// for strings.
+func viewListGroupsResponseListedGroupV3(s []ListGroupsResponseListedGroup, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupID, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.ProtocolType, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if m.GroupState != "" ||
+			m.GroupType != "" ||
+			b[0] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallListGroupsResponseListedGroupV3 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallListGroupsResponseListedGroupV3(s []ListGroupsResponseListedGroup, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.ProtocolType, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if m.GroupState != "" ||
+			m.GroupType != "" ||
+			b[0] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
 }
 
 // decodeListGroupsResponseListedGroupV4 reads count elements at version 4.
@@ -393,15 +560,100 @@ func decodeListGroupsResponseListedGroupV4(p *[]ListGroupsResponseListedGroup, c
 		return impl.Failed
 	}
 	s := *p
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.GroupID, src, i)
-		i = d.CompactString(&m.ProtocolType, src, i)
-		i = d.CompactString(&m.GroupState, src, i)
-		m.GroupType = ""
-		i = d.Tags(&m.UnknownTags, src, i)
+	var k int
+	if d.Views() {
+		k, i = viewListGroupsResponseListedGroupV4(s, src, i)
+	} else {
+		k, i = recallListGroupsResponseListedGroupV4(s, d, src, i)
 	}
-	return i
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
+}
+
+// viewListGroupsResponseListedGroupV4 reads elements for as long as they are plain, with views
+// for strings.
+func viewListGroupsResponseListedGroupV4(s []ListGroupsResponseListedGroup, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupID, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.ProtocolType, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupState, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if m.GroupType != "" ||
+			b[0] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallListGroupsResponseListedGroupV4 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallListGroupsResponseListedGroupV4(s []ListGroupsResponseListedGroup, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.ProtocolType, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupState, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if m.GroupType != "" ||
+			b[0] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
 }
 
 // decodeListGroupsResponseListedGroupV5 reads count elements at version 5.
@@ -410,12 +662,124 @@ func decodeListGroupsResponseListedGroupV5(p *[]ListGroupsResponseListedGroup, c
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewListGroupsResponseListedGroupV5(s, src, i)
+	} else {
+		k, i = recallListGroupsResponseListedGroupV5(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
+}
+
+// viewListGroupsResponseListedGroupV5 reads elements for as long as they are plain, with views
+// for strings.
+func viewListGroupsResponseListedGroupV5(s []ListGroupsResponseListedGroup, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupID, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.ProtocolType, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupState, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupType, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallListGroupsResponseListedGroupV5 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallListGroupsResponseListedGroupV5(s []ListGroupsResponseListedGroup, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.ProtocolType, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupState, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupType, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeListGroupsResponseListedGroupV3 reads any elements at versions 3-5.
+func slowDecodeListGroupsResponseListedGroupV3(s []ListGroupsResponseListedGroup, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.CompactString(&m.GroupID, src, i)
 		i = d.CompactString(&m.ProtocolType, src, i)
-		i = d.CompactString(&m.GroupState, src, i)
-		i = d.CompactString(&m.GroupType, src, i)
+		if version >= 4 {
+			i = d.CompactString(&m.GroupState, src, i)
+		} else {
+			m.GroupState = ""
+		}
+		if version >= 5 {
+			i = d.CompactString(&m.GroupType, src, i)
+		} else {
+			m.GroupType = ""
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -471,6 +835,33 @@ func (m *ListGroupsResponse) encodeV3(e *impl.Encoder, dst []byte, i int, versio
 
 // encodeListGroupsResponseListedGroupV0 writes the elements at versions 0-2.
 func encodeListGroupsResponseListedGroupV0(s []ListGroupsResponseListedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.ProtocolType) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(4+len(m.GroupID)+len(m.ProtocolType)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.GroupID)))
+		c = c.PutString(2, m.GroupID)
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.ProtocolType)))
+		c = c.PutString(2, m.ProtocolType)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeListGroupsResponseListedGroupV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeListGroupsResponseListedGroupV0 writes any elements at versions 0-2.
+func slowEncodeListGroupsResponseListedGroupV0(s []ListGroupsResponseListedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -484,35 +875,118 @@ func encodeListGroupsResponseListedGroupV0(s []ListGroupsResponseListedGroup, e 
 
 // encodeListGroupsResponseListedGroupV3 writes the elements at version 3.
 func encodeListGroupsResponseListedGroupV3(s []ListGroupsResponseListedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		i = e.CompactString(dst, i, m.GroupID)
-		i = e.CompactString(dst, i, m.ProtocolType)
-		i = e.Tags(dst, i, &m.UnknownTags)
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.ProtocolType) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(3+len(m.GroupID)+len(m.ProtocolType)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupID))
+		c = c.PutString(1, m.GroupID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.ProtocolType))
+		c = c.PutString(1, m.ProtocolType)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeListGroupsResponseListedGroupV3(s[k:], e, dst, i, version)
 }
 
 // encodeListGroupsResponseListedGroupV4 writes the elements at version 4.
 func encodeListGroupsResponseListedGroupV4(s []ListGroupsResponseListedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		i = e.CompactString(dst, i, m.GroupID)
-		i = e.CompactString(dst, i, m.ProtocolType)
-		i = e.CompactString(dst, i, m.GroupState)
-		i = e.Tags(dst, i, &m.UnknownTags)
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.ProtocolType) > impl.MaxShortLen ||
+			len(m.GroupState) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(4+len(m.GroupID)+len(m.ProtocolType)+len(m.GroupState)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupID))
+		c = c.PutString(1, m.GroupID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.ProtocolType))
+		c = c.PutString(1, m.ProtocolType)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupState))
+		c = c.PutString(1, m.GroupState)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeListGroupsResponseListedGroupV3(s[k:], e, dst, i, version)
 }
 
 // encodeListGroupsResponseListedGroupV5 writes the elements at version 5.
 func encodeListGroupsResponseListedGroupV5(s []ListGroupsResponseListedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.ProtocolType) > impl.MaxShortLen ||
+			len(m.GroupState) > impl.MaxShortLen ||
+			len(m.GroupType) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(5+len(m.GroupID)+len(m.ProtocolType)+len(m.GroupState)+len(m.GroupType)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupID))
+		c = c.PutString(1, m.GroupID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.ProtocolType))
+		c = c.PutString(1, m.ProtocolType)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupState))
+		c = c.PutString(1, m.GroupState)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupType))
+		c = c.PutString(1, m.GroupType)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeListGroupsResponseListedGroupV3(s[k:], e, dst, i, version)
+}
+
+// slowEncodeListGroupsResponseListedGroupV3 writes any elements at versions 3-5.
+func slowEncodeListGroupsResponseListedGroupV3(s []ListGroupsResponseListedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.GroupID)
 		i = e.CompactString(dst, i, m.ProtocolType)
-		i = e.CompactString(dst, i, m.GroupState)
-		i = e.CompactString(dst, i, m.GroupType)
+		if version >= 4 {
+			i = e.CompactString(dst, i, m.GroupState)
+		}
+		if version >= 5 {
+			i = e.CompactString(dst, i, m.GroupType)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i

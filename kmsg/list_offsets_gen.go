@@ -190,21 +190,24 @@ func (m *ListOffsetsRequest) Decode(d *wire.Decoder, src []byte, version int16) 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListOffsetsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 6 && version <= 11:
-			i = m.encodeV6(&e, buf, len(dst), version)
-		case version >= 0 && version <= 5:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&listOffsetsRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 6 && version <= 11:
+		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 5:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&listOffsetsRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -269,21 +272,24 @@ func (m *ListOffsetsResponse) Decode(d *wire.Decoder, src []byte, version int16)
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListOffsetsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 6 && version <= 11:
-			i = m.encodeV6(&e, buf, len(dst), version)
-		case version >= 0 && version <= 5:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&listOffsetsResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 6 && version <= 11:
+		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 5:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&listOffsetsResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -379,7 +385,14 @@ func decodeListOffsetsRequestTopicV0(p *[]ListOffsetsRequestTopic, count int, d 
 		m := &s[k]
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 12)
-		i = decodeListOffsetsRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		switch {
+		case version >= 4:
+			i = decodeListOffsetsRequestPartitionV4(&m.Partitions, n, d, src, i, version)
+		case version >= 1:
+			i = decodeListOffsetsRequestPartitionV1(&m.Partitions, n, d, src, i, version)
+		default:
+			i = decodeListOffsetsRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -402,12 +415,92 @@ func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d 
 	return i
 }
 
-// decodeListOffsetsRequestPartitionV0 reads count elements at versions 0-5.
+// decodeListOffsetsRequestPartitionV0 reads count elements at version 0.
 func decodeListOffsetsRequestPartitionV0(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestPartition).retire, (*ListOffsetsRequestPartition).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(16)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.Timestamp = impl.Int64(b[4:])
+		m.MaxNumOffsets = impl.Int32(b[12:])
+		m.CurrentLeaderEpoch = -1
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeListOffsetsRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeListOffsetsRequestPartitionV1 reads count elements at versions 1-3.
+func decodeListOffsetsRequestPartitionV1(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestPartition).retire, (*ListOffsetsRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 12)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(12)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.Timestamp = impl.Int64(b[4:])
+		m.CurrentLeaderEpoch = -1
+		m.MaxNumOffsets = 1
+		c = c.Skip(12)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeListOffsetsRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeListOffsetsRequestPartitionV4 reads count elements at versions 4-5.
+func decodeListOffsetsRequestPartitionV4(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestPartition).retire, (*ListOffsetsRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(16)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.Timestamp = impl.Int64(b[8:])
+		m.MaxNumOffsets = 1
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeListOffsetsRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeListOffsetsRequestPartitionV0 reads any elements at versions 0-5.
+func slowDecodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -454,6 +547,30 @@ func decodeListOffsetsRequestPartitionV6(p *[]ListOffsetsRequestPartition, count
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 17)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(17)
+		if b[16] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.Timestamp = impl.Int64(b[8:])
+		m.MaxNumOffsets = 1
+		c = c.Skip(17)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeListOffsetsRequestPartitionV6(s[k:], d, src, i, version)
+}
+
+// slowDecodeListOffsetsRequestPartitionV6 reads any elements at versions 6-11.
+func slowDecodeListOffsetsRequestPartitionV6(s []ListOffsetsRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -532,7 +649,14 @@ func encodeListOffsetsRequestTopicV0(s []ListOffsetsRequestTopic, e *impl.Encode
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeListOffsetsRequestPartitionV0(m.Partitions, e, dst, i, version)
+		switch {
+		case version >= 4:
+			i = encodeListOffsetsRequestPartitionV4(m.Partitions, e, dst, i, version)
+		case version >= 1:
+			i = encodeListOffsetsRequestPartitionV1(m.Partitions, e, dst, i, version)
+		default:
+			i = encodeListOffsetsRequestPartitionV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -549,8 +673,76 @@ func encodeListOffsetsRequestTopicV6(s []ListOffsetsRequestTopic, e *impl.Encode
 	return i
 }
 
-// encodeListOffsetsRequestPartitionV0 writes the elements at versions 0-5.
+// encodeListOffsetsRequestPartitionV0 writes the elements at version 0.
 func encodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(16)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.Timestamp)
+		impl.PutInt32(b[12:], m.MaxNumOffsets)
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeListOffsetsRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeListOffsetsRequestPartitionV1 writes the elements at versions 1-3.
+func encodeListOffsetsRequestPartitionV1(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 12)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.MaxNumOffsets != 1 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(12)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.Timestamp)
+		c = c.Skip(12)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeListOffsetsRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeListOffsetsRequestPartitionV4 writes the elements at versions 4-5.
+func encodeListOffsetsRequestPartitionV4(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.MaxNumOffsets != 1 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(16)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt64(b[8:], m.Timestamp)
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeListOffsetsRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeListOffsetsRequestPartitionV0 writes any elements at versions 0-5.
+func slowEncodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -594,6 +786,30 @@ func encodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, e *imp
 
 // encodeListOffsetsRequestPartitionV6 writes the elements at versions 6-11.
 func encodeListOffsetsRequestPartitionV6(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 17)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.MaxNumOffsets != 1 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(17)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt64(b[8:], m.Timestamp)
+		b[16] = 0 // no tags
+		c = c.Skip(17)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeListOffsetsRequestPartitionV6(s[k:], e, dst, i, version)
+}
+
+// slowEncodeListOffsetsRequestPartitionV6 writes any elements at versions 6-11.
+func slowEncodeListOffsetsRequestPartitionV6(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

@@ -237,21 +237,24 @@ func (m *MetadataRequest) Decode(d *wire.Decoder, src []byte, version int16) (re
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *MetadataRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 9 && version <= 13:
-			i = m.encodeV9(&e, buf, len(dst), version)
-		case version >= 0 && version <= 8:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&metadataRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 9 && version <= 13:
+		i = m.encodeV9(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 8:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&metadataRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -308,21 +311,24 @@ func (m *MetadataResponse) Decode(d *wire.Decoder, src []byte, version int16) (r
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 9 && version <= 13:
-			i = m.encodeV9(&e, buf, len(dst), version)
-		case version >= 0 && version <= 8:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&metadataResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 9 && version <= 13:
+		i = m.encodeV9(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 8:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&metadataResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -452,6 +458,74 @@ func decodeMetadataRequestTopicV0(p *[]MetadataRequestTopic, count int, d *impl.
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewMetadataRequestTopicV0(s, src, i)
+	} else {
+		k, i = recallMetadataRequestTopicV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataRequestTopicV0(s[k:], d, src, i, version)
+}
+
+// viewMetadataRequestTopicV0 reads elements for as long as they are plain, with views for
+// strings.
+func viewMetadataRequestTopicV0(s []MetadataRequestTopic, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		m.Name.Valid = true
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.Name.V, c = c.View(2, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallMetadataRequestTopicV0 reads elements for as long as they are plain, with the strings
+// that d expects.
+func recallMetadataRequestTopicV0(s []MetadataRequestTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		m.Name.Valid = true
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.Name.V, c = c.Recall(2)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeMetadataRequestTopicV0 reads any elements at versions 0-8.
+func slowDecodeMetadataRequestTopicV0(s []MetadataRequestTopic, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		m.Name.Valid = true
@@ -468,14 +542,80 @@ func decodeMetadataRequestTopicV9(p *[]MetadataRequestTopic, count int, d *impl.
 		return impl.Failed
 	}
 	s := *p
-	for k := range s {
-		m := &s[k]
-		m.Name.Valid = true
-		i = d.CompactString(&m.Name.V, src, i)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
+	var k int
+	if d.Views() {
+		k, i = viewMetadataRequestTopicV9(s, src, i)
+	} else {
+		k, i = recallMetadataRequestTopicV9(s, d, src, i)
 	}
-	return i
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataRequestTopicV9(s[k:], d, src, i, version)
+}
+
+// viewMetadataRequestTopicV9 reads elements for as long as they are plain, with views for
+// strings.
+func viewMetadataRequestTopicV9(s []MetadataRequestTopic, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		m.Name.Valid = true
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.Name.V, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallMetadataRequestTopicV9 reads elements for as long as they are plain, with the strings
+// that d expects.
+func recallMetadataRequestTopicV9(s []MetadataRequestTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		m.Name.Valid = true
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.Name.V, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
 }
 
 // decodeMetadataRequestTopicV10 reads count elements at versions 10-13.
@@ -485,15 +625,48 @@ func decodeMetadataRequestTopicV10(p *[]MetadataRequestTopic, count int, d *impl
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(18)
+		if b[16] > 1 ||
+			b[17] != 0 ||
+			len(m.Name.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = impl.UUID(b[0:])
+		m.Name.Valid = b[16] == 1
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataRequestTopicV9(s[k:], d, src, i, version)
+}
+
+// slowDecodeMetadataRequestTopicV9 reads any elements at versions 9-13.
+func slowDecodeMetadataRequestTopicV9(s []MetadataRequestTopic, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 10 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
-		i = d.CompactNullString(&m.Name, src, i)
+		if version >= 10 {
+			i = d.CompactNullString(&m.Name, src, i)
+		} else {
+			m.Name.Valid = true
+			i = d.CompactString(&m.Name.V, src, i)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -582,6 +755,30 @@ func (m *MetadataRequest) encodeV9(e *impl.Encoder, dst []byte, i int, version i
 
 // encodeMetadataRequestTopicV0 writes the elements at versions 0-8.
 func encodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !m.Name.Valid ||
+			len(m.Name.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(2+len(m.Name.V)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.Name.V)))
+		c = c.PutString(2, m.Name.V)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataRequestTopicV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeMetadataRequestTopicV0 writes any elements at versions 0-8.
+func slowEncodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -597,29 +794,75 @@ func encodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst
 
 // encodeMetadataRequestTopicV9 writes the elements at version 9.
 func encodeMetadataRequestTopicV9(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if !m.Name.Valid {
-			return e.Null(i)
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !m.Name.Valid ||
+			len(m.Name.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(2+len(m.Name.V)) {
+			break
 		}
-		i = e.CompactString(dst, i, m.Name.V)
-		i = e.Tags(dst, i, &m.UnknownTags)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Name.V))
+		c = c.PutString(1, m.Name.V)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataRequestTopicV9(s[k:], e, dst, i, version)
 }
 
 // encodeMetadataRequestTopicV10 writes the elements at versions 10-13.
 func encodeMetadataRequestTopicV10(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.Name.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutUUID(b[0:], m.TopicID)
+		impl.PutShortLen(b[16:], impl.NullLen(0, m.Name.Valid))
+		b[17] = 0 // no tags
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataRequestTopicV9(s[k:], e, dst, i, version)
+}
+
+// slowEncodeMetadataRequestTopicV9 writes any elements at versions 9-13.
+func slowEncodeMetadataRequestTopicV9(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version >= 10 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
-		i = e.CompactNullString(dst, i, &m.Name)
+		if version >= 10 {
+			i = e.CompactNullString(dst, i, &m.Name)
+		} else {
+			if !m.Name.Valid {
+				return e.Null(i)
+			}
+			i = e.CompactString(dst, i, m.Name.V)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -685,7 +928,11 @@ func (m *MetadataResponse) decodeV0(d *impl.Decoder, src []byte, i int, version 
 		m.ThrottleTimeMs = 0
 	}
 	n, i = impl.Count(src, i, 10)
-	i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
+	if version >= 1 {
+		i = decodeMetadataResponseBrokerV1(&m.Brokers, n, d, src, i, version)
+	} else {
+		i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
+	}
 	if version >= 2 {
 		i = d.NullString(&m.ClusterID, src, i)
 	} else {
@@ -738,11 +985,7 @@ func (m *MetadataResponse) decodeV9(d *impl.Decoder, src []byte, i int, version 
 	m.ControllerID = impl.Int32(b[0:])
 	i += 4
 	n, i = impl.CompactCount(src, i, 10)
-	if version >= 10 {
-		i = decodeMetadataResponseTopicV10(&m.Topics, n, d, src, i, version)
-	} else {
-		i = decodeMetadataResponseTopicV9(&m.Topics, n, d, src, i, version)
-	}
+	i = decodeMetadataResponseTopicV9(&m.Topics, n, d, src, i, version)
 	if version >= 11 {
 		m.ClusterAuthorizedOperations = -2147483648
 	} else {
@@ -767,12 +1010,190 @@ func (m *MetadataResponse) decodeV9(d *impl.Decoder, src []byte, i int, version 
 	return i
 }
 
-// decodeMetadataResponseBrokerV0 reads count elements at versions 0-8.
+// decodeMetadataResponseBrokerV0 reads count elements at version 0.
 func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseBroker).retire, (*MetadataResponseBroker).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewMetadataResponseBrokerV0(s, src, i)
+	} else {
+		k, i = recallMetadataResponseBrokerV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataResponseBrokerV0(s[k:], d, src, i, version)
+}
+
+// viewMetadataResponseBrokerV0 reads elements for as long as they are plain, with views for
+// strings.
+func viewMetadataResponseBrokerV0(s []MetadataResponseBroker, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(6) {
+			break
+		}
+		b = c.Peek(6)
+		m.NodeID = impl.Int32(b[0:])
+		if n = int(impl.Int16(b[4:])); !c.Fits(6, n) {
+			break
+		}
+		m.Host, c = c.View(6, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if m.Rack.Valid || m.Rack.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Port = impl.Int32(b[0:])
+		c = c.Skip(4)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallMetadataResponseBrokerV0 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallMetadataResponseBrokerV0(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(6) {
+			break
+		}
+		b = c.Peek(6)
+		m.NodeID = impl.Int32(b[0:])
+		if n = int(impl.Int16(b[4:])); !c.Fits(6, n) || !c.Expects(6, n) {
+			break
+		}
+		m.Host, c = c.Recall(6)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if m.Rack.Valid || m.Rack.V != "" || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Port = impl.Int32(b[0:])
+		c = c.Skip(4)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// decodeMetadataResponseBrokerV1 reads count elements at versions 1-8.
+func decodeMetadataResponseBrokerV1(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseBroker).retire, (*MetadataResponseBroker).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewMetadataResponseBrokerV1(s, src, i)
+	} else {
+		k, i = recallMetadataResponseBrokerV1(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataResponseBrokerV0(s[k:], d, src, i, version)
+}
+
+// viewMetadataResponseBrokerV1 reads elements for as long as they are plain, with views for
+// strings.
+func viewMetadataResponseBrokerV1(s []MetadataResponseBroker, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(6) {
+			break
+		}
+		b = c.Peek(6)
+		m.NodeID = impl.Int32(b[0:])
+		if n = int(impl.Int16(b[4:])); !c.Fits(6, n) {
+			break
+		}
+		m.Host, c = c.View(6, n)
+		if !c.Has(6) {
+			break
+		}
+		b = c.Peek(6)
+		m.Port = impl.Int32(b[0:])
+		n = int(impl.Int16(b[4:]))
+		m.Rack.Valid = n >= 0
+		if impl.Blank(n) && m.Rack.V == "" {
+			c = c.Skip(6)
+		} else {
+			if !c.Fits(6, n) {
+				break
+			}
+			m.Rack.V, c = c.View(6, n)
+		}
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallMetadataResponseBrokerV1 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallMetadataResponseBrokerV1(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(6) {
+			break
+		}
+		b = c.Peek(6)
+		m.NodeID = impl.Int32(b[0:])
+		if n = int(impl.Int16(b[4:])); !c.Fits(6, n) || !c.Expects(6, n) {
+			break
+		}
+		m.Host, c = c.Recall(6)
+		if !c.Has(6) {
+			break
+		}
+		b = c.Peek(6)
+		m.Port = impl.Int32(b[0:])
+		n = int(impl.Int16(b[4:]))
+		m.Rack.Valid = n >= 0
+		if impl.Blank(n) && m.Rack.V == "" {
+			c = c.Skip(6)
+		} else {
+			if !c.Fits(6, n) || !c.Expects(6, n) {
+				break
+			}
+			m.Rack.V, c = c.Recall(6)
+		}
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeMetadataResponseBrokerV0 reads any elements at versions 0-8.
+func slowDecodeMetadataResponseBrokerV0(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -805,6 +1226,112 @@ func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *i
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewMetadataResponseBrokerV9(s, src, i)
+	} else {
+		k, i = recallMetadataResponseBrokerV9(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataResponseBrokerV9(s[k:], d, src, i, version)
+}
+
+// viewMetadataResponseBrokerV9 reads elements for as long as they are plain, with views for
+// strings.
+func viewMetadataResponseBrokerV9(s []MetadataResponseBroker, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.NodeID = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
+			break
+		}
+		m.Host, c = c.View(5, n)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.Port = impl.Int32(b[0:])
+		n = impl.ShortLen(b[4:])
+		m.Rack.Valid = n >= 0
+		if impl.Blank(n) && m.Rack.V == "" {
+			c = c.Skip(5)
+		} else {
+			if !c.Fits(5, n) {
+				break
+			}
+			m.Rack.V, c = c.View(5, n)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallMetadataResponseBrokerV9 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallMetadataResponseBrokerV9(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.NodeID = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
+			break
+		}
+		m.Host, c = c.Recall(5)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.Port = impl.Int32(b[0:])
+		n = impl.ShortLen(b[4:])
+		m.Rack.Valid = n >= 0
+		if impl.Blank(n) && m.Rack.V == "" {
+			c = c.Skip(5)
+		} else {
+			if !c.Fits(5, n) || !c.Expects(5, n) {
+				break
+			}
+			m.Rack.V, c = c.Recall(5)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeMetadataResponseBrokerV9 reads any elements at versions 9-13.
+func slowDecodeMetadataResponseBrokerV9(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -856,7 +1383,14 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 			m.IsInternal = false
 		}
 		n, i = impl.Count(src, i, 18)
-		i = decodeMetadataResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		switch {
+		case version >= 7:
+			i = decodeMetadataResponsePartitionV7(&m.Partitions, n, d, src, i, version)
+		case version >= 5:
+			i = decodeMetadataResponsePartitionV5(&m.Partitions, n, d, src, i, version)
+		default:
+			i = decodeMetadataResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		if version >= 8 {
 			if !impl.Has(src, i, 4) {
 				return impl.Failed
@@ -873,46 +1407,8 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 	return i
 }
 
-// decodeMetadataResponseTopicV9 reads count elements at version 9.
+// decodeMetadataResponseTopicV9 reads count elements at versions 9-13.
 func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).retire, (*MetadataResponseTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	var n int
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-		m.Name.Valid = true
-		i = d.CompactString(&m.Name.V, src, i)
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.IsInternal = impl.Bool(b[0:])
-		i += 1
-		n, i = impl.CompactCount(src, i, 18)
-		i = decodeMetadataResponsePartitionV9(&m.Partitions, n, d, src, i, version)
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.TopicAuthorizedOperations = impl.Int32(b[0:])
-		i += 4
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeMetadataResponseTopicV10 reads count elements at versions 10-13.
-func decodeMetadataResponseTopicV10(p *[]MetadataResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).retire, (*MetadataResponseTopic).revive) {
 		return impl.Failed
 	}
@@ -933,13 +1429,22 @@ func decodeMetadataResponseTopicV10(p *[]MetadataResponseTopic, count int, d *im
 			m.Name.Valid = true
 			i = d.CompactString(&m.Name.V, src, i)
 		}
-		if !impl.Has(src, i, 17) {
+		if version >= 10 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
+		if !impl.Has(src, i, 1) {
 			return impl.Failed
 		}
-		b = impl.Window(src, i, 17)
-		m.TopicID = impl.UUID(b[0:])
-		m.IsInternal = impl.Bool(b[16:])
-		i += 17
+		b = impl.Window(src, i, 1)
+		m.IsInternal = impl.Bool(b[0:])
+		i += 1
 		n, i = impl.CompactCount(src, i, 18)
 		i = decodeMetadataResponsePartitionV9(&m.Partitions, n, d, src, i, version)
 		if !impl.Has(src, i, 4) {
@@ -953,12 +1458,150 @@ func decodeMetadataResponseTopicV10(p *[]MetadataResponseTopic, count int, d *im
 	return i
 }
 
-// decodeMetadataResponsePartitionV0 reads count elements at versions 0-8.
+// decodeMetadataResponsePartitionV0 reads count elements at versions 0-4.
 func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(14) {
+			break
+		}
+		b = c.Peek(14)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.PartitionIndex = impl.Int32(b[2:])
+		m.LeaderID = impl.Int32(b[6:])
+		if int(impl.Int32(b[10:])) != len(m.ReplicaNodes) || !c.Fits(14, 4*len(m.ReplicaNodes)) {
+			break
+		}
+		c = c.Int32s(14, m.ReplicaNodes)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.ISRNodes) || !c.Fits(4, 4*len(m.ISRNodes)) {
+			break
+		}
+		c = c.Int32s(4, m.ISRNodes)
+		if len(m.OfflineReplicas) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.LeaderEpoch = -1
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataResponsePartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeMetadataResponsePartitionV5 reads count elements at versions 5-6.
+func decodeMetadataResponsePartitionV5(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(14) {
+			break
+		}
+		b = c.Peek(14)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.PartitionIndex = impl.Int32(b[2:])
+		m.LeaderID = impl.Int32(b[6:])
+		if int(impl.Int32(b[10:])) != len(m.ReplicaNodes) || !c.Fits(14, 4*len(m.ReplicaNodes)) {
+			break
+		}
+		c = c.Int32s(14, m.ReplicaNodes)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.ISRNodes) || !c.Fits(4, 4*len(m.ISRNodes)) {
+			break
+		}
+		c = c.Int32s(4, m.ISRNodes)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.OfflineReplicas) || !c.Fits(4, 4*len(m.OfflineReplicas)) {
+			break
+		}
+		c = c.Int32s(4, m.OfflineReplicas)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.LeaderEpoch = -1
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataResponsePartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeMetadataResponsePartitionV7 reads count elements at versions 7-8.
+func decodeMetadataResponsePartitionV7(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(18) {
+			break
+		}
+		b = c.Peek(18)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.PartitionIndex = impl.Int32(b[2:])
+		m.LeaderID = impl.Int32(b[6:])
+		m.LeaderEpoch = impl.Int32(b[10:])
+		if int(impl.Int32(b[14:])) != len(m.ReplicaNodes) || !c.Fits(18, 4*len(m.ReplicaNodes)) {
+			break
+		}
+		c = c.Int32s(18, m.ReplicaNodes)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.ISRNodes) || !c.Fits(4, 4*len(m.ISRNodes)) {
+			break
+		}
+		c = c.Int32s(4, m.ISRNodes)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.OfflineReplicas) || !c.Fits(4, 4*len(m.OfflineReplicas)) {
+			break
+		}
+		c = c.Int32s(4, m.OfflineReplicas)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataResponsePartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeMetadataResponsePartitionV0 reads any elements at versions 0-8.
+func slowDecodeMetadataResponsePartitionV0(s []MetadataResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
 	for k := range s {
@@ -1003,6 +1646,51 @@ func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(15) {
+			break
+		}
+		b = c.Peek(15)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.PartitionIndex = impl.Int32(b[2:])
+		m.LeaderID = impl.Int32(b[6:])
+		m.LeaderEpoch = impl.Int32(b[10:])
+		if impl.ShortLen(b[14:]) != len(m.ReplicaNodes) || !c.Fits(15, 4*len(m.ReplicaNodes)) {
+			break
+		}
+		c = c.Int32s(15, m.ReplicaNodes)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.ISRNodes) || !c.Fits(1, 4*len(m.ISRNodes)) {
+			break
+		}
+		c = c.Int32s(1, m.ISRNodes)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.OfflineReplicas) || !c.Fits(1, 4*len(m.OfflineReplicas)) {
+			break
+		}
+		c = c.Int32s(1, m.OfflineReplicas)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeMetadataResponsePartitionV9(s[k:], d, src, i, version)
+}
+
+// slowDecodeMetadataResponsePartitionV9 reads any elements at versions 9-13.
+func slowDecodeMetadataResponsePartitionV9(s []MetadataResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	var n int
 	for k := range s {
 		m := &s[k]
@@ -1044,7 +1732,11 @@ func (m *MetadataResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version 
 		i += 4
 	}
 	i = e.Count(dst, i, len(m.Brokers))
-	i = encodeMetadataResponseBrokerV0(m.Brokers, e, dst, i, version)
+	if version >= 1 {
+		i = encodeMetadataResponseBrokerV1(m.Brokers, e, dst, i, version)
+	} else {
+		i = encodeMetadataResponseBrokerV0(m.Brokers, e, dst, i, version)
+	}
 	if version >= 2 {
 		i = e.NullString(dst, i, &m.ClusterID)
 	}
@@ -1091,11 +1783,7 @@ func (m *MetadataResponse) encodeV9(e *impl.Encoder, dst []byte, i int, version 
 	impl.PutInt32(b[0:], m.ControllerID)
 	i += 4
 	i = e.CompactCount(dst, i, len(m.Topics))
-	if version >= 10 {
-		i = encodeMetadataResponseTopicV10(m.Topics, e, dst, i, version)
-	} else {
-		i = encodeMetadataResponseTopicV9(m.Topics, e, dst, i, version)
-	}
+	i = encodeMetadataResponseTopicV9(m.Topics, e, dst, i, version)
 	if version < 11 {
 		if !impl.Has(dst, i, 4) {
 			return impl.Failed
@@ -1116,8 +1804,65 @@ func (m *MetadataResponse) encodeV9(e *impl.Encoder, dst []byte, i int, version 
 	return i
 }
 
-// encodeMetadataResponseBrokerV0 writes the elements at versions 0-8.
+// encodeMetadataResponseBrokerV0 writes the elements at version 0.
 func encodeMetadataResponseBrokerV0(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Host) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(10+len(m.Host)) {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.NodeID)
+		impl.PutInt16(b[4:], int16(len(m.Host)))
+		c = c.PutString(6, m.Host)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], m.Port)
+		c = c.Skip(4)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataResponseBrokerV0(s[k:], e, dst, i, version)
+}
+
+// encodeMetadataResponseBrokerV1 writes the elements at versions 1-8.
+func encodeMetadataResponseBrokerV1(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Host) > impl.MaxShortLen ||
+			len(m.Rack.V) != 0 && !m.Rack.Valid ||
+			len(m.Rack.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(12+len(m.Host)+len(m.Rack.V)) {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.NodeID)
+		impl.PutInt16(b[4:], int16(len(m.Host)))
+		c = c.PutString(6, m.Host)
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.Port)
+		impl.PutInt16(b[4:], int16(impl.NullLen(len(m.Rack.V), m.Rack.Valid)))
+		c = c.PutString(6, m.Rack.V)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataResponseBrokerV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeMetadataResponseBrokerV0 writes any elements at versions 0-8.
+func slowEncodeMetadataResponseBrokerV0(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1146,6 +1891,39 @@ func encodeMetadataResponseBrokerV0(s []MetadataResponseBroker, e *impl.Encoder,
 
 // encodeMetadataResponseBrokerV9 writes the elements at versions 9-13.
 func encodeMetadataResponseBrokerV9(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Host) > impl.MaxShortLen ||
+			len(m.Rack.V) != 0 && !m.Rack.Valid ||
+			len(m.Rack.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
+			break
+		}
+		b = c.Peek(5)
+		impl.PutInt32(b[0:], m.NodeID)
+		impl.PutShortLen(b[4:], len(m.Host))
+		c = c.PutString(5, m.Host)
+		b = c.Peek(5)
+		impl.PutInt32(b[0:], m.Port)
+		impl.PutShortLen(b[4:], impl.NullLen(len(m.Rack.V), m.Rack.Valid))
+		c = c.PutString(5, m.Rack.V)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataResponseBrokerV9(s[k:], e, dst, i, version)
+}
+
+// slowEncodeMetadataResponseBrokerV9 writes any elements at versions 9-13.
+func slowEncodeMetadataResponseBrokerV9(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1198,7 +1976,14 @@ func encodeMetadataResponseTopicV0(s []MetadataResponseTopic, e *impl.Encoder, d
 			i += 1
 		}
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeMetadataResponsePartitionV0(m.Partitions, e, dst, i, version)
+		switch {
+		case version >= 7:
+			i = encodeMetadataResponsePartitionV7(m.Partitions, e, dst, i, version)
+		case version >= 5:
+			i = encodeMetadataResponsePartitionV5(m.Partitions, e, dst, i, version)
+		default:
+			i = encodeMetadataResponsePartitionV0(m.Partitions, e, dst, i, version)
+		}
 		if version >= 8 {
 			if !impl.Has(dst, i, 4) {
 				return impl.Failed
@@ -1211,7 +1996,7 @@ func encodeMetadataResponseTopicV0(s []MetadataResponseTopic, e *impl.Encoder, d
 	return i
 }
 
-// encodeMetadataResponseTopicV9 writes the elements at version 9.
+// encodeMetadataResponseTopicV9 writes the elements at versions 9-13.
 func encodeMetadataResponseTopicV9(s []MetadataResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
@@ -1222,10 +2007,22 @@ func encodeMetadataResponseTopicV9(s []MetadataResponseTopic, e *impl.Encoder, d
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
 		i += 2
-		if !m.Name.Valid {
-			return e.Null(i)
+		if version >= 12 {
+			i = e.CompactNullString(dst, i, &m.Name)
+		} else {
+			if !m.Name.Valid {
+				return e.Null(i)
+			}
+			i = e.CompactString(dst, i, m.Name.V)
 		}
-		i = e.CompactString(dst, i, m.Name.V)
+		if version >= 10 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		if !impl.Has(dst, i, 1) {
 			return impl.Failed
 		}
@@ -1245,47 +2042,107 @@ func encodeMetadataResponseTopicV9(s []MetadataResponseTopic, e *impl.Encoder, d
 	return i
 }
 
-// encodeMetadataResponseTopicV10 writes the elements at versions 10-13.
-func encodeMetadataResponseTopicV10(s []MetadataResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+// encodeMetadataResponsePartitionV0 writes the elements at versions 0-4.
+func encodeMetadataResponsePartitionV0(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.ReplicaNodes) > impl.MaxShortLen ||
+			len(m.ISRNodes) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(18+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)) {
+			break
 		}
-		b = impl.Window(dst, i, 2)
+		b = c.Peek(14)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-		if version >= 12 {
-			i = e.CompactNullString(dst, i, &m.Name)
-		} else {
-			if !m.Name.Valid {
-				return e.Null(i)
-			}
-			i = e.CompactString(dst, i, m.Name.V)
-		}
-		if !impl.Has(dst, i, 17) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 17)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutBool(b[16:], m.IsInternal)
-		i += 17
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeMetadataResponsePartitionV9(m.Partitions, e, dst, i, version)
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.TopicAuthorizedOperations)
-		i += 4
-		i = e.Tags(dst, i, &m.UnknownTags)
+		impl.PutInt32(b[2:], m.PartitionIndex)
+		impl.PutInt32(b[6:], m.LeaderID)
+		impl.PutInt32(b[10:], int32(len(m.ReplicaNodes)))
+		c = c.PutInt32s(14, m.ReplicaNodes)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
+		c = c.PutInt32s(4, m.ISRNodes)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataResponsePartitionV0(s[k:], e, dst, i, version)
 }
 
-// encodeMetadataResponsePartitionV0 writes the elements at versions 0-8.
-func encodeMetadataResponsePartitionV0(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+// encodeMetadataResponsePartitionV5 writes the elements at versions 5-6.
+func encodeMetadataResponsePartitionV5(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.ReplicaNodes) > impl.MaxShortLen ||
+			len(m.ISRNodes) > impl.MaxShortLen ||
+			len(m.OfflineReplicas) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(22+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)+4*len(m.OfflineReplicas)) {
+			break
+		}
+		b = c.Peek(14)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.PartitionIndex)
+		impl.PutInt32(b[6:], m.LeaderID)
+		impl.PutInt32(b[10:], int32(len(m.ReplicaNodes)))
+		c = c.PutInt32s(14, m.ReplicaNodes)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
+		c = c.PutInt32s(4, m.ISRNodes)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.OfflineReplicas)))
+		c = c.PutInt32s(4, m.OfflineReplicas)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataResponsePartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeMetadataResponsePartitionV7 writes the elements at versions 7-8.
+func encodeMetadataResponsePartitionV7(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.ReplicaNodes) > impl.MaxShortLen ||
+			len(m.ISRNodes) > impl.MaxShortLen ||
+			len(m.OfflineReplicas) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(26+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)+4*len(m.OfflineReplicas)) {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.PartitionIndex)
+		impl.PutInt32(b[6:], m.LeaderID)
+		impl.PutInt32(b[10:], m.LeaderEpoch)
+		impl.PutInt32(b[14:], int32(len(m.ReplicaNodes)))
+		c = c.PutInt32s(18, m.ReplicaNodes)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
+		c = c.PutInt32s(4, m.ISRNodes)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.OfflineReplicas)))
+		c = c.PutInt32s(4, m.OfflineReplicas)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataResponsePartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeMetadataResponsePartitionV0 writes any elements at versions 0-8.
+func slowEncodeMetadataResponsePartitionV0(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1322,6 +2179,44 @@ func encodeMetadataResponsePartitionV0(s []MetadataResponsePartition, e *impl.En
 
 // encodeMetadataResponsePartitionV9 writes the elements at versions 9-13.
 func encodeMetadataResponsePartitionV9(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.ReplicaNodes) > impl.MaxShortLen ||
+			len(m.ISRNodes) > impl.MaxShortLen ||
+			len(m.OfflineReplicas) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(18+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)+4*len(m.OfflineReplicas)) {
+			break
+		}
+		b = c.Peek(15)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.PartitionIndex)
+		impl.PutInt32(b[6:], m.LeaderID)
+		impl.PutInt32(b[10:], m.LeaderEpoch)
+		impl.PutShortLen(b[14:], len(m.ReplicaNodes))
+		c = c.PutInt32s(15, m.ReplicaNodes)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.ISRNodes))
+		c = c.PutInt32s(1, m.ISRNodes)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.OfflineReplicas))
+		c = c.PutInt32s(1, m.OfflineReplicas)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeMetadataResponsePartitionV9(s[k:], e, dst, i, version)
+}
+
+// slowEncodeMetadataResponsePartitionV9 writes any elements at versions 9-13.
+func slowEncodeMetadataResponsePartitionV9(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

@@ -197,21 +197,24 @@ func (m *OffsetCommitRequest) Decode(d *wire.Decoder, src []byte, version int16)
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 8 && version <= 10:
-			i = m.encodeV8(&e, buf, len(dst), version)
-		case version >= 0 && version <= 7:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetCommitRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 8 && version <= 10:
+		i = m.encodeV8(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 7:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetCommitRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -280,21 +283,24 @@ func (m *OffsetCommitResponse) Decode(d *wire.Decoder, src []byte, version int16
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 8 && version <= 10:
-			i = m.encodeV8(&e, buf, len(dst), version)
-		case version >= 0 && version <= 7:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetCommitResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 8 && version <= 10:
+		i = m.encodeV8(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 7:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetCommitResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -377,11 +383,7 @@ func (m *OffsetCommitRequest) decodeV8(d *impl.Decoder, src []byte, i int, versi
 	i = d.CompactString(&m.MemberID, src, i)
 	i = d.CompactNullString(&m.GroupInstanceID, src, i)
 	n, i = impl.CompactCount(src, i, 2)
-	if version >= 10 {
-		i = decodeOffsetCommitRequestTopicV10(&m.Topics, n, d, src, i, version)
-	} else {
-		i = decodeOffsetCommitRequestTopicV8(&m.Topics, n, d, src, i, version)
-	}
+	i = decodeOffsetCommitRequestTopicV8(&m.Topics, n, d, src, i, version)
 	m.RetentionTimeMs = -1
 	i = d.Tags(&m.UnknownTags, src, i)
 	return i
@@ -398,33 +400,24 @@ func decodeOffsetCommitRequestTopicV0(p *[]OffsetCommitRequestTopic, count int, 
 		m := &s[k]
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 14)
-		i = decodeOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		switch {
+		case version >= 6:
+			i = decodeOffsetCommitRequestPartitionV6(&m.Partitions, n, d, src, i, version)
+		case version >= 2:
+			i = decodeOffsetCommitRequestPartitionV2(&m.Partitions, n, d, src, i, version)
+		case version >= 1:
+			i = decodeOffsetCommitRequestPartitionV1(&m.Partitions, n, d, src, i, version)
+		default:
+			i = decodeOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
 }
 
-// decodeOffsetCommitRequestTopicV8 reads count elements at versions 8-9.
+// decodeOffsetCommitRequestTopicV8 reads count elements at versions 8-10.
 func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).retire, (*OffsetCommitRequestTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Name, src, i)
-		n, i = impl.CompactCount(src, i, 18)
-		i = decodeOffsetCommitRequestPartitionV8(&m.Partitions, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeOffsetCommitRequestTopicV10 reads count elements at version 10.
-func decodeOffsetCommitRequestTopicV10(p *[]OffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).retire, (*OffsetCommitRequestTopic).revive) {
 		return impl.Failed
 	}
@@ -433,26 +426,146 @@ func decodeOffsetCommitRequestTopicV10(p *[]OffsetCommitRequestTopic, count int,
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 10 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 10 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 18)
 		i = decodeOffsetCommitRequestPartitionV8(&m.Partitions, n, d, src, i, version)
-		m.Name = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
 }
 
-// decodeOffsetCommitRequestPartitionV0 reads count elements at versions 0-7.
+// decodeOffsetCommitRequestPartitionV0 reads count elements at version 0.
 func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(14)
+		if !impl.BlankInt16(b[12:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedMetadata.Valid = b[13] == 0
+		m.CommittedLeaderEpoch = -1
+		m.CommitTimestamp = -1
+		c = c.Skip(14)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeOffsetCommitRequestPartitionV1 reads count elements at version 1.
+func decodeOffsetCommitRequestPartitionV1(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 22)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(22)
+		if !impl.BlankInt16(b[20:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommitTimestamp = impl.Int64(b[12:])
+		m.CommittedMetadata.Valid = b[21] == 0
+		m.CommittedLeaderEpoch = -1
+		c = c.Skip(22)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeOffsetCommitRequestPartitionV2 reads count elements at versions 2-5.
+func decodeOffsetCommitRequestPartitionV2(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(14)
+		if !impl.BlankInt16(b[12:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedMetadata.Valid = b[13] == 0
+		m.CommittedLeaderEpoch = -1
+		m.CommitTimestamp = -1
+		c = c.Skip(14)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeOffsetCommitRequestPartitionV6 reads count elements at versions 6-7.
+func decodeOffsetCommitRequestPartitionV6(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(18)
+		if !impl.BlankInt16(b[16:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		m.CommittedMetadata.Valid = b[17] == 0
+		m.CommitTimestamp = -1
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetCommitRequestPartitionV0 reads any elements at versions 0-7.
+func slowDecodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -495,6 +608,33 @@ func decodeOffsetCommitRequestPartitionV8(p *[]OffsetCommitRequestPartition, cou
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(18)
+		if b[16] > 1 ||
+			b[17] != 0 ||
+			len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		m.CommittedMetadata.Valid = b[16] == 1
+		m.CommitTimestamp = -1
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetCommitRequestPartitionV8(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetCommitRequestPartitionV8 reads any elements at versions 8-10.
+func slowDecodeOffsetCommitRequestPartitionV8(s []OffsetCommitRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -563,11 +703,7 @@ func (m *OffsetCommitRequest) encodeV8(e *impl.Encoder, dst []byte, i int, versi
 	i = e.CompactString(dst, i, m.MemberID)
 	i = e.CompactNullString(dst, i, &m.GroupInstanceID)
 	i = e.CompactCount(dst, i, len(m.Topics))
-	if version >= 10 {
-		i = encodeOffsetCommitRequestTopicV10(m.Topics, e, dst, i, version)
-	} else {
-		i = encodeOffsetCommitRequestTopicV8(m.Topics, e, dst, i, version)
-	}
+	i = encodeOffsetCommitRequestTopicV8(m.Topics, e, dst, i, version)
 	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
@@ -584,40 +720,42 @@ func encodeOffsetCommitRequestTopicV0(s []OffsetCommitRequestTopic, e *impl.Enco
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeOffsetCommitRequestTopicV8 writes the elements at versions 8-9.
-func encodeOffsetCommitRequestTopicV8(s []OffsetCommitRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+		switch {
+		case version >= 6:
+			i = encodeOffsetCommitRequestPartitionV6(m.Partitions, e, dst, i, version)
+		case version >= 2:
+			i = encodeOffsetCommitRequestPartitionV2(m.Partitions, e, dst, i, version)
+		case version >= 1:
+			i = encodeOffsetCommitRequestPartitionV1(m.Partitions, e, dst, i, version)
+		default:
+			i = encodeOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
 		}
-		i = e.CompactString(dst, i, m.Name)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeOffsetCommitRequestPartitionV8(m.Partitions, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
 }
 
-// encodeOffsetCommitRequestTopicV10 writes the elements at version 10.
-func encodeOffsetCommitRequestTopicV10(s []OffsetCommitRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+// encodeOffsetCommitRequestTopicV8 writes the elements at versions 8-10.
+func encodeOffsetCommitRequestTopicV8(s []OffsetCommitRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Name != "" {
+		if version >= 10 && m.TopicID == (wire.UUID{}) && m.Name != "" {
 			return e.Unpaired(i, "Name", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 10 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 10 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 10 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
 		i = encodeOffsetCommitRequestPartitionV8(m.Partitions, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -625,8 +763,108 @@ func encodeOffsetCommitRequestTopicV10(s []OffsetCommitRequestTopic, e *impl.Enc
 	return i
 }
 
-// encodeOffsetCommitRequestPartitionV0 writes the elements at versions 0-7.
+// encodeOffsetCommitRequestPartitionV0 writes the elements at version 0.
 func encodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.CommitTimestamp != -1 ||
+			len(m.CommittedMetadata.V) != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(14)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt16(b[12:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+		c = c.Skip(14)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeOffsetCommitRequestPartitionV1 writes the elements at version 1.
+func encodeOffsetCommitRequestPartitionV1(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 22)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(22)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt64(b[12:], m.CommitTimestamp)
+		impl.PutInt16(b[20:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+		c = c.Skip(22)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeOffsetCommitRequestPartitionV2 writes the elements at versions 2-5.
+func encodeOffsetCommitRequestPartitionV2(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.CommitTimestamp != -1 ||
+			len(m.CommittedMetadata.V) != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(14)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt16(b[12:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+		c = c.Skip(14)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeOffsetCommitRequestPartitionV6 writes the elements at versions 6-7.
+func encodeOffsetCommitRequestPartitionV6(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.CommitTimestamp != -1 ||
+			len(m.CommittedMetadata.V) != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		impl.PutInt16(b[16:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetCommitRequestPartitionV0 writes any elements at versions 0-7.
+func slowEncodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -669,6 +907,33 @@ func encodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, e *i
 
 // encodeOffsetCommitRequestPartitionV8 writes the elements at versions 8-10.
 func encodeOffsetCommitRequestPartitionV8(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if m.CommitTimestamp != -1 ||
+			len(m.CommittedMetadata.V) != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		impl.PutShortLen(b[16:], impl.NullLen(0, m.CommittedMetadata.Valid))
+		b[17] = 0 // no tags
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetCommitRequestPartitionV8(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetCommitRequestPartitionV8 writes any elements at versions 8-10.
+func slowEncodeOffsetCommitRequestPartitionV8(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -801,11 +1066,7 @@ func (m *OffsetCommitResponse) decodeV8(d *impl.Decoder, src []byte, i int, vers
 	m.ThrottleTimeMs = impl.Int32(b[0:])
 	i += 4
 	n, i = impl.CompactCount(src, i, 2)
-	if version >= 10 {
-		i = decodeOffsetCommitResponseTopicV10(&m.Topics, n, d, src, i, version)
-	} else {
-		i = decodeOffsetCommitResponseTopicV8(&m.Topics, n, d, src, i, version)
-	}
+	i = decodeOffsetCommitResponseTopicV8(&m.Topics, n, d, src, i, version)
 	i = d.Tags(&m.UnknownTags, src, i)
 	return i
 }
@@ -828,26 +1089,8 @@ func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int
 	return i
 }
 
-// decodeOffsetCommitResponseTopicV8 reads count elements at versions 8-9.
+// decodeOffsetCommitResponseTopicV8 reads count elements at versions 8-10.
 func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).retire, (*OffsetCommitResponseTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Name, src, i)
-		n, i = impl.CompactCount(src, i, 7)
-		i = decodeOffsetCommitResponsePartitionV8(&m.Partitions, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeOffsetCommitResponseTopicV10 reads count elements at version 10.
-func decodeOffsetCommitResponseTopicV10(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).retire, (*OffsetCommitResponseTopic).revive) {
 		return impl.Failed
 	}
@@ -856,15 +1099,23 @@ func decodeOffsetCommitResponseTopicV10(p *[]OffsetCommitResponseTopic, count in
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 10 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 10 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 7)
 		i = decodeOffsetCommitResponsePartitionV8(&m.Partitions, n, d, src, i, version)
-		m.Name = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -876,6 +1127,28 @@ func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, c
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetCommitResponsePartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetCommitResponsePartitionV0 reads any elements at versions 0-7.
+func slowDecodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -897,6 +1170,28 @@ func decodeOffsetCommitResponsePartitionV8(p *[]OffsetCommitResponsePartition, c
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(7)
+		if b[6] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetCommitResponsePartitionV8(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetCommitResponsePartitionV8 reads any elements at versions 8-10.
+func slowDecodeOffsetCommitResponsePartitionV8(s []OffsetCommitResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -941,11 +1236,7 @@ func (m *OffsetCommitResponse) encodeV8(e *impl.Encoder, dst []byte, i int, vers
 	impl.PutInt32(b[0:], m.ThrottleTimeMs)
 	i += 4
 	i = e.CompactCount(dst, i, len(m.Topics))
-	if version >= 10 {
-		i = encodeOffsetCommitResponseTopicV10(m.Topics, e, dst, i, version)
-	} else {
-		i = encodeOffsetCommitResponseTopicV8(m.Topics, e, dst, i, version)
-	}
+	i = encodeOffsetCommitResponseTopicV8(m.Topics, e, dst, i, version)
 	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
@@ -967,35 +1258,28 @@ func encodeOffsetCommitResponseTopicV0(s []OffsetCommitResponseTopic, e *impl.En
 	return i
 }
 
-// encodeOffsetCommitResponseTopicV8 writes the elements at versions 8-9.
+// encodeOffsetCommitResponseTopicV8 writes the elements at versions 8-10.
 func encodeOffsetCommitResponseTopicV8(s []OffsetCommitResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
-		}
-		i = e.CompactString(dst, i, m.Name)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeOffsetCommitResponsePartitionV8(m.Partitions, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeOffsetCommitResponseTopicV10 writes the elements at version 10.
-func encodeOffsetCommitResponseTopicV10(s []OffsetCommitResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Name != "" {
+		if version >= 10 && m.TopicID == (wire.UUID{}) && m.Name != "" {
 			return e.Unpaired(i, "Name", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 10 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 10 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 10 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
 		i = encodeOffsetCommitResponsePartitionV8(m.Partitions, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -1005,6 +1289,28 @@ func encodeOffsetCommitResponseTopicV10(s []OffsetCommitResponseTopic, e *impl.E
 
 // encodeOffsetCommitResponsePartitionV0 writes the elements at versions 0-7.
 func encodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetCommitResponsePartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetCommitResponsePartitionV0 writes any elements at versions 0-7.
+func slowEncodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1024,6 +1330,29 @@ func encodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition, e 
 
 // encodeOffsetCommitResponsePartitionV8 writes the elements at versions 8-10.
 func encodeOffsetCommitResponsePartitionV8(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(7)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		b[6] = 0 // no tags
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetCommitResponsePartitionV8(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetCommitResponsePartitionV8 writes any elements at versions 8-10.
+func slowEncodeOffsetCommitResponsePartitionV8(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

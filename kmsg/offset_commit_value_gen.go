@@ -77,21 +77,24 @@ func (m *OffsetCommitValue) Decode(d *wire.Decoder, src []byte, version int16) (
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitValue) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 4:
-			i = m.encodeV4(&e, buf, len(dst), version)
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetCommitValueSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 4:
+		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetCommitValueSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.

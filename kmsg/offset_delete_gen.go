@@ -145,19 +145,22 @@ func (m *OffsetDeleteRequest) Decode(d *wire.Decoder, src []byte, version int16)
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetDeleteRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 0:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetDeleteRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 0:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetDeleteRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -215,19 +218,22 @@ func (m *OffsetDeleteResponse) Decode(d *wire.Decoder, src []byte, version int16
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetDeleteResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 0:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetDeleteResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 0:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetDeleteResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -289,6 +295,27 @@ func decodeOffsetDeleteRequestPartitionV0(p *[]OffsetDeleteRequestPartition, cou
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 4)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(4)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		c = c.Skip(4)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetDeleteRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetDeleteRequestPartitionV0 reads any elements at version 0.
+func slowDecodeOffsetDeleteRequestPartitionV0(s []OffsetDeleteRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(src, i, 4) {
@@ -329,6 +356,27 @@ func encodeOffsetDeleteRequestTopicV0(s []OffsetDeleteRequestTopic, e *impl.Enco
 
 // encodeOffsetDeleteRequestPartitionV0 writes the elements at version 0.
 func encodeOffsetDeleteRequestPartitionV0(s []OffsetDeleteRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 4)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		c = c.Skip(4)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetDeleteRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetDeleteRequestPartitionV0 writes any elements at version 0.
+func slowEncodeOffsetDeleteRequestPartitionV0(s []OffsetDeleteRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -431,6 +479,28 @@ func decodeOffsetDeleteResponsePartitionV0(p *[]OffsetDeleteResponsePartition, c
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetDeleteResponsePartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetDeleteResponsePartitionV0 reads any elements at version 0.
+func slowDecodeOffsetDeleteResponsePartitionV0(s []OffsetDeleteResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(src, i, 6) {
@@ -479,6 +549,28 @@ func encodeOffsetDeleteResponseTopicV0(s []OffsetDeleteResponseTopic, e *impl.En
 
 // encodeOffsetDeleteResponsePartitionV0 writes the elements at version 0.
 func encodeOffsetDeleteResponsePartitionV0(s []OffsetDeleteResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetDeleteResponsePartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetDeleteResponsePartitionV0 writes any elements at version 0.
+func slowEncodeOffsetDeleteResponsePartitionV0(s []OffsetDeleteResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

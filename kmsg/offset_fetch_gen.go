@@ -287,21 +287,24 @@ func (m *OffsetFetchRequest) Decode(d *wire.Decoder, src []byte, version int16) 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 6 && version <= 10:
-			i = m.encodeV6(&e, buf, len(dst), version)
-		case version >= 0 && version <= 5:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetFetchRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 6 && version <= 10:
+		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 5:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetFetchRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -376,21 +379,24 @@ func (m *OffsetFetchResponse) Decode(d *wire.Decoder, src []byte, version int16)
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 6 && version <= 10:
-			i = m.encodeV6(&e, buf, len(dst), version)
-		case version >= 0 && version <= 5:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetFetchResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 6 && version <= 10:
+		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 5:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetFetchResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -512,6 +518,86 @@ func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d 
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewOffsetFetchRequestTopicV0(s, src, i)
+	} else {
+		k, i = recallOffsetFetchRequestTopicV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchRequestTopicV0(s[k:], d, src, i, version)
+}
+
+// viewOffsetFetchRequestTopicV0 reads elements for as long as they are plain, with views for
+// strings.
+func viewOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.Name, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.PartitionIndexes) || !c.Fits(4, 4*len(m.PartitionIndexes)) {
+			break
+		}
+		c = c.Int32s(4, m.PartitionIndexes)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallOffsetFetchRequestTopicV0 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.Name, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if int(impl.Int32(b[0:])) != len(m.PartitionIndexes) || !c.Fits(4, 4*len(m.PartitionIndexes)) {
+			break
+		}
+		c = c.Int32s(4, m.PartitionIndexes)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeOffsetFetchRequestTopicV0 reads any elements at versions 0-5.
+func slowDecodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	for k := range s {
 		m := &s[k]
@@ -529,6 +615,90 @@ func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d 
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewOffsetFetchRequestTopicV6(s, src, i)
+	} else {
+		k, i = recallOffsetFetchRequestTopicV6(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchRequestTopicV6(s[k:], d, src, i, version)
+}
+
+// viewOffsetFetchRequestTopicV6 reads elements for as long as they are plain, with views for
+// strings.
+func viewOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.Name, c = c.View(1, n)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.PartitionIndexes) || !c.Fits(1, 4*len(m.PartitionIndexes)) {
+			break
+		}
+		c = c.Int32s(1, m.PartitionIndexes)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallOffsetFetchRequestTopicV6 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.Name, c = c.Recall(1)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.PartitionIndexes) || !c.Fits(1, 4*len(m.PartitionIndexes)) {
+			break
+		}
+		c = c.Int32s(1, m.PartitionIndexes)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeOffsetFetchRequestTopicV6 reads any elements at versions 6-7.
+func slowDecodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	for k := range s {
 		m := &s[k]
@@ -546,17 +716,86 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 		return impl.Failed
 	}
 	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.GroupID, src, i)
-		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 3)
-		i = decodeOffsetFetchRequestTopicsV8(&m.Topics.V, n, d, src, i, version)
-		m.MemberID = wire.Null[string]{}
-		m.MemberEpoch = -1
-		i = d.Tags(&m.UnknownTags, src, i)
+	var k int
+	if d.Views() {
+		k, i = viewOffsetFetchRequestGroupV8(s, src, i)
+	} else {
+		k, i = recallOffsetFetchRequestGroupV8(s, d, src, i)
 	}
-	return i
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchRequestGroupV8(s[k:], d, src, i, version)
+}
+
+// viewOffsetFetchRequestGroupV8 reads elements for as long as they are plain, with views for
+// strings.
+func viewOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupID, c = c.View(1, n)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if b[0] > 1 ||
+			m.MemberID.Valid || m.MemberID.V != "" ||
+			b[1] != 0 ||
+			len(m.Topics.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Topics.Valid = b[0] == 1
+		m.MemberEpoch = -1
+		c = c.Skip(2)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallOffsetFetchRequestGroupV8 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(1)
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if b[0] > 1 ||
+			m.MemberID.Valid || m.MemberID.V != "" ||
+			b[1] != 0 ||
+			len(m.Topics.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Topics.Valid = b[0] == 1
+		m.MemberEpoch = -1
+		c = c.Skip(2)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
 }
 
 // decodeOffsetFetchRequestGroupV9 reads count elements at versions 9-10.
@@ -565,18 +804,136 @@ func decodeOffsetFetchRequestGroupV9(p *[]OffsetFetchRequestGroup, count int, d 
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewOffsetFetchRequestGroupV9(s, src, i)
+	} else {
+		k, i = recallOffsetFetchRequestGroupV9(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchRequestGroupV8(s[k:], d, src, i, version)
+}
+
+// viewOffsetFetchRequestGroupV9 reads elements for as long as they are plain, with views for
+// strings.
+func viewOffsetFetchRequestGroupV9(s []OffsetFetchRequestGroup, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.GroupID, c = c.View(1, n)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.MemberID.Valid = n >= 0
+		if impl.Blank(n) && m.MemberID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) {
+				break
+			}
+			m.MemberID.V, c = c.View(1, n)
+		}
+		if !c.Has(6) {
+			break
+		}
+		b = c.Peek(6)
+		if b[4] > 1 ||
+			b[5] != 0 ||
+			len(m.Topics.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.MemberEpoch = impl.Int32(b[0:])
+		m.Topics.Valid = b[4] == 1
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallOffsetFetchRequestGroupV9 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallOffsetFetchRequestGroupV9(s []OffsetFetchRequestGroup, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.GroupID, c = c.Recall(1)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		n = impl.ShortLen(b[0:])
+		m.MemberID.Valid = n >= 0
+		if impl.Blank(n) && m.MemberID.V == "" {
+			c = c.Skip(1)
+		} else {
+			if !c.Fits(1, n) || !c.Expects(1, n) {
+				break
+			}
+			m.MemberID.V, c = c.Recall(1)
+		}
+		if !c.Has(6) {
+			break
+		}
+		b = c.Peek(6)
+		if b[4] > 1 ||
+			b[5] != 0 ||
+			len(m.Topics.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.MemberEpoch = impl.Int32(b[0:])
+		m.Topics.Valid = b[4] == 1
+		c = c.Skip(6)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeOffsetFetchRequestGroupV8 reads any elements at versions 8-10.
+func slowDecodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
 	for k := range s {
 		m := &s[k]
 		i = d.CompactString(&m.GroupID, src, i)
-		i = d.CompactNullString(&m.MemberID, src, i)
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
+		if version >= 9 {
+			i = d.CompactNullString(&m.MemberID, src, i)
+		} else {
+			m.MemberID = wire.Null[string]{}
 		}
-		b = impl.Window(src, i, 4)
-		m.MemberEpoch = impl.Int32(b[0:])
-		i += 4
+		if version >= 9 {
+			if !impl.Has(src, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 4)
+			m.MemberEpoch = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.MemberEpoch = -1
+		}
 		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
 		if version >= 10 {
 			i = decodeOffsetFetchRequestTopicsV10(&m.Topics.V, n, d, src, i, version)
@@ -594,16 +951,88 @@ func decodeOffsetFetchRequestTopicsV8(p *[]OffsetFetchRequestTopics, count int, 
 		return impl.Failed
 	}
 	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Name, src, i)
-		n, i = impl.CompactCount(src, i, 4)
-		i = d.Int32s(&m.PartitionIndexes, n, src, i)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
+	var k int
+	if d.Views() {
+		k, i = viewOffsetFetchRequestTopicsV8(s, src, i)
+	} else {
+		k, i = recallOffsetFetchRequestTopicsV8(s, d, src, i)
 	}
-	return i
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchRequestTopicsV8(s[k:], d, src, i, version)
+}
+
+// viewOffsetFetchRequestTopicsV8 reads elements for as long as they are plain, with views for
+// strings.
+func viewOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.Name, c = c.View(1, n)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.PartitionIndexes) || !c.Fits(1, 4*len(m.PartitionIndexes)) {
+			break
+		}
+		c = c.Int32s(1, m.PartitionIndexes)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallOffsetFetchRequestTopicsV8 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.Name, c = c.Recall(1)
+		b = c.Peek(1)
+		if impl.ShortLen(b[0:]) != len(m.PartitionIndexes) || !c.Fits(1, 4*len(m.PartitionIndexes)) {
+			break
+		}
+		c = c.Int32s(1, m.PartitionIndexes)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.TopicID = wire.UUID{}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
 }
 
 // decodeOffsetFetchRequestTopicsV10 reads count elements at version 10.
@@ -613,18 +1042,60 @@ func decodeOffsetFetchRequestTopicsV10(p *[]OffsetFetchRequestTopics, count int,
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(17) {
+			break
+		}
+		b = c.Peek(17)
+		m.TopicID = impl.UUID(b[0:])
+		if impl.ShortLen(b[16:]) != len(m.PartitionIndexes) || !c.Fits(17, 4*len(m.PartitionIndexes)) {
+			break
+		}
+		c = c.Int32s(17, m.PartitionIndexes)
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if m.Name != "" ||
+			b[0] != 0 ||
+			len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchRequestTopicsV8(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetFetchRequestTopicsV8 reads any elements at versions 8-10.
+func slowDecodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 10 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 10 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 4)
 		i = d.Int32s(&m.PartitionIndexes, n, src, i)
-		m.Name = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -699,6 +1170,33 @@ func (m *OffsetFetchRequest) encodeV6(e *impl.Encoder, dst []byte, i int, versio
 
 // encodeOffsetFetchRequestTopicV0 writes the elements at versions 0-5.
 func encodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Name) > impl.MaxShortLen ||
+			len(m.PartitionIndexes) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.Name)+4*len(m.PartitionIndexes)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.Name)))
+		c = c.PutString(2, m.Name)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.PartitionIndexes)))
+		c = c.PutInt32s(4, m.PartitionIndexes)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchRequestTopicV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetFetchRequestTopicV0 writes any elements at versions 0-5.
+func slowEncodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -713,6 +1211,36 @@ func encodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, e *impl.Encode
 
 // encodeOffsetFetchRequestTopicV6 writes the elements at versions 6-7.
 func encodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Name) > impl.MaxShortLen ||
+			len(m.PartitionIndexes) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(3+len(m.Name)+4*len(m.PartitionIndexes)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Name))
+		c = c.PutString(1, m.Name)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.PartitionIndexes))
+		c = c.PutInt32s(1, m.PartitionIndexes)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchRequestTopicV6(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetFetchRequestTopicV6 writes any elements at versions 6-7.
+func slowEncodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
@@ -725,29 +1253,83 @@ func encodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, e *impl.Encode
 
 // encodeOffsetFetchRequestGroupV8 writes the elements at version 8.
 func encodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		i = e.CompactString(dst, i, m.GroupID)
-		i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-		i = encodeOffsetFetchRequestTopicsV8(m.Topics.V, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.Topics.V) != 0 ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(3+len(m.GroupID)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupID))
+		c = c.PutString(1, m.GroupID)
+		b = c.Peek(2)
+		impl.PutShortLen(b[0:], impl.NullLen(0, m.Topics.Valid))
+		b[1] = 0 // no tags
+		c = c.Skip(2)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchRequestGroupV8(s[k:], e, dst, i, version)
 }
 
 // encodeOffsetFetchRequestGroupV9 writes the elements at versions 9-10.
 func encodeOffsetFetchRequestGroupV9(s []OffsetFetchRequestGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.GroupID) > impl.MaxShortLen ||
+			len(m.MemberID.V) != 0 && !m.MemberID.Valid ||
+			len(m.MemberID.V) > impl.MaxShortLen ||
+			len(m.Topics.V) != 0 ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(8+len(m.GroupID)+len(m.MemberID.V)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.GroupID))
+		c = c.PutString(1, m.GroupID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], impl.NullLen(len(m.MemberID.V), m.MemberID.Valid))
+		c = c.PutString(1, m.MemberID.V)
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.MemberEpoch)
+		impl.PutShortLen(b[4:], impl.NullLen(0, m.Topics.Valid))
+		b[5] = 0 // no tags
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchRequestGroupV8(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetFetchRequestGroupV8 writes any elements at versions 8-10.
+func slowEncodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.GroupID)
-		i = e.CompactNullString(dst, i, &m.MemberID)
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
+		if version >= 9 {
+			i = e.CompactNullString(dst, i, &m.MemberID)
 		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.MemberEpoch)
-		i += 4
+		if version >= 9 {
+			if !impl.Has(dst, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.MemberEpoch)
+			i += 4
+		}
 		i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
 		if version >= 10 {
 			i = encodeOffsetFetchRequestTopicsV10(m.Topics.V, e, dst, i, version)
@@ -761,33 +1343,85 @@ func encodeOffsetFetchRequestGroupV9(s []OffsetFetchRequestGroup, e *impl.Encode
 
 // encodeOffsetFetchRequestTopicsV8 writes the elements at versions 8-9.
 func encodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Name) > impl.MaxShortLen ||
+			m.Name == "" && m.TopicID != (wire.UUID{}) ||
+			len(m.PartitionIndexes) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(3+len(m.Name)+4*len(m.PartitionIndexes)) {
+			break
 		}
-		i = e.CompactString(dst, i, m.Name)
-		i = e.CompactCount(dst, i, len(m.PartitionIndexes))
-		i = impl.PutInt32s(dst, i, m.PartitionIndexes)
-		i = e.Tags(dst, i, &m.UnknownTags)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Name))
+		c = c.PutString(1, m.Name)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.PartitionIndexes))
+		c = c.PutInt32s(1, m.PartitionIndexes)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
 	}
-	return i
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchRequestTopicsV8(s[k:], e, dst, i, version)
 }
 
 // encodeOffsetFetchRequestTopicsV10 writes the elements at version 10.
 func encodeOffsetFetchRequestTopicsV10(s []OffsetFetchRequestTopics, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if m.TopicID == (wire.UUID{}) && m.Name != "" ||
+			len(m.PartitionIndexes) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(18+4*len(m.PartitionIndexes)) {
+			break
+		}
+		b = c.Peek(17)
+		impl.PutUUID(b[0:], m.TopicID)
+		impl.PutShortLen(b[16:], len(m.PartitionIndexes))
+		c = c.PutInt32s(17, m.PartitionIndexes)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchRequestTopicsV8(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetFetchRequestTopicsV8 writes any elements at versions 8-10.
+func slowEncodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Name != "" {
+		if version >= 10 && m.TopicID == (wire.UUID{}) && m.Name != "" {
 			return e.Unpaired(i, "Name", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 10 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 10 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 10 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.PartitionIndexes))
 		i = impl.PutInt32s(dst, i, m.PartitionIndexes)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -971,7 +1605,11 @@ func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, 
 		m := &s[k]
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 16)
-		i = decodeOffsetFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		if version >= 5 {
+			i = decodeOffsetFetchResponsePartitionV5(&m.Partitions, n, d, src, i, version)
+		} else {
+			i = decodeOffsetFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -994,12 +1632,66 @@ func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, 
 	return i
 }
 
-// decodeOffsetFetchResponsePartitionV0 reads count elements at versions 0-5.
+// decodeOffsetFetchResponsePartitionV0 reads count elements at versions 0-4.
 func decodeOffsetFetchResponsePartitionV0(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponsePartition).retire, (*OffsetFetchResponsePartition).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(16)
+		if !impl.BlankInt16(b[12:]) || len(m.Metadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.Metadata.Valid = b[13] == 0
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[14:]))
+		m.CommittedLeaderEpoch = -1
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchResponsePartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeOffsetFetchResponsePartitionV5 reads count elements at version 5.
+func decodeOffsetFetchResponsePartitionV5(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponsePartition).retire, (*OffsetFetchResponsePartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(20)
+		if !impl.BlankInt16(b[16:]) || len(m.Metadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		m.Metadata.Valid = b[17] == 0
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[18:]))
+		c = c.Skip(20)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchResponsePartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetFetchResponsePartitionV0 reads any elements at versions 0-5.
+func slowDecodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1039,6 +1731,33 @@ func decodeOffsetFetchResponsePartitionV6(p *[]OffsetFetchResponsePartition, cou
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(20)
+		if b[16] > 1 ||
+			b[19] != 0 ||
+			len(m.Metadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		m.Metadata.Valid = b[16] == 1
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[17:]))
+		c = c.Skip(20)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchResponsePartitionV6(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetFetchResponsePartitionV6 reads any elements at versions 6-7.
+func slowDecodeOffsetFetchResponsePartitionV6(s []OffsetFetchResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(src, i, 16) {
@@ -1073,11 +1792,7 @@ func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, 
 		m := &s[k]
 		i = d.CompactString(&m.GroupID, src, i)
 		n, i = impl.CompactCount(src, i, 2)
-		if version >= 10 {
-			i = decodeOffsetFetchResponseTopicsV10(&m.Topics, n, d, src, i, version)
-		} else {
-			i = decodeOffsetFetchResponseTopicsV8(&m.Topics, n, d, src, i, version)
-		}
+		i = decodeOffsetFetchResponseTopicsV8(&m.Topics, n, d, src, i, version)
 		if !impl.Has(src, i, 2) {
 			return impl.Failed
 		}
@@ -1089,26 +1804,8 @@ func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, 
 	return i
 }
 
-// decodeOffsetFetchResponseTopicsV8 reads count elements at versions 8-9.
+// decodeOffsetFetchResponseTopicsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopics).retire, (*OffsetFetchResponseTopics).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Name, src, i)
-		n, i = impl.CompactCount(src, i, 20)
-		i = decodeOffsetFetchResponsePartitionsV8(&m.Partitions, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeOffsetFetchResponseTopicsV10 reads count elements at version 10.
-func decodeOffsetFetchResponseTopicsV10(p *[]OffsetFetchResponseTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopics).retire, (*OffsetFetchResponseTopics).revive) {
 		return impl.Failed
 	}
@@ -1117,15 +1814,23 @@ func decodeOffsetFetchResponseTopicsV10(p *[]OffsetFetchResponseTopics, count in
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 10 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 10 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 20)
 		i = decodeOffsetFetchResponsePartitionsV8(&m.Partitions, n, d, src, i, version)
-		m.Name = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1137,6 +1842,33 @@ func decodeOffsetFetchResponsePartitionsV8(p *[]OffsetFetchResponsePartitions, c
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(20)
+		if b[16] > 1 ||
+			b[19] != 0 ||
+			len(m.Metadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		m.Metadata.Valid = b[16] == 1
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[17:]))
+		c = c.Skip(20)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetFetchResponsePartitionsV8(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetFetchResponsePartitionsV8 reads any elements at versions 8-10.
+func slowDecodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1234,7 +1966,11 @@ func encodeOffsetFetchResponseTopicV0(s []OffsetFetchResponseTopic, e *impl.Enco
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetFetchResponsePartitionV0(m.Partitions, e, dst, i, version)
+		if version >= 5 {
+			i = encodeOffsetFetchResponsePartitionV5(m.Partitions, e, dst, i, version)
+		} else {
+			i = encodeOffsetFetchResponsePartitionV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -1251,8 +1987,57 @@ func encodeOffsetFetchResponseTopicV6(s []OffsetFetchResponseTopic, e *impl.Enco
 	return i
 }
 
-// encodeOffsetFetchResponsePartitionV0 writes the elements at versions 0-5.
+// encodeOffsetFetchResponsePartitionV0 writes the elements at versions 0-4.
 func encodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(16)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt16(b[12:], int16(impl.NullLen(0, m.Metadata.Valid)))
+		impl.PutInt16(b[14:], int16(m.ErrorCode))
+		c = c.Skip(16)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchResponsePartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeOffsetFetchResponsePartitionV5 writes the elements at version 5.
+func encodeOffsetFetchResponsePartitionV5(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(20)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		impl.PutInt16(b[16:], int16(impl.NullLen(0, m.Metadata.Valid)))
+		impl.PutInt16(b[18:], int16(m.ErrorCode))
+		c = c.Skip(20)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchResponsePartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetFetchResponsePartitionV0 writes any elements at versions 0-5.
+func slowEncodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1288,6 +2073,32 @@ func encodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, e *i
 // encodeOffsetFetchResponsePartitionV6 writes the elements at versions 6-7.
 func encodeOffsetFetchResponsePartitionV6(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(20)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		impl.PutShortLen(b[16:], impl.NullLen(0, m.Metadata.Valid))
+		impl.PutInt16(b[17:], int16(m.ErrorCode))
+		b[19] = 0 // no tags
+		c = c.Skip(20)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchResponsePartitionV6(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetFetchResponsePartitionV6 writes any elements at versions 6-7.
+func slowEncodeOffsetFetchResponsePartitionV6(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(dst, i, 16) {
@@ -1317,11 +2128,7 @@ func encodeOffsetFetchResponseGroupV8(s []OffsetFetchResponseGroup, e *impl.Enco
 		m := &s[k]
 		i = e.CompactString(dst, i, m.GroupID)
 		i = e.CompactCount(dst, i, len(m.Topics))
-		if version >= 10 {
-			i = encodeOffsetFetchResponseTopicsV10(m.Topics, e, dst, i, version)
-		} else {
-			i = encodeOffsetFetchResponseTopicsV8(m.Topics, e, dst, i, version)
-		}
+		i = encodeOffsetFetchResponseTopicsV8(m.Topics, e, dst, i, version)
 		if !impl.Has(dst, i, 2) {
 			return impl.Failed
 		}
@@ -1333,35 +2140,28 @@ func encodeOffsetFetchResponseGroupV8(s []OffsetFetchResponseGroup, e *impl.Enco
 	return i
 }
 
-// encodeOffsetFetchResponseTopicsV8 writes the elements at versions 8-9.
+// encodeOffsetFetchResponseTopicsV8 writes the elements at versions 8-10.
 func encodeOffsetFetchResponseTopicsV8(s []OffsetFetchResponseTopics, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
-		}
-		i = e.CompactString(dst, i, m.Name)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeOffsetFetchResponsePartitionsV8(m.Partitions, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeOffsetFetchResponseTopicsV10 writes the elements at version 10.
-func encodeOffsetFetchResponseTopicsV10(s []OffsetFetchResponseTopics, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Name != "" {
+		if version >= 10 && m.TopicID == (wire.UUID{}) && m.Name != "" {
 			return e.Unpaired(i, "Name", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 10 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 10 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 10 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
 		i = encodeOffsetFetchResponsePartitionsV8(m.Partitions, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -1371,6 +2171,32 @@ func encodeOffsetFetchResponseTopicsV10(s []OffsetFetchResponseTopics, e *impl.E
 
 // encodeOffsetFetchResponsePartitionsV8 writes the elements at versions 8-10.
 func encodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(20)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		impl.PutShortLen(b[16:], impl.NullLen(0, m.Metadata.Valid))
+		impl.PutInt16(b[17:], int16(m.ErrorCode))
+		b[19] = 0 // no tags
+		c = c.Skip(20)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetFetchResponsePartitionsV8(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetFetchResponsePartitionsV8 writes any elements at versions 8-10.
+func slowEncodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

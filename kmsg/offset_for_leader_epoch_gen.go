@@ -169,21 +169,24 @@ func (m *OffsetForLeaderEpochRequest) Decode(d *wire.Decoder, src []byte, versio
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetForLeaderEpochRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 4:
-			i = m.encodeV4(&e, buf, len(dst), version)
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetForLeaderEpochRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 4:
+		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetForLeaderEpochRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -249,21 +252,24 @@ func (m *OffsetForLeaderEpochResponse) Decode(d *wire.Decoder, src []byte, versi
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetForLeaderEpochResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 4:
-			i = m.encodeV4(&e, buf, len(dst), version)
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&offsetForLeaderEpochResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 4:
+		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&offsetForLeaderEpochResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -339,7 +345,11 @@ func decodeOffsetForLeaderEpochRequestTopicV0(p *[]OffsetForLeaderEpochRequestTo
 		m := &s[k]
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 8)
-		i = decodeOffsetForLeaderEpochRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		if version >= 2 {
+			i = decodeOffsetForLeaderEpochRequestPartitionV2(&m.Partitions, n, d, src, i, version)
+		} else {
+			i = decodeOffsetForLeaderEpochRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -362,12 +372,62 @@ func decodeOffsetForLeaderEpochRequestTopicV4(p *[]OffsetForLeaderEpochRequestTo
 	return i
 }
 
-// decodeOffsetForLeaderEpochRequestPartitionV0 reads count elements at versions 0-3.
+// decodeOffsetForLeaderEpochRequestPartitionV0 reads count elements at versions 0-1.
 func decodeOffsetForLeaderEpochRequestPartitionV0(p *[]OffsetForLeaderEpochRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetForLeaderEpochRequestPartition).retire, (*OffsetForLeaderEpochRequestPartition).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 8)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(8)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.LeaderEpoch = impl.Int32(b[4:])
+		m.CurrentLeaderEpoch = -1
+		c = c.Skip(8)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetForLeaderEpochRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeOffsetForLeaderEpochRequestPartitionV2 reads count elements at versions 2-3.
+func decodeOffsetForLeaderEpochRequestPartitionV2(p *[]OffsetForLeaderEpochRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetForLeaderEpochRequestPartition).retire, (*OffsetForLeaderEpochRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 12)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(12)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.LeaderEpoch = impl.Int32(b[8:])
+		c = c.Skip(12)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetForLeaderEpochRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetForLeaderEpochRequestPartitionV0 reads any elements at versions 0-3.
+func slowDecodeOffsetForLeaderEpochRequestPartitionV0(s []OffsetForLeaderEpochRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -404,6 +464,29 @@ func decodeOffsetForLeaderEpochRequestPartitionV4(p *[]OffsetForLeaderEpochReque
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 13)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(13)
+		if b[12] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.LeaderEpoch = impl.Int32(b[8:])
+		c = c.Skip(13)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetForLeaderEpochRequestPartitionV4(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetForLeaderEpochRequestPartitionV4 reads any elements at version 4.
+func slowDecodeOffsetForLeaderEpochRequestPartitionV4(s []OffsetForLeaderEpochRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -463,7 +546,11 @@ func encodeOffsetForLeaderEpochRequestTopicV0(s []OffsetForLeaderEpochRequestTop
 		}
 		i = e.String(dst, i, m.Topic)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetForLeaderEpochRequestPartitionV0(m.Partitions, e, dst, i, version)
+		if version >= 2 {
+			i = encodeOffsetForLeaderEpochRequestPartitionV2(m.Partitions, e, dst, i, version)
+		} else {
+			i = encodeOffsetForLeaderEpochRequestPartitionV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -480,8 +567,53 @@ func encodeOffsetForLeaderEpochRequestTopicV4(s []OffsetForLeaderEpochRequestTop
 	return i
 }
 
-// encodeOffsetForLeaderEpochRequestPartitionV0 writes the elements at versions 0-3.
+// encodeOffsetForLeaderEpochRequestPartitionV0 writes the elements at versions 0-1.
 func encodeOffsetForLeaderEpochRequestPartitionV0(s []OffsetForLeaderEpochRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 8)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(8)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.LeaderEpoch)
+		c = c.Skip(8)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetForLeaderEpochRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeOffsetForLeaderEpochRequestPartitionV2 writes the elements at versions 2-3.
+func encodeOffsetForLeaderEpochRequestPartitionV2(s []OffsetForLeaderEpochRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 12)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(12)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt32(b[8:], m.LeaderEpoch)
+		c = c.Skip(12)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetForLeaderEpochRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetForLeaderEpochRequestPartitionV0 writes any elements at versions 0-3.
+func slowEncodeOffsetForLeaderEpochRequestPartitionV0(s []OffsetForLeaderEpochRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -514,6 +646,30 @@ func encodeOffsetForLeaderEpochRequestPartitionV0(s []OffsetForLeaderEpochReques
 
 // encodeOffsetForLeaderEpochRequestPartitionV4 writes the elements at version 4.
 func encodeOffsetForLeaderEpochRequestPartitionV4(s []OffsetForLeaderEpochRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 13)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(13)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt32(b[8:], m.LeaderEpoch)
+		b[12] = 0 // no tags
+		c = c.Skip(13)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetForLeaderEpochRequestPartitionV4(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetForLeaderEpochRequestPartitionV4 writes any elements at version 4.
+func slowEncodeOffsetForLeaderEpochRequestPartitionV4(s []OffsetForLeaderEpochRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -639,7 +795,11 @@ func decodeOffsetForLeaderEpochResponseTopicResultV0(p *[]OffsetForLeaderEpochRe
 		m := &s[k]
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 14)
-		i = decodeOffsetForLeaderEpochResponseEpochEndOffsetV0(&m.Partitions, n, d, src, i, version)
+		if version >= 1 {
+			i = decodeOffsetForLeaderEpochResponseEpochEndOffsetV1(&m.Partitions, n, d, src, i, version)
+		} else {
+			i = decodeOffsetForLeaderEpochResponseEpochEndOffsetV0(&m.Partitions, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -662,12 +822,64 @@ func decodeOffsetForLeaderEpochResponseTopicResultV4(p *[]OffsetForLeaderEpochRe
 	return i
 }
 
-// decodeOffsetForLeaderEpochResponseEpochEndOffsetV0 reads count elements at versions 0-3.
+// decodeOffsetForLeaderEpochResponseEpochEndOffsetV0 reads count elements at version 0.
 func decodeOffsetForLeaderEpochResponseEpochEndOffsetV0(p *[]OffsetForLeaderEpochResponseEpochEndOffset, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetForLeaderEpochResponseEpochEndOffset).retire, (*OffsetForLeaderEpochResponseEpochEndOffset).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(14)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.Partition = impl.Int32(b[2:])
+		m.EndOffset = impl.Int64(b[6:])
+		m.LeaderEpoch = -1
+		c = c.Skip(14)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s[k:], d, src, i, version)
+}
+
+// decodeOffsetForLeaderEpochResponseEpochEndOffsetV1 reads count elements at versions 1-3.
+func decodeOffsetForLeaderEpochResponseEpochEndOffsetV1(p *[]OffsetForLeaderEpochResponseEpochEndOffset, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetForLeaderEpochResponseEpochEndOffset).retire, (*OffsetForLeaderEpochResponseEpochEndOffset).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(18)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.Partition = impl.Int32(b[2:])
+		m.LeaderEpoch = impl.Int32(b[6:])
+		m.EndOffset = impl.Int64(b[10:])
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetForLeaderEpochResponseEpochEndOffsetV0 reads any elements at versions 0-3.
+func slowDecodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s []OffsetForLeaderEpochResponseEpochEndOffset, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -705,6 +917,30 @@ func decodeOffsetForLeaderEpochResponseEpochEndOffsetV4(p *[]OffsetForLeaderEpoc
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 19)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(19)
+		if b[18] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.Partition = impl.Int32(b[2:])
+		m.LeaderEpoch = impl.Int32(b[6:])
+		m.EndOffset = impl.Int64(b[10:])
+		c = c.Skip(19)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeOffsetForLeaderEpochResponseEpochEndOffsetV4(s[k:], d, src, i, version)
+}
+
+// slowDecodeOffsetForLeaderEpochResponseEpochEndOffsetV4 reads any elements at version 4.
+func slowDecodeOffsetForLeaderEpochResponseEpochEndOffsetV4(s []OffsetForLeaderEpochResponseEpochEndOffset, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -765,7 +1001,11 @@ func encodeOffsetForLeaderEpochResponseTopicResultV0(s []OffsetForLeaderEpochRes
 		}
 		i = e.String(dst, i, m.Topic)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetForLeaderEpochResponseEpochEndOffsetV0(m.Partitions, e, dst, i, version)
+		if version >= 1 {
+			i = encodeOffsetForLeaderEpochResponseEpochEndOffsetV1(m.Partitions, e, dst, i, version)
+		} else {
+			i = encodeOffsetForLeaderEpochResponseEpochEndOffsetV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -782,8 +1022,55 @@ func encodeOffsetForLeaderEpochResponseTopicResultV4(s []OffsetForLeaderEpochRes
 	return i
 }
 
-// encodeOffsetForLeaderEpochResponseEpochEndOffsetV0 writes the elements at versions 0-3.
+// encodeOffsetForLeaderEpochResponseEpochEndOffsetV0 writes the elements at version 0.
 func encodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s []OffsetForLeaderEpochResponseEpochEndOffset, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(14)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.Partition)
+		impl.PutInt64(b[6:], m.EndOffset)
+		c = c.Skip(14)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s[k:], e, dst, i, version)
+}
+
+// encodeOffsetForLeaderEpochResponseEpochEndOffsetV1 writes the elements at versions 1-3.
+func encodeOffsetForLeaderEpochResponseEpochEndOffsetV1(s []OffsetForLeaderEpochResponseEpochEndOffset, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.Partition)
+		impl.PutInt32(b[6:], m.LeaderEpoch)
+		impl.PutInt64(b[10:], m.EndOffset)
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetForLeaderEpochResponseEpochEndOffsetV0 writes any elements at versions 0-3.
+func slowEncodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s []OffsetForLeaderEpochResponseEpochEndOffset, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -817,6 +1104,31 @@ func encodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s []OffsetForLeaderEpoch
 
 // encodeOffsetForLeaderEpochResponseEpochEndOffsetV4 writes the elements at version 4.
 func encodeOffsetForLeaderEpochResponseEpochEndOffsetV4(s []OffsetForLeaderEpochResponseEpochEndOffset, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 19)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(19)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.Partition)
+		impl.PutInt32(b[6:], m.LeaderEpoch)
+		impl.PutInt64(b[10:], m.EndOffset)
+		b[18] = 0 // no tags
+		c = c.Skip(19)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeOffsetForLeaderEpochResponseEpochEndOffsetV4(s[k:], e, dst, i, version)
+}
+
+// slowEncodeOffsetForLeaderEpochResponseEpochEndOffsetV4 writes any elements at version 4.
+func slowEncodeOffsetForLeaderEpochResponseEpochEndOffsetV4(s []OffsetForLeaderEpochResponseEpochEndOffset, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

@@ -261,21 +261,24 @@ func (m *ProduceRequest) Decode(d *wire.Decoder, src []byte, version int16) (res
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ProduceRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 9 && version <= 13:
-			i = m.encodeV9(&e, buf, len(dst), version)
-		case version >= 0 && version <= 8:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&produceRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 9 && version <= 13:
+		i = m.encodeV9(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 8:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&produceRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -339,21 +342,24 @@ func (m *ProduceResponse) Decode(d *wire.Decoder, src []byte, version int16) (re
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ProduceResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 9 && version <= 13:
-			i = m.encodeV9(&e, buf, len(dst), version)
-		case version >= 0 && version <= 8:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&produceResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 9 && version <= 13:
+		i = m.encodeV9(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 8:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&produceResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -446,11 +452,7 @@ func (m *ProduceRequest) decodeV9(d *impl.Decoder, src []byte, i int, version in
 	m.TimeoutMs = impl.Int32(b[2:])
 	i += 6
 	n, i = impl.CompactCount(src, i, 2)
-	if version >= 13 {
-		i = decodeProduceRequestTopicProduceDataV13(&m.TopicData, n, d, src, i, version)
-	} else {
-		i = decodeProduceRequestTopicProduceDataV9(&m.TopicData, n, d, src, i, version)
-	}
+	i = decodeProduceRequestTopicProduceDataV9(&m.TopicData, n, d, src, i, version)
 	i = d.Tags(&m.UnknownTags, src, i)
 	return i
 }
@@ -473,26 +475,8 @@ func decodeProduceRequestTopicProduceDataV0(p *[]ProduceRequestTopicProduceData,
 	return i
 }
 
-// decodeProduceRequestTopicProduceDataV9 reads count elements at versions 9-12.
+// decodeProduceRequestTopicProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).retire, (*ProduceRequestTopicProduceData).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Name, src, i)
-		n, i = impl.CompactCount(src, i, 6)
-		i = decodeProduceRequestPartitionProduceDataV9(&m.PartitionData, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeProduceRequestTopicProduceDataV13 reads count elements at version 13.
-func decodeProduceRequestTopicProduceDataV13(p *[]ProduceRequestTopicProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).retire, (*ProduceRequestTopicProduceData).revive) {
 		return impl.Failed
 	}
@@ -501,15 +485,23 @@ func decodeProduceRequestTopicProduceDataV13(p *[]ProduceRequestTopicProduceData
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 13 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 13 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 6)
 		i = decodeProduceRequestPartitionProduceDataV9(&m.PartitionData, n, d, src, i, version)
-		m.Name = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -521,6 +513,34 @@ func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProd
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(8) {
+			break
+		}
+		b = c.Peek(8)
+		m.Index = impl.Int32(b[0:])
+		if n = int(impl.Int32(b[4:])); !c.Fits(8, n) {
+			break
+		}
+		m.Records, c = c.Bytes(8, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeProduceRequestPartitionProduceDataV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeProduceRequestPartitionProduceDataV0 reads any elements at versions 0-8.
+func slowDecodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionProduceData, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -542,6 +562,42 @@ func decodeProduceRequestPartitionProduceDataV9(p *[]ProduceRequestPartitionProd
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.Index = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); c.Fits(5, n) {
+			m.Records, c = c.Bytes(5, n)
+		} else if n, c = c.Widen(5, n); c.Fits(5, n) {
+			m.Records, c = c.Bytes(5, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeProduceRequestPartitionProduceDataV9(s[k:], d, src, i, version)
+}
+
+// slowDecodeProduceRequestPartitionProduceDataV9 reads any elements at versions 9-13.
+func slowDecodeProduceRequestPartitionProduceDataV9(s []ProduceRequestPartitionProduceData, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -593,11 +649,7 @@ func (m *ProduceRequest) encodeV9(e *impl.Encoder, dst []byte, i int, version in
 	impl.PutInt32(b[2:], m.TimeoutMs)
 	i += 6
 	i = e.CompactCount(dst, i, len(m.TopicData))
-	if version >= 13 {
-		i = encodeProduceRequestTopicProduceDataV13(m.TopicData, e, dst, i, version)
-	} else {
-		i = encodeProduceRequestTopicProduceDataV9(m.TopicData, e, dst, i, version)
-	}
+	i = encodeProduceRequestTopicProduceDataV9(m.TopicData, e, dst, i, version)
 	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
@@ -619,35 +671,28 @@ func encodeProduceRequestTopicProduceDataV0(s []ProduceRequestTopicProduceData, 
 	return i
 }
 
-// encodeProduceRequestTopicProduceDataV9 writes the elements at versions 9-12.
+// encodeProduceRequestTopicProduceDataV9 writes the elements at versions 9-13.
 func encodeProduceRequestTopicProduceDataV9(s []ProduceRequestTopicProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
-		}
-		i = e.CompactString(dst, i, m.Name)
-		i = e.CompactCount(dst, i, len(m.PartitionData))
-		i = encodeProduceRequestPartitionProduceDataV9(m.PartitionData, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeProduceRequestTopicProduceDataV13 writes the elements at version 13.
-func encodeProduceRequestTopicProduceDataV13(s []ProduceRequestTopicProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Name != "" {
+		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Name != "" {
 			return e.Unpaired(i, "Name", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 13 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 13 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 13 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.PartitionData))
 		i = encodeProduceRequestPartitionProduceDataV9(m.PartitionData, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -657,6 +702,31 @@ func encodeProduceRequestTopicProduceDataV13(s []ProduceRequestTopicProduceData,
 
 // encodeProduceRequestPartitionProduceDataV0 writes the elements at versions 0-8.
 func encodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if m.Records == nil ||
+			len(m.Records) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(8+len(m.Records)) {
+			break
+		}
+		b = c.Peek(8)
+		impl.PutInt32(b[0:], m.Index)
+		impl.PutInt32(b[4:], int32(len(m.Records)))
+		c = c.PutBytes(8, m.Records)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeProduceRequestPartitionProduceDataV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeProduceRequestPartitionProduceDataV0 writes any elements at versions 0-8.
+func slowEncodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -676,6 +746,34 @@ func encodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionProdu
 
 // encodeProduceRequestPartitionProduceDataV9 writes the elements at versions 9-13.
 func encodeProduceRequestPartitionProduceDataV9(s []ProduceRequestPartitionProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if m.Records == nil ||
+			len(m.Records) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.Records)) {
+			break
+		}
+		b = c.Peek(5)
+		impl.PutInt32(b[0:], m.Index)
+		impl.PutShortLen(b[4:], len(m.Records))
+		c = c.PutBytes(5, m.Records)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeProduceRequestPartitionProduceDataV9(s[k:], e, dst, i, version)
+}
+
+// slowEncodeProduceRequestPartitionProduceDataV9 writes any elements at versions 9-13.
+func slowEncodeProduceRequestPartitionProduceDataV9(s []ProduceRequestPartitionProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -782,11 +880,7 @@ func (m *ProduceResponse) decodeV9(d *impl.Decoder, src []byte, i int, version i
 	var b []byte
 	var n int
 	n, i = impl.CompactCount(src, i, 2)
-	if version >= 13 {
-		i = decodeProduceResponseTopicProduceResponseV13(&m.Responses, n, d, src, i, version)
-	} else {
-		i = decodeProduceResponseTopicProduceResponseV9(&m.Responses, n, d, src, i, version)
-	}
+	i = decodeProduceResponseTopicProduceResponseV9(&m.Responses, n, d, src, i, version)
 	if !impl.Has(src, i, 4) {
 		return impl.Failed
 	}
@@ -840,26 +934,8 @@ func decodeProduceResponseTopicProduceResponseV0(p *[]ProduceResponseTopicProduc
 	return i
 }
 
-// decodeProduceResponseTopicProduceResponseV9 reads count elements at versions 9-12.
+// decodeProduceResponseTopicProduceResponseV9 reads count elements at versions 9-13.
 func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).retire, (*ProduceResponseTopicProduceResponse).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Name, src, i)
-		n, i = impl.CompactCount(src, i, 33)
-		i = decodeProduceResponsePartitionProduceResponseV9(&m.PartitionResponses, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeProduceResponseTopicProduceResponseV13 reads count elements at version 13.
-func decodeProduceResponseTopicProduceResponseV13(p *[]ProduceResponseTopicProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).retire, (*ProduceResponseTopicProduceResponse).revive) {
 		return impl.Failed
 	}
@@ -868,15 +944,23 @@ func decodeProduceResponseTopicProduceResponseV13(p *[]ProduceResponseTopicProdu
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 13 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 13 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 33)
 		i = decodeProduceResponsePartitionProduceResponseV9(&m.PartitionResponses, n, d, src, i, version)
-		m.Name = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -995,6 +1079,28 @@ func decodeProduceResponseBatchIndexAndErrorMessageV8(p *[]ProduceResponseBatchI
 	}
 	s := *p
 	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if !impl.BlankInt16(b[4:]) || len(m.BatchIndexErrorMessage.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.BatchIndex = impl.Int32(b[0:])
+		m.BatchIndexErrorMessage.Valid = b[5] == 0
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeProduceResponseBatchIndexAndErrorMessageV8(s[k:], d, src, i, version)
+}
+
+// slowDecodeProduceResponseBatchIndexAndErrorMessageV8 reads any elements at version 8.
+func slowDecodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBatchIndexAndErrorMessage, d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(src, i, 4) {
@@ -1015,6 +1121,30 @@ func decodeProduceResponseBatchIndexAndErrorMessageV9(p *[]ProduceResponseBatchI
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if b[4] > 1 ||
+			b[5] != 0 ||
+			len(m.BatchIndexErrorMessage.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.BatchIndex = impl.Int32(b[0:])
+		m.BatchIndexErrorMessage.Valid = b[4] == 1
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeProduceResponseBatchIndexAndErrorMessageV9(s[k:], d, src, i, version)
+}
+
+// slowDecodeProduceResponseBatchIndexAndErrorMessageV9 reads any elements at versions 9-13.
+func slowDecodeProduceResponseBatchIndexAndErrorMessageV9(s []ProduceResponseBatchIndexAndErrorMessage, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1050,6 +1180,112 @@ func decodeProduceResponseNodeEndpointV10(p *[]ProduceResponseNodeEndpoint, coun
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewProduceResponseNodeEndpointV10(s, src, i)
+	} else {
+		k, i = recallProduceResponseNodeEndpointV10(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeProduceResponseNodeEndpointV10(s[k:], d, src, i, version)
+}
+
+// viewProduceResponseNodeEndpointV10 reads elements for as long as they are plain, with views
+// for strings.
+func viewProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.NodeID = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
+			break
+		}
+		m.Host, c = c.View(5, n)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.Port = impl.Int32(b[0:])
+		n = impl.ShortLen(b[4:])
+		m.Rack.Valid = n >= 0
+		if impl.Blank(n) && m.Rack.V == "" {
+			c = c.Skip(5)
+		} else {
+			if !c.Fits(5, n) {
+				break
+			}
+			m.Rack.V, c = c.View(5, n)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallProduceResponseNodeEndpointV10 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.NodeID = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
+			break
+		}
+		m.Host, c = c.Recall(5)
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		m.Port = impl.Int32(b[0:])
+		n = impl.ShortLen(b[4:])
+		m.Rack.Valid = n >= 0
+		if impl.Blank(n) && m.Rack.V == "" {
+			c = c.Skip(5)
+		} else {
+			if !c.Fits(5, n) || !c.Expects(5, n) {
+				break
+			}
+			m.Rack.V, c = c.Recall(5)
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeProduceResponseNodeEndpointV10 reads any elements at versions 10-13.
+func slowDecodeProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1101,11 +1337,7 @@ func (m *ProduceResponse) encodeV9(e *impl.Encoder, dst []byte, i int, version i
 		return e.Absent(i, "NodeEndpoints")
 	}
 	i = e.CompactCount(dst, i, len(m.Responses))
-	if version >= 13 {
-		i = encodeProduceResponseTopicProduceResponseV13(m.Responses, e, dst, i, version)
-	} else {
-		i = encodeProduceResponseTopicProduceResponseV9(m.Responses, e, dst, i, version)
-	}
+	i = encodeProduceResponseTopicProduceResponseV9(m.Responses, e, dst, i, version)
 	if !impl.Has(dst, i, 4) {
 		return impl.Failed
 	}
@@ -1149,35 +1381,28 @@ func encodeProduceResponseTopicProduceResponseV0(s []ProduceResponseTopicProduce
 	return i
 }
 
-// encodeProduceResponseTopicProduceResponseV9 writes the elements at versions 9-12.
+// encodeProduceResponseTopicProduceResponseV9 writes the elements at versions 9-13.
 func encodeProduceResponseTopicProduceResponseV9(s []ProduceResponseTopicProduceResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
-		}
-		i = e.CompactString(dst, i, m.Name)
-		i = e.CompactCount(dst, i, len(m.PartitionResponses))
-		i = encodeProduceResponsePartitionProduceResponseV9(m.PartitionResponses, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeProduceResponseTopicProduceResponseV13 writes the elements at version 13.
-func encodeProduceResponseTopicProduceResponseV13(s []ProduceResponseTopicProduceResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Name != "" {
+		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Name != "" {
 			return e.Unpaired(i, "Name", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 13 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 13 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 13 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.PartitionResponses))
 		i = encodeProduceResponsePartitionProduceResponseV9(m.PartitionResponses, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -1275,6 +1500,28 @@ func (m *ProduceResponsePartitionProduceResponse) encodeTags(e *impl.Encoder, ds
 // encodeProduceResponseBatchIndexAndErrorMessageV8 writes the elements at version 8.
 func encodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBatchIndexAndErrorMessage, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.BatchIndexErrorMessage.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.BatchIndex)
+		impl.PutInt16(b[4:], int16(impl.NullLen(0, m.BatchIndexErrorMessage.Valid)))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeProduceResponseBatchIndexAndErrorMessageV8(s[k:], e, dst, i, version)
+}
+
+// slowEncodeProduceResponseBatchIndexAndErrorMessageV8 writes any elements at version 8.
+func slowEncodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBatchIndexAndErrorMessage, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -1293,6 +1540,29 @@ func encodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBatchIn
 
 // encodeProduceResponseBatchIndexAndErrorMessageV9 writes the elements at versions 9-13.
 func encodeProduceResponseBatchIndexAndErrorMessageV9(s []ProduceResponseBatchIndexAndErrorMessage, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.BatchIndexErrorMessage.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.BatchIndex)
+		impl.PutShortLen(b[4:], impl.NullLen(0, m.BatchIndexErrorMessage.Valid))
+		b[5] = 0 // no tags
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeProduceResponseBatchIndexAndErrorMessageV9(s[k:], e, dst, i, version)
+}
+
+// slowEncodeProduceResponseBatchIndexAndErrorMessageV9 writes any elements at versions 9-13.
+func slowEncodeProduceResponseBatchIndexAndErrorMessageV9(s []ProduceResponseBatchIndexAndErrorMessage, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1324,6 +1594,39 @@ func (m *ProduceResponseLeaderIDAndEpoch) encodeV10(e *impl.Encoder, dst []byte,
 
 // encodeProduceResponseNodeEndpointV10 writes the elements at versions 10-13.
 func encodeProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.Host) > impl.MaxShortLen ||
+			len(m.Rack.V) != 0 && !m.Rack.Valid ||
+			len(m.Rack.V) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
+			break
+		}
+		b = c.Peek(5)
+		impl.PutInt32(b[0:], m.NodeID)
+		impl.PutShortLen(b[4:], len(m.Host))
+		c = c.PutString(5, m.Host)
+		b = c.Peek(5)
+		impl.PutInt32(b[0:], m.Port)
+		impl.PutShortLen(b[4:], impl.NullLen(len(m.Rack.V), m.Rack.Valid))
+		c = c.PutString(5, m.Rack.V)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeProduceResponseNodeEndpointV10(s[k:], e, dst, i, version)
+}
+
+// slowEncodeProduceResponseNodeEndpointV10 writes any elements at versions 10-13.
+func slowEncodeProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

@@ -89,21 +89,24 @@ func (m *SASLAuthenticateRequest) Decode(d *wire.Decoder, src []byte, version in
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLAuthenticateRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 2:
-			i = m.encodeV2(&e, buf, len(dst), version)
-		case version >= 0 && version <= 1:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&saslAuthenticateRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 2:
+		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 1:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&saslAuthenticateRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -149,21 +152,24 @@ func (m *SASLAuthenticateResponse) Decode(d *wire.Decoder, src []byte, version i
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLAuthenticateResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version == 2:
-			i = m.encodeV2(&e, buf, len(dst), version)
-		case version >= 0 && version <= 1:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&saslAuthenticateResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version == 2:
+		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 1:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&saslAuthenticateResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.

@@ -140,21 +140,24 @@ func (m *SyncGroupRequest) Decode(d *wire.Decoder, src []byte, version int16) (r
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SyncGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 4 && version <= 5:
-			i = m.encodeV4(&e, buf, len(dst), version)
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&syncGroupRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 4 && version <= 5:
+		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&syncGroupRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -213,21 +216,24 @@ func (m *SyncGroupResponse) Decode(d *wire.Decoder, src []byte, version int16) (
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SyncGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 4 && version <= 5:
-			i = m.encodeV4(&e, buf, len(dst), version)
-		case version >= 0 && version <= 3:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&syncGroupResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 4 && version <= 5:
+		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 3:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&syncGroupResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -303,6 +309,86 @@ func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count i
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewSyncGroupRequestAssignmentV0(s, src, i)
+	} else {
+		k, i = recallSyncGroupRequestAssignmentV0(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeSyncGroupRequestAssignmentV0(s[k:], d, src, i, version)
+}
+
+// viewSyncGroupRequestAssignmentV0 reads elements for as long as they are plain, with views
+// for strings.
+func viewSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
+			break
+		}
+		m.MemberID, c = c.View(2, n)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Assignment, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallSyncGroupRequestAssignmentV0 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(2) {
+			break
+		}
+		b = c.Peek(2)
+		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(2)
+		if !c.Has(4) {
+			break
+		}
+		b = c.Peek(4)
+		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
+			break
+		}
+		m.Assignment, c = c.Bytes(4, n)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeSyncGroupRequestAssignmentV0 reads any elements at versions 0-3.
+func slowDecodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.String(&m.MemberID, src, i)
@@ -318,6 +404,96 @@ func decodeSyncGroupRequestAssignmentV4(p *[]SyncGroupRequestAssignment, count i
 		return impl.Failed
 	}
 	s := *p
+	var k int
+	if d.Views() {
+		k, i = viewSyncGroupRequestAssignmentV4(s, src, i)
+	} else {
+		k, i = recallSyncGroupRequestAssignmentV4(s, d, src, i)
+	}
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeSyncGroupRequestAssignmentV4(s[k:], d, src, i, version)
+}
+
+// viewSyncGroupRequestAssignmentV4 reads elements for as long as they are plain, with views
+// for strings.
+func viewSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := impl.NewCursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
+			break
+		}
+		m.MemberID, c = c.View(1, n)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.Assignment, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.Assignment, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	return k, i
+}
+
+// recallSyncGroupRequestAssignmentV4 reads elements for as long as they are plain, with the
+// strings that d expects.
+func recallSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, d *impl.Decoder, src []byte, i int) (count, next int) {
+	var b []byte
+	var n int
+	done, k := d.Cursor(src, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
+			break
+		}
+		m.MemberID, c = c.Recall(1)
+		b = c.Peek(1)
+		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
+			m.Assignment, c = c.Bytes(1, n)
+		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
+			m.Assignment, c = c.Bytes(1, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = d.Position(src, done)
+	return k, i
+}
+
+// slowDecodeSyncGroupRequestAssignmentV4 reads any elements at versions 4-5.
+func slowDecodeSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = d.CompactString(&m.MemberID, src, i)
@@ -378,6 +554,33 @@ func (m *SyncGroupRequest) encodeV4(e *impl.Encoder, dst []byte, i int, version 
 
 // encodeSyncGroupRequestAssignmentV0 writes the elements at versions 0-3.
 func encodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.Assignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(6+len(m.MemberID)+len(m.Assignment)) {
+			break
+		}
+		b = c.Peek(2)
+		impl.PutInt16(b[0:], int16(len(m.MemberID)))
+		c = c.PutString(2, m.MemberID)
+		b = c.Peek(4)
+		impl.PutInt32(b[0:], int32(len(m.Assignment)))
+		c = c.PutBytes(4, m.Assignment)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeSyncGroupRequestAssignmentV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeSyncGroupRequestAssignmentV0 writes any elements at versions 0-3.
+func slowEncodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -391,6 +594,36 @@ func encodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, e *impl.
 
 // encodeSyncGroupRequestAssignmentV4 writes the elements at versions 4-5.
 func encodeSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for ; k < len(s); k++ {
+		m, c := &s[k], done
+		if len(m.MemberID) > impl.MaxShortLen ||
+			len(m.Assignment) > impl.MaxShortLen ||
+			len(m.UnknownTags) != 0 ||
+			!c.Has(3+len(m.MemberID)+len(m.Assignment)) {
+			break
+		}
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.MemberID))
+		c = c.PutString(1, m.MemberID)
+		b = c.Peek(1)
+		impl.PutShortLen(b[0:], len(m.Assignment))
+		c = c.PutBytes(1, m.Assignment)
+		b = c.Peek(1)
+		b[0] = 0 // no tags
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeSyncGroupRequestAssignmentV4(s[k:], e, dst, i, version)
+}
+
+// slowEncodeSyncGroupRequestAssignmentV4 writes any elements at versions 4-5.
+func slowEncodeSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.MemberID)

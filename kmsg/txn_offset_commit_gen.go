@@ -200,21 +200,24 @@ func (m *TxnOffsetCommitRequest) Decode(d *wire.Decoder, src []byte, version int
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TxnOffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 3 && version <= 6:
-			i = m.encodeV3(&e, buf, len(dst), version)
-		case version >= 0 && version <= 2:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&txnOffsetCommitRequestSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 3 && version <= 6:
+		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 2:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&txnOffsetCommitRequestSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -284,21 +287,24 @@ func (m *TxnOffsetCommitResponse) Decode(d *wire.Decoder, src []byte, version in
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TxnOffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	for buf := dst[:cap(dst)]; ; buf = impl.Grow(dst, m.size(version)) {
-		i := impl.Failed
-		switch {
-		case version >= 3 && version <= 6:
-			i = m.encodeV3(&e, buf, len(dst), version)
-		case version >= 0 && version <= 2:
-			i = m.encodeV0(&e, buf, len(dst), version)
-		}
-		if i >= 0 {
-			return buf[:i], nil
-		}
-		if err := e.Err(&txnOffsetCommitResponseSchema, version, buf, len(dst)); err != nil {
-			return dst, err
-		}
+	i := impl.Failed
+	switch {
+	case version >= 3 && version <= 6:
+		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+	case version >= 0 && version <= 2:
+		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
 	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Grow(&txnOffsetCommitResponseSchema, version, dst, m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
@@ -365,11 +371,7 @@ func (m *TxnOffsetCommitRequest) decodeV3(d *impl.Decoder, src []byte, i int, ve
 	i = d.CompactString(&m.MemberID, src, i)
 	i = d.CompactNullString(&m.GroupInstanceID, src, i)
 	n, i = impl.CompactCount(src, i, 2)
-	if version >= 6 {
-		i = decodeTxnOffsetCommitRequestTopicV6(&m.Topics, n, d, src, i, version)
-	} else {
-		i = decodeTxnOffsetCommitRequestTopicV3(&m.Topics, n, d, src, i, version)
-	}
+	i = decodeTxnOffsetCommitRequestTopicV3(&m.Topics, n, d, src, i, version)
 	i = d.Tags(&m.UnknownTags, src, i)
 	return i
 }
@@ -385,33 +387,19 @@ func decodeTxnOffsetCommitRequestTopicV0(p *[]TxnOffsetCommitRequestTopic, count
 		m := &s[k]
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 14)
-		i = decodeTxnOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		if version >= 2 {
+			i = decodeTxnOffsetCommitRequestPartitionV2(&m.Partitions, n, d, src, i, version)
+		} else {
+			i = decodeTxnOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
 }
 
-// decodeTxnOffsetCommitRequestTopicV3 reads count elements at versions 3-5.
+// decodeTxnOffsetCommitRequestTopicV3 reads count elements at versions 3-6.
 func decodeTxnOffsetCommitRequestTopicV3(p *[]TxnOffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*TxnOffsetCommitRequestTopic).retire, (*TxnOffsetCommitRequestTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Name, src, i)
-		n, i = impl.CompactCount(src, i, 18)
-		i = decodeTxnOffsetCommitRequestPartitionV3(&m.Partitions, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeTxnOffsetCommitRequestTopicV6 reads count elements at version 6.
-func decodeTxnOffsetCommitRequestTopicV6(p *[]TxnOffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*TxnOffsetCommitRequestTopic).retire, (*TxnOffsetCommitRequestTopic).revive) {
 		return impl.Failed
 	}
@@ -420,26 +408,86 @@ func decodeTxnOffsetCommitRequestTopicV6(p *[]TxnOffsetCommitRequestTopic, count
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 6 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 6 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 18)
 		i = decodeTxnOffsetCommitRequestPartitionV3(&m.Partitions, n, d, src, i, version)
-		m.Name = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
 }
 
-// decodeTxnOffsetCommitRequestPartitionV0 reads count elements at versions 0-2.
+// decodeTxnOffsetCommitRequestPartitionV0 reads count elements at versions 0-1.
 func decodeTxnOffsetCommitRequestPartitionV0(p *[]TxnOffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*TxnOffsetCommitRequestPartition).retire, (*TxnOffsetCommitRequestPartition).revive) {
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(14)
+		if !impl.BlankInt16(b[12:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedMetadata.Valid = b[13] == 0
+		m.CommittedLeaderEpoch = -1
+		c = c.Skip(14)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeTxnOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// decodeTxnOffsetCommitRequestPartitionV2 reads count elements at version 2.
+func decodeTxnOffsetCommitRequestPartitionV2(p *[]TxnOffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*TxnOffsetCommitRequestPartition).retire, (*TxnOffsetCommitRequestPartition).revive) {
+		return impl.Failed
+	}
+	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(18)
+		if !impl.BlankInt16(b[16:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		m.CommittedMetadata.Valid = b[17] == 0
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeTxnOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeTxnOffsetCommitRequestPartitionV0 reads any elements at versions 0-2.
+func slowDecodeTxnOffsetCommitRequestPartitionV0(s []TxnOffsetCommitRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -472,6 +520,32 @@ func decodeTxnOffsetCommitRequestPartitionV3(p *[]TxnOffsetCommitRequestPartitio
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(18)
+		if b[16] > 1 ||
+			b[17] != 0 ||
+			len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		m.CommittedMetadata.Valid = b[16] == 1
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeTxnOffsetCommitRequestPartitionV3(s[k:], d, src, i, version)
+}
+
+// slowDecodeTxnOffsetCommitRequestPartitionV3 reads any elements at versions 3-6.
+func slowDecodeTxnOffsetCommitRequestPartitionV3(s []TxnOffsetCommitRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -534,11 +608,7 @@ func (m *TxnOffsetCommitRequest) encodeV3(e *impl.Encoder, dst []byte, i int, ve
 	i = e.CompactString(dst, i, m.MemberID)
 	i = e.CompactNullString(dst, i, &m.GroupInstanceID)
 	i = e.CompactCount(dst, i, len(m.Topics))
-	if version >= 6 {
-		i = encodeTxnOffsetCommitRequestTopicV6(m.Topics, e, dst, i, version)
-	} else {
-		i = encodeTxnOffsetCommitRequestTopicV3(m.Topics, e, dst, i, version)
-	}
+	i = encodeTxnOffsetCommitRequestTopicV3(m.Topics, e, dst, i, version)
 	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
@@ -555,40 +625,37 @@ func encodeTxnOffsetCommitRequestTopicV0(s []TxnOffsetCommitRequestTopic, e *imp
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeTxnOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeTxnOffsetCommitRequestTopicV3 writes the elements at versions 3-5.
-func encodeTxnOffsetCommitRequestTopicV3(s []TxnOffsetCommitRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+		if version >= 2 {
+			i = encodeTxnOffsetCommitRequestPartitionV2(m.Partitions, e, dst, i, version)
+		} else {
+			i = encodeTxnOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
 		}
-		i = e.CompactString(dst, i, m.Name)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeTxnOffsetCommitRequestPartitionV3(m.Partitions, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
 }
 
-// encodeTxnOffsetCommitRequestTopicV6 writes the elements at version 6.
-func encodeTxnOffsetCommitRequestTopicV6(s []TxnOffsetCommitRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+// encodeTxnOffsetCommitRequestTopicV3 writes the elements at versions 3-6.
+func encodeTxnOffsetCommitRequestTopicV3(s []TxnOffsetCommitRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Name != "" {
+		if version >= 6 && m.TopicID == (wire.UUID{}) && m.Name != "" {
 			return e.Unpaired(i, "Name", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 6 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 6 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 6 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
 		i = encodeTxnOffsetCommitRequestPartitionV3(m.Partitions, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -596,8 +663,55 @@ func encodeTxnOffsetCommitRequestTopicV6(s []TxnOffsetCommitRequestTopic, e *imp
 	return i
 }
 
-// encodeTxnOffsetCommitRequestPartitionV0 writes the elements at versions 0-2.
+// encodeTxnOffsetCommitRequestPartitionV0 writes the elements at versions 0-1.
 func encodeTxnOffsetCommitRequestPartitionV0(s []TxnOffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(14)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt16(b[12:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+		c = c.Skip(14)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeTxnOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// encodeTxnOffsetCommitRequestPartitionV2 writes the elements at version 2.
+func encodeTxnOffsetCommitRequestPartitionV2(s []TxnOffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		impl.PutInt16(b[16:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeTxnOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeTxnOffsetCommitRequestPartitionV0 writes any elements at versions 0-2.
+func slowEncodeTxnOffsetCommitRequestPartitionV0(s []TxnOffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -626,6 +740,31 @@ func encodeTxnOffsetCommitRequestPartitionV0(s []TxnOffsetCommitRequestPartition
 
 // encodeTxnOffsetCommitRequestPartitionV3 writes the elements at versions 3-6.
 func encodeTxnOffsetCommitRequestPartitionV3(s []TxnOffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		impl.PutShortLen(b[16:], impl.NullLen(0, m.CommittedMetadata.Valid))
+		b[17] = 0 // no tags
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeTxnOffsetCommitRequestPartitionV3(s[k:], e, dst, i, version)
+}
+
+// slowEncodeTxnOffsetCommitRequestPartitionV3 writes any elements at versions 3-6.
+func slowEncodeTxnOffsetCommitRequestPartitionV3(s []TxnOffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -746,11 +885,7 @@ func (m *TxnOffsetCommitResponse) decodeV3(d *impl.Decoder, src []byte, i int, v
 	m.ThrottleTimeMs = impl.Int32(b[0:])
 	i += 4
 	n, i = impl.CompactCount(src, i, 2)
-	if version >= 6 {
-		i = decodeTxnOffsetCommitResponseTopicV6(&m.Topics, n, d, src, i, version)
-	} else {
-		i = decodeTxnOffsetCommitResponseTopicV3(&m.Topics, n, d, src, i, version)
-	}
+	i = decodeTxnOffsetCommitResponseTopicV3(&m.Topics, n, d, src, i, version)
 	i = d.Tags(&m.UnknownTags, src, i)
 	return i
 }
@@ -773,26 +908,8 @@ func decodeTxnOffsetCommitResponseTopicV0(p *[]TxnOffsetCommitResponseTopic, cou
 	return i
 }
 
-// decodeTxnOffsetCommitResponseTopicV3 reads count elements at versions 3-5.
+// decodeTxnOffsetCommitResponseTopicV3 reads count elements at versions 3-6.
 func decodeTxnOffsetCommitResponseTopicV3(p *[]TxnOffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*TxnOffsetCommitResponseTopic).retire, (*TxnOffsetCommitResponseTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.Name, src, i)
-		n, i = impl.CompactCount(src, i, 7)
-		i = decodeTxnOffsetCommitResponsePartitionV3(&m.Partitions, n, d, src, i, version)
-		m.TopicID = wire.UUID{}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeTxnOffsetCommitResponseTopicV6 reads count elements at version 6.
-func decodeTxnOffsetCommitResponseTopicV6(p *[]TxnOffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*TxnOffsetCommitResponseTopic).retire, (*TxnOffsetCommitResponseTopic).revive) {
 		return impl.Failed
 	}
@@ -801,15 +918,23 @@ func decodeTxnOffsetCommitResponseTopicV6(p *[]TxnOffsetCommitResponseTopic, cou
 	var n int
 	for k := range s {
 		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
+		if version >= 6 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
 		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
+		if version >= 6 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
 		n, i = impl.CompactCount(src, i, 7)
 		i = decodeTxnOffsetCommitResponsePartitionV3(&m.Partitions, n, d, src, i, version)
-		m.Name = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -821,6 +946,28 @@ func decodeTxnOffsetCommitResponsePartitionV0(p *[]TxnOffsetCommitResponsePartit
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeTxnOffsetCommitResponsePartitionV0(s[k:], d, src, i, version)
+}
+
+// slowDecodeTxnOffsetCommitResponsePartitionV0 reads any elements at versions 0-2.
+func slowDecodeTxnOffsetCommitResponsePartitionV0(s []TxnOffsetCommitResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -842,6 +989,28 @@ func decodeTxnOffsetCommitResponsePartitionV3(p *[]TxnOffsetCommitResponsePartit
 		return impl.Failed
 	}
 	s := *p
+	var b []byte
+	done, k := impl.NewCursor(src, i), 0
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		b = c.Peek(7)
+		if b[6] != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(src)
+	if k == len(s) {
+		return i
+	}
+	return slowDecodeTxnOffsetCommitResponsePartitionV3(s[k:], d, src, i, version)
+}
+
+// slowDecodeTxnOffsetCommitResponsePartitionV3 reads any elements at versions 3-6.
+func slowDecodeTxnOffsetCommitResponsePartitionV3(s []TxnOffsetCommitResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -884,11 +1053,7 @@ func (m *TxnOffsetCommitResponse) encodeV3(e *impl.Encoder, dst []byte, i int, v
 	impl.PutInt32(b[0:], m.ThrottleTimeMs)
 	i += 4
 	i = e.CompactCount(dst, i, len(m.Topics))
-	if version >= 6 {
-		i = encodeTxnOffsetCommitResponseTopicV6(m.Topics, e, dst, i, version)
-	} else {
-		i = encodeTxnOffsetCommitResponseTopicV3(m.Topics, e, dst, i, version)
-	}
+	i = encodeTxnOffsetCommitResponseTopicV3(m.Topics, e, dst, i, version)
 	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
@@ -910,35 +1075,28 @@ func encodeTxnOffsetCommitResponseTopicV0(s []TxnOffsetCommitResponseTopic, e *i
 	return i
 }
 
-// encodeTxnOffsetCommitResponseTopicV3 writes the elements at versions 3-5.
+// encodeTxnOffsetCommitResponseTopicV3 writes the elements at versions 3-6.
 func encodeTxnOffsetCommitResponseTopicV3(s []TxnOffsetCommitResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
-		}
-		i = e.CompactString(dst, i, m.Name)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeTxnOffsetCommitResponsePartitionV3(m.Partitions, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeTxnOffsetCommitResponseTopicV6 writes the elements at version 6.
-func encodeTxnOffsetCommitResponseTopicV6(s []TxnOffsetCommitResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
-		if m.TopicID == (wire.UUID{}) && m.Name != "" {
+		if version >= 6 && m.TopicID == (wire.UUID{}) && m.Name != "" {
 			return e.Unpaired(i, "Name", "TopicID")
 		}
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
+		if version < 6 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
 		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
+		if version < 6 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 6 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
 		i = encodeTxnOffsetCommitResponsePartitionV3(m.Partitions, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
@@ -948,6 +1106,28 @@ func encodeTxnOffsetCommitResponseTopicV6(s []TxnOffsetCommitResponseTopic, e *i
 
 // encodeTxnOffsetCommitResponsePartitionV0 writes the elements at versions 0-2.
 func encodeTxnOffsetCommitResponsePartitionV0(s []TxnOffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeTxnOffsetCommitResponsePartitionV0(s[k:], e, dst, i, version)
+}
+
+// slowEncodeTxnOffsetCommitResponsePartitionV0 writes any elements at versions 0-2.
+func slowEncodeTxnOffsetCommitResponsePartitionV0(s []TxnOffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -967,6 +1147,29 @@ func encodeTxnOffsetCommitResponsePartitionV0(s []TxnOffsetCommitResponsePartiti
 
 // encodeTxnOffsetCommitResponsePartitionV3 writes the elements at versions 3-6.
 func encodeTxnOffsetCommitResponsePartitionV3(s []TxnOffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	done, k := impl.NewCursor(dst, i), 0
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(7)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		b[6] = 0 // no tags
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(dst)
+	if k == len(s) {
+		return i
+	}
+	return slowEncodeTxnOffsetCommitResponsePartitionV3(s[k:], e, dst, i, version)
+}
+
+// slowEncodeTxnOffsetCommitResponsePartitionV3 writes any elements at versions 3-6.
+func slowEncodeTxnOffsetCommitResponsePartitionV3(s []TxnOffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]

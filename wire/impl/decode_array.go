@@ -8,23 +8,23 @@ func Count(src []byte, i, minSize int) (n, next int) {
 }
 
 // CompactCount is Count for a compact length.
-func CompactCount(src []byte, i, minSize int) (n, next int) {
-	return countOr(src, i, minSize, shortCount, compactCount)
+func CompactCount(src []byte, i, minSize int) (int, int) {
+	return countOr(src, i, minSize, shortCount)
 }
 
-func countOr(src []byte, i, minSize int, common func([]byte, int, int) (int, bool), general func([]byte, int, int) (int, int)) (n, next int) {
-	if n, ok := common(src, i, minSize); ok {
-		return n, i + 1
+func countOr(src []byte, i, minSize int, first func([]byte, int, int, counter) (int, int)) (int, int) {
+	return first(src, i, minSize, compactCount)
+}
+
+type counter func(src []byte, i, minSize int) (n, next int)
+
+func shortCount(src []byte, i, minSize int, general counter) (int, int) {
+	if uint(i) < uint(len(src)) {
+		if n := int(int8(src[i])) - 1; n >= 0 && n*minSize < len(src)-i {
+			return n, i + 1
+		}
 	}
 	return general(src, i, minSize)
-}
-
-func shortCount(src []byte, i, minSize int) (int, bool) {
-	if uint(i) < uint(len(src)) {
-		n := int(src[i]) - 1
-		return n, uint(n) <= maxShortLen && n*minSize < len(src)-i
-	}
-	return 0, false
 }
 
 func compactCount(src []byte, i, minSize int) (n, next int) {
@@ -71,12 +71,10 @@ func (d *Decoder) Int32s(p *[]int32, n int, src []byte, i int) int {
 	if n != len(*p) && !SetLen(d, p, n, i) || !Has(src, i, 4*n) {
 		return Failed
 	}
-	s := *p
-	for k := range s {
-		s[k] = Int32(Window(src, i, 4))
-		i += 4
+	if n > 0 {
+		readAny(addrOf(src).plus(i), *p)
 	}
-	return i
+	return i + 4*n
 }
 
 // Values reads the n elements of an array of any other fixed-size type.

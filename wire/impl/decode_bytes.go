@@ -14,16 +14,16 @@ func (d *Decoder) NullBytes(p *[]byte, src []byte, i int) int {
 
 // CompactBytes reads bytes with a compact length, as a view of src.
 func (d *Decoder) CompactBytes(p *[]byte, src []byte, i int) int {
-	return decodeOr(d, p, src, i, shortBytes, (*Decoder).compactBytes)
+	return decodeOr(d, p, src, i, (*Decoder).shortBytes, (*Decoder).compactBytes)
 }
 
 // CompactNullBytes reads nullable bytes with a compact length, as a view of src.
 func (d *Decoder) CompactNullBytes(p *[]byte, src []byte, i int) int {
-	return decodeOr(d, p, src, i, shortBytes, (*Decoder).compactNullBytes)
+	return decodeOr(d, p, src, i, (*Decoder).shortBytes, (*Decoder).compactNullBytes)
 }
 
 // shortBytes handles a length of one byte.
-func shortBytes(p *[]byte, src []byte, i int) (int, bool) {
+func (*Decoder) shortBytes(p *[]byte, src []byte, i int) (int, bool) {
 	if uint(i) < uint(len(src)) && int8(src[i]) > 0 {
 		if end := i + int(src[i]); end <= len(src) {
 			*p = src[i+1 : end : end]

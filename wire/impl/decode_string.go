@@ -1,10 +1,13 @@
 package impl
 
-import "github.com/kcodec/kcodec/wire"
+import (
+	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/state"
+)
 
 // decodeOr tries the common case, then the general one. See "Inlining" in the package comment.
-func decodeOr[T any](d *Decoder, p *T, src []byte, i int, common func(*T, []byte, int) (int, bool), general func(*Decoder, *T, []byte, int) int) int {
-	if next, ok := common(p, src, i); ok {
+func decodeOr[T any](d *Decoder, p *T, src []byte, i int, common func(*Decoder, *T, []byte, int) (int, bool), general func(*Decoder, *T, []byte, int) int) int {
+	if next, ok := common(d, p, src, i); ok {
 		return next
 	}
 	return general(d, p, src, i)
@@ -18,25 +21,42 @@ func (d *Decoder) String(p *string, src []byte, i int) int {
 
 // CompactString reads a string with a compact length.
 func (d *Decoder) CompactString(p *string, src []byte, i int) int {
+	return decodeOr(d, p, src, i, (*Decoder).shortView, callCompactString)
+}
+
+// shortView handles a length of one byte, with UnsafeStrings.
+func (d *Decoder) shortView(p *string, src []byte, i int) (int, bool) {
+	if d.unsafeStrings && uint(i) < uint(len(src)) {
+		if n := int(int8(src[i])) - 1; uint(n) < uint(len(src)-i-1) {
+			*p = addrOf(src).plus(i + 1).text(n)
+			return i + 1 + n, true
+		}
+	}
+	return 0, false
+}
+
+// callCompactString is inlined, which makes the call direct. It is the common case of safe strings.
+func callCompactString(d *Decoder, p *string, src []byte, i int) int {
+	return d.compactString(p, src, i)
+}
+
+// compactString repeats the end of text for a length of one byte, to spare a call.
+func (d *Decoder) compactString(p *string, src []byte, i int) int {
+	if !d.unsafeStrings && uint(i) < uint(len(src)) {
+		if n := int(int8(src[i])) - 1; n > 0 && n < len(src)-i {
+			if last := d.state.Last; last != nil && expects(last, addrOf(src).plus(i+1), n, difference) {
+				d.recall(p, last.Next)
+				return i + 1 + n
+			}
+			return d.keep(p, src, i+1, n)
+		}
+	}
 	n, i := compactLen(src, i)
 	return d.text(p, src, i, n)
 }
 
 // NullString reads a nullable string with an int16 length.
 func (d *Decoder) NullString(p *wire.Null[string], src []byte, i int) int {
-	return decodeOr(d, p, src, i, blankString, (*Decoder).nullString)
-}
-
-// blankString handles a null or empty string that replaces another.
-func blankString(p *wire.Null[string], src []byte, i int) (int, bool) {
-	if uint(i) < uint(len(src)) && uint(i+1) < uint(len(src)) && p.V == "" {
-		p.Valid = src[i] == 0
-		return i + 2, src[i] == src[i+1] && src[i]+1 <= 1
-	}
-	return 0, false
-}
-
-func (d *Decoder) nullString(p *wire.Null[string], src []byte, i int) int {
 	n, i := int16Len(src, i)
 	p.Valid = n >= 0
 	return d.text(&p.V, src, i, max(n, 0))
@@ -44,10 +64,11 @@ func (d *Decoder) nullString(p *wire.Null[string], src []byte, i int) int {
 
 // CompactNullString reads a nullable string with a compact length.
 func (d *Decoder) CompactNullString(p *wire.Null[string], src []byte, i int) int {
-	return decodeOr(d, p, src, i, blankCompactString, (*Decoder).compactNullString)
+	return decodeOr(d, p, src, i, (*Decoder).blankString, (*Decoder).compactNullString)
 }
 
-func blankCompactString(p *wire.Null[string], src []byte, i int) (int, bool) {
+// blankString handles a null or empty string that replaces another.
+func (*Decoder) blankString(p *wire.Null[string], src []byte, i int) (int, bool) {
 	if uint(i) < uint(len(src)) && src[i] <= 1 && p.V == "" {
 		p.Valid = src[i] != 0
 		return i + 1, true
@@ -56,6 +77,10 @@ func blankCompactString(p *wire.Null[string], src []byte, i int) (int, bool) {
 }
 
 func (d *Decoder) compactNullString(p *wire.Null[string], src []byte, i int) int {
+	if uint(i) < uint(len(src)) && int8(src[i]) > 0 {
+		p.Valid = true
+		return d.CompactString(&p.V, src, i)
+	}
 	n, i := compactLen(src, i)
 	p.Valid = n >= 0
 	return d.text(&p.V, src, i, max(n, 0))
@@ -63,25 +88,24 @@ func (d *Decoder) compactNullString(p *wire.Null[string], src []byte, i int) int
 
 // text sets *p to the n bytes at position i.
 func (d *Decoder) text(p *string, src []byte, i, n int) int {
-	if uint(n) > maxStringLen || !Has(src, i, n) {
+	// Traffic repeats its strings in the same order, so the one that came next last time is tried
+	// before the hash. The old value of *p is never looked at: it may view a buffer long reused.
+	switch last := d.state.Last; {
+	case uint(n) > maxStringLen || !Has(src, i, n):
 		return Failed
-	}
-	if n == 0 {
+	case n == 0:
 		*p = ""
-		return i
+	case d.unsafeStrings:
+		*p = addrOf(src).plus(i).text(n)
+	case last != nil && expects(last, addrOf(src).plus(i), n, difference):
+		d.recall(p, last.Next)
+	default:
+		return d.keep(p, src, i, n)
 	}
-	b := Window(src, i, n)
-	if d.unsafeStrings {
-		*p = view(b)
-		return i + n
-	}
-	// Traffic repeats its strings in the same order, so try the one that came next last time.
-	if t := &d.state; uint(t.Last) < uint(len(t.Entries)) {
-		next := int(t.Entries[t.Last].Next)
-		if s := t.Entries[next].Text; s == string(b) {
-			t.Last, *p = next, s
-			return i + n
-		}
-	}
-	return d.intern(p, src, i, n)
+	return i + n
+}
+
+func (d *Decoder) recall(p *string, e *state.Entry) {
+	s := e.Text // loaded first, so that the two stores share a write barrier check
+	*p, d.state.Last = s, e
 }

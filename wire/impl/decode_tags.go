@@ -13,10 +13,16 @@ func NoTags(tags []wire.Tag, src []byte, i int) bool { return nextIs(src, i, 0) 
 
 // Tags reads the tag section of a struct whose schema names no tagged field.
 func (d *Decoder) Tags(p *[]wire.Tag, src []byte, i int) int {
-	return decodeOr(d, p, src, i, noTags, (*Decoder).tags)
+	return decodeOr(d, p, src, i, (*Decoder).noTags, (*Decoder).tags)
 }
 
-func noTags(p *[]wire.Tag, src []byte, i int) (int, bool) { return i + 1, NoTags(*p, src, i) }
+func (*Decoder) noTags(p *[]wire.Tag, src []byte, i int) (int, bool) {
+	if uint(i) < uint(len(src)) && src[i] == 0 {
+		*p = (*p)[:0]
+		return i + 1, true
+	}
+	return 0, false
+}
 
 func (d *Decoder) tags(p *[]wire.Tag, src []byte, i int) int {
 	t, i := BeginTags(p, src, i)
@@ -37,8 +43,7 @@ type TagReader struct {
 func BeginTags(p *[]wire.Tag, src []byte, i int) (TagReader, int) {
 	*p = (*p)[:0]
 	count, i := uvarint(src, i)
-	// Java's count is signed, so it reads a huge one as no tags. A tag has a key and a size.
-	n, i := checkCount(src, i, max(int(int32(count)), 0), 2)
+	n, i := checkCount(src, i, int(int32(count)), 2) // a tag has a key and a size
 	return TagReader{left: n}, i
 }
 

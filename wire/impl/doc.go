@@ -28,5 +28,8 @@ const UpgradeKcodecOrRunGoGenerateV1 = true
 // to it does not wrap around.
 const Failed = math.MinInt
 
+// Window returns b[i:i+n:i+n]. n must be above 0, and [Has] must have said yes.
+func Window(b []byte, i, n int) []byte { return addrOf(b).plus(i).window(n) }
+
 // Has reports whether b has n bytes at position i.
 func Has(b []byte, i, n int) bool { return uint(i)+uint(n) <= uint(len(b)) }

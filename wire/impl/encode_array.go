@@ -14,7 +14,7 @@ func (e *Encoder) CompactCount(dst []byte, i, n int) int {
 }
 
 func putShortCount(dst []byte, i, n int) (int, bool) {
-	if n > maxShortLen || uint(i) >= uint(len(dst)) {
+	if n > MaxShortLen || uint(i) >= uint(len(dst)) {
 		return 0, false
 	}
 	dst[i] = byte(n + 1)
@@ -49,11 +49,10 @@ func PutInt32s(dst []byte, i int, s []int32) int {
 	if !Has(dst, i, 4*len(s)) {
 		return Failed
 	}
-	for _, v := range s {
-		PutInt32(Window(dst, i, 4), v)
-		i += 4
+	if len(s) > 0 {
+		writeAny(addrOf(dst).plus(i), s)
 	}
-	return i
+	return i + 4*len(s)
 }
 
 // PutValues writes the elements of an array of any other fixed-size type.

@@ -18,12 +18,6 @@ func (e *Encoder) NullBytes(dst []byte, i int, b []byte) int {
 
 // CompactBytes writes bytes with a compact length. Nil is empty.
 func (e *Encoder) CompactBytes(dst []byte, i int, b []byte) int {
-	return encodeOr(e, dst, i, b, putShortBytes, (*Encoder).compactBytes)
-}
-
-func putShortBytes(dst []byte, i int, b []byte) (int, bool) { return putShortString(dst, i, view(b)) }
-
-func (e *Encoder) compactBytes(dst []byte, i int, b []byte) int {
 	if len(b) > maxLen {
 		return e.refuse(longBytes, i, int64(len(b)))
 	}
@@ -35,5 +29,5 @@ func (e *Encoder) CompactNullBytes(dst []byte, i int, b []byte) int {
 	if b == nil {
 		return putByte(dst, i, 0)
 	}
-	return e.compactBytes(dst, i, b)
+	return e.CompactBytes(dst, i, b)
 }

@@ -20,19 +20,16 @@ func (e *Encoder) String(dst []byte, i int, s string) int {
 
 // CompactString writes a string with a compact length.
 func (e *Encoder) CompactString(dst []byte, i int, s string) int {
-	return encodeOr(e, dst, i, s, putShortString, (*Encoder).compactString)
-}
-
-func putShortString(dst []byte, i int, s string) (int, bool) {
-	if len(s) > maxShortLen || !Has(dst, i, len(s)+1) {
-		return 0, false
+	if len(s) > MaxShortLen || len(s) == 0 || !Has(dst, i, len(s)+1) {
+		return e.anyCompactString(dst, i, s)
 	}
-	dst[i] = byte(len(s) + 1)
-	copy(dst[i+1:], s)
-	return i + 1 + len(s), true
+	a := addrOf(dst).plus(i)
+	*a.at1(0) = byte(len(s) + 1)
+	move(a.plus(1), addrOfString(s), len(s))
+	return i + 1 + len(s)
 }
 
-func (e *Encoder) compactString(dst []byte, i int, s string) int {
+func (e *Encoder) anyCompactString(dst []byte, i int, s string) int {
 	if len(s) > maxStringLen {
 		return e.refuse(longString, i, int64(len(s)))
 	}
@@ -41,20 +38,6 @@ func (e *Encoder) compactString(dst []byte, i int, s string) int {
 
 // NullString writes a nullable string with an int16 length.
 func (e *Encoder) NullString(dst []byte, i int, s *wire.Null[string]) int {
-	return encodeOr(e, dst, i, s, putBlankString, (*Encoder).nullString)
-}
-
-// putBlankString handles a null or empty string.
-func putBlankString(dst []byte, i int, s *wire.Null[string]) (int, bool) {
-	if s.V != "" || uint(i) >= uint(len(dst)) || uint(i+1) >= uint(len(dst)) {
-		return 0, false
-	}
-	c := byte(One(s.Valid) - 1)
-	dst[i], dst[i+1] = c, c
-	return i + 2, true
-}
-
-func (e *Encoder) nullString(dst []byte, i int, s *wire.Null[string]) int {
 	switch {
 	case s.Valid:
 		return e.String(dst, i, s.V)

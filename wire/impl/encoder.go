@@ -10,7 +10,6 @@ import (
 // room: messages are encoded straight into spare capacity, and measured only if that runs out.
 type Encoder struct {
 	refusal refusal
-	grown   bool
 }
 
 // A refusal is a value that cannot be encoded. It is plain data, so that noting it is no call.
@@ -37,6 +36,8 @@ const (
 )
 
 // note keeps the first failure. After one, the position is Failed, and what follows is of no interest.
+//
+//go:noinline
 func (e *Encoder) note(r refusal) int {
 	if r.at >= 0 {
 		e.refusal = r
@@ -64,23 +65,18 @@ func (e *Encoder) Null(i int) int { return e.refuse(forbiddenNull, i, 0) }
 // NotValid refuses a wire.Null at position i that holds a value without Valid.
 func (e *Encoder) NotValid(i int) int { return e.refuse(valueInNull, i, 0) }
 
-// Err explains why encoding into buf[start:] has failed, or returns nil if it only needs more room.
-func (e *Encoder) Err(s *wire.Schema, version int16, buf []byte, start int) error {
+// Grow is called when encoding into the spare capacity of dst has failed. If room was lacking, it
+// returns a copy of dst with room for size bytes; otherwise it explains the failure.
+func (e *Encoder) Grow(s *wire.Schema, version int16, dst []byte, size int) ([]byte, error) {
 	switch {
 	case version < s.MinVersion || version > s.MaxVersion:
-		return versionError(s, version)
+		return nil, versionError(s, version)
 	case e.refusal.reason != noRoom:
-		return explainEncode(s, version, buf[start:e.refusal.at], e.refusal)
-	case e.grown:
+		return nil, explainEncode(s, version, dst[len(dst):e.refusal.at], e.refusal)
+	case size <= cap(dst)-len(dst):
+		// A size of 32 bits can overflow; otherwise this is a data race.
 		err := because(wire.ErrTooLarge, "the message outgrew its size: was it changed meanwhile?")
-		return &wire.Error{Message: s.Name, Version: version, Offset: -1, Err: err}
+		return nil, &wire.Error{Message: s.Name, Version: version, Offset: -1, Err: err}
 	}
-	e.grown = true
-	return nil
-}
-
-// Grow returns all the capacity of a copy of dst that has room for n more bytes.
-func Grow(dst []byte, n int) []byte {
-	dst = slices.Grow(dst, max(n, 0)) // n is negative only if a 32-bit int has overflowed
-	return dst[:cap(dst)]
+	return slices.Grow(dst, size), nil
 }

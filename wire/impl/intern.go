@@ -1,7 +1,6 @@
 package impl
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
 
@@ -15,25 +14,43 @@ const (
 	minEntries    = 16
 	slotsPerEntry = 2
 
-	// A string that is kept pins its whole chunk, so chunks are small.
-	chunkSize        = 4096
-	oneCallChunkSize = 1024
+	// A table that has overflowed is probably fed strings that never come again. After this many
+	// misses in a row, it looks up only one string in so many, and just copies the others. Should
+	// the strings repeat after all, those that it kept break the row, and it learns the rest.
+	sampleMisses = 16
+
+	// A string that is kept pins its whole chunk, so chunks are small. They start smaller still,
+	// as a Decoder that serves one call may need no more.
+	minChunkSize = 128
+	maxChunkSize = 4096
 )
 
-// intern sets *p to a safe copy of the n > 0 bytes at position i, from the table if it is there.
+// keep sets *p to a safe copy of the n > 0 bytes at position i, which were not expected.
+func (d *Decoder) keep(p *string, src []byte, i, n int) int {
+	if s := &d.state; !s.OneCall {
+		t := s.Table
+		if t == nil || !t.Overflowed || t.Misses < sampleMisses || t.Misses%sampleMisses == 0 {
+			return d.intern(p, src, i, n)
+		}
+		t.Misses++
+	}
+	return d.copyText(p, src, i, n)
+}
+
+// intern takes the string from the table, or puts a copy there.
 func (d *Decoder) intern(p *string, src []byte, i, n int) int {
-	t := &d.state
-	if t.OneCall || t.Entries == nil && !d.growTable() {
+	if d.state.Table == nil && !d.growTable() {
 		return d.copyText(p, src, i, n)
 	}
-	b := src[i : i+n]
-	hash := hashText(t.Seed, b)
+	t, s := d.state.Table, view(src[i:i+n])
+	hash := hashText(t.Seed, s)
 	mask := uint32(len(t.Slots) - 1)
 	at := hash & mask
 	for ; t.Slots[at] != 0; at = (at + 1) & mask {
-		if slot := uint32(t.Slots[at]); (slot^hash)>>16 == 0 && t.Entries[uint16(slot)].Text == string(b) {
-			*p = t.Entries[uint16(slot)].Text
-			follow(t, int(uint16(slot)))
+		if slot := uint32(t.Slots[at]); (slot^hash)>>16 == 0 && t.Entries[uint16(slot)].Text == s {
+			e := &t.Entries[uint16(slot)]
+			*p, t.Misses = e.Text, 0
+			d.follow(e)
 			return i + n
 		}
 	}
@@ -43,23 +60,20 @@ func (d *Decoder) intern(p *string, src []byte, i, n int) int {
 	}
 	if len(t.Entries) == cap(t.Entries) || t.Bytes+n > maxTableBytes {
 		if t.Bytes+n > maxTableBytes || !d.growTable() {
-			emptyTable(t)
+			d.emptyTable()
 		}
 		at = freeSlot(t.Slots, hash)
 	}
-	entry := len(t.Entries)
-	t.Slots[at] = newSlot(hash, entry)
-	t.Entries = append(t.Entries, state.Entry{Text: *p, Hash: hash})
+	t.Slots[at] = newSlot(hash, len(t.Entries))
+	t.Entries = append(t.Entries, state.Entry{Text: *p, Next: &t.Entries[0]})
 	t.Bytes += n
-	follow(t, entry)
+	t.Misses++
+	d.follow(&t.Entries[len(t.Entries)-1])
 	return i
 }
 
-// follow notes that the entry came after the latest one.
-func follow(t *state.Decode, entry int) {
-	t.Entries[t.Last].Next = uint32(entry)
-	t.Last = entry
-}
+// follow notes that e came after the latest string.
+func (d *Decoder) follow(e *state.Entry) { d.state.Last.Next, d.state.Last = e, e }
 
 func newSlot(hash uint32, entry int) state.Slot { return state.Slot(hash&^0xffff | uint32(entry)) }
 
@@ -72,74 +86,88 @@ func freeSlot(slots []state.Slot, hash uint32) uint32 {
 	return at
 }
 
-// growTable makes room for more entries. The table is only an aid, so it leaves most of the
-// memory limit to the message.
+// growTable makes the table, or room in it for more entries. The table is only an aid, so it
+// leaves most of the memory limit to the message.
 func (d *Decoder) growTable() bool {
-	t := &d.state
-	n := max(2*cap(t.Entries), minEntries)
-	cost := n * (sizeOf[state.Entry]() + slotsPerEntry*sizeOf[state.Slot]())
+	t := d.state.Table
+	var old []state.Entry
+	if t != nil {
+		old = t.Entries
+	}
+	n := max(2*cap(old), minEntries)
+	cost := sizeOf[state.Table]() + n*(sizeOf[state.Entry]()+slotsPerEntry*sizeOf[state.Slot]())
 	if n > maxEntries || cost > d.unspent()/4 {
 		return false
 	}
-	t.Spent += cost
-	if t.Entries == nil {
-		t.Seed = rand.Uint64()
+	d.state.Spent += cost
+	if t == nil {
+		t = &state.Table{Seed: rand.Uint64()}
 	}
-	entries := make([]state.Entry, max(len(t.Entries), 1), n)
-	copy(entries, t.Entries)
-	t.Entries, t.Slots = entries, make([]state.Slot, slotsPerEntry*n)
-	for k := 1; k < len(entries); k++ {
-		t.Slots[freeSlot(t.Slots, entries[k].Hash)] = newSlot(entries[k].Hash, k)
+
+	// The entries move, so their order stands in for what followed what, until that is seen again.
+	t.Entries, t.Slots = make([]state.Entry, max(len(old), 1), n), make([]state.Slot, slotsPerEntry*n)
+	for k := range t.Entries {
+		t.Entries[k].Next = &t.Entries[(k+1)%len(t.Entries)]
+		if k > 0 {
+			t.Entries[k].Text = old[k].Text
+			hash := hashText(t.Seed, old[k].Text)
+			t.Slots[freeSlot(t.Slots, hash)] = newSlot(hash, k)
+		}
 	}
+	d.state.Table, d.state.Last = t, &t.Entries[len(t.Entries)-1]
 	return true
 }
 
-func emptyTable(t *state.Decode) {
+func (d *Decoder) emptyTable() {
+	t := d.state.Table
 	clear(t.Entries)
 	clear(t.Slots)
-	t.Entries, t.Last, t.Bytes = t.Entries[:1], 0, 0
+	t.Entries, t.Bytes, t.Overflowed = t.Entries[:1], 0, true
+	t.Entries[0].Next, d.state.Last = &t.Entries[0], &t.Entries[0]
 }
 
 // copyText sets *p to a copy of the n > 0 bytes at position i. Many copies share one allocation.
 func (d *Decoder) copyText(p *string, src []byte, i, n int) int {
-	t := &d.state
-	if n > cap(t.Chunk)-len(t.Chunk) {
-		size := chunkSize
-		if t.OneCall {
-			size = min(len(src)-i, oneCallChunkSize)
+	s := &d.state
+	if n > cap(s.Chunk)-len(s.Chunk) {
+		size := min(max(4*cap(s.Chunk), minChunkSize), maxChunkSize, d.unspent()/8)
+		if s.OneCall {
+			size = min(size, len(src)-i)
 		}
-		size = max(min(size, d.unspent()/8), n)
-		if !d.spend(size, 1, i) {
+		if size = max(size, n); !d.spend(size, 1, i) {
 			return Failed
 		}
-		t.Chunk = make([]byte, 0, size)
+		s.Chunk = make([]byte, 0, size)
 	}
-	start := len(t.Chunk)
-	t.Chunk = t.Chunk[:start+n]
-	copy(t.Chunk[start:], src[i:i+n])
-	*p = view(t.Chunk[start:])
+	start := len(s.Chunk)
+	s.Chunk = s.Chunk[:start+n]
+	to := addrOf(s.Chunk).plus(start)
+	if n <= MaxShortLen {
+		move(to, addrOf(src).plus(i), n)
+	} else {
+		copy(to.bytes(n), src[i:])
+	}
+	*p = to.text(n)
 	return i + n
 }
 
 // hashText folds 16 bytes at a time by a wide multiplication. Each table has a random seed, which
-// enters both factors, so a peer cannot choose strings that collide.
-func hashText(seed uint64, b []byte) uint32 {
+// enters both factors, so a peer cannot choose strings that collide. s is not empty.
+func hashText(seed uint64, s string) uint32 {
 	const odd = 0x9e3779b97f4a7c15 // 2^64 over the golden ratio
-	le := binary.LittleEndian
-	key, h := seed*odd, seed
+	a, n, key, h := addrOfString(s), len(s), seed*odd, seed
 	var x, y uint64
-	switch n := len(b); {
-	case n >= 8:
-		for rest := b; len(rest) > 16; rest = rest[16:] {
-			h = fold(le.Uint64(rest)^key, le.Uint64(rest[8:])^h)
+	if n >= 8 {
+		for k := 0; k < n-16; k += 16 {
+			h = fold(a.word(k)^key, a.word(k+8)^h)
 		}
-		x, y = le.Uint64(b[max(n-16, 0):]), le.Uint64(b[n-8:])
-	case n >= 4:
-		x, y = uint64(le.Uint32(b)), uint64(le.Uint32(b[n-4:]))
-	default:
-		x = uint64(b[0])<<16 | uint64(b[n/2])<<8 | uint64(b[n-1])
+		x, y = a.word(max(n-16, 0)), a.word(n-8)
+	} else {
+		for k := range n {
+			x = x<<8 | uint64(s[k])
+		}
 	}
-	return uint32(fold(fold(x^key, y^h)^uint64(len(b)), odd))
+	return uint32(fold(fold(x^key, y^h)^uint64(n), odd))
 }
 
 func fold(x, y uint64) uint64 {

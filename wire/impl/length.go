@@ -10,8 +10,8 @@ const (
 	maxStringLen = math.MaxInt16
 	maxLen       = math.MaxInt32 - 1 // so that the length plus one is an int32
 
-	// maxShortLen is the greatest compact length that takes one byte.
-	maxShortLen = 126
+	// MaxShortLen is the greatest compact length that takes one byte.
+	MaxShortLen = 126
 )
 
 func compactLen(src []byte, i int) (n, next int) {

@@ -1,17 +1,48 @@
 package impl
 
 import (
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/kcodec/kcodec/wire"
 )
 
 // This is the only use of unsafe in the module. It gives what Go has no safe way to say: a string
-// that shares memory with bytes, the size of a type, the private state of a wire.Decoder, and a
-// slice expression with one bounds check instead of three.
+// that shares memory with bytes, the size of a type, the private state of a wire.Decoder, and
+// access to bytes whose bounds have been checked once, in a way that the compiler cannot follow.
+// Tests with -race check each such access again.
+
+// An addr points at a byte of a buffer or a string. It must never point past the last one.
+type addr struct{ p unsafe.Pointer }
+
+func addrOf(b []byte) addr       { return addr{unsafe.Pointer(unsafe.SliceData(b))} }
+func addrOfString(s string) addr { return addr{unsafe.Pointer(unsafe.StringData(s))} }
+
+func (a addr) plus(n int) addr { return addr{unsafe.Add(a.p, n)} }
+
+// These view the bytes from a on, which the caller knows to be there.
+
+func (a addr) window(n int) []byte  { return (*[1<<31 - 1]byte)(a.p)[:n:n] }
+func (a addr) at1(i int) *byte      { return (*byte)(unsafe.Add(a.p, i)) }
+func (a addr) at4(i int) *[4]byte   { return (*[4]byte)(unsafe.Add(a.p, i)) }
+func (a addr) at8(i int) *[8]byte   { return (*[8]byte)(unsafe.Add(a.p, i)) }
+func (a addr) at16(i int) *[16]byte { return (*[16]byte)(unsafe.Add(a.p, i)) }
+
+func (a addr) word(i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(a.p, i))[:])
+}
+
+// unsafe.Slice and unsafe.String would check n again, which shows in the benchmarks.
+type header struct {
+	p        unsafe.Pointer
+	len, cap int
+}
+
+func (a addr) bytes(n int) []byte { return *(*[]byte)(unsafe.Pointer(&header{a.p, n, n})) }
+func (a addr) text(n int) string  { return *(*string)(unsafe.Pointer(&header{a.p, n, n})) }
 
 // view returns b as a string without copying it.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+func view(b []byte) string { return addrOf(b).text(len(b)) }
 
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
@@ -20,12 +51,3 @@ func sameStart[T any](a, b []T) bool { return unsafe.SliceData(a) == unsafe.Slic
 
 // open gives access to the private state of d. A test checks that the two types match.
 func open(d *wire.Decoder) *Decoder { return (*Decoder)(unsafe.Pointer(d)) }
-
-// Window returns b[i:i+n:i+n] for a small n > 0. After [Has] with the same arguments, the compiler
-// drops the check.
-func Window(b []byte, i, n int) []byte {
-	if !Has(b, i, n) {
-		panic("impl: window out of range")
-	}
-	return (*[1 << 30]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i))[:n:n]
-}

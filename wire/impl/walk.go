@@ -153,7 +153,10 @@ func (w *walker) tags(fields []wire.Field) bool {
 	section := w.i
 	w.enter(step{name: unknownTags})
 	count, ok := w.uvarint()
-	n := max(int(int32(count)), 0)
+	n := int(int32(count))
+	if n < 0 {
+		return w.fail(wire.ErrMalformed, "a count of "+itoa(count)+" tags")
+	}
 	if !ok || !w.count(n, "tags") {
 		return false
 	}

@@ -11,18 +11,25 @@ type Decode struct {
 	OneCall bool   // the caller passed no Decoder, so a table would never pay
 	Chunk   []byte // new strings are appended here; bytes once written never change
 
-	Last    int     // the entry of the latest string
+	Last  *Entry // of the latest string; nil before the first
+	Table *Table // nil before the first string
+}
+
+// A Table holds the strings that a Decoder has seen.
+type Table struct {
 	Entries []Entry // Entries[0] holds no string: it stands for "none"
 	Slots   []Slot  // open-addressed index of Entries; the length is a power of two
 	Bytes   int     // of all strings in Entries
 	Seed    uint64
+
+	Overflowed bool // it has been full
+	Misses     uint // strings in a row that were not found
 }
 
 // An Entry is a string that has been seen.
 type Entry struct {
 	Text string
-	Next uint32 // the entry that followed this one last time
-	Hash uint32
+	Next *Entry // the entry that followed this one last time; never nil
 }
 
 // A Slot holds an entry's number in its low 16 bits, and the high 16 bits of its hash above them.

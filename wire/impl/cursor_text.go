@@ -1,0 +1,33 @@
+package impl
+
+import "github.com/kcodec/kcodec/wire/internal/state"
+
+// noTable stands for the latest string of a Decoder that has seen none. It is never written.
+var noTable = state.Entry{Next: &state.Entry{}}
+
+// Views reports whether strings are views of src.
+func (d *Decoder) Views() bool { return d.unsafeStrings }
+
+// Cursor returns a Cursor at position i of src that can recall strings.
+func (d *Decoder) Cursor(src []byte, i int) Cursor {
+	c := NewCursor(src, i)
+	if c.last = d.state.Last; c.last == nil {
+		c.last = &noTable
+	}
+	return c
+}
+
+// Position is where in src the Cursor stands. The Decoder goes on from the Cursor's latest string.
+func (d *Decoder) Position(src []byte, c Cursor) int {
+	d.state.Last = c.last
+	return c.Position(src)
+}
+
+// Expects reports whether the n bytes after the first off are the string that came next last time.
+func (c Cursor) Expects(off, n int) bool { return expects(c.last, c.at.plus(off), n, difference) }
+
+// Recall returns the table's copy of the string that c expects, and the Cursor after it.
+func (c Cursor) Recall(off int) (string, Cursor) {
+	c.last = c.last.Next
+	return c.last.Text, c.Skip(off + len(c.last.Text))
+}
