@@ -186,6 +186,20 @@ func TestRefusedCommitStartsARejoin(t *testing.T) {
 	if got := m.Read(2); !slices.Equal(got, f.Written[:2]) || len(m.Exchanges(kmsg.KeySyncGroup)) != 2 {
 		t.Errorf("read %q, want a second generation that starts again with %q", got, f.Written[:2])
 	}
+	if n := len(m.Exchanges(kmsg.KeyOffsetCommit)); n != 1 {
+		t.Errorf("sent %d commits, want none for the rebalance with ManualCommit", n)
+	}
+}
+
+func TestErrorOfAWholeFetchReachesPoll(t *testing.T) {
+	_, f := setUp(t)
+	m := f.NewMember("a")
+	m.Intercept(kmsg.KeyFetch, onResponse(func(resp *kmsg.FetchResponse) {
+		resp.ErrorCode, resp.Responses = kmsg.CodeUnknownServerError, nil
+	}))
+	if _, err := m.Poll(grouptest.Context(t)); !errors.Is(err, kmsg.CodeUnknownServerError.Err()) {
+		t.Errorf("Poll: %v, want UNKNOWN_SERVER_ERROR", err)
+	}
 }
 
 func moveCoordinator(fake *kfake.Cluster, f *grouptest.Fixture) {

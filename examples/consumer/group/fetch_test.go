@@ -169,6 +169,9 @@ func TestTransactions(t *testing.T) {
 			if got := grouptest.Offsets(m.Exchanges(kmsg.KeyOffsetCommit)[0]); got[0] != 6 {
 				t.Errorf("committed %v, want offset 6, past the last marker", got)
 			}
+			if !m.Exchanges(kmsg.KeyOffsetFetch)[0].Request.(*kmsg.OffsetFetchRequest).RequireStable {
+				t.Error("OffsetFetch does not wait for open transactions")
+			}
 			fetch := m.Exchanges(kmsg.KeyFetch)[0].Request.(*kmsg.FetchRequest)
 			list := m.Exchanges(kmsg.KeyListOffsets)[0].Request.(*kmsg.ListOffsetsRequest)
 			if int(fetch.IsolationLevel) != level || int(list.IsolationLevel) != level || list.ReplicaID != -1 {

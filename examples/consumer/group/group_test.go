@@ -216,6 +216,17 @@ func TestUserDataIsNotNull(t *testing.T) {
 	}
 }
 
+func TestStaticLeaderSkipsAssignmentWhenTold(t *testing.T) {
+	_, f := setUp(t)
+	m := f.NewMember("a", func(cfg *group.Config) { cfg.InstanceID = "node-1" })
+	m.Intercept(kmsg.KeyJoinGroup, onResponse(func(resp *kmsg.JoinGroupResponse) { resp.SkipAssignment = true }))
+	m.Start()
+	grouptest.Eventually(t, "the member has joined", func() bool { return len(m.Exchanges(kmsg.KeyHeartbeat)) > 0 })
+	if sent := m.Exchanges(kmsg.KeySyncGroup)[0].Request.(*kmsg.SyncGroupRequest); len(sent.Assignments) != 0 {
+		t.Errorf("sent %+v, want no assignments", sent)
+	}
+}
+
 func TestAutoCommit(t *testing.T) {
 	fake, f := setUp(t)
 	f.Write(0, 3)

@@ -177,17 +177,20 @@ func staticMember(t *testing.T, f *Fixture) {
 	f.AwaitReadOnce(m, f.NewMember("a", static).Start())
 }
 
-func rebalances(_ *testing.T, f *Fixture) {
+func rebalances(t *testing.T, f *Fixture) {
 	small := func(cfg *group.Config) { cfg.MaxPollRecords = 2 }
 	f.WriteAll(9)
 	a := f.NewMember("a", small)
 	a.Read(3) // with more fetched, which the rebalance must drop
 	b, c := f.NewMember("b", small).Start(), f.NewMember("c", small).Start()
-	Eventually(f.t, "a hears of the rebalance", func() bool {
-		return slices.ContainsFunc(a.Exchanges(kmsg.KeyHeartbeat), func(x Exchange) bool {
-			resp, ok := x.Response.(*kmsg.HeartbeatResponse)
-			return ok && resp.ErrorCode == kmsg.CodeRebalanceInProgress
-		})
+	Eventually(t, "a hears of the rebalance, and keeps up its heartbeats though it does not poll", func() bool {
+		warnings := 0
+		for _, x := range a.Exchanges(kmsg.KeyHeartbeat) {
+			if resp, ok := x.Response.(*kmsg.HeartbeatResponse); ok && resp.ErrorCode == kmsg.CodeRebalanceInProgress {
+				warnings++
+			}
+		}
+		return warnings >= 2
 	})
 	a.Start()
 	b.AwaitAssignment(f.Partition(2))
