@@ -93,12 +93,15 @@ func (c *checker) fieldType(f *field, spec *fieldSpec, depth int) bool {
 		c.fill(f.child, spec.fields, depth+1)
 		return unique
 	}
-	known := slices.Sorted(maps.Keys(c.common))
+	var known []string
 	for _, t := range scalars {
 		known = append(known, t.name)
 	}
-	c.found.add(at, "unknown type %.40q%s", spec.typ.text,
-		cmp.Or(suggestion(name, known), `; a struct's name begins with a capital, and it needs "fields" or an entry in "commonStructs"`))
+	hint := "; the types are " + strings.Join(known, ", ") + ", and structs, whose names begin with a capital"
+	if isName(name) && isUpper(name[0]) {
+		hint = `; a struct needs "fields" or an entry in "commonStructs"`
+	}
+	c.found.add(at, "unknown type %.40q%s", spec.typ.text, cmp.Or(suggestion(name, append(known, slices.Sorted(maps.Keys(c.common))...)), hint))
 	return false
 }
 

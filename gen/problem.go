@@ -50,7 +50,7 @@ func (ps problems) Error() string {
 
 // suggestion names the candidate that word is probably a misspelling of, as the end of a sentence.
 func suggestion(word string, candidates []string) string {
-	best, bestDistance := "", min(3, len(word)/2+1)
+	best, bestDistance := "", min(3, len(word)/3+1)
 	for _, c := range candidates {
 		if len(word) > len(c)+bestDistance {
 			continue

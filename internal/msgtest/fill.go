@@ -15,7 +15,7 @@ import (
 // valid UTF-8. This is the only user of gofuzz, which is archived.
 func Fill(m wire.Message, version int16, seed int64) {
 	m.Reset()
-	f := filler{fuzz.NewWithSeed(seed), version, m.Schema().Flexible(version)}
+	f := filler{fuzzer: fuzz.NewWithSeed(seed), version: version, flexible: m.Schema().Flexible(version), plain: seed%3 == 2}
 	f.structure(reflect.ValueOf(m).Elem(), m.Schema().Fields, 0)
 }
 
@@ -23,6 +23,7 @@ type filler struct {
 	fuzzer   *fuzz.Fuzzer
 	version  int16
 	flexible bool
+	plain    bool // like most real traffic: short, with no tags below the top. It takes other code paths.
 }
 
 // below returns a number from 0 to n-1.
@@ -36,11 +37,11 @@ func (f filler) below(n int) int {
 func (f filler) structure(v reflect.Value, fields []wire.Field, depth int) {
 	for k := range fields {
 		field := &fields[k]
-		if field.Versions.Has(f.version) && (!field.TaggedVersions.Has(f.version) || f.below(3) > 0) {
+		if field.Versions.Has(f.version) && (!field.TaggedVersions.Has(f.version) || f.below(3) > 0 && (!f.plain || depth == 0)) {
 			f.field(v.FieldByName(field.GoName), field, depth)
 		}
 	}
-	if !f.flexible || f.below(4) > 0 {
+	if !f.flexible || f.plain || f.below(4) > 0 {
 		return
 	}
 	tags := v.FieldByName("UnknownTags").Addr().Interface().(*[]wire.Tag)
@@ -55,8 +56,7 @@ func (f filler) structure(v reflect.Value, fields []wire.Field, depth int) {
 
 func (f filler) field(v reflect.Value, field *wire.Field, depth int) {
 	null := field.NullableVersions.Has(f.version) && f.below(4) == 0
-	isBytes := !field.Array && (field.Type == wire.TypeBytes || field.Type == wire.TypeRecords)
-	if field.NullableVersions != "" && !isBytes {
+	if isWrapped(field) {
 		v.FieldByName("Valid").SetBool(!null)
 		v = v.FieldByName("V")
 	}
@@ -78,7 +78,7 @@ func (f filler) field(v reflect.Value, field *wire.Field, depth int) {
 		}
 	default:
 		f.value(v, field, depth)
-		if isBytes && v.Len() == 0 && field.TaggedVersions.Has(f.version) && field.NullableVersions == "" {
+		if isBytes(field) && v.Len() == 0 && field.TaggedVersions.Has(f.version) && field.NullableVersions == "" {
 			v.SetZero() // it has its default, so it is not written, and comes back as that
 		}
 	}
@@ -92,7 +92,7 @@ func (f filler) value(v reflect.Value, field *wire.Field, depth int) {
 		v.SetBytes(f.bytes())
 	case wire.TypeString:
 		var s string
-		if f.below(8) > 0 {
+		if f.below(8) > 0 && (!f.plain || !field.NullableVersions.Has(f.version) || f.below(3) == 0) {
 			f.fuzzer.Fuzz(&s)
 		}
 		if f.below(10) == 0 {
@@ -114,7 +114,7 @@ func (f filler) length() int {
 	case 3:
 		return f.below(400)
 	}
-	return f.below(40)
+	return f.below(130)
 }
 
 func (f filler) bytes() []byte {

@@ -6,9 +6,6 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -45,14 +42,4 @@ func Each(t *testing.T, messages []wire.Message, test func(t *testing.T, m wire.
 			t.Run(fmt.Sprintf("%s/v%d", s.Name, version), func(t *testing.T) { test(t, New(m), version) })
 		}
 	}
-}
-
-// Diff is empty if the messages have the same value. Nil and empty arrays are the same, as they
-// differ only in whether the message was used before; nil and empty bytes are not.
-func Diff(want, got wire.Message) string {
-	if reflect.DeepEqual(want, got) {
-		return ""
-	}
-	notBytes := func(p cmp.Path) bool { return p.Last().Type() != reflect.TypeFor[[]byte]() }
-	return cmp.Diff(want, got, cmp.FilterPath(notBytes, cmpopts.EquateEmpty()), cmpopts.EquateNaNs())
 }

@@ -1,0 +1,83 @@
+package fuzz_test
+
+import (
+	"errors"
+	"runtime"
+	"testing"
+
+	"github.com/kcodec/kcodec/internal/msgtest"
+	"github.com/kcodec/kcodec/wire"
+)
+
+var messages = msgtest.All()
+
+// pick turns any two numbers into a message and one of its versions.
+func pick(which, step uint8) (wire.Message, int16) {
+	m := messages[int(which)%len(messages)]
+	s := m.Schema()
+	return m, s.MinVersion + int16(step)%(s.MaxVersion-s.MinVersion+1)
+}
+
+// sample returns the bytes of a small random value.
+func sample(f *testing.F, m wire.Message, version int16, seed int64) []byte {
+	for m = msgtest.New(m); ; seed += 3 {
+		if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 800 {
+			src, err := m.AppendTo(nil, version)
+			if err != nil {
+				f.Fatal(err)
+			}
+			return src
+		}
+	}
+}
+
+func eachVersion(visit func(which, step uint8, m wire.Message, version int16)) {
+	for which, m := range messages {
+		for s, version := m.Schema(), m.Schema().MinVersion; version <= s.MaxVersion; version++ {
+			visit(uint8(which), uint8(version-s.MinVersion), m, version)
+		}
+	}
+}
+
+// FuzzMessage decodes two inputs into the same messages, the second at another version.
+func FuzzMessage(f *testing.F) {
+	eachVersion(func(which, step uint8, m wire.Message, version int16) {
+		f.Add(which, step, sample(f, m, version, 0), step, sample(f, m, version, 2))
+	})
+	f.Fuzz(func(t *testing.T, which, step1 uint8, src1 []byte, step2 uint8, src2 []byte) {
+		var c msgtest.Checker
+		m, version := pick(which, step1)
+		c.Bytes(t, m, version, src1)
+		_, version = pick(which, step2)
+		c.Bytes(t, m, version, src2)
+	})
+}
+
+// FuzzMemoryLimit holds what a Decode really allocates against MaxMemory.
+func FuzzMemoryLimit(f *testing.F) {
+	eachVersion(func(which, step uint8, m wire.Message, version int16) {
+		f.Add(which, step, sample(f, m, version, 1), uint16(which)*40)
+	})
+	f.Fuzz(func(t *testing.T, which, step uint8, src []byte, limit uint16) {
+		m, version := pick(which, step)
+		_, unlimited := msgtest.New(m).Decode(nil, src, version)
+
+		// The allocator rounds sizes up, and an error takes memory too. Other goroutines allocate
+		// as well, so only a fault that repeats counts.
+		allowed, used := 2*(uint64(limit)+1)+4096, uint64(0)
+		for range 5 {
+			var before, after runtime.MemStats
+			m, d := msgtest.New(m), &wire.Decoder{MaxMemory: int(limit) + 1}
+			runtime.ReadMemStats(&before)
+			_, err := m.Decode(d, src, version)
+			runtime.ReadMemStats(&after)
+			if (err == nil) != (unlimited == nil) && !errors.Is(err, wire.ErrTooLarge) {
+				t.Fatalf("with a limit: %v; without: %v", err, unlimited)
+			}
+			if used = after.TotalAlloc - before.TotalAlloc; used <= allowed {
+				return
+			}
+		}
+		t.Fatalf("allocated %d bytes with a MaxMemory of %d", used, int(limit)+1)
+	})
+}

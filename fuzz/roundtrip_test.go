@@ -1,0 +1,33 @@
+package fuzz_test
+
+import (
+	"testing"
+
+	"github.com/kcodec/kcodec/internal/msgtest"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// One Checker serves all versions, so that its used messages have last held another one.
+
+func TestRoundTrips(t *testing.T) {
+	var c msgtest.Checker
+	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
+		for seed := range int64(12) {
+			msgtest.Fill(m, version, seed+99*int64(version))
+			c.Damage(t, m, version, c.Value(t, m, version), 4)
+		}
+	})
+}
+
+func TestEveryTruncationIsLocated(t *testing.T) {
+	var c msgtest.Checker
+	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
+		// The work grows with the square of the size, so large values are passed over.
+		for seed, done := int64(0), 0; done < 3; seed++ {
+			if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 1500 {
+				c.Truncations(t, m, version)
+				done++
+			}
+		}
+	})
+}

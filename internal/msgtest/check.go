@@ -1,0 +1,164 @@
+package msgtest
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+// A Checker holds the properties that every generated message must have. It keeps its Decoders
+// and a used message of each type between checks, as a program would.
+type Checker struct {
+	safe, unsafe wire.Decoder
+	used         map[*wire.Schema]wire.Message
+}
+
+func (c *Checker) usedMessage(m wire.Message) wire.Message {
+	if c.used == nil {
+		c.used, c.unsafe.UnsafeStrings = map[*wire.Schema]wire.Message{}, true
+	}
+	if c.used[m.Schema()] == nil {
+		c.used[m.Schema()] = New(m)
+	}
+	return c.used[m.Schema()]
+}
+
+// Value checks that m has the bytes that its schema calls for, in any room, and comes back from
+// them. It returns the bytes.
+func (c *Checker) Value(t testing.TB, m wire.Message, version int16) []byte {
+	t.Helper()
+	want := encodeByReference(m, version).out
+	if size := m.EncodedSize(version); size != len(want) {
+		t.Fatalf("EncodedSize = %d, want %d", size, len(want))
+	}
+	const before, guard = "ab", 0xa5
+	for _, room := range []int{0, len(want) / 2, max(len(want)-1, 0), len(want), len(want) + 200} {
+		buf := append([]byte(before), bytes.Repeat([]byte{guard}, room+64)...)
+		got, err := m.AppendTo(buf[:len(before):len(before)+room], version)
+		if err != nil || string(got) != before+string(want) {
+			t.Fatalf("AppendTo with room for %d = %x, %v\nwant %x", room, got, err, before+string(want))
+		}
+		if after := buf[len(before)+min(room, len(want)):]; bytes.Count(after, []byte{guard}) != len(after) {
+			t.Fatalf("AppendTo with room for %d wrote past its end", room)
+		}
+	}
+	got := c.Bytes(t, m, version, want)
+	if got == nil {
+		t.Fatalf("%x does not decode", want)
+	}
+	if diff := Diff(m, got); diff != "" {
+		t.Fatalf("round trip (-want +got):\n%s", diff)
+	}
+	return want
+}
+
+// Bytes checks what must hold for any input, as a message of m's type. It returns the decoded
+// message, or nil if src is refused.
+func (c *Checker) Bytes(t testing.TB, m wire.Message, version int16, src []byte) wire.Message {
+	t.Helper()
+	fresh := New(m)
+	rest, err := fresh.Decode(nil, exactCopy(src), version)
+	if err != nil {
+		checkLocated(t, err, len(src))
+	}
+	// The second turn of each Decoder finds its strings expected, and the slices at their lengths.
+	used := c.usedMessage(m)
+	for _, d := range []*wire.Decoder{&c.unsafe, &c.unsafe, &c.safe, &c.safe} {
+		usedRest, usedErr := used.Decode(d, exactCopy(src), version)
+		if (err == nil) != (usedErr == nil) || err != nil && err.Error() != usedErr.Error() || !bytes.Equal(rest, usedRest) {
+			t.Fatalf("a new message gives %x, %v; a used one %x, %v", rest, err, usedRest, usedErr)
+		}
+		if err != nil {
+			continue
+		}
+		if diff := Diff(fresh, used); diff != "" {
+			t.Fatalf("UnsafeStrings %t (-new +used):\n%s", d.UnsafeStrings, diff)
+		}
+	}
+	if err != nil {
+		return nil
+	}
+	c.checkStringsSurvive(t, fresh, version, src)
+
+	encoded, err := fresh.AppendTo(nil, version)
+	if err != nil || len(encoded) != fresh.EncodedSize(version) {
+		t.Fatalf("what decoded encodes to %d bytes, %v; EncodedSize is %d", len(encoded), err, fresh.EncodedSize(version))
+	}
+	again := New(m)
+	if rest, err := again.Decode(nil, encoded, version); err != nil || len(rest) != 0 {
+		t.Fatalf("decoding again leaves %x, %v", rest, err)
+	}
+	if diff := looseDiff(fresh, again); diff != "" {
+		t.Fatalf("decoding again (-first +second):\n%s", diff)
+	}
+	return fresh
+}
+
+// exactCopy has no capacity to spare, so that -race notices a read past its end.
+func exactCopy(b []byte) []byte { return slices.Clip(append([]byte{}, b...)) }
+
+func checkLocated(t testing.TB, err error, size int) {
+	t.Helper()
+	var located *wire.Error
+	if !errors.As(err, &located) || located.Field == "" || located.Offset < 0 || located.Offset > size {
+		t.Fatalf("error without a place in the %d bytes: %v", size, err)
+	}
+}
+
+func (c *Checker) checkStringsSurvive(t testing.TB, want wire.Message, version int16, src []byte) {
+	t.Helper()
+	for _, d := range []*wire.Decoder{nil, &c.safe} {
+		m, buf := New(want), exactCopy(src)
+		_, err := m.Decode(d, buf, version)
+		for k := range buf {
+			buf[k] ^= 0xff
+		}
+		if err != nil || !slices.Equal(stringsOf(want), stringsOf(m)) {
+			t.Fatalf("after src changed, the strings are %q, %v; want %q", stringsOf(m), err, stringsOf(want))
+		}
+	}
+}
+
+// Truncations checks that each start of m's bytes is refused, with the field in which it ends.
+func (c *Checker) Truncations(t testing.TB, m wire.Message, version int16) {
+	t.Helper()
+	r, used := encodeByReference(m, version), c.usedMessage(m)
+	for cut := range r.out {
+		_, err := used.Decode([]*wire.Decoder{nil, &c.safe, &c.unsafe}[cut%3], exactCopy(r.out[:cut]), version)
+		var located *wire.Error
+		if !errors.As(err, &located) || !errors.Is(err, wire.ErrTruncated) || located.Message != m.Schema().Name || located.Version != version {
+			t.Fatalf("cut at %d of %d: %v", cut, len(r.out), err)
+		}
+		if start, ok := r.starts[located.Field]; !ok || start != located.Offset || start > cut {
+			t.Fatalf("cut at %d: %v; but that field starts at %d (%t)", cut, err, start, ok)
+		}
+		// An array may be blamed for its count, and a tag section for a tag after a known one.
+		if strings.Contains(err.Error(), "a count of") || strings.HasSuffix(located.Field, "UnknownTags") {
+			continue
+		}
+		for path, start := range r.starts {
+			if located.Offset < start && start <= cut {
+				t.Fatalf("cut at %d: %v; but %s starts at %d", cut, err, path, start)
+			}
+		}
+	}
+}
+
+// Damage runs Bytes on n copies of src, each with a few bytes changed.
+func (c *Checker) Damage(t testing.TB, m wire.Message, version int16, src []byte, n int) {
+	t.Helper()
+	random := rand.New(rand.NewPCG(uint64(len(src)), uint64(version)))
+	for ; n > 0 && len(src) > 0; n-- {
+		damaged := slices.Clone(src)
+		for range 1 + random.IntN(2) {
+			at := random.IntN(len(src))
+			damaged[at] = []byte{0, 1, 2, 0x7f, 0x80, 0xff, damaged[at] + 1, damaged[at] - 1}[random.IntN(8)]
+		}
+		c.Bytes(t, m, version, damaged)
+	}
+}
