@@ -18,15 +18,13 @@ func (s *Scanner) next() bool {
 	size, i := w.length(0)
 	end := i + size>>1
 	pos += int(end)
-	timestamp, i := w.delta(i&7 + 1) // past the attributes, which are unused
-	offset, i := w.delta(i & 7)
-	if size&(longLength|1) != 0 || (offset|timestamp&^1)&(longDelta|1) != 0 || pos > len(s.data) {
+	timestamp, i := w.delta(uint(uint8(i)) + 1) // past the attributes, which are unused
+	offset, i := w.delta(uint(uint8(i)))
+	if size&(longLength|1)|offset&(longDelta|1)|timestamp&longDelta != 0 || pos > len(s.data) {
 		return s.nextSlow()
 	}
 	r.Timestamp = s.timestamp(unzigzag(uint64(timestamp)))
-	if r.Offset = s.batch.BaseOffset + int64(offset>>1); r.Offset < s.from {
-		return s.nextSlow()
-	}
+	r.Offset = s.batch.BaseOffset + int64(offset>>1)
 
 	i &= 15
 	if u := uint(w[i]); u&notTiny != 0 {
@@ -45,7 +43,7 @@ func (s *Scanner) next() bool {
 	u, i := w.length(uint(uint8(i)))
 	b = b[uint8(i):]
 	n := int(u >> 1)
-	if len(b) < n+windowSize {
+	if uint(len(b)) < uint(n+windowSize) {
 		return s.nextSlow()
 	}
 	w = (*window)(b[n : n+windowSize : n+windowSize])

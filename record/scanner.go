@@ -66,7 +66,7 @@ func (s *Scanner) Reset(set []byte) {
 
 // SkipBelow leaves out the records below offset. A broker answers with whole batches, so a
 // consumer calls it after each Reset with the offset that it asked for.
-func (s *Scanner) SkipBelow(offset int64) { s.from = offset }
+func (s *Scanner) SkipBelow(offset int64) { s.from, s.quick = offset, nil }
 
 // SkipAborted leaves out the records of an aborted transaction. A consumer that fetches with
 // read_committed calls it after each Reset, for each of the partition's AbortedTransactions,
@@ -195,7 +195,8 @@ func (s *Scanner) read() bool {
 			s.timeBase, s.timeMask = s.batch.MaxTimestamp, 0
 		}
 		switch {
-		case s.batch.Control:
+		case s.batch.Control, s.batch.BaseOffset < s.from, s.batch.BaseOffset > math.MaxInt64-longDelta:
+			// The short path leaves nothing out, so no offset that it reads may be below s.from.
 		case s.batch.Compression == Uncompressed:
 			s.quick = s.set[s.start+batchHeaderSize:]
 		default:

@@ -194,6 +194,14 @@ func TestSkipBelow(t *testing.T) {
 	}
 }
 
+func TestSkipBelowInMidBatch(t *testing.T) {
+	s := newScanner(append(run(0, 6, -1, 0), padding...))
+	s.Next()
+	if s.SkipBelow(4); offsets(s) != "4 5 -> 6 cut" {
+		t.Error("records below the offset were given out")
+	}
+}
+
 // TestStopAnywhere resumes from NextOffset after each number of records, as a consumer would.
 func TestStopAnywhere(t *testing.T) {
 	set := join(run(0, 3, 1, transactional), marker(3, 1, record.ControlCommit),
