@@ -156,7 +156,7 @@ func alternate(samples ...sample) (ours, peer func()) {
 
 // newStringsBatch is enough responses of 100 members to fill the Decoder's table and empty it
 // again, so that no round escapes that cost.
-const newStringsBatch = 3500
+const newStringsBatch = 1000
 
 // newStrings decodes a JoinGroup response whose member ids never repeat, newStringsBatch times.
 func newStrings(s sample) (ours, peer func()) {

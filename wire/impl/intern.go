@@ -15,8 +15,8 @@ const (
 	slotsPerEntry = 2
 
 	// A table that has overflowed is probably fed strings that never come again. After this many
-	// misses in a row, it looks up only one string in so many, and just copies the others. Should
-	// the strings repeat after all, those that it kept break the row, and it learns the rest.
+	// misses in a row, it looks at only one string in so many, and the others are just copied. Should
+	// they repeat after all, it meets one again within as many turns, and then learns the rest.
 	sampleMisses = 16
 
 	// A string that is kept pins its whole chunk, so chunks are small. They start smaller still,
@@ -27,22 +27,23 @@ const (
 
 // keep sets *p to a safe copy of the n > 0 bytes at position i, which were not expected.
 func (d *Decoder) keep(p *string, src []byte, i, n int) int {
-	if s := &d.state; !s.OneCall {
-		t := s.Table
-		if t == nil || !t.Overflowed || t.Misses < sampleMisses || t.Misses%sampleMisses == 0 {
-			return d.intern(p, src, i, n)
-		}
-		t.Misses++
+	if d.state.OneCall || d.state.Table == nil && !d.growTable() {
+		return d.copyText(p, src, i, n)
 	}
-	return d.copyText(p, src, i, n)
+	t := d.state.Table
+	if d.state.Last != &t.Entries[len(t.Entries)-1] {
+		t.Misses = 0 // a string has been found since the newest was taken in
+	}
+	if t.Misses++; t.Overflowed && t.Misses > sampleMisses && t.Misses%sampleMisses != 0 {
+		t.Bytes += n // the entries around it pin it in their chunk
+		return d.copyText(p, src, i, n)
+	}
+	return d.intern(p, src, i, n)
 }
 
 // intern takes the string from the table, or puts a copy there.
 func (d *Decoder) intern(p *string, src []byte, i, n int) int {
-	if d.state.Table == nil && !d.growTable() {
-		return d.copyText(p, src, i, n)
-	}
-	t, s := d.state.Table, view(src[i:i+n])
+	t, s := d.state.Table, addrOf(src).plus(i).text(n)
 	hash := hashText(t.Seed, s)
 	mask := uint32(len(t.Slots) - 1)
 	at := hash & mask
@@ -67,7 +68,6 @@ func (d *Decoder) intern(p *string, src []byte, i, n int) int {
 	t.Slots[at] = newSlot(hash, len(t.Entries))
 	t.Entries = append(t.Entries, state.Entry{Text: *p, Next: &t.Entries[0]})
 	t.Bytes += n
-	t.Misses++
 	d.follow(&t.Entries[len(t.Entries)-1])
 	return i
 }

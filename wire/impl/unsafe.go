@@ -41,9 +41,6 @@ type header struct {
 func (a addr) bytes(n int) []byte { return *(*[]byte)(unsafe.Pointer(&header{a.p, n, n})) }
 func (a addr) text(n int) string  { return *(*string)(unsafe.Pointer(&header{a.p, n, n})) }
 
-// view returns b as a string without copying it.
-func view(b []byte) string { return addrOf(b).text(len(b)) }
-
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
 // sameStart reports whether a and b point at the same place, even if they have no capacity.

@@ -19,7 +19,7 @@ type Decode struct {
 type Table struct {
 	Entries []Entry // Entries[0] holds no string: it stands for "none"
 	Slots   []Slot  // open-addressed index of Entries; the length is a power of two
-	Bytes   int     // of all strings in Entries
+	Bytes   int     // of all strings copied since it was empty
 	Seed    uint64
 
 	Overflowed bool // it has been full
