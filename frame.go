@@ -63,8 +63,8 @@ func otherProtocol(b []byte) string {
 }
 
 // decodeTail decodes m from tail, which is the end of whole, and counts an error's offset from
-// the start of whole.
-func decodeTail(d *wire.Decoder, whole, tail []byte, m wire.Message, version int16) ([]byte, error) {
+// the start of whole. The type parameter spares converting one interface to another.
+func decodeTail[M wire.Message](d *wire.Decoder, whole, tail []byte, m M, version int16) ([]byte, error) {
 	rest, err := m.Decode(d, tail, version)
 	if err != nil {
 		return nil, shift(err, len(whole)-len(tail))

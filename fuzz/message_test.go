@@ -2,7 +2,6 @@ package fuzz_test
 
 import (
 	"errors"
-	"runtime"
 	"testing"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
@@ -64,17 +63,15 @@ func FuzzMemoryLimit(f *testing.F) {
 
 		// The allocator rounds sizes up, and an error takes memory too. Other goroutines allocate
 		// as well, so only a fault that repeats counts.
-		allowed, used := 2*(uint64(limit)+1)+4096, uint64(0)
+		allowed, used := 2*(int64(limit)+1)+4096, int64(0)
 		for range 5 {
-			var before, after runtime.MemStats
+			var err error
 			m, d := msgtest.New(m), &wire.Decoder{MaxMemory: int(limit) + 1}
-			runtime.ReadMemStats(&before)
-			_, err := m.Decode(d, src, version)
-			runtime.ReadMemStats(&after)
+			used = msgtest.Allocated(func() { _, err = m.Decode(d, src, version) })
 			if (err == nil) != (unlimited == nil) && !errors.Is(err, wire.ErrTooLarge) {
 				t.Fatalf("with a limit: %v; without: %v", err, unlimited)
 			}
-			if used = after.TotalAlloc - before.TotalAlloc; used <= allowed {
+			if used <= allowed {
 				return
 			}
 		}

@@ -1,0 +1,79 @@
+package impl
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os/exec"
+	"reflect"
+	"regexp"
+	"testing"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+func TestDecoderTypesMatch(t *testing.T) {
+	public, private := reflect.TypeFor[wire.Decoder](), reflect.TypeFor[Decoder]()
+	if public.NumField() != private.NumField() {
+		t.Fatalf("%d fields and %d", public.NumField(), private.NumField())
+	}
+	for k := range public.NumField() {
+		if a, b := public.Field(k), private.Field(k); a.Type != b.Type || a.Offset != b.Offset {
+			t.Errorf("%s and %s differ", a.Name, b.Name)
+		}
+	}
+}
+
+func TestVarints(t *testing.T) {
+	for shift := range 33 {
+		for _, v := range []uint32{uint32(uint64(1)<<shift - 1), uint32(uint64(1) << shift)} {
+			want := binary.AppendUvarint(nil, uint64(v))
+			got := make([]byte, len(want))
+			if putUvarint(got, 0, v) != len(want) || !bytes.Equal(got, want) || sizeUvarint(v) != len(want) || putUvarint(got[1:], 0, v) != Failed {
+				t.Errorf("%d is written as %x, of size %d; want %x", v, got, sizeUvarint(v), want)
+			}
+			if read, next := uvarint(want, 0); read != v || next != len(want) {
+				t.Errorf("%x is read as %d, up to %d", want, read, next)
+			}
+		}
+	}
+}
+
+func TestMoveCopiesEveryShortLength(t *testing.T) {
+	for n := range MaxShortLen + 1 {
+		src, got := make([]byte, n), make([]byte, n+2)
+		for k := range src {
+			src[k] = byte(k + 1)
+		}
+		move(addrOf(got).plus(1), addrOf(src), n)
+		if want := append(append([]byte{0}, src...), 0); !bytes.Equal(got, want) {
+			t.Errorf("%d bytes: %x", n, got)
+		}
+	}
+}
+
+// Skimming is only quick if all that it uses is inlined. See "Inlining" in the package comment.
+func TestSkimmingMakesNoCall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs the compiler")
+	}
+	out, err := exec.Command("go", "build", "-gcflags=-S", "../../kmsg").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%.2000s", err, out)
+	}
+	start := regexp.MustCompile(`^\S+/kmsg\.(\S+) STEXT`)
+	skims := regexp.MustCompile(`^(view|recall)[A-Z]|^(en|de)code(MetadataResponsePartition|JoinGroupResponseMember|OffsetCommitRequestPartition)V`)
+	allowed := regexp.MustCompile(`\tCALL\t(runtime\.(gcWriteBarrier|panic|morestack|wb|duff|memmove)|\S+/(kmsg\.(slow|view|recall)|impl\.Resize))`)
+	function, seen := "", 0
+	for text := range bytes.Lines(out) {
+		if match := start.FindSubmatch(text); match != nil {
+			if function = string(match[1]); skims.MatchString(function) {
+				seen++
+			}
+		} else if bytes.Contains(text, []byte("\tCALL\t")) && skims.MatchString(function) && !allowed.Match(text) {
+			t.Errorf("%s: %s", function, text)
+		}
+	}
+	if seen < 50 {
+		t.Errorf("only %d skimming functions were found", seen)
+	}
+}
