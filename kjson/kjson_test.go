@@ -94,6 +94,18 @@ func checkError(t *testing.T, err, cause error, field string, offset int, text s
 	}
 }
 
+func TestUnmarshalGivesDefaultsToWhatIsLeftOut(t *testing.T) {
+	want, got := kmsg.NewOffsetCommitRequest(), kmsg.NewOffsetCommitRequest()
+	kmsg.Add(&kmsg.Add(&want.Topics).Partitions).CommittedOffset = 7
+	msgtest.Fill(got, 9, 1)
+	if err := kjson.Unmarshal([]byte(`{"topics":[{"partitions":[{"committedOffset":7}]}]}`), got, 9); err != nil {
+		t.Fatal(err)
+	}
+	if diff := msgtest.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestUnmarshalRefuses(t *testing.T) {
 	// The fault is at the ^, in an OffsetCommitRequest v2.
 	for _, tt := range []struct {
@@ -108,7 +120,6 @@ func TestUnmarshalRefuses(t *testing.T) {
 		{"{\"groupId\":^\"\xff\"}", wire.ErrMalformed, "GroupID", "UTF-8"},
 		{`{"groupId":"a", ^"groupId":"b"}`, wire.ErrMalformed, "GroupID", "twice"},
 		{`{^"groupInstanceId":"i"}`, wire.ErrVersion, "GroupInstanceID", "7+"},
-		{`^{"groupId":"g"}`, wire.ErrMalformed, "GenerationIDOrMemberEpoch", `lacks "generationIdOrMemberEpoch"`},
 		{`{"topics":^{}}`, wire.ErrMalformed, "Topics", "want an array, got an object"},
 		{`{"topics":[{"name":"t","partitions":[]},^null]}`, wire.ErrNull, "Topics[1]", ""},
 		{`{"topics":[{"partitions":[{"partitionIndex":^2147483648}]}]}`, wire.ErrMalformed, "Topics[0].Partitions[0].PartitionIndex", "int32"},

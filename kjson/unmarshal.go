@@ -19,9 +19,8 @@ import (
 
 // Unmarshal sets the whole of m from one JSON object with the fields of the given version.
 //
-// As in Kafka, every field of the version must be there, except tagged ones; those, and the fields
-// of other versions, get their defaults. It also refuses a key that is unknown, repeated or of
-// another version, and a value that does not fit its field exactly. The error is a [*wire.Error]
+// Fields that the object leaves out get their defaults. It refuses a key that is unknown, repeated
+// or of another version, and a value that does not fit its field exactly. The error is a [*wire.Error]
 // whose Offset is a position in data; m is then partly set. Nothing in m points into data.
 func Unmarshal(data []byte, m wire.Message, version int16) error {
 	v, err := root(m, version)
@@ -102,7 +101,7 @@ func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
 	if r.token != json.Delim('{') {
 		return r.mistyped("an object")
 	}
-	start, seen := r.at, make([]bool, len(fields))
+	seen := make([]bool, len(fields))
 	reset(v)
 	for {
 		if err := r.next(); err != nil {
@@ -110,7 +109,7 @@ func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
 		}
 		name, ok := r.token.(string)
 		if !ok { // the closing brace
-			break
+			return nil
 		}
 		k := slices.IndexFunc(fields, func(f wire.Field) bool {
 			return name == key(f.Name) || f.RenamedTo != "" && name == key(f.RenamedTo)
@@ -123,12 +122,6 @@ func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
 		}
 		seen[k] = true
 	}
-	for k, f := range fields {
-		if !seen[k] && f.Versions.Has(r.version) && !f.TaggedVersions.Has(r.version) {
-			return within(f.GoName, fault(start, wire.ErrMalformed, "the object lacks %q, which this version needs", key(f.Name)))
-		}
-	}
-	return nil
 }
 
 func suggest(name string, fields []wire.Field) string {
