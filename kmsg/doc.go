@@ -15,3 +15,4 @@
 package kmsg
 
 //go:generate go run ../gen -in ../schemas -out . -package kmsg
+//go:generate go run ../internal/gendocs ../docs/apis.md

@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: billing-1 commits 1042
+}
