@@ -15,17 +15,14 @@ func emitMethods(m *message) code {
 
 	c += function("Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].",
 		fmt.Sprintf("(m *%s) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error)", name),
-		line("r, i := impl.Begin(d), impl.Failed")+
-			dispatch(m, "i = m.decodeV%d(r, src, 0, version)")+
-			ifThen("i < 0", line("return nil, r.Err(&%s, version, src)", schema))+
-			line("return src[i:], nil"))
+		line("r := impl.Begin(d)")+
+			dispatch(m, "m.decodeV%d(r, src, 0, version)", "src[i:]")+
+			line("return nil, r.Err(&%s, version, src)", schema))
 
 	c += function("AppendTo appends the encoded message to dst. See [wire.Message].",
 		fmt.Sprintf("(m *%s) AppendTo(dst []byte, version int16) ([]byte, error)", name),
 		line("var e impl.Encoder")+
-			line("i := impl.Failed")+
-			dispatch(m, "i = m.encodeV%d(&e, dst[:cap(dst)], len(dst), version)")+
-			ifThen("i >= 0", line("return dst[:i], nil"))+
+			dispatch(m, "m.encodeV%d(&e, dst[:cap(dst)], len(dst), version)", "dst[:i]")+
 			line("out, err := e.Grow(&%s, version, dst, m.size(version))", schema)+
 			ifThen("err == nil", line("out, err = m.AppendTo(out, version)"))+
 			ifThen("err != nil", line("return dst, err"))+
@@ -55,11 +52,13 @@ func emitAPIMethods(m *message) code {
 		comment(doc) + line("func (*%s) New%s() wire.%[2]s { return %s }", m.root.goName, other, result)
 }
 
-// dispatch makes the call for the variant that has the version, and none if it is unknown.
-func dispatch(m *message, call string) code {
+// dispatch makes the call for the variant that has the version, and returns result if it succeeds.
+// What follows is for failures, an unknown version among them.
+func dispatch(m *message, call, result string) code {
 	c := line("switch {")
 	for _, in := range slices.Backward(variants(m.root)) {
-		c += line("case %s:", condition(in, span{-1, openEnd})) + line(call, in.lo)
+		c += line("case %s:", condition(in, span{-1, openEnd})) +
+			ifThen("i := "+fmt.Sprintf(call, in.lo)+"; i >= 0", line("return %s, nil", result))
 	}
 	return c + "}\n"
 }

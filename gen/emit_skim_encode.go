@@ -69,12 +69,12 @@ func (w *skimWriter) field(f *field) {
 	}
 	v, nullable := content(f), f.nullable.covers(w.in)
 	n := "len(" + v + ")"
-	blank, length := mustBeBlank(w.s, f, w.in), n
+	blank, length, longest := mustBeBlank(w.s, f, w.in), n, "impl.MaxShortLen"
 	switch {
 	case blank:
 		w.stops, length = append(w.stops, n+" != 0"), "impl.NullLen(0, "+ref(f)+".Valid)"
 	case nullable && f.wrapped():
-		w.stops, length = append(w.stops, n+" != 0 && !"+ref(f)+".Valid"), "impl.NullLen("+n+", "+ref(f)+".Valid)"
+		longest, length = longest+"*impl.One("+ref(f)+".Valid)", "impl.NullLen("+n+", "+ref(f)+".Valid)"
 	case nullable:
 		w.stops = append(w.stops, v+" == nil")
 	case f.wrapped():
@@ -90,7 +90,7 @@ func (w *skimWriter) field(f *field) {
 		return
 	}
 
-	w.stops = append(w.stops, n+" > impl.MaxShortLen")
+	w.stops = append(w.stops, n+" > "+longest)
 	helper := helperType(f.typ)
 	if f.array {
 		helper, n = "Int32s", "4*"+n

@@ -168,31 +168,32 @@ func (*APIVersionsRequest) NewResponse() wire.Response { return NewAPIVersionsRe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *APIVersionsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 3 && version <= 5:
-		i = m.decodeV3(r, src, 0, version)
+		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&apiVersionsRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&apiVersionsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *APIVersionsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 3 && version <= 5:
-		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&apiVersionsRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -234,31 +235,32 @@ func (*APIVersionsResponse) NewRequest() wire.Request { return NewAPIVersionsReq
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *APIVersionsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 3 && version <= 5:
-		i = m.decodeV3(r, src, 0, version)
+		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&apiVersionsResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&apiVersionsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *APIVersionsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 3 && version <= 5:
-		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&apiVersionsResponseSchema, version, dst, m.size(version))
 	if err == nil {

@@ -85,31 +85,32 @@ func (*DeleteGroupsRequest) NewResponse() wire.Response { return NewDeleteGroups
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DeleteGroupsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 2 && version <= 3:
-		i = m.decodeV2(r, src, 0, version)
+		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 1:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&deleteGroupsRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&deleteGroupsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DeleteGroupsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 2 && version <= 3:
-		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 1:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&deleteGroupsRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -148,31 +149,32 @@ func (*DeleteGroupsResponse) NewRequest() wire.Request { return NewDeleteGroupsR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DeleteGroupsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 2 && version <= 3:
-		i = m.decodeV2(r, src, 0, version)
+		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 1:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&deleteGroupsResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&deleteGroupsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DeleteGroupsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 2 && version <= 3:
-		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 1:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&deleteGroupsResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -725,8 +727,7 @@ func encodeDeleteGroupsResponseDeletableGroupResultV3(s []DeleteGroupsResponseDe
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.GroupID) > impl.MaxShortLen ||
-			len(m.ErrorMessage.V) != 0 && !m.ErrorMessage.Valid ||
-			len(m.ErrorMessage.V) > impl.MaxShortLen ||
+			len(m.ErrorMessage.V) > impl.MaxShortLen*impl.One(m.ErrorMessage.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(5+len(m.GroupID)+len(m.ErrorMessage.V)) {
 			break

@@ -148,31 +148,32 @@ func (*DescribeGroupsRequest) NewResponse() wire.Response { return NewDescribeGr
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DescribeGroupsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 5 && version <= 6:
-		i = m.decodeV5(r, src, 0, version)
+		if i := m.decodeV5(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 4:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&describeGroupsRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&describeGroupsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DescribeGroupsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 5 && version <= 6:
-		i = m.encodeV5(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV5(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 4:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&describeGroupsRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -212,31 +213,32 @@ func (*DescribeGroupsResponse) NewRequest() wire.Request { return NewDescribeGro
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DescribeGroupsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 5 && version <= 6:
-		i = m.decodeV5(r, src, 0, version)
+		if i := m.decodeV5(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 4:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&describeGroupsResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&describeGroupsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DescribeGroupsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 5 && version <= 6:
-		i = m.encodeV5(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV5(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 4:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&describeGroupsResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -1138,8 +1140,7 @@ func encodeDescribeGroupsResponseDescribedGroupMemberV4(s []DescribeGroupsRespon
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.ClientID) > impl.MaxShortLen ||
 			len(m.ClientHost) > impl.MaxShortLen ||
 			len(m.MemberMetadata) > impl.MaxShortLen ||
@@ -1201,8 +1202,7 @@ func encodeDescribeGroupsResponseDescribedGroupMemberV5(s []DescribeGroupsRespon
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.ClientID) > impl.MaxShortLen ||
 			len(m.ClientHost) > impl.MaxShortLen ||
 			len(m.MemberMetadata) > impl.MaxShortLen ||

@@ -411,31 +411,32 @@ func (*FetchRequest) NewResponse() wire.Response { return NewFetchResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FetchRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 12 && version <= 18:
-		i = m.decodeV12(r, src, 0, version)
+		if i := m.decodeV12(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 11:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&fetchRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&fetchRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 12 && version <= 18:
-		i = m.encodeV12(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV12(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 11:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&fetchRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -521,31 +522,32 @@ func (*FetchResponse) NewRequest() wire.Request { return NewFetchRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FetchResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 12 && version <= 18:
-		i = m.decodeV12(r, src, 0, version)
+		if i := m.decodeV12(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 11:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&fetchResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&fetchResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 12 && version <= 18:
-		i = m.encodeV12(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV12(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 11:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&fetchResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -3425,8 +3427,7 @@ func encodeFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, e *impl.E
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) != 0 && !m.Rack.Valid ||
-			len(m.Rack.V) > impl.MaxShortLen ||
+			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
 			break

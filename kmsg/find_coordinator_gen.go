@@ -130,31 +130,32 @@ func (*FindCoordinatorRequest) NewResponse() wire.Response { return NewFindCoord
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FindCoordinatorRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 3 && version <= 6:
-		i = m.decodeV3(r, src, 0, version)
+		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&findCoordinatorRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&findCoordinatorRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FindCoordinatorRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 3 && version <= 6:
-		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&findCoordinatorRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -195,31 +196,32 @@ func (*FindCoordinatorResponse) NewRequest() wire.Request { return NewFindCoordi
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FindCoordinatorResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 3 && version <= 6:
-		i = m.decodeV3(r, src, 0, version)
+		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&findCoordinatorResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&findCoordinatorResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 3 && version <= 6:
-		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&findCoordinatorResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -744,8 +746,7 @@ func encodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoord
 		m, c := &s[k], done
 		if len(m.Key) > impl.MaxShortLen ||
 			len(m.Host) > impl.MaxShortLen ||
-			len(m.ErrorMessage.V) != 0 && !m.ErrorMessage.Valid ||
-			len(m.ErrorMessage.V) > impl.MaxShortLen ||
+			len(m.ErrorMessage.V) > impl.MaxShortLen*impl.One(m.ErrorMessage.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(14+len(m.Key)+len(m.Host)+len(m.ErrorMessage.V)) {
 			break

@@ -105,31 +105,32 @@ func (*GroupMetadataValue) Schema() *wire.Schema { return &groupMetadataValueSch
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *GroupMetadataValue) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version == 4:
-		i = m.decodeV4(r, src, 0, version)
+		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 3:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&groupMetadataValueSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&groupMetadataValueSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *GroupMetadataValue) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version == 4:
-		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 3:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&groupMetadataValueSchema, version, dst, m.size(version))
 	if err == nil {
@@ -1039,8 +1040,7 @@ func encodeGroupMetadataValueMemberMetadataV3(s []GroupMetadataValueMemberMetada
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.ClientID) > impl.MaxShortLen ||
 			len(m.ClientHost) > impl.MaxShortLen ||
 			len(m.Subscription) > impl.MaxShortLen ||
@@ -1119,8 +1119,7 @@ func encodeGroupMetadataValueMemberMetadataV4(s []GroupMetadataValueMemberMetada
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.ClientID) > impl.MaxShortLen ||
 			len(m.ClientHost) > impl.MaxShortLen ||
 			len(m.Subscription) > impl.MaxShortLen ||

@@ -175,31 +175,32 @@ func (*JoinGroupRequest) NewResponse() wire.Response { return NewJoinGroupRespon
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *JoinGroupRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 6 && version <= 9:
-		i = m.decodeV6(r, src, 0, version)
+		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&joinGroupRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&joinGroupRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *JoinGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 6 && version <= 9:
-		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&joinGroupRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -252,31 +253,32 @@ func (*JoinGroupResponse) NewRequest() wire.Request { return NewJoinGroupRequest
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *JoinGroupResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 6 && version <= 9:
-		i = m.decodeV6(r, src, 0, version)
+		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&joinGroupResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&joinGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *JoinGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 6 && version <= 9:
-		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&joinGroupResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -1296,8 +1298,7 @@ func encodeJoinGroupResponseMemberV5(s []JoinGroupResponseMember, e *impl.Encode
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.Metadata) > impl.MaxShortLen ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(8+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Metadata)) {
@@ -1344,8 +1345,7 @@ func encodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, e *impl.Encode
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.Metadata) > impl.MaxShortLen ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Metadata)) {

@@ -118,31 +118,32 @@ func (*LeaveGroupRequest) NewResponse() wire.Response { return NewLeaveGroupResp
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *LeaveGroupRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 4 && version <= 5:
-		i = m.decodeV4(r, src, 0, version)
+		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 3:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&leaveGroupRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&leaveGroupRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *LeaveGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 4 && version <= 5:
-		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 3:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&leaveGroupRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -191,31 +192,32 @@ func (*LeaveGroupResponse) NewRequest() wire.Request { return NewLeaveGroupReque
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *LeaveGroupResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 4 && version <= 5:
-		i = m.decodeV4(r, src, 0, version)
+		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 3:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&leaveGroupResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&leaveGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *LeaveGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 4 && version <= 5:
-		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 3:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&leaveGroupResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -693,8 +695,7 @@ func encodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)) {
 			break
@@ -734,8 +735,7 @@ func encodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(3+len(m.MemberID)+len(m.GroupInstanceID.V)) {
 			break
@@ -765,10 +765,8 @@ func encodeLeaveGroupRequestMemberIdentityV5(s []LeaveGroupRequestMemberIdentity
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
-			len(m.Reason.V) != 0 && !m.Reason.Valid ||
-			len(m.Reason.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
+			len(m.Reason.V) > impl.MaxShortLen*impl.One(m.Reason.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Reason.V)) {
 			break
@@ -1203,8 +1201,7 @@ func encodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberRespon
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(6+len(m.MemberID)+len(m.GroupInstanceID.V)) {
 			break
@@ -1254,8 +1251,7 @@ func encodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberRespon
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) != 0 && !m.GroupInstanceID.Valid ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen ||
+			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(5+len(m.MemberID)+len(m.GroupInstanceID.V)) {
 			break

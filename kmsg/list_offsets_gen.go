@@ -174,31 +174,32 @@ func (*ListOffsetsRequest) NewResponse() wire.Response { return NewListOffsetsRe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListOffsetsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 6 && version <= 11:
-		i = m.decodeV6(r, src, 0, version)
+		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&listOffsetsRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&listOffsetsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListOffsetsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 6 && version <= 11:
-		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&listOffsetsRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -256,31 +257,32 @@ func (*ListOffsetsResponse) NewRequest() wire.Request { return NewListOffsetsReq
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListOffsetsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 6 && version <= 11:
-		i = m.decodeV6(r, src, 0, version)
+		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&listOffsetsResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&listOffsetsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListOffsetsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 6 && version <= 11:
-		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&listOffsetsResponseSchema, version, dst, m.size(version))
 	if err == nil {

@@ -221,31 +221,32 @@ func (*MetadataRequest) NewResponse() wire.Response { return NewMetadataResponse
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *MetadataRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 9 && version <= 13:
-		i = m.decodeV9(r, src, 0, version)
+		if i := m.decodeV9(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 8:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&metadataRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&metadataRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *MetadataRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 9 && version <= 13:
-		i = m.encodeV9(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV9(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 8:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&metadataRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -295,31 +296,32 @@ func (*MetadataResponse) NewRequest() wire.Request { return NewMetadataRequest()
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *MetadataResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 9 && version <= 13:
-		i = m.decodeV9(r, src, 0, version)
+		if i := m.decodeV9(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 8:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&metadataResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&metadataResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 9 && version <= 13:
-		i = m.encodeV9(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV9(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 8:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&metadataResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -1838,8 +1840,7 @@ func encodeMetadataResponseBrokerV1(s []MetadataResponseBroker, e *impl.Encoder,
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) != 0 && !m.Rack.Valid ||
-			len(m.Rack.V) > impl.MaxShortLen ||
+			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(12+len(m.Host)+len(m.Rack.V)) {
 			break
@@ -1896,8 +1897,7 @@ func encodeMetadataResponseBrokerV9(s []MetadataResponseBroker, e *impl.Encoder,
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) != 0 && !m.Rack.Valid ||
-			len(m.Rack.V) > impl.MaxShortLen ||
+			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
 			break

@@ -61,31 +61,32 @@ func (*OffsetCommitValue) Schema() *wire.Schema { return &offsetCommitValueSchem
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitValue) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version == 4:
-		i = m.decodeV4(r, src, 0, version)
+		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 3:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&offsetCommitValueSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&offsetCommitValueSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitValue) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version == 4:
-		i = m.encodeV4(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 3:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&offsetCommitValueSchema, version, dst, m.size(version))
 	if err == nil {

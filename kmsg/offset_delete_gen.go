@@ -131,27 +131,24 @@ func (*OffsetDeleteRequest) NewResponse() wire.Response { return NewOffsetDelete
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetDeleteRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version == 0:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&offsetDeleteRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&offsetDeleteRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetDeleteRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version == 0:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&offsetDeleteRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -204,27 +201,24 @@ func (*OffsetDeleteResponse) NewRequest() wire.Request { return NewOffsetDeleteR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetDeleteResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version == 0:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&offsetDeleteResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&offsetDeleteResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetDeleteResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version == 0:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&offsetDeleteResponseSchema, version, dst, m.size(version))
 	if err == nil {

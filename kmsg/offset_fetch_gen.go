@@ -271,31 +271,32 @@ func (*OffsetFetchRequest) NewResponse() wire.Response { return NewOffsetFetchRe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetFetchRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 6 && version <= 10:
-		i = m.decodeV6(r, src, 0, version)
+		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&offsetFetchRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&offsetFetchRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 6 && version <= 10:
-		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&offsetFetchRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -363,31 +364,32 @@ func (*OffsetFetchResponse) NewRequest() wire.Request { return NewOffsetFetchReq
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetFetchResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 6 && version <= 10:
-		i = m.decodeV6(r, src, 0, version)
+		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&offsetFetchResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&offsetFetchResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 6 && version <= 10:
-		i = m.encodeV6(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 5:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&offsetFetchResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -1286,8 +1288,7 @@ func encodeOffsetFetchRequestGroupV9(s []OffsetFetchRequestGroup, e *impl.Encode
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.GroupID) > impl.MaxShortLen ||
-			len(m.MemberID.V) != 0 && !m.MemberID.Valid ||
-			len(m.MemberID.V) > impl.MaxShortLen ||
+			len(m.MemberID.V) > impl.MaxShortLen*impl.One(m.MemberID.Valid) ||
 			len(m.Topics.V) != 0 ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(8+len(m.GroupID)+len(m.MemberID.V)) {

@@ -245,31 +245,32 @@ func (*ProduceRequest) NewResponse() wire.Response { return NewProduceResponse()
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProduceRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 9 && version <= 13:
-		i = m.decodeV9(r, src, 0, version)
+		if i := m.decodeV9(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 8:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&produceRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&produceRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ProduceRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 9 && version <= 13:
-		i = m.encodeV9(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV9(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 8:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&produceRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -326,31 +327,32 @@ func (*ProduceResponse) NewRequest() wire.Request { return NewProduceRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProduceResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 9 && version <= 13:
-		i = m.decodeV9(r, src, 0, version)
+		if i := m.decodeV9(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 8:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&produceResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&produceResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ProduceResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 9 && version <= 13:
-		i = m.encodeV9(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV9(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 8:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&produceResponseSchema, version, dst, m.size(version))
 	if err == nil {
@@ -1599,8 +1601,7 @@ func encodeProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, e *im
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
 		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) != 0 && !m.Rack.Valid ||
-			len(m.Rack.V) > impl.MaxShortLen ||
+			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
 			break

@@ -73,31 +73,32 @@ func (*SASLAuthenticateRequest) NewResponse() wire.Response { return NewSASLAuth
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLAuthenticateRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version == 2:
-		i = m.decodeV2(r, src, 0, version)
+		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 1:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&saslAuthenticateRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&saslAuthenticateRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLAuthenticateRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version == 2:
-		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 1:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&saslAuthenticateRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -136,31 +137,32 @@ func (*SASLAuthenticateResponse) NewRequest() wire.Request { return NewSASLAuthe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLAuthenticateResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version == 2:
-		i = m.decodeV2(r, src, 0, version)
+		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 1:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&saslAuthenticateResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&saslAuthenticateResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLAuthenticateResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version == 2:
-		i = m.encodeV2(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 1:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&saslAuthenticateResponseSchema, version, dst, m.size(version))
 	if err == nil {

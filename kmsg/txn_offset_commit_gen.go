@@ -184,31 +184,32 @@ func (*TxnOffsetCommitRequest) NewResponse() wire.Response { return NewTxnOffset
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *TxnOffsetCommitRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 3 && version <= 6:
-		i = m.decodeV3(r, src, 0, version)
+		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&txnOffsetCommitRequestSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&txnOffsetCommitRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TxnOffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 3 && version <= 6:
-		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&txnOffsetCommitRequestSchema, version, dst, m.size(version))
 	if err == nil {
@@ -271,31 +272,32 @@ func (*TxnOffsetCommitResponse) NewRequest() wire.Request { return NewTxnOffsetC
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *TxnOffsetCommitResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r, i := impl.Begin(d), impl.Failed
+	r := impl.Begin(d)
 	switch {
 	case version >= 3 && version <= 6:
-		i = m.decodeV3(r, src, 0, version)
+		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.decodeV0(r, src, 0, version)
+		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+			return src[i:], nil
+		}
 	}
-	if i < 0 {
-		return nil, r.Err(&txnOffsetCommitResponseSchema, version, src)
-	}
-	return src[i:], nil
+	return nil, r.Err(&txnOffsetCommitResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TxnOffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	var e impl.Encoder
-	i := impl.Failed
 	switch {
 	case version >= 3 && version <= 6:
-		i = m.encodeV3(&e, dst[:cap(dst)], len(dst), version)
+		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	case version >= 0 && version <= 2:
-		i = m.encodeV0(&e, dst[:cap(dst)], len(dst), version)
-	}
-	if i >= 0 {
-		return dst[:i], nil
+		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+			return dst[:i], nil
+		}
 	}
 	out, err := e.Grow(&txnOffsetCommitResponseSchema, version, dst, m.size(version))
 	if err == nil {

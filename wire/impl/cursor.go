@@ -21,11 +21,11 @@ type Cursor struct {
 
 // NewCursor returns a Cursor at position i of b, for all but the reading of strings.
 func NewCursor(b []byte, i int) Cursor {
-	c := Cursor{left: len(b) - i}
-	if c.left > 0 {
-		c.at = addrOf(b).plus(i)
+	left := len(b) - i
+	if left <= 0 {
+		i = 0 // keeps the address valid; nothing is read there
 	}
-	return c
+	return Cursor{at: addrOf(b).plus(i), left: left}
 }
 
 // Position is where in b the Cursor stands.

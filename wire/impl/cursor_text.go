@@ -24,7 +24,7 @@ func (d *Decoder) Position(src []byte, c Cursor) int {
 }
 
 // Expects reports whether the n bytes after the first off are the string that came next last time.
-func (c Cursor) Expects(off, n int) bool { return expects(c.last, c.at.plus(off), n, difference) }
+func (c Cursor) Expects(off, n int) bool { return expects(c.last, c.at.plus(off), n, same) }
 
 // Recall returns the table's copy of the string that c expects, and the Cursor after it.
 func (c Cursor) Recall(off int) (string, Cursor) {

@@ -40,18 +40,26 @@ func callCompactString(d *Decoder, p *string, src []byte, i int) int {
 	return d.compactString(p, src, i)
 }
 
-// compactString repeats the end of text for a length of one byte, to spare a call.
+// compactString is only the test for the expected string, so that it saves no registers.
 func (d *Decoder) compactString(p *string, src []byte, i int) int {
-	if !d.unsafeStrings && uint(i) < uint(len(src)) {
-		if n := int(int8(src[i])) - 1; n > 0 && n < len(src)-i {
-			if last := d.state.Last; last != nil && expects(last, addrOf(src).plus(i+1), n, difference) {
-				d.recall(p, last.Next)
-				return i + 1 + n
+	if last := d.state.Last; last != nil && !d.unsafeStrings {
+		e := last.Next
+		s := e.Text
+		if next := uint(i) + 1 + uint(len(s)); next <= uint(len(src)) {
+			if a := addrOf(src).plus(i); int(int8(*a.at1(0))) == len(s)+1 && same(a.plus(1), addrOfString(s), len(s)) {
+				*p, d.state.Last = s, e
+				return int(next)
 			}
-			return d.keep(p, src, i+1, n)
 		}
 	}
+	return d.anyCompactString(p, src, i)
+}
+
+func (d *Decoder) anyCompactString(p *string, src []byte, i int) int {
 	n, i := compactLen(src, i)
+	if n > 0 && n <= maxStringLen && !d.unsafeStrings && Has(src, i, n) {
+		return d.keep(p, src, i, n)
+	}
 	return d.text(p, src, i, n)
 }
 
@@ -97,7 +105,7 @@ func (d *Decoder) text(p *string, src []byte, i, n int) int {
 		*p = ""
 	case d.unsafeStrings:
 		*p = addrOf(src).plus(i).text(n)
-	case last != nil && expects(last, addrOf(src).plus(i), n, difference):
+	case last != nil && expects(last, addrOf(src).plus(i), n, same):
 		d.recall(p, last.Next)
 	default:
 		return d.keep(p, src, i, n)

@@ -14,11 +14,11 @@ func (e *Encoder) CompactCount(dst []byte, i, n int) int {
 }
 
 func putShortCount(dst []byte, i, n int) (int, bool) {
-	if n > MaxShortLen || uint(i) >= uint(len(dst)) {
-		return 0, false
+	if n <= MaxShortLen && uint(i) < uint(len(dst)) {
+		dst[i] = byte(n + 1)
+		return i + 1, true
 	}
-	dst[i] = byte(n + 1)
-	return i + 1, true
+	return 0, false
 }
 
 func (e *Encoder) compactCount(dst []byte, i, n int) int {

@@ -20,13 +20,13 @@ func (e *Encoder) String(dst []byte, i int, s string) int {
 
 // CompactString writes a string with a compact length.
 func (e *Encoder) CompactString(dst []byte, i int, s string) int {
-	if len(s) > MaxShortLen || len(s) == 0 || !Has(dst, i, len(s)+1) {
-		return e.anyCompactString(dst, i, s)
+	if uint(len(s)-1) < MaxShortLen && Has(dst, i, len(s)+1) {
+		a := addrOf(dst).plus(i)
+		*a.at1(0) = byte(len(s) + 1)
+		move(a.plus(1), addrOfString(s), len(s))
+		return i + 1 + len(s)
 	}
-	a := addrOf(dst).plus(i)
-	*a.at1(0) = byte(len(s) + 1)
-	move(a.plus(1), addrOfString(s), len(s))
-	return i + 1 + len(s)
+	return e.anyCompactString(dst, i, s)
 }
 
 func (e *Encoder) anyCompactString(dst []byte, i int, s string) int {
@@ -53,11 +53,11 @@ func (e *Encoder) CompactNullString(dst []byte, i int, s *wire.Null[string]) int
 }
 
 func putBlankCompactString(dst []byte, i int, s *wire.Null[string]) (int, bool) {
-	if s.V != "" || uint(i) >= uint(len(dst)) {
-		return 0, false
+	if s.V == "" && uint(i) < uint(len(dst)) {
+		dst[i] = byte(One(s.Valid))
+		return i + 1, true
 	}
-	dst[i] = byte(One(s.Valid))
-	return i + 1, true
+	return 0, false
 }
 
 func (e *Encoder) compactNullString(dst []byte, i int, s *wire.Null[string]) int {

@@ -13,11 +13,11 @@ func (e *Encoder) Tags(dst []byte, i int, tags *[]wire.Tag) int {
 }
 
 func putNoTags(dst []byte, i int, tags *[]wire.Tag) (int, bool) {
-	if len(*tags) != 0 || uint(i) >= uint(len(dst)) {
-		return 0, false
+	if len(*tags) == 0 && uint(i) < uint(len(dst)) {
+		dst[i] = 0
+		return i + 1, true
 	}
-	dst[i] = 0
-	return i + 1, true
+	return 0, false
 }
 
 func (e *Encoder) tags(dst []byte, i int, tags *[]wire.Tag) int {

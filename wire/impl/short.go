@@ -8,66 +8,60 @@ import (
 // the same in place, in words whose last one overlaps the one before, and never touch a byte
 // outside the n. They are cut into pieces for the sake of "Inlining" in the package comment.
 
-// A differ returns 0 if the n bytes at a and b are the same.
-type differ func(a, b addr, n int) uint64
+// A comparer reports whether the n bytes at a and b are the same. Each ends in constants, though
+// it could return its condition: only then does the compiler turn the results into plain jumps.
+type comparer func(a, b addr, n int) bool
 
 // expects reports whether the n bytes at a are the string that came after last the time before.
-func expects(last *state.Entry, a addr, n int, difference differ) bool {
-	known := last.Next.Text
-	return len(known) == n && difference(a, addrOfString(known), n) == 0
-}
-
-func difference(a, b addr, n int) uint64 {
-	return byIDLength(a, b, n, differenceOfID, differenceOfOther)
-}
-
-func byIDLength(a, b addr, n int, id, other differ) uint64 {
-	if uint(n-16) <= 32 {
-		return id(a, b, n)
+func expects(last *state.Entry, a addr, n int, same comparer) bool {
+	if known := last.Next.Text; len(known) == n && same(a, addrOfString(known), n) {
+		return true
 	}
-	return other(a, b, n)
+	return false
 }
 
-func differenceOfID(a, b addr, n int) uint64 { return threeBlocks(a, b, n-16, xor16, xor16Twice) }
+func same(a, b addr, n int) bool { return either(a, b, n, sameID, sameOther) }
 
-func threeBlocks(a, b addr, last int, one, two differ) uint64 { return one(a, b, 0) | two(a, b, last) }
-
-func xor16Twice(a, b addr, last int) uint64 { return halfAndAll(a, b, last, xor16) }
-
-func halfAndAll(a, b addr, last int, xor16 differ) uint64 {
-	return xor16(a, b, last>>1) | xor16(a, b, last)
-}
-
-func differenceOfOther(a, b addr, n int) uint64 {
-	return byWordLength(a, b, n, differenceInWords, differenceInHalves)
-}
-
-func byWordLength(a, b addr, n int, words, halves differ) uint64 {
-	if n >= 8 {
-		return words(a, b, n)
+func either(a, b addr, n int, first, second comparer) bool {
+	if first(a, b, n) || second(a, b, n) {
+		return true
 	}
-	return halves(a, b, n)
+	return false
 }
 
-func differenceInWords(a, b addr, n int) uint64 {
-	x := xor8(a, b, 0)
-	for n -= 8; n > 0; n -= 8 {
-		x |= xor8(a, b, n)
+// sameID takes 16 to 48 bytes, the length of most ids and names, without a loop.
+func sameID(a, b addr, n int) bool {
+	if n -= 16; uint(n) <= 32 && *a.at16(0) == *b.at16(0) && *a.at16(n >> 1) == *b.at16(n >> 1) && *a.at16(n) == *b.at16(n) {
+		return true
 	}
-	return x
+	return false
 }
 
-// differenceInHalves gives up on fewer than 4 bytes, which are quick to hash.
-func differenceInHalves(a, b addr, n int) uint64 {
-	if n >= 4 && *a.at4(0) == *b.at4(0) && *a.at4(n - 4) == *b.at4(n - 4) {
-		return 0
+// sameOther gives up on fewer than 4 bytes, which are quick to hash.
+func sameOther(a, b addr, n int) bool { return eitherSize(a, b, n, sameHalves, sameWords) }
+
+func eitherSize(a, b addr, n int, first, second comparer) bool {
+	if first(a, b, n) || second(a, b, n) {
+		return true
 	}
-	return 1
+	return false
 }
 
-func xor8(a, b addr, i int) uint64 { return a.word(i) ^ b.word(i) }
+func sameHalves(a, b addr, n int) bool {
+	if uint(n-4) <= 4 && *a.at4(0) == *b.at4(0) && *a.at4(n - 4) == *b.at4(n - 4) {
+		return true
+	}
+	return false
+}
 
-func xor16(a, b addr, i int) uint64 { return xor8(a, b, i) | xor8(a, b, i+8) }
+func sameWords(a, b addr, n int) bool {
+	for n -= 8; n > 0 && *a.at8(n) == *b.at8(n); n -= 8 {
+		if n <= 8 && *a.at8(0) == *b.at8(0) {
+			return true
+		}
+	}
+	return false
+}
 
 // A mover copies n bytes.
 type mover func(dst, src addr, n int)
@@ -121,10 +115,26 @@ func move32(dst, src addr, i int) {
 	*dst.at16(i + 16) = *src.at16(i + 16)
 }
 
-func moveShort(dst, src addr, n int) {
+func moveShort(dst, src addr, n int) { moveShortBy(dst, src, n, moveWords, moveTiny) }
+
+func moveShortBy(dst, src addr, n int, words, tiny mover) {
 	if n >= 8 {
-		*dst.at8(0) = *src.at8(0)
-		*dst.at8(n - 8) = *src.at8(n - 8)
+		words(dst, src, n)
+	} else {
+		tiny(dst, src, n)
+	}
+}
+
+func moveWords(dst, src addr, n int) {
+	*dst.at8(0) = *src.at8(0)
+	*dst.at8(n - 8) = *src.at8(n - 8)
+}
+
+// moveTiny takes 1 to 7 bytes.
+func moveTiny(dst, src addr, n int) {
+	if n >= 4 {
+		*dst.at4(0) = *src.at4(0)
+		*dst.at4(n - 4) = *src.at4(n - 4)
 		return
 	}
 	for k := range n {
