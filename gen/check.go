@@ -90,7 +90,7 @@ func checkMessage(spec *messageSpec, found *problems) *message {
 		m.flexible = allVersions
 	}
 
-	m.root = &structure{at: spec.at, about: spec.about.text, message: m, single: true}
+	m.root = &structure{at: spec.at, about: spec.about.text, message: m}
 	m.root.goName = cmp.Or(c.pinnedName(spec.at, "goName", spec.goName), goName(m.name))
 	c.structs(spec)
 	return m

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -14,18 +15,18 @@ func emitMethods(m *message) code {
 	c += emitAPIMethods(m)
 
 	c += function("Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].",
-		fmt.Sprintf("(m *%s) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error)", name),
-		line("r := impl.Begin(d)")+
-			dispatch(m, "m.decodeV%d(r, src, 0, version)", "src[i:]")+
-			line("return nil, r.Err(&%s, version, src)", schema))
+		fmt.Sprintf("(m *%s) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error)", name),
+		line("d, i := impl.Begin(decoder), 0")+
+			rootBody(m, func(in span) code { return decodeFields(m.root, in) }, "src[i:]")+
+			line("return nil, d.Err(&%s, version, src)", schema))
 
 	c += function("AppendTo appends the encoded message to dst. See [wire.Message].",
 		fmt.Sprintf("(m *%s) AppendTo(dst []byte, version int16) ([]byte, error)", name),
-		line("var e impl.Encoder")+
-			dispatch(m, "m.encodeV%d(&e, dst[:cap(dst)], len(dst), version)", "dst[:i]")+
-			line("out, err := e.Grow(&%s, version, dst, m.size(version))", schema)+
+		line("e, start, i := new(impl.Encoder), len(dst), len(dst)\ndst = dst[:cap(dst)] // written in place, and grown only if that fails")+
+			rootBody(m, func(in span) code { return refuseAbsent(m.root, in) + encodeFields(m.root, in) }, "dst[:i]")+
+			line("out, err := e.Grow(&%s, version, dst[:start], m.size(version))", schema)+
 			ifThen("err == nil", line("out, err = m.AppendTo(out, version)"))+
-			ifThen("err != nil", line("return dst, err"))+
+			ifThen("err != nil", line("return dst[:start], err"))+
 			line("return out, nil"))
 
 	c += "\n" + comment("EncodedSize is the number of bytes that AppendTo appends.") +
@@ -52,13 +53,19 @@ func emitAPIMethods(m *message) code {
 		comment(doc) + line("func (*%s) New%s() wire.%[2]s { return %s }", m.root.goName, other, result)
 }
 
-// dispatch makes the call for the variant that has the version, and returns result if it succeeds.
-// What follows is for failures, an unknown version among them.
-func dispatch(m *message, call, result string) code {
+// failure matches the lines in which the code for a struct gives up, and the refusal that they note.
+var failure = regexp.MustCompile(`(?m)^return (?:impl\.Failed\n|(e\..*\n))`)
+
+// rootBody gives the code for the message's own fields, which returns result if all goes well.
+// It stands in the exported method, since for a small message a call is a large part of the time.
+// What follows it is for failures, an unknown version among them.
+func rootBody(m *message, fields func(in span) code, result string) code {
 	c := line("switch {")
-	for _, in := range slices.Backward(variants(m.root)) {
-		c += line("case %s:", condition(in, span{-1, openEnd})) +
-			ifThen("i := "+fmt.Sprintf(call, in.lo)+"; i >= 0", line("return %s, nil", result))
+	for _, in := range slices.Backward(halves(m.root)) {
+		c += line("case %s:", condition(in, span{-1, openEnd})) + fields(in) + ifThen("i >= 0", line("return %s, nil", result))
 	}
-	return c + "}\n"
+	if c += "}\n"; failure.MatchString(string(c)) {
+		c = code(failure.ReplaceAllString(string(c), "${1}goto failed\n")) + "failed:\n"
+	}
+	return locals(c) + c
 }

@@ -122,7 +122,7 @@ func emitReuse(s *structure) code {
 		c += function("revive takes m out of spare capacity, and drops slices that another element may share.",
 			fmt.Sprintf("(m *%s) revive(k int)", s.goName), ifThen(anyOf(distrust), line("*m = %s{}", s.goName)))
 	}
-	if s.single && s != s.message.root {
+	if s.single {
 		c += predicate(s, "isDefault", "isDefault reports whether every field has its default.", "", isSet)
 	}
 	if underNull(s) {

@@ -42,7 +42,7 @@ type structure struct {
 	versions span     // in which it is used
 	usedBy   []string // as Struct.Field
 	element  bool     // it is the element of an array
-	single   bool     // it is a message, or a field of its own
+	single   bool     // it is the type of a field that is no array
 }
 
 type field struct {

@@ -50,40 +50,94 @@ func NewRequest() *Request {
 func (*Request) Schema() *wire.Schema { return &requestSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *Request) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *Request) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version == 2:
-		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.APIKey = wire.APIKey(impl.Int16(b[0:]))
+		m.APIVersion = impl.Int16(b[2:])
+		m.CorrelationID = impl.Int32(b[4:])
+		i += 8
+		i = d.NullString(&m.ClientID, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.APIKey = wire.APIKey(impl.Int16(b[0:]))
+		m.APIVersion = impl.Int16(b[2:])
+		m.CorrelationID = impl.Int32(b[4:])
+		i += 8
+		if version >= 1 {
+			i = d.NullString(&m.ClientID, src, i)
+		} else {
+			m.ClientID = wire.Some("")
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&requestSchema, version, src)
+failed:
+	return nil, d.Err(&requestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *Request) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 2:
-		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt16(b[0:], int16(m.APIKey))
+		impl.PutInt16(b[2:], m.APIVersion)
+		impl.PutInt32(b[4:], m.CorrelationID)
+		i += 8
+		i = e.NullString(dst, i, &m.ClientID)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt16(b[0:], int16(m.APIKey))
+		impl.PutInt16(b[2:], m.APIVersion)
+		impl.PutInt32(b[4:], m.CorrelationID)
+		i += 8
+		if version >= 1 {
+			i = e.NullString(dst, i, &m.ClientID)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&requestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&requestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -98,78 +152,6 @@ func (m *Request) Reset() {
 	m.CorrelationID = 0
 	m.ClientID = wire.Some("")
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *Request) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.APIKey = wire.APIKey(impl.Int16(b[0:]))
-	m.APIVersion = impl.Int16(b[2:])
-	m.CorrelationID = impl.Int32(b[4:])
-	i += 8
-	if version >= 1 {
-		i = d.NullString(&m.ClientID, src, i)
-	} else {
-		m.ClientID = wire.Some("")
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV2 reads m at version 2.
-func (m *Request) decodeV2(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.APIKey = wire.APIKey(impl.Int16(b[0:]))
-	m.APIVersion = impl.Int16(b[2:])
-	m.CorrelationID = impl.Int32(b[4:])
-	i += 8
-	i = d.NullString(&m.ClientID, src, i)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *Request) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt16(b[0:], int16(m.APIKey))
-	impl.PutInt16(b[2:], m.APIVersion)
-	impl.PutInt32(b[4:], m.CorrelationID)
-	i += 8
-	if version >= 1 {
-		i = e.NullString(dst, i, &m.ClientID)
-	}
-	return i
-}
-
-// encodeV2 writes m at version 2.
-func (m *Request) encodeV2(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt16(b[0:], int16(m.APIKey))
-	impl.PutInt16(b[2:], m.APIVersion)
-	impl.PutInt32(b[4:], m.CorrelationID)
-	i += 8
-	i = e.NullString(dst, i, &m.ClientID)
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
 }
 
 func (m *Request) size(version int16) int {

@@ -37,40 +37,76 @@ func NewResponse() *Response {
 func (*Response) Schema() *wire.Schema { return &responseSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *Response) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *Response) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version == 1:
-		if i := m.decodeV1(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.CorrelationID = impl.Int32(b[0:])
+		i += 4
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version == 0:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.CorrelationID = impl.Int32(b[0:])
+		i += 4
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&responseSchema, version, src)
+failed:
+	return nil, d.Err(&responseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *Response) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 1:
-		if i := m.encodeV1(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.CorrelationID)
+		i += 4
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version == 0:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.CorrelationID)
+		i += 4
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&responseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&responseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -82,60 +118,6 @@ func (m *Response) EncodedSize(version int16) int { return m.size(version) }
 func (m *Response) Reset() {
 	m.CorrelationID = 0
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at version 0.
-func (m *Response) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.CorrelationID = impl.Int32(b[0:])
-	i += 4
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV1 reads m at version 1.
-func (m *Response) decodeV1(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.CorrelationID = impl.Int32(b[0:])
-	i += 4
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at version 0.
-func (m *Response) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.CorrelationID)
-	i += 4
-	return i
-}
-
-// encodeV1 writes m at version 1.
-func (m *Response) encodeV1(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.CorrelationID)
-	i += 4
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
 }
 
 func (m *Response) size(version int16) int {

@@ -167,40 +167,86 @@ func (*APIVersionsRequest) APIKey() wire.APIKey { return 18 }
 func (*APIVersionsRequest) NewResponse() wire.Response { return NewAPIVersionsResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *APIVersionsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *APIVersionsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version >= 3 && version <= 5:
-		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.ClientSoftwareName, src, i)
+		i = d.CompactString(&m.ClientSoftwareVersion, src, i)
+		if version >= 5 {
+			i = d.CompactNullString(&m.ClusterID, src, i)
+		} else {
+			m.ClusterID = wire.Null[string]{}
+		}
+		if version >= 5 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.NodeID = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.NodeID = -1
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		m.ClientSoftwareName = ""
+		m.ClientSoftwareVersion = ""
+		m.ClusterID = wire.Null[string]{}
+		m.NodeID = -1
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&apiVersionsRequestSchema, version, src)
+failed:
+	return nil, d.Err(&apiVersionsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *APIVersionsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 3 && version <= 5:
-		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactString(dst, i, m.ClientSoftwareName)
+		i = e.CompactString(dst, i, m.ClientSoftwareVersion)
+		if version >= 5 {
+			i = e.CompactNullString(dst, i, &m.ClusterID)
+		}
+		if version >= 5 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.NodeID)
+			i += 4
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&apiVersionsRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&apiVersionsRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -234,40 +280,127 @@ func (*APIVersionsResponse) APIKey() wire.APIKey { return 18 }
 func (*APIVersionsResponse) NewRequest() wire.Request { return NewAPIVersionsRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *APIVersionsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 3 && version <= 5:
-		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		n, i = impl.CompactCount(src, i, 7)
+		i = decodeAPIVersionsResponseVersionV3(&m.APIKeys, n, d, src, i, version)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		impl.Truncate(&m.SupportedFeatures, 0, (*APIVersionsResponseSupportedFeatureKey).retire)
+		m.FinalizedFeaturesEpoch = -1
+		impl.Truncate(&m.FinalizedFeatures, 0, (*APIVersionsResponseFinalizedFeatureKey).retire)
+		m.ZkMigrationReady = false
+		if impl.NoTags(m.UnknownTags, src, i) {
+			i++
+		} else {
+			i = m.decodeTags(d, src, i, version)
+		}
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		n, i = impl.Count(src, i, 6)
+		i = decodeAPIVersionsResponseVersionV0(&m.APIKeys, n, d, src, i, version)
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		impl.Truncate(&m.SupportedFeatures, 0, (*APIVersionsResponseSupportedFeatureKey).retire)
+		m.FinalizedFeaturesEpoch = -1
+		impl.Truncate(&m.FinalizedFeatures, 0, (*APIVersionsResponseFinalizedFeatureKey).retire)
+		m.ZkMigrationReady = false
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&apiVersionsResponseSchema, version, src)
+failed:
+	return nil, d.Err(&apiVersionsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *APIVersionsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 3 && version <= 5:
-		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		i = e.CompactCount(dst, i, len(m.APIKeys))
+		i = encodeAPIVersionsResponseVersionV3(m.APIKeys, e, dst, i, version)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = m.encodeTags(e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		i = e.Count(dst, i, len(m.APIKeys))
+		i = encodeAPIVersionsResponseVersionV0(m.APIKeys, e, dst, i, version)
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&apiVersionsResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&apiVersionsResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -311,68 +444,6 @@ func (m *APIVersionsResponseFinalizedFeatureKey) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-2.
-func (m *APIVersionsRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	m.ClientSoftwareName = ""
-	m.ClientSoftwareVersion = ""
-	m.ClusterID = wire.Null[string]{}
-	m.NodeID = -1
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV3 reads m at versions 3-5.
-func (m *APIVersionsRequest) decodeV3(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	i = d.CompactString(&m.ClientSoftwareName, src, i)
-	i = d.CompactString(&m.ClientSoftwareVersion, src, i)
-	if version >= 5 {
-		i = d.CompactNullString(&m.ClusterID, src, i)
-	} else {
-		m.ClusterID = wire.Null[string]{}
-	}
-	if version >= 5 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.NodeID = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.NodeID = -1
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-2.
-func (m *APIVersionsRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	return i
-}
-
-// encodeV3 writes m at versions 3-5.
-func (m *APIVersionsRequest) encodeV3(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactString(dst, i, m.ClientSoftwareName)
-	i = e.CompactString(dst, i, m.ClientSoftwareVersion)
-	if version >= 5 {
-		i = e.CompactNullString(dst, i, &m.ClusterID)
-	}
-	if version >= 5 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.NodeID)
-		i += 4
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 func (m *APIVersionsRequest) size(version int16) int {
 	n := 0
 	flexible := version >= 3
@@ -392,66 +463,6 @@ func (m *APIVersionsRequest) size(version int16) int {
 		n += impl.SizeTags(m.UnknownTags, 0)
 	}
 	return n
-}
-
-// decodeV0 reads m at versions 0-2.
-func (m *APIVersionsResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	n, i = impl.Count(src, i, 6)
-	i = decodeAPIVersionsResponseVersionV0(&m.APIKeys, n, d, src, i, version)
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	impl.Truncate(&m.SupportedFeatures, 0, (*APIVersionsResponseSupportedFeatureKey).retire)
-	m.FinalizedFeaturesEpoch = -1
-	impl.Truncate(&m.FinalizedFeatures, 0, (*APIVersionsResponseFinalizedFeatureKey).retire)
-	m.ZkMigrationReady = false
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV3 reads m at versions 3-5.
-func (m *APIVersionsResponse) decodeV3(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	n, i = impl.CompactCount(src, i, 7)
-	i = decodeAPIVersionsResponseVersionV3(&m.APIKeys, n, d, src, i, version)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	impl.Truncate(&m.SupportedFeatures, 0, (*APIVersionsResponseSupportedFeatureKey).retire)
-	m.FinalizedFeaturesEpoch = -1
-	impl.Truncate(&m.FinalizedFeatures, 0, (*APIVersionsResponseFinalizedFeatureKey).retire)
-	m.ZkMigrationReady = false
-	if impl.NoTags(m.UnknownTags, src, i) {
-		i++
-	} else {
-		i = m.decodeTags(d, src, i, version)
-	}
-	return i
 }
 
 // decodeTags reads the tag section. The tagged fields have their defaults.
@@ -775,52 +786,6 @@ func slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseF
 		i += 4
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-2.
-func (m *APIVersionsResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	i = e.Count(dst, i, len(m.APIKeys))
-	i = encodeAPIVersionsResponseVersionV0(m.APIKeys, e, dst, i, version)
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	return i
-}
-
-// encodeV3 writes m at versions 3-5.
-func (m *APIVersionsResponse) encodeV3(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	i = e.CompactCount(dst, i, len(m.APIKeys))
-	i = encodeAPIVersionsResponseVersionV3(m.APIKeys, e, dst, i, version)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = m.encodeTags(e, dst, i, version)
 	return i
 }
 

@@ -211,32 +211,63 @@ func (*ConsumerGroupDescribeRequest) NewResponse() wire.Response {
 }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ConsumerGroupDescribeRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ConsumerGroupDescribeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		n, i = impl.CompactCount(src, i, 1)
+		if !impl.SetLen(d, &m.GroupIDs, n, i) {
+			goto failed
+		}
+		for j := range m.GroupIDs {
+			i = d.CompactString(&m.GroupIDs[j], src, i)
+		}
+		if !impl.Has(src, i, 1) {
+			goto failed
+		}
+		b = impl.Window(src, i, 1)
+		m.IncludeAuthorizedOperations = impl.Bool(b[0:])
+		i += 1
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&consumerGroupDescribeRequestSchema, version, src)
+failed:
+	return nil, d.Err(&consumerGroupDescribeRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupDescribeRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactCount(dst, i, len(m.GroupIDs))
+		for _, v := range m.GroupIDs {
+			i = e.CompactString(dst, i, v)
+		}
+		if !impl.Has(dst, i, 1) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 1)
+		impl.PutBool(b[0:], m.IncludeAuthorizedOperations)
+		i += 1
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&consumerGroupDescribeRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&consumerGroupDescribeRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -272,32 +303,56 @@ func (*ConsumerGroupDescribeResponse) NewRequest() wire.Request {
 }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ConsumerGroupDescribeResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ConsumerGroupDescribeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 20)
+		i = decodeConsumerGroupDescribeResponseDescribedGroupV0(&m.Groups, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&consumerGroupDescribeResponseSchema, version, src)
+failed:
+	return nil, d.Err(&consumerGroupDescribeResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupDescribeResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Groups))
+		i = encodeConsumerGroupDescribeResponseDescribedGroupV0(m.Groups, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&consumerGroupDescribeResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&consumerGroupDescribeResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -356,65 +411,11 @@ func (m *ConsumerGroupDescribeResponseTopicPartitions) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-1.
-func (m *ConsumerGroupDescribeRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	n, i = impl.CompactCount(src, i, 1)
-	if !impl.SetLen(d, &m.GroupIDs, n, i) {
-		return impl.Failed
-	}
-	for j := range m.GroupIDs {
-		i = d.CompactString(&m.GroupIDs[j], src, i)
-	}
-	if !impl.Has(src, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 1)
-	m.IncludeAuthorizedOperations = impl.Bool(b[0:])
-	i += 1
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *ConsumerGroupDescribeRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactCount(dst, i, len(m.GroupIDs))
-	for _, v := range m.GroupIDs {
-		i = e.CompactString(dst, i, v)
-	}
-	if !impl.Has(dst, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 1)
-	impl.PutBool(b[0:], m.IncludeAuthorizedOperations)
-	i += 1
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 func (m *ConsumerGroupDescribeRequest) size(version int16) int {
 	n := 1
 	n += impl.SizeArray(m.GroupIDs, true, impl.SizeString)
 	n += impl.SizeTags(m.UnknownTags, 0)
 	return n
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *ConsumerGroupDescribeResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 20)
-	i = decodeConsumerGroupDescribeResponseDescribedGroupV0(&m.Groups, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeConsumerGroupDescribeResponseDescribedGroupV0 reads count elements at versions 0-1.
@@ -619,21 +620,6 @@ func slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupD
 		i = d.Int32s(&m.Partitions, n, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *ConsumerGroupDescribeResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Groups))
-	i = encodeConsumerGroupDescribeResponseDescribedGroupV0(m.Groups, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -182,32 +182,101 @@ func (*ConsumerGroupHeartbeatRequest) NewResponse() wire.Response {
 }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ConsumerGroupHeartbeatRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.GroupID, src, i)
+		i = d.CompactString(&m.MemberID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.MemberEpoch = impl.Int32(b[0:])
+		i += 4
+		i = d.CompactNullString(&m.InstanceID, src, i)
+		i = d.CompactNullString(&m.RackID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.RebalanceTimeoutMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactNullCount(&m.SubscribedTopicNames.Valid, src, i, 1)
+		if !impl.SetLen(d, &m.SubscribedTopicNames.V, n, i) {
+			goto failed
+		}
+		for j := range m.SubscribedTopicNames.V {
+			i = d.CompactString(&m.SubscribedTopicNames.V[j], src, i)
+		}
+		if version >= 1 {
+			i = d.CompactNullString(&m.SubscribedTopicRegex, src, i)
+		} else {
+			m.SubscribedTopicRegex = wire.Null[string]{}
+		}
+		i = d.CompactNullString(&m.ServerAssignor, src, i)
+		n, i = impl.CompactNullCount(&m.TopicPartitions.Valid, src, i, 18)
+		i = decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(&m.TopicPartitions.V, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&consumerGroupHeartbeatRequestSchema, version, src)
+failed:
+	return nil, d.Err(&consumerGroupHeartbeatRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 1 && (m.SubscribedTopicRegex.Valid || m.SubscribedTopicRegex.V != "") {
+			e.Absent(i, "SubscribedTopicRegex")
+			goto failed
+		}
+		i = e.CompactString(dst, i, m.GroupID)
+		i = e.CompactString(dst, i, m.MemberID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.MemberEpoch)
+		i += 4
+		i = e.CompactNullString(dst, i, &m.InstanceID)
+		i = e.CompactNullString(dst, i, &m.RackID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.RebalanceTimeoutMs)
+		i += 4
+		i = e.CompactNullCount(dst, i, len(m.SubscribedTopicNames.V), m.SubscribedTopicNames.Valid)
+		for _, v := range m.SubscribedTopicNames.V {
+			i = e.CompactString(dst, i, v)
+		}
+		if version >= 1 {
+			i = e.CompactNullString(dst, i, &m.SubscribedTopicRegex)
+		}
+		i = e.CompactNullString(dst, i, &m.ServerAssignor)
+		i = e.CompactNullCount(dst, i, len(m.TopicPartitions.V), m.TopicPartitions.Valid)
+		i = encodeConsumerGroupHeartbeatRequestTopicPartitionsV0(m.TopicPartitions.V, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&consumerGroupHeartbeatRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&consumerGroupHeartbeatRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -260,32 +329,83 @@ func (*ConsumerGroupHeartbeatResponse) NewRequest() wire.Request {
 }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ConsumerGroupHeartbeatResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ConsumerGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		i = d.CompactNullString(&m.ErrorMessage, src, i)
+		i = d.CompactNullString(&m.MemberID, src, i)
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.MemberEpoch = impl.Int32(b[0:])
+		m.HeartbeatIntervalMs = impl.Int32(b[4:])
+		i += 8
+		if i = impl.Marker(&m.Assignment.Valid, src, i); m.Assignment.Valid {
+			i = m.Assignment.V.decodeV0(d, src, i, version)
+		} else {
+			m.Assignment.V.Reset()
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&consumerGroupHeartbeatResponseSchema, version, src)
+failed:
+	return nil, d.Err(&consumerGroupHeartbeatResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupHeartbeatResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		i = e.CompactNullString(dst, i, &m.ErrorMessage)
+		i = e.CompactNullString(dst, i, &m.MemberID)
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt32(b[0:], m.MemberEpoch)
+		impl.PutInt32(b[4:], m.HeartbeatIntervalMs)
+		i += 8
+		if !m.Assignment.Valid && !m.Assignment.V.isBlank() {
+			e.NotValid(i)
+			goto failed
+		}
+		if i = impl.PutMarker(dst, i, m.Assignment.Valid); m.Assignment.Valid {
+			i = m.Assignment.V.encodeV0(e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&consumerGroupHeartbeatResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&consumerGroupHeartbeatResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -317,45 +437,6 @@ func (m *ConsumerGroupHeartbeatResponseTopicPartitions) Reset() {
 	m.TopicID = wire.UUID{}
 	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *ConsumerGroupHeartbeatRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.CompactString(&m.GroupID, src, i)
-	i = d.CompactString(&m.MemberID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.MemberEpoch = impl.Int32(b[0:])
-	i += 4
-	i = d.CompactNullString(&m.InstanceID, src, i)
-	i = d.CompactNullString(&m.RackID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.RebalanceTimeoutMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactNullCount(&m.SubscribedTopicNames.Valid, src, i, 1)
-	if !impl.SetLen(d, &m.SubscribedTopicNames.V, n, i) {
-		return impl.Failed
-	}
-	for j := range m.SubscribedTopicNames.V {
-		i = d.CompactString(&m.SubscribedTopicNames.V[j], src, i)
-	}
-	if version >= 1 {
-		i = d.CompactNullString(&m.SubscribedTopicRegex, src, i)
-	} else {
-		m.SubscribedTopicRegex = wire.Null[string]{}
-	}
-	i = d.CompactNullString(&m.ServerAssignor, src, i)
-	n, i = impl.CompactNullCount(&m.TopicPartitions.Valid, src, i, 18)
-	i = decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(&m.TopicPartitions.V, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeConsumerGroupHeartbeatRequestTopicPartitionsV0 reads count elements at versions 0-1.
@@ -410,42 +491,6 @@ func slowDecodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s []ConsumerGroupH
 		i = d.Int32s(&m.Partitions, n, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *ConsumerGroupHeartbeatRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 1 && (m.SubscribedTopicRegex.Valid || m.SubscribedTopicRegex.V != "") {
-		return e.Absent(i, "SubscribedTopicRegex")
-	}
-	i = e.CompactString(dst, i, m.GroupID)
-	i = e.CompactString(dst, i, m.MemberID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.MemberEpoch)
-	i += 4
-	i = e.CompactNullString(dst, i, &m.InstanceID)
-	i = e.CompactNullString(dst, i, &m.RackID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.RebalanceTimeoutMs)
-	i += 4
-	i = e.CompactNullCount(dst, i, len(m.SubscribedTopicNames.V), m.SubscribedTopicNames.Valid)
-	for _, v := range m.SubscribedTopicNames.V {
-		i = e.CompactString(dst, i, v)
-	}
-	if version >= 1 {
-		i = e.CompactNullString(dst, i, &m.SubscribedTopicRegex)
-	}
-	i = e.CompactNullString(dst, i, &m.ServerAssignor)
-	i = e.CompactNullCount(dst, i, len(m.TopicPartitions.V), m.TopicPartitions.Valid)
-	i = encodeConsumerGroupHeartbeatRequestTopicPartitionsV0(m.TopicPartitions.V, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 
@@ -532,34 +577,6 @@ func (m *ConsumerGroupHeartbeatRequestTopicPartitions) revive(k int) {
 }
 
 // decodeV0 reads m at versions 0-1.
-func (m *ConsumerGroupHeartbeatResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-	i += 6
-	i = d.CompactNullString(&m.ErrorMessage, src, i)
-	i = d.CompactNullString(&m.MemberID, src, i)
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.MemberEpoch = impl.Int32(b[0:])
-	m.HeartbeatIntervalMs = impl.Int32(b[4:])
-	i += 8
-	if i = impl.Marker(&m.Assignment.Valid, src, i); m.Assignment.Valid {
-		i = m.Assignment.V.decodeV0(d, src, i, version)
-	} else {
-		m.Assignment.V.Reset()
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// decodeV0 reads m at versions 0-1.
 func (m *ConsumerGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	n, i = impl.CompactCount(src, i, 18)
@@ -621,35 +638,6 @@ func slowDecodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s []ConsumerGroup
 		i = d.Int32s(&m.Partitions, n, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *ConsumerGroupHeartbeatResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	impl.PutInt16(b[4:], int16(m.ErrorCode))
-	i += 6
-	i = e.CompactNullString(dst, i, &m.ErrorMessage)
-	i = e.CompactNullString(dst, i, &m.MemberID)
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt32(b[0:], m.MemberEpoch)
-	impl.PutInt32(b[4:], m.HeartbeatIntervalMs)
-	i += 8
-	if !m.Assignment.Valid && !m.Assignment.V.isBlank() {
-		return e.NotValid(i)
-	}
-	if i = impl.PutMarker(dst, i, m.Assignment.Valid); m.Assignment.Valid {
-		i = m.Assignment.V.encodeV0(e, dst, i, version)
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -59,32 +59,46 @@ func NewConsumerProtocolAssignment() *ConsumerProtocolAssignment {
 func (*ConsumerProtocolAssignment) Schema() *wire.Schema { return &consumerProtocolAssignmentSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ConsumerProtocolAssignment) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ConsumerProtocolAssignment) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var n int
 	switch {
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		n, i = impl.Count(src, i, 6)
+		i = decodeConsumerProtocolAssignmentTopicPartitionV0(&m.AssignedPartitions, n, d, src, i, version)
+		i = d.NullBytes(&m.UserData, src, i)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&consumerProtocolAssignmentSchema, version, src)
+	return nil, d.Err(&consumerProtocolAssignmentSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerProtocolAssignment) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.Count(dst, i, len(m.AssignedPartitions))
+		i = encodeConsumerProtocolAssignmentTopicPartitionV0(m.AssignedPartitions, e, dst, i, version)
+		i = e.NullBytes(dst, i, m.UserData)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&consumerProtocolAssignmentSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&consumerProtocolAssignmentSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -104,16 +118,6 @@ func (m *ConsumerProtocolAssignmentTopicPartition) Reset() {
 	m.Topic = ""
 	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *ConsumerProtocolAssignment) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	n, i = impl.Count(src, i, 6)
-	i = decodeConsumerProtocolAssignmentTopicPartitionV0(&m.AssignedPartitions, n, d, src, i, version)
-	i = d.NullBytes(&m.UserData, src, i)
-	impl.Clear(&m.UnknownTags)
-	return i
 }
 
 // decodeConsumerProtocolAssignmentTopicPartitionV0 reads count elements at versions 0-3.
@@ -210,17 +214,6 @@ func slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAs
 		i = d.Int32s(&m.Partitions, n, src, i)
 		impl.Clear(&m.UnknownTags)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *ConsumerProtocolAssignment) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.Count(dst, i, len(m.AssignedPartitions))
-	i = encodeConsumerProtocolAssignmentTopicPartitionV0(m.AssignedPartitions, e, dst, i, version)
-	i = e.NullBytes(dst, i, m.UserData)
 	return i
 }
 

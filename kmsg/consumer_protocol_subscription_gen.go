@@ -74,32 +74,92 @@ func (*ConsumerProtocolSubscription) Schema() *wire.Schema {
 }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ConsumerProtocolSubscription) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		n, i = impl.Count(src, i, 2)
+		if !impl.SetLen(d, &m.Topics, n, i) {
+			goto failed
+		}
+		for j := range m.Topics {
+			i = d.String(&m.Topics[j], src, i)
+		}
+		i = d.NullBytes(&m.UserData, src, i)
+		if version >= 1 {
+			n, i = impl.Count(src, i, 6)
+			i = decodeConsumerProtocolSubscriptionTopicPartitionV1(&m.OwnedPartitions, n, d, src, i, version)
+		} else {
+			impl.Truncate(&m.OwnedPartitions, 0, (*ConsumerProtocolSubscriptionTopicPartition).retire)
+		}
+		if version >= 2 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.GenerationID = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.GenerationID = -1
+		}
+		if version >= 3 {
+			i = d.NullString(&m.RackID, src, i)
+		} else {
+			m.RackID = wire.Null[string]{}
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&consumerProtocolSubscriptionSchema, version, src)
+failed:
+	return nil, d.Err(&consumerProtocolSubscriptionSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerProtocolSubscription) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		for _, v := range m.Topics {
+			i = e.String(dst, i, v)
+		}
+		i = e.NullBytes(dst, i, m.UserData)
+		if version >= 1 {
+			i = e.Count(dst, i, len(m.OwnedPartitions))
+			i = encodeConsumerProtocolSubscriptionTopicPartitionV1(m.OwnedPartitions, e, dst, i, version)
+		}
+		if version >= 2 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.GenerationID)
+			i += 4
+		}
+		if version >= 3 {
+			i = e.NullString(dst, i, &m.RackID)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&consumerProtocolSubscriptionSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&consumerProtocolSubscriptionSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -122,43 +182,6 @@ func (m *ConsumerProtocolSubscriptionTopicPartition) Reset() {
 	m.Topic = ""
 	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *ConsumerProtocolSubscription) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	n, i = impl.Count(src, i, 2)
-	if !impl.SetLen(d, &m.Topics, n, i) {
-		return impl.Failed
-	}
-	for j := range m.Topics {
-		i = d.String(&m.Topics[j], src, i)
-	}
-	i = d.NullBytes(&m.UserData, src, i)
-	if version >= 1 {
-		n, i = impl.Count(src, i, 6)
-		i = decodeConsumerProtocolSubscriptionTopicPartitionV1(&m.OwnedPartitions, n, d, src, i, version)
-	} else {
-		impl.Truncate(&m.OwnedPartitions, 0, (*ConsumerProtocolSubscriptionTopicPartition).retire)
-	}
-	if version >= 2 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.GenerationID = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.GenerationID = -1
-	}
-	if version >= 3 {
-		i = d.NullString(&m.RackID, src, i)
-	} else {
-		m.RackID = wire.Null[string]{}
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
 }
 
 // decodeConsumerProtocolSubscriptionTopicPartitionV1 reads count elements at versions 1-3.
@@ -254,35 +277,6 @@ func slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocol
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
 		impl.Clear(&m.UnknownTags)
-	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *ConsumerProtocolSubscription) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	for _, v := range m.Topics {
-		i = e.String(dst, i, v)
-	}
-	i = e.NullBytes(dst, i, m.UserData)
-	if version >= 1 {
-		i = e.Count(dst, i, len(m.OwnedPartitions))
-		i = encodeConsumerProtocolSubscriptionTopicPartitionV1(m.OwnedPartitions, e, dst, i, version)
-	}
-	if version >= 2 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.GenerationID)
-		i += 4
-	}
-	if version >= 3 {
-		i = e.NullString(dst, i, &m.RackID)
 	}
 	return i
 }

@@ -84,40 +84,73 @@ func (*DeleteGroupsRequest) APIKey() wire.APIKey { return 42 }
 func (*DeleteGroupsRequest) NewResponse() wire.Response { return NewDeleteGroupsResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *DeleteGroupsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *DeleteGroupsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var n int
 	switch {
 	case version >= 2 && version <= 3:
-		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+		n, i = impl.CompactCount(src, i, 1)
+		if !impl.SetLen(d, &m.GroupsNames, n, i) {
+			goto failed
+		}
+		for j := range m.GroupsNames {
+			i = d.CompactString(&m.GroupsNames[j], src, i)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		n, i = impl.Count(src, i, 2)
+		if !impl.SetLen(d, &m.GroupsNames, n, i) {
+			goto failed
+		}
+		for j := range m.GroupsNames {
+			i = d.String(&m.GroupsNames[j], src, i)
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&deleteGroupsRequestSchema, version, src)
+failed:
+	return nil, d.Err(&deleteGroupsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DeleteGroupsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version >= 2 && version <= 3:
-		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactCount(dst, i, len(m.GroupsNames))
+		for _, v := range m.GroupsNames {
+			i = e.CompactString(dst, i, v)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.Count(dst, i, len(m.GroupsNames))
+		for _, v := range m.GroupsNames {
+			i = e.String(dst, i, v)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&deleteGroupsRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&deleteGroupsRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -148,40 +181,93 @@ func (*DeleteGroupsResponse) APIKey() wire.APIKey { return 42 }
 func (*DeleteGroupsResponse) NewRequest() wire.Request { return NewDeleteGroupsRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *DeleteGroupsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *DeleteGroupsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 2 && version <= 3:
-		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 4)
+		if version >= 3 {
+			i = decodeDeleteGroupsResponseDeletableGroupResultV3(&m.Results, n, d, src, i, version)
+		} else {
+			i = decodeDeleteGroupsResponseDeletableGroupResultV2(&m.Results, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.Count(src, i, 4)
+		i = decodeDeleteGroupsResponseDeletableGroupResultV0(&m.Results, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&deleteGroupsResponseSchema, version, src)
+failed:
+	return nil, d.Err(&deleteGroupsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DeleteGroupsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 2 && version <= 3:
-		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Results))
+		if version >= 3 {
+			i = encodeDeleteGroupsResponseDeletableGroupResultV3(m.Results, e, dst, i, version)
+		} else {
+			i = encodeDeleteGroupsResponseDeletableGroupResultV2(m.Results, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.Count(dst, i, len(m.Results))
+		i = encodeDeleteGroupsResponseDeletableGroupResultV0(m.Results, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&deleteGroupsResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&deleteGroupsResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -204,56 +290,6 @@ func (m *DeleteGroupsResponseDeletableGroupResult) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-1.
-func (m *DeleteGroupsRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	n, i = impl.Count(src, i, 2)
-	if !impl.SetLen(d, &m.GroupsNames, n, i) {
-		return impl.Failed
-	}
-	for j := range m.GroupsNames {
-		i = d.String(&m.GroupsNames[j], src, i)
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV2 reads m at versions 2-3.
-func (m *DeleteGroupsRequest) decodeV2(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	n, i = impl.CompactCount(src, i, 1)
-	if !impl.SetLen(d, &m.GroupsNames, n, i) {
-		return impl.Failed
-	}
-	for j := range m.GroupsNames {
-		i = d.CompactString(&m.GroupsNames[j], src, i)
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *DeleteGroupsRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.Count(dst, i, len(m.GroupsNames))
-	for _, v := range m.GroupsNames {
-		i = e.String(dst, i, v)
-	}
-	return i
-}
-
-// encodeV2 writes m at versions 2-3.
-func (m *DeleteGroupsRequest) encodeV2(e *impl.Encoder, dst []byte, i int, version int16) int {
-	i = e.CompactCount(dst, i, len(m.GroupsNames))
-	for _, v := range m.GroupsNames {
-		i = e.CompactString(dst, i, v)
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 func (m *DeleteGroupsRequest) size(version int16) int {
 	n := 0
 	flexible := version >= 2
@@ -262,42 +298,6 @@ func (m *DeleteGroupsRequest) size(version int16) int {
 		n += impl.SizeTags(m.UnknownTags, 0)
 	}
 	return n
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *DeleteGroupsResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.Count(src, i, 4)
-	i = decodeDeleteGroupsResponseDeletableGroupResultV0(&m.Results, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV2 reads m at versions 2-3.
-func (m *DeleteGroupsResponse) decodeV2(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 4)
-	if version >= 3 {
-		i = decodeDeleteGroupsResponseDeletableGroupResultV3(&m.Results, n, d, src, i, version)
-	} else {
-		i = decodeDeleteGroupsResponseDeletableGroupResultV2(&m.Results, n, d, src, i, version)
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeDeleteGroupsResponseDeletableGroupResultV0 reads count elements at versions 0-1.
@@ -609,42 +609,6 @@ func slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s []DeleteGroupsRespon
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *DeleteGroupsResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.Count(dst, i, len(m.Results))
-	i = encodeDeleteGroupsResponseDeletableGroupResultV0(m.Results, e, dst, i, version)
-	return i
-}
-
-// encodeV2 writes m at versions 2-3.
-func (m *DeleteGroupsResponse) encodeV2(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Results))
-	if version >= 3 {
-		i = encodeDeleteGroupsResponseDeletableGroupResultV3(m.Results, e, dst, i, version)
-	} else {
-		i = encodeDeleteGroupsResponseDeletableGroupResultV2(m.Results, e, dst, i, version)
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

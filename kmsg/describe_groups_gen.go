@@ -147,40 +147,109 @@ func (*DescribeGroupsRequest) APIKey() wire.APIKey { return 15 }
 func (*DescribeGroupsRequest) NewResponse() wire.Response { return NewDescribeGroupsResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *DescribeGroupsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *DescribeGroupsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 5 && version <= 6:
-		if i := m.decodeV5(r, src, 0, version); i >= 0 {
+		n, i = impl.CompactCount(src, i, 1)
+		if !impl.SetLen(d, &m.Groups, n, i) {
+			goto failed
+		}
+		for j := range m.Groups {
+			i = d.CompactString(&m.Groups[j], src, i)
+		}
+		if !impl.Has(src, i, 1) {
+			goto failed
+		}
+		b = impl.Window(src, i, 1)
+		m.IncludeAuthorizedOperations = impl.Bool(b[0:])
+		i += 1
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 4:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		n, i = impl.Count(src, i, 2)
+		if !impl.SetLen(d, &m.Groups, n, i) {
+			goto failed
+		}
+		for j := range m.Groups {
+			i = d.String(&m.Groups[j], src, i)
+		}
+		if version >= 3 {
+			if !impl.Has(src, i, 1) {
+				goto failed
+			}
+			b = impl.Window(src, i, 1)
+			m.IncludeAuthorizedOperations = impl.Bool(b[0:])
+			i += 1
+		} else {
+			m.IncludeAuthorizedOperations = false
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&describeGroupsRequestSchema, version, src)
+failed:
+	return nil, d.Err(&describeGroupsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DescribeGroupsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 5 && version <= 6:
-		if i := m.encodeV5(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactCount(dst, i, len(m.Groups))
+		for _, v := range m.Groups {
+			i = e.CompactString(dst, i, v)
+		}
+		if !impl.Has(dst, i, 1) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 1)
+		impl.PutBool(b[0:], m.IncludeAuthorizedOperations)
+		i += 1
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 4:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 3 && m.IncludeAuthorizedOperations {
+			e.Absent(i, "IncludeAuthorizedOperations")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.Count(dst, i, len(m.Groups))
+		for _, v := range m.Groups {
+			i = e.String(dst, i, v)
+		}
+		if version >= 3 {
+			if !impl.Has(dst, i, 1) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutBool(b[0:], m.IncludeAuthorizedOperations)
+			i += 1
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&describeGroupsRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&describeGroupsRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -212,40 +281,91 @@ func (*DescribeGroupsResponse) APIKey() wire.APIKey { return 15 }
 func (*DescribeGroupsResponse) NewRequest() wire.Request { return NewDescribeGroupsRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *DescribeGroupsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *DescribeGroupsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 5 && version <= 6:
-		if i := m.decodeV5(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 12)
+		i = decodeDescribeGroupsResponseDescribedGroupV5(&m.Groups, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 4:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		n, i = impl.Count(src, i, 14)
+		i = decodeDescribeGroupsResponseDescribedGroupV0(&m.Groups, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&describeGroupsResponseSchema, version, src)
+failed:
+	return nil, d.Err(&describeGroupsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DescribeGroupsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 5 && version <= 6:
-		if i := m.encodeV5(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Groups))
+		i = encodeDescribeGroupsResponseDescribedGroupV5(m.Groups, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 4:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Groups))
+		i = encodeDescribeGroupsResponseDescribedGroupV0(m.Groups, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&describeGroupsResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&describeGroupsResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -284,93 +404,6 @@ func (m *DescribeGroupsResponseDescribedGroupMember) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-4.
-func (m *DescribeGroupsRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	n, i = impl.Count(src, i, 2)
-	if !impl.SetLen(d, &m.Groups, n, i) {
-		return impl.Failed
-	}
-	for j := range m.Groups {
-		i = d.String(&m.Groups[j], src, i)
-	}
-	if version >= 3 {
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.IncludeAuthorizedOperations = impl.Bool(b[0:])
-		i += 1
-	} else {
-		m.IncludeAuthorizedOperations = false
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV5 reads m at versions 5-6.
-func (m *DescribeGroupsRequest) decodeV5(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	n, i = impl.CompactCount(src, i, 1)
-	if !impl.SetLen(d, &m.Groups, n, i) {
-		return impl.Failed
-	}
-	for j := range m.Groups {
-		i = d.CompactString(&m.Groups[j], src, i)
-	}
-	if !impl.Has(src, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 1)
-	m.IncludeAuthorizedOperations = impl.Bool(b[0:])
-	i += 1
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-4.
-func (m *DescribeGroupsRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 3 && m.IncludeAuthorizedOperations {
-		return e.Absent(i, "IncludeAuthorizedOperations")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.Count(dst, i, len(m.Groups))
-	for _, v := range m.Groups {
-		i = e.String(dst, i, v)
-	}
-	if version >= 3 {
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutBool(b[0:], m.IncludeAuthorizedOperations)
-		i += 1
-	}
-	return i
-}
-
-// encodeV5 writes m at versions 5-6.
-func (m *DescribeGroupsRequest) encodeV5(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactCount(dst, i, len(m.Groups))
-	for _, v := range m.Groups {
-		i = e.CompactString(dst, i, v)
-	}
-	if !impl.Has(dst, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 1)
-	impl.PutBool(b[0:], m.IncludeAuthorizedOperations)
-	i += 1
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 func (m *DescribeGroupsRequest) size(version int16) int {
 	n := 0
 	flexible := version >= 5
@@ -382,42 +415,6 @@ func (m *DescribeGroupsRequest) size(version int16) int {
 		n += impl.SizeTags(m.UnknownTags, 0)
 	}
 	return n
-}
-
-// decodeV0 reads m at versions 0-4.
-func (m *DescribeGroupsResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	n, i = impl.Count(src, i, 14)
-	i = decodeDescribeGroupsResponseDescribedGroupV0(&m.Groups, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV5 reads m at versions 5-6.
-func (m *DescribeGroupsResponse) decodeV5(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 12)
-	i = decodeDescribeGroupsResponseDescribedGroupV5(&m.Groups, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeDescribeGroupsResponseDescribedGroupV0 reads count elements at versions 0-4.
@@ -981,40 +978,6 @@ func slowDecodeDescribeGroupsResponseDescribedGroupMemberV5(s []DescribeGroupsRe
 		i = d.CompactBytes(&m.MemberAssignment, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-4.
-func (m *DescribeGroupsResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	i = e.Count(dst, i, len(m.Groups))
-	i = encodeDescribeGroupsResponseDescribedGroupV0(m.Groups, e, dst, i, version)
-	return i
-}
-
-// encodeV5 writes m at versions 5-6.
-func (m *DescribeGroupsResponse) encodeV5(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Groups))
-	i = encodeDescribeGroupsResponseDescribedGroupV5(m.Groups, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -410,40 +410,230 @@ func (*FetchRequest) APIKey() wire.APIKey { return 1 }
 func (*FetchRequest) NewResponse() wire.Response { return NewFetchResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *FetchRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 12 && version <= 18:
-		if i := m.decodeV12(r, src, 0, version); i >= 0 {
+		if version >= 15 {
+			m.ReplicaID = -1
+		} else {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ReplicaID = impl.Int32(b[0:])
+			i += 4
+		}
+		if !impl.Has(src, i, 21) {
+			goto failed
+		}
+		b = impl.Window(src, i, 21)
+		m.MaxWaitMs = impl.Int32(b[0:])
+		m.MinBytes = impl.Int32(b[4:])
+		m.MaxBytes = impl.Int32(b[8:])
+		m.IsolationLevel = impl.Int8(b[12:])
+		m.SessionID = impl.Int32(b[13:])
+		m.SessionEpoch = impl.Int32(b[17:])
+		i += 21
+		n, i = impl.CompactCount(src, i, 2)
+		i = decodeFetchRequestTopicV12(&m.Topics, n, d, src, i, version)
+		n, i = impl.CompactCount(src, i, 2)
+		if version >= 13 {
+			i = decodeFetchRequestForgottenTopicV13(&m.ForgottenTopicsData, n, d, src, i, version)
+		} else {
+			i = decodeFetchRequestForgottenTopicV12(&m.ForgottenTopicsData, n, d, src, i, version)
+		}
+		i = d.CompactString(&m.RackID, src, i)
+		m.ClusterID = wire.Null[string]{}
+		m.ReplicaState.Reset()
+		if impl.NoTags(m.UnknownTags, src, i) {
+			i++
+		} else {
+			i = m.decodeTags(d, src, i, version)
+		}
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 11:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 12) {
+			goto failed
+		}
+		b = impl.Window(src, i, 12)
+		m.ReplicaID = impl.Int32(b[0:])
+		m.MaxWaitMs = impl.Int32(b[4:])
+		m.MinBytes = impl.Int32(b[8:])
+		i += 12
+		if version >= 3 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.MaxBytes = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.MaxBytes = 2147483647
+		}
+		if version >= 4 {
+			if !impl.Has(src, i, 1) {
+				goto failed
+			}
+			b = impl.Window(src, i, 1)
+			m.IsolationLevel = impl.Int8(b[0:])
+			i += 1
+		} else {
+			m.IsolationLevel = 0
+		}
+		if version >= 7 {
+			if !impl.Has(src, i, 8) {
+				goto failed
+			}
+			b = impl.Window(src, i, 8)
+			m.SessionID = impl.Int32(b[0:])
+			m.SessionEpoch = impl.Int32(b[4:])
+			i += 8
+		} else {
+			m.SessionID = 0
+			m.SessionEpoch = -1
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeFetchRequestTopicV0(&m.Topics, n, d, src, i, version)
+		if version >= 7 {
+			n, i = impl.Count(src, i, 6)
+			i = decodeFetchRequestForgottenTopicV7(&m.ForgottenTopicsData, n, d, src, i, version)
+		} else {
+			impl.Truncate(&m.ForgottenTopicsData, 0, (*FetchRequestForgottenTopic).retire)
+		}
+		if version >= 11 {
+			i = d.String(&m.RackID, src, i)
+		} else {
+			m.RackID = ""
+		}
+		m.ClusterID = wire.Null[string]{}
+		m.ReplicaState.Reset()
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&fetchRequestSchema, version, src)
+failed:
+	return nil, d.Err(&fetchRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 12 && version <= 18:
-		if i := m.encodeV12(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version >= 15 && m.ReplicaID != -1 {
+			e.Absent(i, "ReplicaID")
+			goto failed
+		}
+		if version < 15 && !m.ReplicaState.isDefault() {
+			e.Absent(i, "ReplicaState")
+			goto failed
+		}
+		if version < 15 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ReplicaID)
+			i += 4
+		}
+		if !impl.Has(dst, i, 21) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 21)
+		impl.PutInt32(b[0:], m.MaxWaitMs)
+		impl.PutInt32(b[4:], m.MinBytes)
+		impl.PutInt32(b[8:], m.MaxBytes)
+		impl.PutInt8(b[12:], m.IsolationLevel)
+		impl.PutInt32(b[13:], m.SessionID)
+		impl.PutInt32(b[17:], m.SessionEpoch)
+		i += 21
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeFetchRequestTopicV12(m.Topics, e, dst, i, version)
+		i = e.CompactCount(dst, i, len(m.ForgottenTopicsData))
+		if version >= 13 {
+			i = encodeFetchRequestForgottenTopicV13(m.ForgottenTopicsData, e, dst, i, version)
+		} else {
+			i = encodeFetchRequestForgottenTopicV12(m.ForgottenTopicsData, e, dst, i, version)
+		}
+		i = e.CompactString(dst, i, m.RackID)
+		i = m.encodeTags(e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 11:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !m.ReplicaState.isDefault() {
+			e.Absent(i, "ReplicaState")
+			goto failed
+		}
+		if version < 7 && len(m.ForgottenTopicsData) != 0 {
+			e.Absent(i, "ForgottenTopicsData")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 12) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 12)
+		impl.PutInt32(b[0:], m.ReplicaID)
+		impl.PutInt32(b[4:], m.MaxWaitMs)
+		impl.PutInt32(b[8:], m.MinBytes)
+		i += 12
+		if version >= 3 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.MaxBytes)
+			i += 4
+		}
+		if version >= 4 {
+			if !impl.Has(dst, i, 1) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutInt8(b[0:], m.IsolationLevel)
+			i += 1
+		}
+		if version >= 7 {
+			if !impl.Has(dst, i, 8) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 8)
+			impl.PutInt32(b[0:], m.SessionID)
+			impl.PutInt32(b[4:], m.SessionEpoch)
+			i += 8
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeFetchRequestTopicV0(m.Topics, e, dst, i, version)
+		if version >= 7 {
+			i = e.Count(dst, i, len(m.ForgottenTopicsData))
+			i = encodeFetchRequestForgottenTopicV7(m.ForgottenTopicsData, e, dst, i, version)
+		}
+		if version >= 11 {
+			i = e.String(dst, i, m.RackID)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&fetchRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&fetchRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -521,40 +711,134 @@ func (*FetchResponse) APIKey() wire.APIKey { return 1 }
 func (*FetchResponse) NewRequest() wire.Request { return NewFetchRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *FetchResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 12 && version <= 18:
-		if i := m.decodeV12(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 10) {
+			goto failed
+		}
+		b = impl.Window(src, i, 10)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.SessionID = impl.Int32(b[6:])
+		i += 10
+		n, i = impl.CompactCount(src, i, 2)
+		i = decodeFetchResponseFetchableTopicResponseV12(&m.Responses, n, d, src, i, version)
+		impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
+		if impl.NoTags(m.UnknownTags, src, i) {
+			i++
+		} else {
+			i = m.decodeTags(d, src, i, version)
+		}
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 11:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		if version >= 7 {
+			if !impl.Has(src, i, 6) {
+				goto failed
+			}
+			b = impl.Window(src, i, 6)
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			m.SessionID = impl.Int32(b[2:])
+			i += 6
+		} else {
+			m.ErrorCode = 0
+			m.SessionID = 0
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeFetchResponseFetchableTopicResponseV0(&m.Responses, n, d, src, i, version)
+		impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&fetchResponseSchema, version, src)
+failed:
+	return nil, d.Err(&fetchResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 12 && version <= 18:
-		if i := m.encodeV12(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 16 && len(m.NodeEndpoints) != 0 {
+			e.Absent(i, "NodeEndpoints")
+			goto failed
+		}
+		if !impl.Has(dst, i, 10) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 10)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt32(b[6:], m.SessionID)
+		i += 10
+		i = e.CompactCount(dst, i, len(m.Responses))
+		i = encodeFetchResponseFetchableTopicResponseV12(m.Responses, e, dst, i, version)
+		i = m.encodeTags(e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 11:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 7 && m.SessionID != 0 {
+			e.Absent(i, "SessionID")
+			goto failed
+		}
+		if len(m.NodeEndpoints) != 0 {
+			e.Absent(i, "NodeEndpoints")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if version >= 7 {
+			if !impl.Has(dst, i, 6) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 6)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			impl.PutInt32(b[2:], m.SessionID)
+			i += 6
+		}
+		i = e.Count(dst, i, len(m.Responses))
+		i = encodeFetchResponseFetchableTopicResponseV0(m.Responses, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&fetchResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&fetchResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -632,113 +916,6 @@ func (m *FetchResponseNodeEndpoint) Reset() {
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-11.
-func (m *FetchRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 12) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 12)
-	m.ReplicaID = impl.Int32(b[0:])
-	m.MaxWaitMs = impl.Int32(b[4:])
-	m.MinBytes = impl.Int32(b[8:])
-	i += 12
-	if version >= 3 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.MaxBytes = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.MaxBytes = 2147483647
-	}
-	if version >= 4 {
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.IsolationLevel = impl.Int8(b[0:])
-		i += 1
-	} else {
-		m.IsolationLevel = 0
-	}
-	if version >= 7 {
-		if !impl.Has(src, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 8)
-		m.SessionID = impl.Int32(b[0:])
-		m.SessionEpoch = impl.Int32(b[4:])
-		i += 8
-	} else {
-		m.SessionID = 0
-		m.SessionEpoch = -1
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeFetchRequestTopicV0(&m.Topics, n, d, src, i, version)
-	if version >= 7 {
-		n, i = impl.Count(src, i, 6)
-		i = decodeFetchRequestForgottenTopicV7(&m.ForgottenTopicsData, n, d, src, i, version)
-	} else {
-		impl.Truncate(&m.ForgottenTopicsData, 0, (*FetchRequestForgottenTopic).retire)
-	}
-	if version >= 11 {
-		i = d.String(&m.RackID, src, i)
-	} else {
-		m.RackID = ""
-	}
-	m.ClusterID = wire.Null[string]{}
-	m.ReplicaState.Reset()
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV12 reads m at versions 12-18.
-func (m *FetchRequest) decodeV12(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 15 {
-		m.ReplicaID = -1
-	} else {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ReplicaID = impl.Int32(b[0:])
-		i += 4
-	}
-	if !impl.Has(src, i, 21) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 21)
-	m.MaxWaitMs = impl.Int32(b[0:])
-	m.MinBytes = impl.Int32(b[4:])
-	m.MaxBytes = impl.Int32(b[8:])
-	m.IsolationLevel = impl.Int8(b[12:])
-	m.SessionID = impl.Int32(b[13:])
-	m.SessionEpoch = impl.Int32(b[17:])
-	i += 21
-	n, i = impl.CompactCount(src, i, 2)
-	i = decodeFetchRequestTopicV12(&m.Topics, n, d, src, i, version)
-	n, i = impl.CompactCount(src, i, 2)
-	if version >= 13 {
-		i = decodeFetchRequestForgottenTopicV13(&m.ForgottenTopicsData, n, d, src, i, version)
-	} else {
-		i = decodeFetchRequestForgottenTopicV12(&m.ForgottenTopicsData, n, d, src, i, version)
-	}
-	i = d.CompactString(&m.RackID, src, i)
-	m.ClusterID = wire.Null[string]{}
-	m.ReplicaState.Reset()
-	if impl.NoTags(m.UnknownTags, src, i) {
-		i++
-	} else {
-		i = m.decodeTags(d, src, i, version)
-	}
-	return i
 }
 
 // decodeTags reads the tag section. The tagged fields have their defaults.
@@ -1400,104 +1577,6 @@ func slowDecodeFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, d *
 	return i
 }
 
-// encodeV0 writes m at versions 0-11.
-func (m *FetchRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !m.ReplicaState.isDefault() {
-		return e.Absent(i, "ReplicaState")
-	}
-	if version < 7 && len(m.ForgottenTopicsData) != 0 {
-		return e.Absent(i, "ForgottenTopicsData")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 12) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 12)
-	impl.PutInt32(b[0:], m.ReplicaID)
-	impl.PutInt32(b[4:], m.MaxWaitMs)
-	impl.PutInt32(b[8:], m.MinBytes)
-	i += 12
-	if version >= 3 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.MaxBytes)
-		i += 4
-	}
-	if version >= 4 {
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutInt8(b[0:], m.IsolationLevel)
-		i += 1
-	}
-	if version >= 7 {
-		if !impl.Has(dst, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 8)
-		impl.PutInt32(b[0:], m.SessionID)
-		impl.PutInt32(b[4:], m.SessionEpoch)
-		i += 8
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeFetchRequestTopicV0(m.Topics, e, dst, i, version)
-	if version >= 7 {
-		i = e.Count(dst, i, len(m.ForgottenTopicsData))
-		i = encodeFetchRequestForgottenTopicV7(m.ForgottenTopicsData, e, dst, i, version)
-	}
-	if version >= 11 {
-		i = e.String(dst, i, m.RackID)
-	}
-	return i
-}
-
-// encodeV12 writes m at versions 12-18.
-func (m *FetchRequest) encodeV12(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version >= 15 && m.ReplicaID != -1 {
-		return e.Absent(i, "ReplicaID")
-	}
-	if version < 15 && !m.ReplicaState.isDefault() {
-		return e.Absent(i, "ReplicaState")
-	}
-	if version < 15 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ReplicaID)
-		i += 4
-	}
-	if !impl.Has(dst, i, 21) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 21)
-	impl.PutInt32(b[0:], m.MaxWaitMs)
-	impl.PutInt32(b[4:], m.MinBytes)
-	impl.PutInt32(b[8:], m.MaxBytes)
-	impl.PutInt8(b[12:], m.IsolationLevel)
-	impl.PutInt32(b[13:], m.SessionID)
-	impl.PutInt32(b[17:], m.SessionEpoch)
-	i += 21
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeFetchRequestTopicV12(m.Topics, e, dst, i, version)
-	i = e.CompactCount(dst, i, len(m.ForgottenTopicsData))
-	if version >= 13 {
-		i = encodeFetchRequestForgottenTopicV13(m.ForgottenTopicsData, e, dst, i, version)
-	} else {
-		i = encodeFetchRequestForgottenTopicV12(m.ForgottenTopicsData, e, dst, i, version)
-	}
-	i = e.CompactString(dst, i, m.RackID)
-	i = m.encodeTags(e, dst, i, version)
-	return i
-}
-
 // encodeTags writes the tag section: the tagged fields that are set, and the unknown ones.
 func (m *FetchRequest) encodeTags(e *impl.Encoder, dst []byte, i int, version int16) int {
 	hasClusterID := m.ClusterID.Valid || m.ClusterID.V != ""
@@ -2131,62 +2210,6 @@ func (m *FetchRequestForgottenTopic) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
 		*m = FetchRequestForgottenTopic{}
 	}
-}
-
-// decodeV0 reads m at versions 0-11.
-func (m *FetchResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	if version >= 7 {
-		if !impl.Has(src, i, 6) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 6)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		m.SessionID = impl.Int32(b[2:])
-		i += 6
-	} else {
-		m.ErrorCode = 0
-		m.SessionID = 0
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeFetchResponseFetchableTopicResponseV0(&m.Responses, n, d, src, i, version)
-	impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV12 reads m at versions 12-18.
-func (m *FetchResponse) decodeV12(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 10) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 10)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-	m.SessionID = impl.Int32(b[6:])
-	i += 10
-	n, i = impl.CompactCount(src, i, 2)
-	i = decodeFetchResponseFetchableTopicResponseV12(&m.Responses, n, d, src, i, version)
-	impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
-	if impl.NoTags(m.UnknownTags, src, i) {
-		i++
-	} else {
-		i = m.decodeTags(d, src, i, version)
-	}
-	return i
 }
 
 // decodeTags reads the tag section. The tagged fields have their defaults.
@@ -2881,60 +2904,6 @@ func slowDecodeFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, d *im
 		i = d.CompactNullString(&m.Rack, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-11.
-func (m *FetchResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 7 && m.SessionID != 0 {
-		return e.Absent(i, "SessionID")
-	}
-	if len(m.NodeEndpoints) != 0 {
-		return e.Absent(i, "NodeEndpoints")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	if version >= 7 {
-		if !impl.Has(dst, i, 6) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 6)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		impl.PutInt32(b[2:], m.SessionID)
-		i += 6
-	}
-	i = e.Count(dst, i, len(m.Responses))
-	i = encodeFetchResponseFetchableTopicResponseV0(m.Responses, e, dst, i, version)
-	return i
-}
-
-// encodeV12 writes m at versions 12-18.
-func (m *FetchResponse) encodeV12(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 16 && len(m.NodeEndpoints) != 0 {
-		return e.Absent(i, "NodeEndpoints")
-	}
-	if !impl.Has(dst, i, 10) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 10)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	impl.PutInt16(b[4:], int16(m.ErrorCode))
-	impl.PutInt32(b[6:], m.SessionID)
-	i += 10
-	i = e.CompactCount(dst, i, len(m.Responses))
-	i = encodeFetchResponseFetchableTopicResponseV12(m.Responses, e, dst, i, version)
-	i = m.encodeTags(e, dst, i, version)
 	return i
 }
 

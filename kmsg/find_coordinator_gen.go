@@ -129,40 +129,127 @@ func (*FindCoordinatorRequest) APIKey() wire.APIKey { return 10 }
 func (*FindCoordinatorRequest) NewResponse() wire.Response { return NewFindCoordinatorResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *FindCoordinatorRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 3 && version <= 6:
-		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+		if version >= 4 {
+			m.Key = ""
+		} else {
+			i = d.CompactString(&m.Key, src, i)
+		}
+		if !impl.Has(src, i, 1) {
+			goto failed
+		}
+		b = impl.Window(src, i, 1)
+		m.KeyType = impl.Int8(b[0:])
+		i += 1
+		if version >= 4 {
+			n, i = impl.CompactCount(src, i, 1)
+			if !impl.SetLen(d, &m.CoordinatorKeys, n, i) {
+				goto failed
+			}
+			for j := range m.CoordinatorKeys {
+				i = d.CompactString(&m.CoordinatorKeys[j], src, i)
+			}
+		} else {
+			m.CoordinatorKeys = m.CoordinatorKeys[:0]
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.Key, src, i)
+		if version >= 1 {
+			if !impl.Has(src, i, 1) {
+				goto failed
+			}
+			b = impl.Window(src, i, 1)
+			m.KeyType = impl.Int8(b[0:])
+			i += 1
+		} else {
+			m.KeyType = 0
+		}
+		m.CoordinatorKeys = m.CoordinatorKeys[:0]
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&findCoordinatorRequestSchema, version, src)
+failed:
+	return nil, d.Err(&findCoordinatorRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FindCoordinatorRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 3 && version <= 6:
-		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version >= 4 && m.Key != "" {
+			e.Absent(i, "Key")
+			goto failed
+		}
+		if version < 4 && len(m.CoordinatorKeys) != 0 {
+			e.Absent(i, "CoordinatorKeys")
+			goto failed
+		}
+		if version < 4 {
+			i = e.CompactString(dst, i, m.Key)
+		}
+		if !impl.Has(dst, i, 1) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 1)
+		impl.PutInt8(b[0:], m.KeyType)
+		i += 1
+		if version >= 4 {
+			i = e.CompactCount(dst, i, len(m.CoordinatorKeys))
+			for _, v := range m.CoordinatorKeys {
+				i = e.CompactString(dst, i, v)
+			}
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 1 && m.KeyType != 0 {
+			e.Absent(i, "KeyType")
+			goto failed
+		}
+		if len(m.CoordinatorKeys) != 0 {
+			e.Absent(i, "CoordinatorKeys")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.Key)
+		if version >= 1 {
+			if !impl.Has(dst, i, 1) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutInt8(b[0:], m.KeyType)
+			i += 1
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&findCoordinatorRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&findCoordinatorRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -195,40 +282,234 @@ func (*FindCoordinatorResponse) APIKey() wire.APIKey { return 10 }
 func (*FindCoordinatorResponse) NewRequest() wire.Request { return NewFindCoordinatorRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *FindCoordinatorResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 3 && version <= 6:
-		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		if version >= 4 {
+			m.ErrorCode = 0
+		} else {
+			if !impl.Has(src, i, 2) {
+				goto failed
+			}
+			b = impl.Window(src, i, 2)
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			i += 2
+		}
+		if version >= 4 {
+			m.ErrorMessage = wire.Some("")
+		} else {
+			i = d.CompactNullString(&m.ErrorMessage, src, i)
+		}
+		if version >= 4 {
+			m.NodeID = 0
+		} else {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.NodeID = impl.Int32(b[0:])
+			i += 4
+		}
+		if version >= 4 {
+			m.Host = ""
+		} else {
+			i = d.CompactString(&m.Host, src, i)
+		}
+		if version >= 4 {
+			m.Port = 0
+		} else {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.Port = impl.Int32(b[0:])
+			i += 4
+		}
+		if version >= 4 {
+			n, i = impl.CompactCount(src, i, 14)
+			i = decodeFindCoordinatorResponseCoordinatorV4(&m.Coordinators, n, d, src, i, version)
+		} else {
+			impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		if version >= 1 {
+			i = d.NullString(&m.ErrorMessage, src, i)
+		} else {
+			m.ErrorMessage = wire.Some("")
+		}
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.NodeID = impl.Int32(b[0:])
+		i += 4
+		i = d.String(&m.Host, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.Port = impl.Int32(b[0:])
+		i += 4
+		impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&findCoordinatorResponseSchema, version, src)
+failed:
+	return nil, d.Err(&findCoordinatorResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 3 && version <= 6:
-		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version >= 4 && m.ErrorCode != 0 {
+			e.Absent(i, "ErrorCode")
+			goto failed
+		}
+		if version >= 4 && m.NodeID != 0 {
+			e.Absent(i, "NodeID")
+			goto failed
+		}
+		if version >= 4 && m.Host != "" {
+			e.Absent(i, "Host")
+			goto failed
+		}
+		if version >= 4 && m.Port != 0 {
+			e.Absent(i, "Port")
+			goto failed
+		}
+		if version < 4 && len(m.Coordinators) != 0 {
+			e.Absent(i, "Coordinators")
+			goto failed
+		}
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		if version < 4 {
+			if !impl.Has(dst, i, 2) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 2)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			i += 2
+		}
+		if version < 4 {
+			i = e.CompactNullString(dst, i, &m.ErrorMessage)
+		}
+		if version < 4 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.NodeID)
+			i += 4
+		}
+		if version < 4 {
+			i = e.CompactString(dst, i, m.Host)
+		}
+		if version < 4 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.Port)
+			i += 4
+		}
+		if version >= 4 {
+			i = e.CompactCount(dst, i, len(m.Coordinators))
+			i = encodeFindCoordinatorResponseCoordinatorV4(m.Coordinators, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.Coordinators) != 0 {
+			e.Absent(i, "Coordinators")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		if version >= 1 {
+			i = e.NullString(dst, i, &m.ErrorMessage)
+		}
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.NodeID)
+		i += 4
+		i = e.String(dst, i, m.Host)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.Port)
+		i += 4
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&findCoordinatorResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&findCoordinatorResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -259,107 +540,6 @@ func (m *FindCoordinatorResponseCoordinator) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-2.
-func (m *FindCoordinatorRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	i = d.String(&m.Key, src, i)
-	if version >= 1 {
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.KeyType = impl.Int8(b[0:])
-		i += 1
-	} else {
-		m.KeyType = 0
-	}
-	m.CoordinatorKeys = m.CoordinatorKeys[:0]
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV3 reads m at versions 3-6.
-func (m *FindCoordinatorRequest) decodeV3(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 4 {
-		m.Key = ""
-	} else {
-		i = d.CompactString(&m.Key, src, i)
-	}
-	if !impl.Has(src, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 1)
-	m.KeyType = impl.Int8(b[0:])
-	i += 1
-	if version >= 4 {
-		n, i = impl.CompactCount(src, i, 1)
-		if !impl.SetLen(d, &m.CoordinatorKeys, n, i) {
-			return impl.Failed
-		}
-		for j := range m.CoordinatorKeys {
-			i = d.CompactString(&m.CoordinatorKeys[j], src, i)
-		}
-	} else {
-		m.CoordinatorKeys = m.CoordinatorKeys[:0]
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-2.
-func (m *FindCoordinatorRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 1 && m.KeyType != 0 {
-		return e.Absent(i, "KeyType")
-	}
-	if len(m.CoordinatorKeys) != 0 {
-		return e.Absent(i, "CoordinatorKeys")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.Key)
-	if version >= 1 {
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutInt8(b[0:], m.KeyType)
-		i += 1
-	}
-	return i
-}
-
-// encodeV3 writes m at versions 3-6.
-func (m *FindCoordinatorRequest) encodeV3(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version >= 4 && m.Key != "" {
-		return e.Absent(i, "Key")
-	}
-	if version < 4 && len(m.CoordinatorKeys) != 0 {
-		return e.Absent(i, "CoordinatorKeys")
-	}
-	if version < 4 {
-		i = e.CompactString(dst, i, m.Key)
-	}
-	if !impl.Has(dst, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 1)
-	impl.PutInt8(b[0:], m.KeyType)
-	i += 1
-	if version >= 4 {
-		i = e.CompactCount(dst, i, len(m.CoordinatorKeys))
-		for _, v := range m.CoordinatorKeys {
-			i = e.CompactString(dst, i, v)
-		}
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 func (m *FindCoordinatorRequest) size(version int16) int {
 	n := 0
 	flexible := version >= 3
@@ -376,108 +556,6 @@ func (m *FindCoordinatorRequest) size(version int16) int {
 		n += impl.SizeTags(m.UnknownTags, 0)
 	}
 	return n
-}
-
-// decodeV0 reads m at versions 0-2.
-func (m *FindCoordinatorResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	if version >= 1 {
-		i = d.NullString(&m.ErrorMessage, src, i)
-	} else {
-		m.ErrorMessage = wire.Some("")
-	}
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.NodeID = impl.Int32(b[0:])
-	i += 4
-	i = d.String(&m.Host, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.Port = impl.Int32(b[0:])
-	i += 4
-	impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV3 reads m at versions 3-6.
-func (m *FindCoordinatorResponse) decodeV3(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	if version >= 4 {
-		m.ErrorCode = 0
-	} else {
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-	}
-	if version >= 4 {
-		m.ErrorMessage = wire.Some("")
-	} else {
-		i = d.CompactNullString(&m.ErrorMessage, src, i)
-	}
-	if version >= 4 {
-		m.NodeID = 0
-	} else {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.NodeID = impl.Int32(b[0:])
-		i += 4
-	}
-	if version >= 4 {
-		m.Host = ""
-	} else {
-		i = d.CompactString(&m.Host, src, i)
-	}
-	if version >= 4 {
-		m.Port = 0
-	} else {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.Port = impl.Int32(b[0:])
-		i += 4
-	}
-	if version >= 4 {
-		n, i = impl.CompactCount(src, i, 14)
-		i = decodeFindCoordinatorResponseCoordinatorV4(&m.Coordinators, n, d, src, i, version)
-	} else {
-		impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeFindCoordinatorResponseCoordinatorV4 reads count elements at versions 4-6.
@@ -631,110 +709,6 @@ func slowDecodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseC
 		i = d.CompactNullString(&m.ErrorMessage, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-2.
-func (m *FindCoordinatorResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.Coordinators) != 0 {
-		return e.Absent(i, "Coordinators")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	if version >= 1 {
-		i = e.NullString(dst, i, &m.ErrorMessage)
-	}
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.NodeID)
-	i += 4
-	i = e.String(dst, i, m.Host)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.Port)
-	i += 4
-	return i
-}
-
-// encodeV3 writes m at versions 3-6.
-func (m *FindCoordinatorResponse) encodeV3(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version >= 4 && m.ErrorCode != 0 {
-		return e.Absent(i, "ErrorCode")
-	}
-	if version >= 4 && m.NodeID != 0 {
-		return e.Absent(i, "NodeID")
-	}
-	if version >= 4 && m.Host != "" {
-		return e.Absent(i, "Host")
-	}
-	if version >= 4 && m.Port != 0 {
-		return e.Absent(i, "Port")
-	}
-	if version < 4 && len(m.Coordinators) != 0 {
-		return e.Absent(i, "Coordinators")
-	}
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	if version < 4 {
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-	}
-	if version < 4 {
-		i = e.CompactNullString(dst, i, &m.ErrorMessage)
-	}
-	if version < 4 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.NodeID)
-		i += 4
-	}
-	if version < 4 {
-		i = e.CompactString(dst, i, m.Host)
-	}
-	if version < 4 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.Port)
-		i += 4
-	}
-	if version >= 4 {
-		i = e.CompactCount(dst, i, len(m.Coordinators))
-		i = encodeFindCoordinatorResponseCoordinatorV4(m.Coordinators, e, dst, i, version)
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

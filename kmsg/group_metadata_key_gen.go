@@ -36,32 +36,41 @@ func NewGroupMetadataKey() *GroupMetadataKey {
 func (*GroupMetadataKey) Schema() *wire.Schema { return &groupMetadataKeySchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *GroupMetadataKey) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *GroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
 	switch {
 	case version == 2:
-		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+		i = d.String(&m.Group, src, i)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&groupMetadataKeySchema, version, src)
+	return nil, d.Err(&groupMetadataKeySchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *GroupMetadataKey) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version == 2:
-		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.Group)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&groupMetadataKeySchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&groupMetadataKeySchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -73,22 +82,6 @@ func (m *GroupMetadataKey) EncodedSize(version int16) int { return m.size(versio
 func (m *GroupMetadataKey) Reset() {
 	m.Group = ""
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV2 reads m at version 2.
-func (m *GroupMetadataKey) decodeV2(d *impl.Decoder, src []byte, i int, version int16) int {
-	i = d.String(&m.Group, src, i)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// encodeV2 writes m at version 2.
-func (m *GroupMetadataKey) encodeV2(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.Group)
-	return i
 }
 
 func (m *GroupMetadataKey) size(version int16) int {

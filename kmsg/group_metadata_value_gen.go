@@ -104,40 +104,141 @@ func NewGroupMetadataValue() *GroupMetadataValue {
 func (*GroupMetadataValue) Schema() *wire.Schema { return &groupMetadataValueSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *GroupMetadataValue) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *GroupMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version == 4:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.ProtocolType, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.Generation = impl.Int32(b[0:])
+		i += 4
+		i = d.CompactNullString(&m.Protocol, src, i)
+		i = d.CompactNullString(&m.Leader, src, i)
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.CurrentStateTimestamp = impl.Int64(b[0:])
+		i += 8
+		n, i = impl.CompactCount(src, i, 15)
+		i = decodeGroupMetadataValueMemberMetadataV4(&m.Members, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.ProtocolType, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.Generation = impl.Int32(b[0:])
+		i += 4
+		i = d.NullString(&m.Protocol, src, i)
+		i = d.NullString(&m.Leader, src, i)
+		if version >= 2 {
+			if !impl.Has(src, i, 8) {
+				goto failed
+			}
+			b = impl.Window(src, i, 8)
+			m.CurrentStateTimestamp = impl.Int64(b[0:])
+			i += 8
+		} else {
+			m.CurrentStateTimestamp = -1
+		}
+		n, i = impl.Count(src, i, 18)
+		switch {
+		case version >= 3:
+			i = decodeGroupMetadataValueMemberMetadataV3(&m.Members, n, d, src, i, version)
+		case version >= 1:
+			i = decodeGroupMetadataValueMemberMetadataV1(&m.Members, n, d, src, i, version)
+		default:
+			i = decodeGroupMetadataValueMemberMetadataV0(&m.Members, n, d, src, i, version)
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&groupMetadataValueSchema, version, src)
+failed:
+	return nil, d.Err(&groupMetadataValueSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *GroupMetadataValue) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactString(dst, i, m.ProtocolType)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.Generation)
+		i += 4
+		i = e.CompactNullString(dst, i, &m.Protocol)
+		i = e.CompactNullString(dst, i, &m.Leader)
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.CurrentStateTimestamp)
+		i += 8
+		i = e.CompactCount(dst, i, len(m.Members))
+		i = encodeGroupMetadataValueMemberMetadataV4(m.Members, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.ProtocolType)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.Generation)
+		i += 4
+		i = e.NullString(dst, i, &m.Protocol)
+		i = e.NullString(dst, i, &m.Leader)
+		if version >= 2 {
+			if !impl.Has(dst, i, 8) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 8)
+			impl.PutInt64(b[0:], m.CurrentStateTimestamp)
+			i += 8
+		}
+		i = e.Count(dst, i, len(m.Members))
+		switch {
+		case version >= 3:
+			i = encodeGroupMetadataValueMemberMetadataV3(m.Members, e, dst, i, version)
+		case version >= 1:
+			i = encodeGroupMetadataValueMemberMetadataV1(m.Members, e, dst, i, version)
+		default:
+			i = encodeGroupMetadataValueMemberMetadataV0(m.Members, e, dst, i, version)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&groupMetadataValueSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&groupMetadataValueSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -167,67 +268,6 @@ func (m *GroupMetadataValueMemberMetadata) Reset() {
 	m.Subscription = nil
 	m.Assignment = nil
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *GroupMetadataValue) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.String(&m.ProtocolType, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.Generation = impl.Int32(b[0:])
-	i += 4
-	i = d.NullString(&m.Protocol, src, i)
-	i = d.NullString(&m.Leader, src, i)
-	if version >= 2 {
-		if !impl.Has(src, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 8)
-		m.CurrentStateTimestamp = impl.Int64(b[0:])
-		i += 8
-	} else {
-		m.CurrentStateTimestamp = -1
-	}
-	n, i = impl.Count(src, i, 18)
-	switch {
-	case version >= 3:
-		i = decodeGroupMetadataValueMemberMetadataV3(&m.Members, n, d, src, i, version)
-	case version >= 1:
-		i = decodeGroupMetadataValueMemberMetadataV1(&m.Members, n, d, src, i, version)
-	default:
-		i = decodeGroupMetadataValueMemberMetadataV0(&m.Members, n, d, src, i, version)
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at version 4.
-func (m *GroupMetadataValue) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.CompactString(&m.ProtocolType, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.Generation = impl.Int32(b[0:])
-	i += 4
-	i = d.CompactNullString(&m.Protocol, src, i)
-	i = d.CompactNullString(&m.Leader, src, i)
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.CurrentStateTimestamp = impl.Int64(b[0:])
-	i += 8
-	n, i = impl.CompactCount(src, i, 15)
-	i = decodeGroupMetadataValueMemberMetadataV4(&m.Members, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeGroupMetadataValueMemberMetadataV0 reads count elements at version 0.
@@ -890,65 +930,6 @@ func slowDecodeGroupMetadataValueMemberMetadataV4(s []GroupMetadataValueMemberMe
 		i = d.CompactBytes(&m.Assignment, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *GroupMetadataValue) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.ProtocolType)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.Generation)
-	i += 4
-	i = e.NullString(dst, i, &m.Protocol)
-	i = e.NullString(dst, i, &m.Leader)
-	if version >= 2 {
-		if !impl.Has(dst, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 8)
-		impl.PutInt64(b[0:], m.CurrentStateTimestamp)
-		i += 8
-	}
-	i = e.Count(dst, i, len(m.Members))
-	switch {
-	case version >= 3:
-		i = encodeGroupMetadataValueMemberMetadataV3(m.Members, e, dst, i, version)
-	case version >= 1:
-		i = encodeGroupMetadataValueMemberMetadataV1(m.Members, e, dst, i, version)
-	default:
-		i = encodeGroupMetadataValueMemberMetadataV0(m.Members, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeV4 writes m at version 4.
-func (m *GroupMetadataValue) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactString(dst, i, m.ProtocolType)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.Generation)
-	i += 4
-	i = e.CompactNullString(dst, i, &m.Protocol)
-	i = e.CompactNullString(dst, i, &m.Leader)
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt64(b[0:], m.CurrentStateTimestamp)
-	i += 8
-	i = e.CompactCount(dst, i, len(m.Members))
-	i = encodeGroupMetadataValueMemberMetadataV4(m.Members, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

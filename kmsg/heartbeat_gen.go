@@ -77,40 +77,98 @@ func (*HeartbeatRequest) APIKey() wire.APIKey { return 12 }
 func (*HeartbeatRequest) NewResponse() wire.Response { return NewHeartbeatResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *HeartbeatRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *HeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.GroupID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.GenerationID = impl.Int32(b[0:])
+		i += 4
+		i = d.CompactString(&m.MemberID, src, i)
+		i = d.CompactNullString(&m.GroupInstanceID, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.GroupID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.GenerationID = impl.Int32(b[0:])
+		i += 4
+		i = d.String(&m.MemberID, src, i)
+		if version >= 3 {
+			i = d.NullString(&m.GroupInstanceID, src, i)
+		} else {
+			m.GroupInstanceID = wire.Null[string]{}
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&heartbeatRequestSchema, version, src)
+failed:
+	return nil, d.Err(&heartbeatRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *HeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactString(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.GenerationID)
+		i += 4
+		i = e.CompactString(dst, i, m.MemberID)
+		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 3 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
+			e.Absent(i, "GroupInstanceID")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.GenerationID)
+		i += 4
+		i = e.String(dst, i, m.MemberID)
+		if version >= 3 {
+			i = e.NullString(dst, i, &m.GroupInstanceID)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&heartbeatRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&heartbeatRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -144,40 +202,96 @@ func (*HeartbeatResponse) APIKey() wire.APIKey { return 12 }
 func (*HeartbeatResponse) NewRequest() wire.Request { return NewHeartbeatRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *HeartbeatResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *HeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&heartbeatResponseSchema, version, src)
+failed:
+	return nil, d.Err(&heartbeatResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *HeartbeatResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&heartbeatResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&heartbeatResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -192,81 +306,6 @@ func (m *HeartbeatResponse) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-3.
-func (m *HeartbeatRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	i = d.String(&m.GroupID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.GenerationID = impl.Int32(b[0:])
-	i += 4
-	i = d.String(&m.MemberID, src, i)
-	if version >= 3 {
-		i = d.NullString(&m.GroupInstanceID, src, i)
-	} else {
-		m.GroupInstanceID = wire.Null[string]{}
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at version 4.
-func (m *HeartbeatRequest) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	i = d.CompactString(&m.GroupID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.GenerationID = impl.Int32(b[0:])
-	i += 4
-	i = d.CompactString(&m.MemberID, src, i)
-	i = d.CompactNullString(&m.GroupInstanceID, src, i)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *HeartbeatRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 3 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
-		return e.Absent(i, "GroupInstanceID")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.GenerationID)
-	i += 4
-	i = e.String(dst, i, m.MemberID)
-	if version >= 3 {
-		i = e.NullString(dst, i, &m.GroupInstanceID)
-	}
-	return i
-}
-
-// encodeV4 writes m at version 4.
-func (m *HeartbeatRequest) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactString(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.GenerationID)
-	i += 4
-	i = e.CompactString(dst, i, m.MemberID)
-	i = e.CompactNullString(dst, i, &m.GroupInstanceID)
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 func (m *HeartbeatRequest) size(version int16) int {
 	n := 4
 	flexible := version >= 4
@@ -279,80 +318,6 @@ func (m *HeartbeatRequest) size(version int16) int {
 		n += impl.SizeTags(m.UnknownTags, 0)
 	}
 	return n
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *HeartbeatResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at version 4.
-func (m *HeartbeatResponse) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-	i += 6
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *HeartbeatResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	return i
-}
-
-// encodeV4 writes m at version 4.
-func (m *HeartbeatResponse) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	impl.PutInt16(b[4:], int16(m.ErrorCode))
-	i += 6
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
 }
 
 func (m *HeartbeatResponse) size(version int16) int {

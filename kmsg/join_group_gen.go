@@ -174,40 +174,140 @@ func (*JoinGroupRequest) APIKey() wire.APIKey { return 11 }
 func (*JoinGroupRequest) NewResponse() wire.Response { return NewJoinGroupResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *JoinGroupRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 6 && version <= 9:
-		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.GroupID, src, i)
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.SessionTimeoutMs = impl.Int32(b[0:])
+		m.RebalanceTimeoutMs = impl.Int32(b[4:])
+		i += 8
+		i = d.CompactString(&m.MemberID, src, i)
+		i = d.CompactNullString(&m.GroupInstanceID, src, i)
+		i = d.CompactString(&m.ProtocolType, src, i)
+		n, i = impl.CompactCount(src, i, 3)
+		i = decodeJoinGroupRequestProtocolV6(&m.Protocols, n, d, src, i, version)
+		if version >= 8 {
+			i = d.CompactNullString(&m.Reason, src, i)
+		} else {
+			m.Reason = wire.Null[string]{}
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.GroupID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.SessionTimeoutMs = impl.Int32(b[0:])
+		i += 4
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.RebalanceTimeoutMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.RebalanceTimeoutMs = -1
+		}
+		i = d.String(&m.MemberID, src, i)
+		if version >= 5 {
+			i = d.NullString(&m.GroupInstanceID, src, i)
+		} else {
+			m.GroupInstanceID = wire.Null[string]{}
+		}
+		i = d.String(&m.ProtocolType, src, i)
+		n, i = impl.Count(src, i, 6)
+		i = decodeJoinGroupRequestProtocolV0(&m.Protocols, n, d, src, i, version)
+		m.Reason = wire.Null[string]{}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&joinGroupRequestSchema, version, src)
+failed:
+	return nil, d.Err(&joinGroupRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *JoinGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 6 && version <= 9:
-		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactString(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt32(b[0:], m.SessionTimeoutMs)
+		impl.PutInt32(b[4:], m.RebalanceTimeoutMs)
+		i += 8
+		i = e.CompactString(dst, i, m.MemberID)
+		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
+		i = e.CompactString(dst, i, m.ProtocolType)
+		i = e.CompactCount(dst, i, len(m.Protocols))
+		i = encodeJoinGroupRequestProtocolV6(m.Protocols, e, dst, i, version)
+		if version >= 8 {
+			i = e.CompactNullString(dst, i, &m.Reason)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 5 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
+			e.Absent(i, "GroupInstanceID")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.SessionTimeoutMs)
+		i += 4
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.RebalanceTimeoutMs)
+			i += 4
+		}
+		i = e.String(dst, i, m.MemberID)
+		if version >= 5 {
+			i = e.NullString(dst, i, &m.GroupInstanceID)
+		}
+		i = e.String(dst, i, m.ProtocolType)
+		i = e.Count(dst, i, len(m.Protocols))
+		i = encodeJoinGroupRequestProtocolV0(m.Protocols, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&joinGroupRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&joinGroupRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -252,40 +352,183 @@ func (*JoinGroupResponse) APIKey() wire.APIKey { return 11 }
 func (*JoinGroupResponse) NewRequest() wire.Request { return NewJoinGroupRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *JoinGroupResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 6 && version <= 9:
-		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 10) {
+			goto failed
+		}
+		b = impl.Window(src, i, 10)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.GenerationID = impl.Int32(b[6:])
+		i += 10
+		if version >= 7 {
+			i = d.CompactNullString(&m.ProtocolType, src, i)
+		} else {
+			m.ProtocolType = wire.Null[string]{}
+		}
+		if version >= 7 {
+			i = d.CompactNullString(&m.ProtocolName, src, i)
+		} else {
+			m.ProtocolName.Valid = true
+			i = d.CompactString(&m.ProtocolName.V, src, i)
+		}
+		i = d.CompactString(&m.Leader, src, i)
+		if version >= 9 {
+			if !impl.Has(src, i, 1) {
+				goto failed
+			}
+			b = impl.Window(src, i, 1)
+			m.SkipAssignment = impl.Bool(b[0:])
+			i += 1
+		} else {
+			m.SkipAssignment = false
+		}
+		i = d.CompactString(&m.MemberID, src, i)
+		n, i = impl.CompactCount(src, i, 4)
+		i = decodeJoinGroupResponseMemberV6(&m.Members, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 2 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.GenerationID = impl.Int32(b[2:])
+		i += 6
+		m.ProtocolName.Valid = true
+		i = d.String(&m.ProtocolName.V, src, i)
+		i = d.String(&m.Leader, src, i)
+		i = d.String(&m.MemberID, src, i)
+		n, i = impl.Count(src, i, 6)
+		if version >= 5 {
+			i = decodeJoinGroupResponseMemberV5(&m.Members, n, d, src, i, version)
+		} else {
+			i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
+		}
+		m.ProtocolType = wire.Null[string]{}
+		m.SkipAssignment = false
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&joinGroupResponseSchema, version, src)
+failed:
+	return nil, d.Err(&joinGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *JoinGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 6 && version <= 9:
-		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 9 && m.SkipAssignment {
+			e.Absent(i, "SkipAssignment")
+			goto failed
+		}
+		if !impl.Has(dst, i, 10) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 10)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt32(b[6:], m.GenerationID)
+		i += 10
+		if version >= 7 {
+			i = e.CompactNullString(dst, i, &m.ProtocolType)
+		}
+		if version >= 7 {
+			i = e.CompactNullString(dst, i, &m.ProtocolName)
+		} else {
+			if !m.ProtocolName.Valid {
+				e.Null(i)
+				goto failed
+			}
+			i = e.CompactString(dst, i, m.ProtocolName.V)
+		}
+		i = e.CompactString(dst, i, m.Leader)
+		if version >= 9 {
+			if !impl.Has(dst, i, 1) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutBool(b[0:], m.SkipAssignment)
+			i += 1
+		}
+		i = e.CompactString(dst, i, m.MemberID)
+		i = e.CompactCount(dst, i, len(m.Members))
+		i = encodeJoinGroupResponseMemberV6(m.Members, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if m.SkipAssignment {
+			e.Absent(i, "SkipAssignment")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 2 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.GenerationID)
+		i += 6
+		if !m.ProtocolName.Valid {
+			e.Null(i)
+			goto failed
+		}
+		i = e.String(dst, i, m.ProtocolName.V)
+		i = e.String(dst, i, m.Leader)
+		i = e.String(dst, i, m.MemberID)
+		i = e.Count(dst, i, len(m.Members))
+		if version >= 5 {
+			i = encodeJoinGroupResponseMemberV5(m.Members, e, dst, i, version)
+		} else {
+			i = encodeJoinGroupResponseMemberV0(m.Members, e, dst, i, version)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&joinGroupResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&joinGroupResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -313,67 +556,6 @@ func (m *JoinGroupResponseMember) Reset() {
 	m.GroupInstanceID = wire.Null[string]{}
 	m.Metadata = nil
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-5.
-func (m *JoinGroupRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.String(&m.GroupID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.SessionTimeoutMs = impl.Int32(b[0:])
-	i += 4
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.RebalanceTimeoutMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.RebalanceTimeoutMs = -1
-	}
-	i = d.String(&m.MemberID, src, i)
-	if version >= 5 {
-		i = d.NullString(&m.GroupInstanceID, src, i)
-	} else {
-		m.GroupInstanceID = wire.Null[string]{}
-	}
-	i = d.String(&m.ProtocolType, src, i)
-	n, i = impl.Count(src, i, 6)
-	i = decodeJoinGroupRequestProtocolV0(&m.Protocols, n, d, src, i, version)
-	m.Reason = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV6 reads m at versions 6-9.
-func (m *JoinGroupRequest) decodeV6(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.CompactString(&m.GroupID, src, i)
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.SessionTimeoutMs = impl.Int32(b[0:])
-	m.RebalanceTimeoutMs = impl.Int32(b[4:])
-	i += 8
-	i = d.CompactString(&m.MemberID, src, i)
-	i = d.CompactNullString(&m.GroupInstanceID, src, i)
-	i = d.CompactString(&m.ProtocolType, src, i)
-	n, i = impl.CompactCount(src, i, 3)
-	i = decodeJoinGroupRequestProtocolV6(&m.Protocols, n, d, src, i, version)
-	if version >= 8 {
-		i = d.CompactNullString(&m.Reason, src, i)
-	} else {
-		m.Reason = wire.Null[string]{}
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeJoinGroupRequestProtocolV0 reads count elements at versions 0-5.
@@ -576,63 +758,6 @@ func slowDecodeJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, d *impl.
 	return i
 }
 
-// encodeV0 writes m at versions 0-5.
-func (m *JoinGroupRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 5 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
-		return e.Absent(i, "GroupInstanceID")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.SessionTimeoutMs)
-	i += 4
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.RebalanceTimeoutMs)
-		i += 4
-	}
-	i = e.String(dst, i, m.MemberID)
-	if version >= 5 {
-		i = e.NullString(dst, i, &m.GroupInstanceID)
-	}
-	i = e.String(dst, i, m.ProtocolType)
-	i = e.Count(dst, i, len(m.Protocols))
-	i = encodeJoinGroupRequestProtocolV0(m.Protocols, e, dst, i, version)
-	return i
-}
-
-// encodeV6 writes m at versions 6-9.
-func (m *JoinGroupRequest) encodeV6(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactString(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt32(b[0:], m.SessionTimeoutMs)
-	impl.PutInt32(b[4:], m.RebalanceTimeoutMs)
-	i += 8
-	i = e.CompactString(dst, i, m.MemberID)
-	i = e.CompactNullString(dst, i, &m.GroupInstanceID)
-	i = e.CompactString(dst, i, m.ProtocolType)
-	i = e.CompactCount(dst, i, len(m.Protocols))
-	i = encodeJoinGroupRequestProtocolV6(m.Protocols, e, dst, i, version)
-	if version >= 8 {
-		i = e.CompactNullString(dst, i, &m.Reason)
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 // encodeJoinGroupRequestProtocolV0 writes the elements at versions 0-5.
 func encodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
@@ -758,84 +883,6 @@ func (m *JoinGroupRequestProtocol) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) {
 		*m = JoinGroupRequestProtocol{}
 	}
-}
-
-// decodeV0 reads m at versions 0-5.
-func (m *JoinGroupResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 2 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	m.GenerationID = impl.Int32(b[2:])
-	i += 6
-	m.ProtocolName.Valid = true
-	i = d.String(&m.ProtocolName.V, src, i)
-	i = d.String(&m.Leader, src, i)
-	i = d.String(&m.MemberID, src, i)
-	n, i = impl.Count(src, i, 6)
-	if version >= 5 {
-		i = decodeJoinGroupResponseMemberV5(&m.Members, n, d, src, i, version)
-	} else {
-		i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
-	}
-	m.ProtocolType = wire.Null[string]{}
-	m.SkipAssignment = false
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV6 reads m at versions 6-9.
-func (m *JoinGroupResponse) decodeV6(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 10) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 10)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-	m.GenerationID = impl.Int32(b[6:])
-	i += 10
-	if version >= 7 {
-		i = d.CompactNullString(&m.ProtocolType, src, i)
-	} else {
-		m.ProtocolType = wire.Null[string]{}
-	}
-	if version >= 7 {
-		i = d.CompactNullString(&m.ProtocolName, src, i)
-	} else {
-		m.ProtocolName.Valid = true
-		i = d.CompactString(&m.ProtocolName.V, src, i)
-	}
-	i = d.CompactString(&m.Leader, src, i)
-	if version >= 9 {
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.SkipAssignment = impl.Bool(b[0:])
-		i += 1
-	} else {
-		m.SkipAssignment = false
-	}
-	i = d.CompactString(&m.MemberID, src, i)
-	n, i = impl.CompactCount(src, i, 4)
-	i = decodeJoinGroupResponseMemberV6(&m.Members, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeJoinGroupResponseMemberV0 reads count elements at versions 0-4.
@@ -1181,86 +1228,6 @@ func slowDecodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, d *impl.De
 		i = d.CompactBytes(&m.Metadata, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-5.
-func (m *JoinGroupResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if m.SkipAssignment {
-		return e.Absent(i, "SkipAssignment")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 2 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	impl.PutInt32(b[2:], m.GenerationID)
-	i += 6
-	if !m.ProtocolName.Valid {
-		return e.Null(i)
-	}
-	i = e.String(dst, i, m.ProtocolName.V)
-	i = e.String(dst, i, m.Leader)
-	i = e.String(dst, i, m.MemberID)
-	i = e.Count(dst, i, len(m.Members))
-	if version >= 5 {
-		i = encodeJoinGroupResponseMemberV5(m.Members, e, dst, i, version)
-	} else {
-		i = encodeJoinGroupResponseMemberV0(m.Members, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeV6 writes m at versions 6-9.
-func (m *JoinGroupResponse) encodeV6(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 9 && m.SkipAssignment {
-		return e.Absent(i, "SkipAssignment")
-	}
-	if !impl.Has(dst, i, 10) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 10)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	impl.PutInt16(b[4:], int16(m.ErrorCode))
-	impl.PutInt32(b[6:], m.GenerationID)
-	i += 10
-	if version >= 7 {
-		i = e.CompactNullString(dst, i, &m.ProtocolType)
-	}
-	if version >= 7 {
-		i = e.CompactNullString(dst, i, &m.ProtocolName)
-	} else {
-		if !m.ProtocolName.Valid {
-			return e.Null(i)
-		}
-		i = e.CompactString(dst, i, m.ProtocolName.V)
-	}
-	i = e.CompactString(dst, i, m.Leader)
-	if version >= 9 {
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutBool(b[0:], m.SkipAssignment)
-		i += 1
-	}
-	i = e.CompactString(dst, i, m.MemberID)
-	i = e.CompactCount(dst, i, len(m.Members))
-	i = encodeJoinGroupResponseMemberV6(m.Members, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -117,40 +117,97 @@ func (*LeaveGroupRequest) APIKey() wire.APIKey { return 13 }
 func (*LeaveGroupRequest) NewResponse() wire.Response { return NewLeaveGroupResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *LeaveGroupRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *LeaveGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var n int
 	switch {
 	case version >= 4 && version <= 5:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.GroupID, src, i)
+		n, i = impl.CompactCount(src, i, 3)
+		if version >= 5 {
+			i = decodeLeaveGroupRequestMemberIdentityV5(&m.Members, n, d, src, i, version)
+		} else {
+			i = decodeLeaveGroupRequestMemberIdentityV4(&m.Members, n, d, src, i, version)
+		}
+		m.MemberID = ""
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.GroupID, src, i)
+		if version >= 3 {
+			m.MemberID = ""
+		} else {
+			i = d.String(&m.MemberID, src, i)
+		}
+		if version >= 3 {
+			n, i = impl.Count(src, i, 4)
+			i = decodeLeaveGroupRequestMemberIdentityV3(&m.Members, n, d, src, i, version)
+		} else {
+			impl.Truncate(&m.Members, 0, (*LeaveGroupRequestMemberIdentity).retire)
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&leaveGroupRequestSchema, version, src)
+	return nil, d.Err(&leaveGroupRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *LeaveGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version >= 4 && version <= 5:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if m.MemberID != "" {
+			e.Absent(i, "MemberID")
+			goto failed
+		}
+		i = e.CompactString(dst, i, m.GroupID)
+		i = e.CompactCount(dst, i, len(m.Members))
+		if version >= 5 {
+			i = encodeLeaveGroupRequestMemberIdentityV5(m.Members, e, dst, i, version)
+		} else {
+			i = encodeLeaveGroupRequestMemberIdentityV4(m.Members, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version >= 3 && m.MemberID != "" {
+			e.Absent(i, "MemberID")
+			goto failed
+		}
+		if version < 3 && len(m.Members) != 0 {
+			e.Absent(i, "Members")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.GroupID)
+		if version < 3 {
+			i = e.String(dst, i, m.MemberID)
+		}
+		if version >= 3 {
+			i = e.Count(dst, i, len(m.Members))
+			i = encodeLeaveGroupRequestMemberIdentityV3(m.Members, e, dst, i, version)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&leaveGroupRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&leaveGroupRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -191,40 +248,115 @@ func (*LeaveGroupResponse) APIKey() wire.APIKey { return 13 }
 func (*LeaveGroupResponse) NewRequest() wire.Request { return NewLeaveGroupRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *LeaveGroupResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 4 && version <= 5:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		n, i = impl.CompactCount(src, i, 5)
+		i = decodeLeaveGroupResponseMemberResponseV4(&m.Members, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		if version >= 3 {
+			n, i = impl.Count(src, i, 6)
+			i = decodeLeaveGroupResponseMemberResponseV3(&m.Members, n, d, src, i, version)
+		} else {
+			impl.Truncate(&m.Members, 0, (*LeaveGroupResponseMemberResponse).retire)
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&leaveGroupResponseSchema, version, src)
+failed:
+	return nil, d.Err(&leaveGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *LeaveGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 4 && version <= 5:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		i = e.CompactCount(dst, i, len(m.Members))
+		i = encodeLeaveGroupResponseMemberResponseV4(m.Members, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 3 && len(m.Members) != 0 {
+			e.Absent(i, "Members")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		if version >= 3 {
+			i = e.Count(dst, i, len(m.Members))
+			i = encodeLeaveGroupResponseMemberResponseV3(m.Members, e, dst, i, version)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&leaveGroupResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&leaveGroupResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -246,40 +378,6 @@ func (m *LeaveGroupResponseMemberResponse) Reset() {
 	m.GroupInstanceID = wire.Some("")
 	m.ErrorCode = 0
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *LeaveGroupRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	i = d.String(&m.GroupID, src, i)
-	if version >= 3 {
-		m.MemberID = ""
-	} else {
-		i = d.String(&m.MemberID, src, i)
-	}
-	if version >= 3 {
-		n, i = impl.Count(src, i, 4)
-		i = decodeLeaveGroupRequestMemberIdentityV3(&m.Members, n, d, src, i, version)
-	} else {
-		impl.Truncate(&m.Members, 0, (*LeaveGroupRequestMemberIdentity).retire)
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at versions 4-5.
-func (m *LeaveGroupRequest) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	i = d.CompactString(&m.GroupID, src, i)
-	n, i = impl.CompactCount(src, i, 3)
-	if version >= 5 {
-		i = decodeLeaveGroupRequestMemberIdentityV5(&m.Members, n, d, src, i, version)
-	} else {
-		i = decodeLeaveGroupRequestMemberIdentityV4(&m.Members, n, d, src, i, version)
-	}
-	m.MemberID = ""
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeLeaveGroupRequestMemberIdentityV3 reads count elements at version 3.
@@ -650,44 +748,6 @@ func slowDecodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIden
 	return i
 }
 
-// encodeV0 writes m at versions 0-3.
-func (m *LeaveGroupRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if version >= 3 && m.MemberID != "" {
-		return e.Absent(i, "MemberID")
-	}
-	if version < 3 && len(m.Members) != 0 {
-		return e.Absent(i, "Members")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.GroupID)
-	if version < 3 {
-		i = e.String(dst, i, m.MemberID)
-	}
-	if version >= 3 {
-		i = e.Count(dst, i, len(m.Members))
-		i = encodeLeaveGroupRequestMemberIdentityV3(m.Members, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeV4 writes m at versions 4-5.
-func (m *LeaveGroupRequest) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if m.MemberID != "" {
-		return e.Absent(i, "MemberID")
-	}
-	i = e.CompactString(dst, i, m.GroupID)
-	i = e.CompactCount(dst, i, len(m.Members))
-	if version >= 5 {
-		i = encodeLeaveGroupRequestMemberIdentityV5(m.Members, e, dst, i, version)
-	} else {
-		i = encodeLeaveGroupRequestMemberIdentityV4(m.Members, e, dst, i, version)
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 // encodeLeaveGroupRequestMemberIdentityV3 writes the elements at version 3.
 func encodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
@@ -847,53 +907,6 @@ func (m *LeaveGroupRequestMemberIdentity) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) {
 		*m = LeaveGroupRequestMemberIdentity{}
 	}
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *LeaveGroupResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	if version >= 3 {
-		n, i = impl.Count(src, i, 6)
-		i = decodeLeaveGroupResponseMemberResponseV3(&m.Members, n, d, src, i, version)
-	} else {
-		impl.Truncate(&m.Members, 0, (*LeaveGroupResponseMemberResponse).retire)
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at versions 4-5.
-func (m *LeaveGroupResponse) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-	i += 6
-	n, i = impl.CompactCount(src, i, 5)
-	i = decodeLeaveGroupResponseMemberResponseV4(&m.Members, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeLeaveGroupResponseMemberResponseV3 reads count elements at version 3.
@@ -1145,52 +1158,6 @@ func slowDecodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberRe
 		i += 2
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *LeaveGroupResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 3 && len(m.Members) != 0 {
-		return e.Absent(i, "Members")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	if version >= 3 {
-		i = e.Count(dst, i, len(m.Members))
-		i = encodeLeaveGroupResponseMemberResponseV3(m.Members, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeV4 writes m at versions 4-5.
-func (m *LeaveGroupResponse) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	impl.PutInt16(b[4:], int16(m.ErrorCode))
-	i += 6
-	i = e.CompactCount(dst, i, len(m.Members))
-	i = encodeLeaveGroupResponseMemberResponseV4(m.Members, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -98,40 +98,103 @@ func (*ListGroupsRequest) APIKey() wire.APIKey { return 16 }
 func (*ListGroupsRequest) NewResponse() wire.Response { return NewListGroupsResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ListGroupsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ListGroupsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var n int
 	switch {
 	case version >= 3 && version <= 5:
-		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+		if version >= 4 {
+			n, i = impl.CompactCount(src, i, 1)
+			if !impl.SetLen(d, &m.StatesFilter, n, i) {
+				goto failed
+			}
+			for j := range m.StatesFilter {
+				i = d.CompactString(&m.StatesFilter[j], src, i)
+			}
+		} else {
+			m.StatesFilter = m.StatesFilter[:0]
+		}
+		if version >= 5 {
+			n, i = impl.CompactCount(src, i, 1)
+			if !impl.SetLen(d, &m.TypesFilter, n, i) {
+				goto failed
+			}
+			for j := range m.TypesFilter {
+				i = d.CompactString(&m.TypesFilter[j], src, i)
+			}
+		} else {
+			m.TypesFilter = m.TypesFilter[:0]
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		m.StatesFilter = m.StatesFilter[:0]
+		m.TypesFilter = m.TypesFilter[:0]
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&listGroupsRequestSchema, version, src)
+failed:
+	return nil, d.Err(&listGroupsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListGroupsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version >= 3 && version <= 5:
-		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 4 && len(m.StatesFilter) != 0 {
+			e.Absent(i, "StatesFilter")
+			goto failed
+		}
+		if version < 5 && len(m.TypesFilter) != 0 {
+			e.Absent(i, "TypesFilter")
+			goto failed
+		}
+		if version >= 4 {
+			i = e.CompactCount(dst, i, len(m.StatesFilter))
+			for _, v := range m.StatesFilter {
+				i = e.CompactString(dst, i, v)
+			}
+		}
+		if version >= 5 {
+			i = e.CompactCount(dst, i, len(m.TypesFilter))
+			for _, v := range m.TypesFilter {
+				i = e.CompactString(dst, i, v)
+			}
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.StatesFilter) != 0 {
+			e.Absent(i, "StatesFilter")
+			goto failed
+		}
+		if len(m.TypesFilter) != 0 {
+			e.Absent(i, "TypesFilter")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&listGroupsRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&listGroupsRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -163,40 +226,119 @@ func (*ListGroupsResponse) APIKey() wire.APIKey { return 16 }
 func (*ListGroupsResponse) NewRequest() wire.Request { return NewListGroupsRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ListGroupsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ListGroupsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 3 && version <= 5:
-		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		n, i = impl.CompactCount(src, i, 3)
+		switch {
+		case version >= 5:
+			i = decodeListGroupsResponseListedGroupV5(&m.Groups, n, d, src, i, version)
+		case version >= 4:
+			i = decodeListGroupsResponseListedGroupV4(&m.Groups, n, d, src, i, version)
+		default:
+			i = decodeListGroupsResponseListedGroupV3(&m.Groups, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		n, i = impl.Count(src, i, 4)
+		i = decodeListGroupsResponseListedGroupV0(&m.Groups, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&listGroupsResponseSchema, version, src)
+failed:
+	return nil, d.Err(&listGroupsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListGroupsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 3 && version <= 5:
-		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		i = e.CompactCount(dst, i, len(m.Groups))
+		switch {
+		case version >= 5:
+			i = encodeListGroupsResponseListedGroupV5(m.Groups, e, dst, i, version)
+		case version >= 4:
+			i = encodeListGroupsResponseListedGroupV4(m.Groups, e, dst, i, version)
+		default:
+			i = encodeListGroupsResponseListedGroupV3(m.Groups, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		i = e.Count(dst, i, len(m.Groups))
+		i = encodeListGroupsResponseListedGroupV0(m.Groups, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&listGroupsResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&listGroupsResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -221,81 +363,6 @@ func (m *ListGroupsResponseListedGroup) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-2.
-func (m *ListGroupsRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	m.StatesFilter = m.StatesFilter[:0]
-	m.TypesFilter = m.TypesFilter[:0]
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV3 reads m at versions 3-5.
-func (m *ListGroupsRequest) decodeV3(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	if version >= 4 {
-		n, i = impl.CompactCount(src, i, 1)
-		if !impl.SetLen(d, &m.StatesFilter, n, i) {
-			return impl.Failed
-		}
-		for j := range m.StatesFilter {
-			i = d.CompactString(&m.StatesFilter[j], src, i)
-		}
-	} else {
-		m.StatesFilter = m.StatesFilter[:0]
-	}
-	if version >= 5 {
-		n, i = impl.CompactCount(src, i, 1)
-		if !impl.SetLen(d, &m.TypesFilter, n, i) {
-			return impl.Failed
-		}
-		for j := range m.TypesFilter {
-			i = d.CompactString(&m.TypesFilter[j], src, i)
-		}
-	} else {
-		m.TypesFilter = m.TypesFilter[:0]
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-2.
-func (m *ListGroupsRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.StatesFilter) != 0 {
-		return e.Absent(i, "StatesFilter")
-	}
-	if len(m.TypesFilter) != 0 {
-		return e.Absent(i, "TypesFilter")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	return i
-}
-
-// encodeV3 writes m at versions 3-5.
-func (m *ListGroupsRequest) encodeV3(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if version < 4 && len(m.StatesFilter) != 0 {
-		return e.Absent(i, "StatesFilter")
-	}
-	if version < 5 && len(m.TypesFilter) != 0 {
-		return e.Absent(i, "TypesFilter")
-	}
-	if version >= 4 {
-		i = e.CompactCount(dst, i, len(m.StatesFilter))
-		for _, v := range m.StatesFilter {
-			i = e.CompactString(dst, i, v)
-		}
-	}
-	if version >= 5 {
-		i = e.CompactCount(dst, i, len(m.TypesFilter))
-		for _, v := range m.TypesFilter {
-			i = e.CompactString(dst, i, v)
-		}
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 func (m *ListGroupsRequest) size(version int16) int {
 	n := 0
 	flexible := version >= 3
@@ -309,56 +376,6 @@ func (m *ListGroupsRequest) size(version int16) int {
 		n += impl.SizeTags(m.UnknownTags, 0)
 	}
 	return n
-}
-
-// decodeV0 reads m at versions 0-2.
-func (m *ListGroupsResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	n, i = impl.Count(src, i, 4)
-	i = decodeListGroupsResponseListedGroupV0(&m.Groups, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV3 reads m at versions 3-5.
-func (m *ListGroupsResponse) decodeV3(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-	i += 6
-	n, i = impl.CompactCount(src, i, 3)
-	switch {
-	case version >= 5:
-		i = decodeListGroupsResponseListedGroupV5(&m.Groups, n, d, src, i, version)
-	case version >= 4:
-		i = decodeListGroupsResponseListedGroupV4(&m.Groups, n, d, src, i, version)
-	default:
-		i = decodeListGroupsResponseListedGroupV3(&m.Groups, n, d, src, i, version)
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeListGroupsResponseListedGroupV0 reads count elements at versions 0-2.
@@ -784,54 +801,6 @@ func slowDecodeListGroupsResponseListedGroupV3(s []ListGroupsResponseListedGroup
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-2.
-func (m *ListGroupsResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	i = e.Count(dst, i, len(m.Groups))
-	i = encodeListGroupsResponseListedGroupV0(m.Groups, e, dst, i, version)
-	return i
-}
-
-// encodeV3 writes m at versions 3-5.
-func (m *ListGroupsResponse) encodeV3(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	impl.PutInt16(b[4:], int16(m.ErrorCode))
-	i += 6
-	i = e.CompactCount(dst, i, len(m.Groups))
-	switch {
-	case version >= 5:
-		i = encodeListGroupsResponseListedGroupV5(m.Groups, e, dst, i, version)
-	case version >= 4:
-		i = encodeListGroupsResponseListedGroupV4(m.Groups, e, dst, i, version)
-	default:
-		i = encodeListGroupsResponseListedGroupV3(m.Groups, e, dst, i, version)
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -173,40 +173,128 @@ func (*ListOffsetsRequest) APIKey() wire.APIKey { return 2 }
 func (*ListOffsetsRequest) NewResponse() wire.Response { return NewListOffsetsResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ListOffsetsRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 6 && version <= 11:
-		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 5) {
+			goto failed
+		}
+		b = impl.Window(src, i, 5)
+		m.ReplicaID = impl.Int32(b[0:])
+		m.IsolationLevel = impl.Int8(b[4:])
+		i += 5
+		n, i = impl.CompactCount(src, i, 3)
+		i = decodeListOffsetsRequestTopicV6(&m.Topics, n, d, src, i, version)
+		if version >= 10 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.TimeoutMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.TimeoutMs = 0
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ReplicaID = impl.Int32(b[0:])
+		i += 4
+		if version >= 2 {
+			if !impl.Has(src, i, 1) {
+				goto failed
+			}
+			b = impl.Window(src, i, 1)
+			m.IsolationLevel = impl.Int8(b[0:])
+			i += 1
+		} else {
+			m.IsolationLevel = 0
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeListOffsetsRequestTopicV0(&m.Topics, n, d, src, i, version)
+		m.TimeoutMs = 0
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&listOffsetsRequestSchema, version, src)
+failed:
+	return nil, d.Err(&listOffsetsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListOffsetsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 6 && version <= 11:
-		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 5) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 5)
+		impl.PutInt32(b[0:], m.ReplicaID)
+		impl.PutInt8(b[4:], m.IsolationLevel)
+		i += 5
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeListOffsetsRequestTopicV6(m.Topics, e, dst, i, version)
+		if version >= 10 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.TimeoutMs)
+			i += 4
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 2 && m.IsolationLevel != 0 {
+			e.Absent(i, "IsolationLevel")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ReplicaID)
+		i += 4
+		if version >= 2 {
+			if !impl.Has(dst, i, 1) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutInt8(b[0:], m.IsolationLevel)
+			i += 1
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeListOffsetsRequestTopicV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&listOffsetsRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&listOffsetsRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -256,40 +344,91 @@ func (*ListOffsetsResponse) APIKey() wire.APIKey { return 2 }
 func (*ListOffsetsResponse) NewRequest() wire.Request { return NewListOffsetsRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ListOffsetsResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 6 && version <= 11:
-		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 3)
+		i = decodeListOffsetsResponseTopicResponseV6(&m.Topics, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 2 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeListOffsetsResponseTopicResponseV0(&m.Topics, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&listOffsetsResponseSchema, version, src)
+failed:
+	return nil, d.Err(&listOffsetsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListOffsetsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 6 && version <= 11:
-		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeListOffsetsResponseTopicResponseV6(m.Topics, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 2 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeListOffsetsResponseTopicResponseV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&listOffsetsResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&listOffsetsResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -320,60 +459,6 @@ func (m *ListOffsetsResponsePartitionResponse) Reset() {
 	m.Offset = -1
 	m.LeaderEpoch = -1
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-5.
-func (m *ListOffsetsRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ReplicaID = impl.Int32(b[0:])
-	i += 4
-	if version >= 2 {
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.IsolationLevel = impl.Int8(b[0:])
-		i += 1
-	} else {
-		m.IsolationLevel = 0
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeListOffsetsRequestTopicV0(&m.Topics, n, d, src, i, version)
-	m.TimeoutMs = 0
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV6 reads m at versions 6-11.
-func (m *ListOffsetsRequest) decodeV6(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 5) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 5)
-	m.ReplicaID = impl.Int32(b[0:])
-	m.IsolationLevel = impl.Int8(b[4:])
-	i += 5
-	n, i = impl.CompactCount(src, i, 3)
-	i = decodeListOffsetsRequestTopicV6(&m.Topics, n, d, src, i, version)
-	if version >= 10 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.TimeoutMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.TimeoutMs = 0
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeListOffsetsRequestTopicV0 reads count elements at versions 0-5.
@@ -587,58 +672,6 @@ func slowDecodeListOffsetsRequestPartitionV6(s []ListOffsetsRequestPartition, d 
 		m.MaxNumOffsets = 1
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-5.
-func (m *ListOffsetsRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 2 && m.IsolationLevel != 0 {
-		return e.Absent(i, "IsolationLevel")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ReplicaID)
-	i += 4
-	if version >= 2 {
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutInt8(b[0:], m.IsolationLevel)
-		i += 1
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeListOffsetsRequestTopicV0(m.Topics, e, dst, i, version)
-	return i
-}
-
-// encodeV6 writes m at versions 6-11.
-func (m *ListOffsetsRequest) encodeV6(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 5) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 5)
-	impl.PutInt32(b[0:], m.ReplicaID)
-	impl.PutInt8(b[4:], m.IsolationLevel)
-	i += 5
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeListOffsetsRequestTopicV6(m.Topics, e, dst, i, version)
-	if version >= 10 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.TimeoutMs)
-		i += 4
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 
@@ -899,42 +932,6 @@ func (m *ListOffsetsRequestPartition) revive(k int) {
 	}
 }
 
-// decodeV0 reads m at versions 0-5.
-func (m *ListOffsetsResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 2 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeListOffsetsResponseTopicResponseV0(&m.Topics, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV6 reads m at versions 6-11.
-func (m *ListOffsetsResponse) decodeV6(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 3)
-	i = decodeListOffsetsResponseTopicResponseV6(&m.Topics, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
 // decodeListOffsetsResponseTopicResponseV0 reads count elements at versions 0-5.
 func decodeListOffsetsResponseTopicResponseV0(p *[]ListOffsetsResponseTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).retire, (*ListOffsetsResponseTopicResponse).revive) {
@@ -1041,40 +1038,6 @@ func decodeListOffsetsResponsePartitionResponseV6(p *[]ListOffsetsResponsePartit
 		m.OldStyleOffsets = m.OldStyleOffsets[:0]
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-5.
-func (m *ListOffsetsResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 2 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeListOffsetsResponseTopicResponseV0(m.Topics, e, dst, i, version)
-	return i
-}
-
-// encodeV6 writes m at versions 6-11.
-func (m *ListOffsetsResponse) encodeV6(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeListOffsetsResponseTopicResponseV6(m.Topics, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -220,40 +220,181 @@ func (*MetadataRequest) APIKey() wire.APIKey { return 3 }
 func (*MetadataRequest) NewResponse() wire.Response { return NewMetadataResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *MetadataRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 9 && version <= 13:
-		if i := m.decodeV9(r, src, 0, version); i >= 0 {
+		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
+		if version >= 10 {
+			i = decodeMetadataRequestTopicV10(&m.Topics.V, n, d, src, i, version)
+		} else {
+			i = decodeMetadataRequestTopicV9(&m.Topics.V, n, d, src, i, version)
+		}
+		if !impl.Has(src, i, 1) {
+			goto failed
+		}
+		b = impl.Window(src, i, 1)
+		m.AllowAutoTopicCreation = impl.Bool(b[0:])
+		i += 1
+		if version >= 11 {
+			m.IncludeClusterAuthorizedOperations = false
+		} else {
+			if !impl.Has(src, i, 1) {
+				goto failed
+			}
+			b = impl.Window(src, i, 1)
+			m.IncludeClusterAuthorizedOperations = impl.Bool(b[0:])
+			i += 1
+		}
+		if !impl.Has(src, i, 1) {
+			goto failed
+		}
+		b = impl.Window(src, i, 1)
+		m.IncludeTopicAuthorizedOperations = impl.Bool(b[0:])
+		i += 1
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 8:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 1 {
+			n, i = impl.NullCount(&m.Topics.Valid, src, i, 2)
+			i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+		} else {
+			m.Topics.Valid = true
+			n, i = impl.Count(src, i, 2)
+			i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+		}
+		if version >= 4 {
+			if !impl.Has(src, i, 1) {
+				goto failed
+			}
+			b = impl.Window(src, i, 1)
+			m.AllowAutoTopicCreation = impl.Bool(b[0:])
+			i += 1
+		} else {
+			m.AllowAutoTopicCreation = true
+		}
+		if version >= 8 {
+			if !impl.Has(src, i, 2) {
+				goto failed
+			}
+			b = impl.Window(src, i, 2)
+			m.IncludeClusterAuthorizedOperations = impl.Bool(b[0:])
+			m.IncludeTopicAuthorizedOperations = impl.Bool(b[1:])
+			i += 2
+		} else {
+			m.IncludeClusterAuthorizedOperations = false
+			m.IncludeTopicAuthorizedOperations = false
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&metadataRequestSchema, version, src)
+failed:
+	return nil, d.Err(&metadataRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *MetadataRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 9 && version <= 13:
-		if i := m.encodeV9(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version >= 11 && m.IncludeClusterAuthorizedOperations {
+			e.Absent(i, "IncludeClusterAuthorizedOperations")
+			goto failed
+		}
+		i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
+		if version >= 10 {
+			i = encodeMetadataRequestTopicV10(m.Topics.V, e, dst, i, version)
+		} else {
+			i = encodeMetadataRequestTopicV9(m.Topics.V, e, dst, i, version)
+		}
+		if !impl.Has(dst, i, 1) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 1)
+		impl.PutBool(b[0:], m.AllowAutoTopicCreation)
+		i += 1
+		if version < 11 {
+			if !impl.Has(dst, i, 1) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutBool(b[0:], m.IncludeClusterAuthorizedOperations)
+			i += 1
+		}
+		if !impl.Has(dst, i, 1) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 1)
+		impl.PutBool(b[0:], m.IncludeTopicAuthorizedOperations)
+		i += 1
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 8:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 4 && !m.AllowAutoTopicCreation {
+			e.Absent(i, "AllowAutoTopicCreation")
+			goto failed
+		}
+		if version < 8 && m.IncludeClusterAuthorizedOperations {
+			e.Absent(i, "IncludeClusterAuthorizedOperations")
+			goto failed
+		}
+		if version < 8 && m.IncludeTopicAuthorizedOperations {
+			e.Absent(i, "IncludeTopicAuthorizedOperations")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 1 {
+			i = e.NullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
+			i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
+		} else {
+			if !m.Topics.Valid {
+				e.Null(i)
+				goto failed
+			}
+			i = e.Count(dst, i, len(m.Topics.V))
+			i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
+		}
+		if version >= 4 {
+			if !impl.Has(dst, i, 1) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutBool(b[0:], m.AllowAutoTopicCreation)
+			i += 1
+		}
+		if version >= 8 {
+			if !impl.Has(dst, i, 2) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 2)
+			impl.PutBool(b[0:], m.IncludeClusterAuthorizedOperations)
+			impl.PutBool(b[1:], m.IncludeTopicAuthorizedOperations)
+			i += 2
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&metadataRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&metadataRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -295,40 +436,210 @@ func (*MetadataResponse) APIKey() wire.APIKey { return 3 }
 func (*MetadataResponse) NewRequest() wire.Request { return NewMetadataRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *MetadataResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 9 && version <= 13:
-		if i := m.decodeV9(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 11)
+		i = decodeMetadataResponseBrokerV9(&m.Brokers, n, d, src, i, version)
+		i = d.CompactNullString(&m.ClusterID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ControllerID = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 10)
+		i = decodeMetadataResponseTopicV9(&m.Topics, n, d, src, i, version)
+		if version >= 11 {
+			m.ClusterAuthorizedOperations = -2147483648
+		} else {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ClusterAuthorizedOperations = impl.Int32(b[0:])
+			i += 4
+		}
+		if version >= 13 {
+			if !impl.Has(src, i, 2) {
+				goto failed
+			}
+			b = impl.Window(src, i, 2)
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			i += 2
+		} else {
+			m.ErrorCode = 0
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 8:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 3 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		n, i = impl.Count(src, i, 10)
+		if version >= 1 {
+			i = decodeMetadataResponseBrokerV1(&m.Brokers, n, d, src, i, version)
+		} else {
+			i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
+		}
+		if version >= 2 {
+			i = d.NullString(&m.ClusterID, src, i)
+		} else {
+			m.ClusterID = wire.Null[string]{}
+		}
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ControllerID = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ControllerID = -1
+		}
+		n, i = impl.Count(src, i, 8)
+		i = decodeMetadataResponseTopicV0(&m.Topics, n, d, src, i, version)
+		if version >= 8 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ClusterAuthorizedOperations = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ClusterAuthorizedOperations = -2147483648
+		}
+		m.ErrorCode = 0
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&metadataResponseSchema, version, src)
+failed:
+	return nil, d.Err(&metadataResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 9 && version <= 13:
-		if i := m.encodeV9(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version >= 11 && m.ClusterAuthorizedOperations != -2147483648 {
+			e.Absent(i, "ClusterAuthorizedOperations")
+			goto failed
+		}
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Brokers))
+		i = encodeMetadataResponseBrokerV9(m.Brokers, e, dst, i, version)
+		i = e.CompactNullString(dst, i, &m.ClusterID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ControllerID)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeMetadataResponseTopicV9(m.Topics, e, dst, i, version)
+		if version < 11 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ClusterAuthorizedOperations)
+			i += 4
+		}
+		if version >= 13 {
+			if !impl.Has(dst, i, 2) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 2)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			i += 2
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 8:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 8 && m.ClusterAuthorizedOperations != -2147483648 {
+			e.Absent(i, "ClusterAuthorizedOperations")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 3 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Brokers))
+		if version >= 1 {
+			i = encodeMetadataResponseBrokerV1(m.Brokers, e, dst, i, version)
+		} else {
+			i = encodeMetadataResponseBrokerV0(m.Brokers, e, dst, i, version)
+		}
+		if version >= 2 {
+			i = e.NullString(dst, i, &m.ClusterID)
+		}
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ControllerID)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeMetadataResponseTopicV0(m.Topics, e, dst, i, version)
+		if version >= 8 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ClusterAuthorizedOperations)
+			i += 4
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&metadataResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&metadataResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -378,80 +689,6 @@ func (m *MetadataResponsePartition) Reset() {
 	m.ISRNodes = m.ISRNodes[:0]
 	m.OfflineReplicas = m.OfflineReplicas[:0]
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-8.
-func (m *MetadataRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 1 {
-		n, i = impl.NullCount(&m.Topics.Valid, src, i, 2)
-		i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
-	} else {
-		m.Topics.Valid = true
-		n, i = impl.Count(src, i, 2)
-		i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
-	}
-	if version >= 4 {
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.AllowAutoTopicCreation = impl.Bool(b[0:])
-		i += 1
-	} else {
-		m.AllowAutoTopicCreation = true
-	}
-	if version >= 8 {
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.IncludeClusterAuthorizedOperations = impl.Bool(b[0:])
-		m.IncludeTopicAuthorizedOperations = impl.Bool(b[1:])
-		i += 2
-	} else {
-		m.IncludeClusterAuthorizedOperations = false
-		m.IncludeTopicAuthorizedOperations = false
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV9 reads m at versions 9-13.
-func (m *MetadataRequest) decodeV9(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
-	if version >= 10 {
-		i = decodeMetadataRequestTopicV10(&m.Topics.V, n, d, src, i, version)
-	} else {
-		i = decodeMetadataRequestTopicV9(&m.Topics.V, n, d, src, i, version)
-	}
-	if !impl.Has(src, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 1)
-	m.AllowAutoTopicCreation = impl.Bool(b[0:])
-	i += 1
-	if version >= 11 {
-		m.IncludeClusterAuthorizedOperations = false
-	} else {
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.IncludeClusterAuthorizedOperations = impl.Bool(b[0:])
-		i += 1
-	}
-	if !impl.Has(src, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 1)
-	m.IncludeTopicAuthorizedOperations = impl.Bool(b[0:])
-	i += 1
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeMetadataRequestTopicV0 reads count elements at versions 0-8.
@@ -674,87 +911,6 @@ func slowDecodeMetadataRequestTopicV9(s []MetadataRequestTopic, d *impl.Decoder,
 	return i
 }
 
-// encodeV0 writes m at versions 0-8.
-func (m *MetadataRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 4 && !m.AllowAutoTopicCreation {
-		return e.Absent(i, "AllowAutoTopicCreation")
-	}
-	if version < 8 && m.IncludeClusterAuthorizedOperations {
-		return e.Absent(i, "IncludeClusterAuthorizedOperations")
-	}
-	if version < 8 && m.IncludeTopicAuthorizedOperations {
-		return e.Absent(i, "IncludeTopicAuthorizedOperations")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 1 {
-		i = e.NullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-		i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
-	} else {
-		if !m.Topics.Valid {
-			return e.Null(i)
-		}
-		i = e.Count(dst, i, len(m.Topics.V))
-		i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
-	}
-	if version >= 4 {
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutBool(b[0:], m.AllowAutoTopicCreation)
-		i += 1
-	}
-	if version >= 8 {
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutBool(b[0:], m.IncludeClusterAuthorizedOperations)
-		impl.PutBool(b[1:], m.IncludeTopicAuthorizedOperations)
-		i += 2
-	}
-	return i
-}
-
-// encodeV9 writes m at versions 9-13.
-func (m *MetadataRequest) encodeV9(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version >= 11 && m.IncludeClusterAuthorizedOperations {
-		return e.Absent(i, "IncludeClusterAuthorizedOperations")
-	}
-	i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-	if version >= 10 {
-		i = encodeMetadataRequestTopicV10(m.Topics.V, e, dst, i, version)
-	} else {
-		i = encodeMetadataRequestTopicV9(m.Topics.V, e, dst, i, version)
-	}
-	if !impl.Has(dst, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 1)
-	impl.PutBool(b[0:], m.AllowAutoTopicCreation)
-	i += 1
-	if version < 11 {
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutBool(b[0:], m.IncludeClusterAuthorizedOperations)
-		i += 1
-	}
-	if !impl.Has(dst, i, 1) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 1)
-	impl.PutBool(b[0:], m.IncludeTopicAuthorizedOperations)
-	i += 1
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 // encodeMetadataRequestTopicV0 writes the elements at versions 0-8.
 func encodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
@@ -913,103 +1069,6 @@ func (m *MetadataRequestTopic) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) {
 		*m = MetadataRequestTopic{}
 	}
-}
-
-// decodeV0 reads m at versions 0-8.
-func (m *MetadataResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 3 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	n, i = impl.Count(src, i, 10)
-	if version >= 1 {
-		i = decodeMetadataResponseBrokerV1(&m.Brokers, n, d, src, i, version)
-	} else {
-		i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
-	}
-	if version >= 2 {
-		i = d.NullString(&m.ClusterID, src, i)
-	} else {
-		m.ClusterID = wire.Null[string]{}
-	}
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ControllerID = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ControllerID = -1
-	}
-	n, i = impl.Count(src, i, 8)
-	i = decodeMetadataResponseTopicV0(&m.Topics, n, d, src, i, version)
-	if version >= 8 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ClusterAuthorizedOperations = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ClusterAuthorizedOperations = -2147483648
-	}
-	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV9 reads m at versions 9-13.
-func (m *MetadataResponse) decodeV9(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 11)
-	i = decodeMetadataResponseBrokerV9(&m.Brokers, n, d, src, i, version)
-	i = d.CompactNullString(&m.ClusterID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ControllerID = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 10)
-	i = decodeMetadataResponseTopicV9(&m.Topics, n, d, src, i, version)
-	if version >= 11 {
-		m.ClusterAuthorizedOperations = -2147483648
-	} else {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ClusterAuthorizedOperations = impl.Int32(b[0:])
-		i += 4
-	}
-	if version >= 13 {
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-	} else {
-		m.ErrorCode = 0
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeMetadataResponseBrokerV0 reads count elements at version 0.
@@ -1713,96 +1772,6 @@ func slowDecodeMetadataResponsePartitionV9(s []MetadataResponsePartition, d *imp
 		i = d.Int32s(&m.OfflineReplicas, n, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-8.
-func (m *MetadataResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 8 && m.ClusterAuthorizedOperations != -2147483648 {
-		return e.Absent(i, "ClusterAuthorizedOperations")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 3 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	i = e.Count(dst, i, len(m.Brokers))
-	if version >= 1 {
-		i = encodeMetadataResponseBrokerV1(m.Brokers, e, dst, i, version)
-	} else {
-		i = encodeMetadataResponseBrokerV0(m.Brokers, e, dst, i, version)
-	}
-	if version >= 2 {
-		i = e.NullString(dst, i, &m.ClusterID)
-	}
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ControllerID)
-		i += 4
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeMetadataResponseTopicV0(m.Topics, e, dst, i, version)
-	if version >= 8 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ClusterAuthorizedOperations)
-		i += 4
-	}
-	return i
-}
-
-// encodeV9 writes m at versions 9-13.
-func (m *MetadataResponse) encodeV9(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version >= 11 && m.ClusterAuthorizedOperations != -2147483648 {
-		return e.Absent(i, "ClusterAuthorizedOperations")
-	}
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Brokers))
-	i = encodeMetadataResponseBrokerV9(m.Brokers, e, dst, i, version)
-	i = e.CompactNullString(dst, i, &m.ClusterID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ControllerID)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeMetadataResponseTopicV9(m.Topics, e, dst, i, version)
-	if version < 11 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ClusterAuthorizedOperations)
-		i += 4
-	}
-	if version >= 13 {
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -180,40 +180,138 @@ func (*OffsetCommitRequest) APIKey() wire.APIKey { return 8 }
 func (*OffsetCommitRequest) NewResponse() wire.Response { return NewOffsetCommitResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetCommitRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 8 && version <= 10:
-		if i := m.decodeV8(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.GroupID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.GenerationIDOrMemberEpoch = impl.Int32(b[0:])
+		i += 4
+		i = d.CompactString(&m.MemberID, src, i)
+		i = d.CompactNullString(&m.GroupInstanceID, src, i)
+		n, i = impl.CompactCount(src, i, 2)
+		i = decodeOffsetCommitRequestTopicV8(&m.Topics, n, d, src, i, version)
+		m.RetentionTimeMs = -1
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 7:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.GroupID, src, i)
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.GenerationIDOrMemberEpoch = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.GenerationIDOrMemberEpoch = -1
+		}
+		if version >= 1 {
+			i = d.String(&m.MemberID, src, i)
+		} else {
+			m.MemberID = ""
+		}
+		if version >= 7 {
+			i = d.NullString(&m.GroupInstanceID, src, i)
+		} else {
+			m.GroupInstanceID = wire.Null[string]{}
+		}
+		if version >= 2 && version <= 4 {
+			if !impl.Has(src, i, 8) {
+				goto failed
+			}
+			b = impl.Window(src, i, 8)
+			m.RetentionTimeMs = impl.Int64(b[0:])
+			i += 8
+		} else {
+			m.RetentionTimeMs = -1
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetCommitRequestSchema, version, src)
+failed:
+	return nil, d.Err(&offsetCommitRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 8 && version <= 10:
-		if i := m.encodeV8(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactString(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.GenerationIDOrMemberEpoch)
+		i += 4
+		i = e.CompactString(dst, i, m.MemberID)
+		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeOffsetCommitRequestTopicV8(m.Topics, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 7:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 7 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
+			e.Absent(i, "GroupInstanceID")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.GroupID)
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.GenerationIDOrMemberEpoch)
+			i += 4
+		}
+		if version >= 1 {
+			i = e.String(dst, i, m.MemberID)
+		}
+		if version >= 7 {
+			i = e.NullString(dst, i, &m.GroupInstanceID)
+		}
+		if version >= 2 && version <= 4 {
+			if !impl.Has(dst, i, 8) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 8)
+			impl.PutInt64(b[0:], m.RetentionTimeMs)
+			i += 8
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeOffsetCommitRequestTopicV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetCommitRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetCommitRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -267,40 +365,91 @@ func (*OffsetCommitResponse) APIKey() wire.APIKey { return 8 }
 func (*OffsetCommitResponse) NewRequest() wire.Request { return NewOffsetCommitRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetCommitResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 8 && version <= 10:
-		if i := m.decodeV8(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 2)
+		i = decodeOffsetCommitResponseTopicV8(&m.Topics, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 7:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 3 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetCommitResponseSchema, version, src)
+failed:
+	return nil, d.Err(&offsetCommitResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 8 && version <= 10:
-		if i := m.encodeV8(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeOffsetCommitResponseTopicV8(m.Topics, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 7:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 3 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeOffsetCommitResponseTopicV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetCommitResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetCommitResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -328,67 +477,6 @@ func (m *OffsetCommitResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-7.
-func (m *OffsetCommitRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.String(&m.GroupID, src, i)
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.GenerationIDOrMemberEpoch = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.GenerationIDOrMemberEpoch = -1
-	}
-	if version >= 1 {
-		i = d.String(&m.MemberID, src, i)
-	} else {
-		m.MemberID = ""
-	}
-	if version >= 7 {
-		i = d.NullString(&m.GroupInstanceID, src, i)
-	} else {
-		m.GroupInstanceID = wire.Null[string]{}
-	}
-	if version >= 2 && version <= 4 {
-		if !impl.Has(src, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 8)
-		m.RetentionTimeMs = impl.Int64(b[0:])
-		i += 8
-	} else {
-		m.RetentionTimeMs = -1
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV8 reads m at versions 8-10.
-func (m *OffsetCommitRequest) decodeV8(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.CompactString(&m.GroupID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.GenerationIDOrMemberEpoch = impl.Int32(b[0:])
-	i += 4
-	i = d.CompactString(&m.MemberID, src, i)
-	i = d.CompactNullString(&m.GroupInstanceID, src, i)
-	n, i = impl.CompactCount(src, i, 2)
-	i = decodeOffsetCommitRequestTopicV8(&m.Topics, n, d, src, i, version)
-	m.RetentionTimeMs = -1
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeOffsetCommitRequestTopicV0 reads count elements at versions 0-7.
@@ -652,61 +740,6 @@ func slowDecodeOffsetCommitRequestPartitionV8(s []OffsetCommitRequestPartition, 
 		m.CommitTimestamp = -1
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-7.
-func (m *OffsetCommitRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 7 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
-		return e.Absent(i, "GroupInstanceID")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.GroupID)
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.GenerationIDOrMemberEpoch)
-		i += 4
-	}
-	if version >= 1 {
-		i = e.String(dst, i, m.MemberID)
-	}
-	if version >= 7 {
-		i = e.NullString(dst, i, &m.GroupInstanceID)
-	}
-	if version >= 2 && version <= 4 {
-		if !impl.Has(dst, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 8)
-		impl.PutInt64(b[0:], m.RetentionTimeMs)
-		i += 8
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeOffsetCommitRequestTopicV0(m.Topics, e, dst, i, version)
-	return i
-}
-
-// encodeV8 writes m at versions 8-10.
-func (m *OffsetCommitRequest) encodeV8(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactString(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.GenerationIDOrMemberEpoch)
-	i += 4
-	i = e.CompactString(dst, i, m.MemberID)
-	i = e.CompactNullString(dst, i, &m.GroupInstanceID)
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeOffsetCommitRequestTopicV8(m.Topics, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 
@@ -1037,42 +1070,6 @@ func (m *OffsetCommitRequestPartition) revive(k int) {
 	}
 }
 
-// decodeV0 reads m at versions 0-7.
-func (m *OffsetCommitResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 3 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV8 reads m at versions 8-10.
-func (m *OffsetCommitResponse) decodeV8(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 2)
-	i = decodeOffsetCommitResponseTopicV8(&m.Topics, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
 // decodeOffsetCommitResponseTopicV0 reads count elements at versions 0-7.
 func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).retire, (*OffsetCommitResponseTopic).revive) {
@@ -1206,40 +1203,6 @@ func slowDecodeOffsetCommitResponsePartitionV8(s []OffsetCommitResponsePartition
 		i += 6
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-7.
-func (m *OffsetCommitResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 3 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeOffsetCommitResponseTopicV0(m.Topics, e, dst, i, version)
-	return i
-}
-
-// encodeV8 writes m at versions 8-10.
-func (m *OffsetCommitResponse) encodeV8(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeOffsetCommitResponseTopicV8(m.Topics, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

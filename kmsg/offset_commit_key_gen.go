@@ -44,32 +44,58 @@ func NewOffsetCommitKey() *OffsetCommitKey {
 func (*OffsetCommitKey) Schema() *wire.Schema { return &offsetCommitKeySchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetCommitKey) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetCommitKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.Group, src, i)
+		i = d.String(&m.Topic, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.Partition = impl.Int32(b[0:])
+		i += 4
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetCommitKeySchema, version, src)
+failed:
+	return nil, d.Err(&offsetCommitKeySchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitKey) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.Group)
+		i = e.String(dst, i, m.Topic)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.Partition)
+		i += 4
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetCommitKeySchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetCommitKeySchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -83,38 +109,6 @@ func (m *OffsetCommitKey) Reset() {
 	m.Topic = ""
 	m.Partition = 0
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *OffsetCommitKey) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	i = d.String(&m.Group, src, i)
-	i = d.String(&m.Topic, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.Partition = impl.Int32(b[0:])
-	i += 4
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *OffsetCommitKey) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.Group)
-	i = e.String(dst, i, m.Topic)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.Partition)
-	i += 4
-	return i
 }
 
 func (m *OffsetCommitKey) size(version int16) int {

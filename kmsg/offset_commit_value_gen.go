@@ -60,40 +60,149 @@ func NewOffsetCommitValue() *OffsetCommitValue {
 func (*OffsetCommitValue) Schema() *wire.Schema { return &offsetCommitValueSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetCommitValue) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 12) {
+			goto failed
+		}
+		b = impl.Window(src, i, 12)
+		m.Offset = impl.Int64(b[0:])
+		m.LeaderEpoch = impl.Int32(b[8:])
+		i += 12
+		i = d.CompactString(&m.Metadata, src, i)
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.CommitTimestamp = impl.Int64(b[0:])
+		i += 8
+		m.ExpireTimestamp = -1
+		m.TopicID = wire.UUID{}
+		if impl.NoTags(m.UnknownTags, src, i) {
+			i++
+		} else {
+			i = m.decodeTags(d, src, i, version)
+		}
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.Offset = impl.Int64(b[0:])
+		i += 8
+		if version >= 3 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.LeaderEpoch = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.LeaderEpoch = -1
+		}
+		i = d.String(&m.Metadata, src, i)
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.CommitTimestamp = impl.Int64(b[0:])
+		i += 8
+		if version == 1 {
+			if !impl.Has(src, i, 8) {
+				goto failed
+			}
+			b = impl.Window(src, i, 8)
+			m.ExpireTimestamp = impl.Int64(b[0:])
+			i += 8
+		} else {
+			m.ExpireTimestamp = -1
+		}
+		m.TopicID = wire.UUID{}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetCommitValueSchema, version, src)
+failed:
+	return nil, d.Err(&offsetCommitValueSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitValue) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 12) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 12)
+		impl.PutInt64(b[0:], m.Offset)
+		impl.PutInt32(b[8:], m.LeaderEpoch)
+		i += 12
+		i = e.CompactString(dst, i, m.Metadata)
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.CommitTimestamp)
+		i += 8
+		i = m.encodeTags(e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.Offset)
+		i += 8
+		if version >= 3 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.LeaderEpoch)
+			i += 4
+		}
+		i = e.String(dst, i, m.Metadata)
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.CommitTimestamp)
+		i += 8
+		if version == 1 {
+			if !impl.Has(dst, i, 8) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 8)
+			impl.PutInt64(b[0:], m.ExpireTimestamp)
+			i += 8
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetCommitValueSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetCommitValueSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -110,74 +219,6 @@ func (m *OffsetCommitValue) Reset() {
 	m.ExpireTimestamp = -1
 	m.TopicID = wire.UUID{}
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *OffsetCommitValue) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.Offset = impl.Int64(b[0:])
-	i += 8
-	if version >= 3 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.LeaderEpoch = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.LeaderEpoch = -1
-	}
-	i = d.String(&m.Metadata, src, i)
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.CommitTimestamp = impl.Int64(b[0:])
-	i += 8
-	if version == 1 {
-		if !impl.Has(src, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 8)
-		m.ExpireTimestamp = impl.Int64(b[0:])
-		i += 8
-	} else {
-		m.ExpireTimestamp = -1
-	}
-	m.TopicID = wire.UUID{}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at version 4.
-func (m *OffsetCommitValue) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 12) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 12)
-	m.Offset = impl.Int64(b[0:])
-	m.LeaderEpoch = impl.Int32(b[8:])
-	i += 12
-	i = d.CompactString(&m.Metadata, src, i)
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.CommitTimestamp = impl.Int64(b[0:])
-	i += 8
-	m.ExpireTimestamp = -1
-	m.TopicID = wire.UUID{}
-	if impl.NoTags(m.UnknownTags, src, i) {
-		i++
-	} else {
-		i = m.decodeTags(d, src, i, version)
-	}
-	return i
 }
 
 // decodeTags reads the tag section. The tagged fields have their defaults.
@@ -198,65 +239,6 @@ func (m *OffsetCommitValue) decodeTags(d *impl.Decoder, src []byte, i int, versi
 		}
 	}
 	return t.End(&m.UnknownTags, i)
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *OffsetCommitValue) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt64(b[0:], m.Offset)
-	i += 8
-	if version >= 3 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.LeaderEpoch)
-		i += 4
-	}
-	i = e.String(dst, i, m.Metadata)
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt64(b[0:], m.CommitTimestamp)
-	i += 8
-	if version == 1 {
-		if !impl.Has(dst, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 8)
-		impl.PutInt64(b[0:], m.ExpireTimestamp)
-		i += 8
-	}
-	return i
-}
-
-// encodeV4 writes m at version 4.
-func (m *OffsetCommitValue) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 12) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 12)
-	impl.PutInt64(b[0:], m.Offset)
-	impl.PutInt32(b[8:], m.LeaderEpoch)
-	i += 12
-	i = e.CompactString(dst, i, m.Metadata)
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt64(b[0:], m.CommitTimestamp)
-	i += 8
-	i = m.encodeTags(e, dst, i, version)
-	return i
 }
 
 // encodeTags writes the tag section: the tagged fields that are set, and the unknown ones.

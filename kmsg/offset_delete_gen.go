@@ -130,32 +130,46 @@ func (*OffsetDeleteRequest) APIKey() wire.APIKey { return 47 }
 func (*OffsetDeleteRequest) NewResponse() wire.Response { return NewOffsetDeleteResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetDeleteRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetDeleteRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var n int
 	switch {
 	case version == 0:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.GroupID, src, i)
+		n, i = impl.Count(src, i, 6)
+		i = decodeOffsetDeleteRequestTopicV0(&m.Topics, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetDeleteRequestSchema, version, src)
+	return nil, d.Err(&offsetDeleteRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetDeleteRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version == 0:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.GroupID)
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeOffsetDeleteRequestTopicV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetDeleteRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetDeleteRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -200,32 +214,61 @@ func (*OffsetDeleteResponse) APIKey() wire.APIKey { return 47 }
 func (*OffsetDeleteResponse) NewRequest() wire.Request { return NewOffsetDeleteRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetDeleteResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetDeleteResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version == 0:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.ThrottleTimeMs = impl.Int32(b[2:])
+		i += 6
+		n, i = impl.Count(src, i, 6)
+		i = decodeOffsetDeleteResponseTopicV0(&m.Topics, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetDeleteResponseSchema, version, src)
+failed:
+	return nil, d.Err(&offsetDeleteResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetDeleteResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 0:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.ThrottleTimeMs)
+		i += 6
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeOffsetDeleteResponseTopicV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetDeleteResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetDeleteResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -253,16 +296,6 @@ func (m *OffsetDeleteResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at version 0.
-func (m *OffsetDeleteRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	i = d.String(&m.GroupID, src, i)
-	n, i = impl.Count(src, i, 6)
-	i = decodeOffsetDeleteRequestTopicV0(&m.Topics, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
 }
 
 // decodeOffsetDeleteRequestTopicV0 reads count elements at version 0.
@@ -320,17 +353,6 @@ func slowDecodeOffsetDeleteRequestPartitionV0(s []OffsetDeleteRequestPartition, 
 		i += 4
 		impl.Clear(&m.UnknownTags)
 	}
-	return i
-}
-
-// encodeV0 writes m at version 0.
-func (m *OffsetDeleteRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.GroupID)
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeOffsetDeleteRequestTopicV0(m.Topics, e, dst, i, version)
 	return i
 }
 
@@ -432,23 +454,6 @@ func (m *OffsetDeleteRequestPartition) revive(k int) {
 	}
 }
 
-// decodeV0 reads m at version 0.
-func (m *OffsetDeleteResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	m.ThrottleTimeMs = impl.Int32(b[2:])
-	i += 6
-	n, i = impl.Count(src, i, 6)
-	i = decodeOffsetDeleteResponseTopicV0(&m.Topics, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
 // decodeOffsetDeleteResponseTopicV0 reads count elements at version 0.
 func decodeOffsetDeleteResponseTopicV0(p *[]OffsetDeleteResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetDeleteResponseTopic).retire, (*OffsetDeleteResponseTopic).revive) {
@@ -506,24 +511,6 @@ func slowDecodeOffsetDeleteResponsePartitionV0(s []OffsetDeleteResponsePartition
 		i += 6
 		impl.Clear(&m.UnknownTags)
 	}
-	return i
-}
-
-// encodeV0 writes m at version 0.
-func (m *OffsetDeleteResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	impl.PutInt32(b[2:], m.ThrottleTimeMs)
-	i += 6
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeOffsetDeleteResponseTopicV0(m.Topics, e, dst, i, version)
 	return i
 }
 

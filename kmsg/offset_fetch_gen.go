@@ -270,40 +270,155 @@ func (*OffsetFetchRequest) APIKey() wire.APIKey { return 9 }
 func (*OffsetFetchRequest) NewResponse() wire.Response { return NewOffsetFetchResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetFetchRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 6 && version <= 10:
-		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+		if version >= 8 {
+			m.GroupID = ""
+		} else {
+			i = d.CompactString(&m.GroupID, src, i)
+		}
+		if version >= 8 {
+			impl.Truncate(&m.Topics.V, 0, (*OffsetFetchRequestTopic).retire)
+			m.Topics.Valid = true
+		} else {
+			n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 3)
+			i = decodeOffsetFetchRequestTopicV6(&m.Topics.V, n, d, src, i, version)
+		}
+		if version >= 8 {
+			n, i = impl.CompactCount(src, i, 3)
+			if version >= 9 {
+				i = decodeOffsetFetchRequestGroupV9(&m.Groups, n, d, src, i, version)
+			} else {
+				i = decodeOffsetFetchRequestGroupV8(&m.Groups, n, d, src, i, version)
+			}
+		} else {
+			impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
+		}
+		if version >= 7 {
+			if !impl.Has(src, i, 1) {
+				goto failed
+			}
+			b = impl.Window(src, i, 1)
+			m.RequireStable = impl.Bool(b[0:])
+			i += 1
+		} else {
+			m.RequireStable = false
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.GroupID, src, i)
+		if version >= 2 {
+			n, i = impl.NullCount(&m.Topics.Valid, src, i, 6)
+			i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+		} else {
+			m.Topics.Valid = true
+			n, i = impl.Count(src, i, 6)
+			i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+		}
+		impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
+		m.RequireStable = false
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetFetchRequestSchema, version, src)
+failed:
+	return nil, d.Err(&offsetFetchRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 6 && version <= 10:
-		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version >= 8 && m.GroupID != "" {
+			e.Absent(i, "GroupID")
+			goto failed
+		}
+		if version >= 8 && (!m.Topics.Valid || len(m.Topics.V) != 0) {
+			e.Absent(i, "Topics")
+			goto failed
+		}
+		if version < 8 && len(m.Groups) != 0 {
+			e.Absent(i, "Groups")
+			goto failed
+		}
+		if version < 7 && m.RequireStable {
+			e.Absent(i, "RequireStable")
+			goto failed
+		}
+		if version < 8 {
+			i = e.CompactString(dst, i, m.GroupID)
+		}
+		if version < 8 {
+			i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
+			i = encodeOffsetFetchRequestTopicV6(m.Topics.V, e, dst, i, version)
+		}
+		if version >= 8 {
+			i = e.CompactCount(dst, i, len(m.Groups))
+			if version >= 9 {
+				i = encodeOffsetFetchRequestGroupV9(m.Groups, e, dst, i, version)
+			} else {
+				i = encodeOffsetFetchRequestGroupV8(m.Groups, e, dst, i, version)
+			}
+		}
+		if version >= 7 {
+			if !impl.Has(dst, i, 1) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutBool(b[0:], m.RequireStable)
+			i += 1
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.Groups) != 0 {
+			e.Absent(i, "Groups")
+			goto failed
+		}
+		if m.RequireStable {
+			e.Absent(i, "RequireStable")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.GroupID)
+		if version >= 2 {
+			i = e.NullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
+			i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
+		} else {
+			if !m.Topics.Valid {
+				e.Null(i)
+				goto failed
+			}
+			i = e.Count(dst, i, len(m.Topics.V))
+			i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetFetchRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetFetchRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -363,40 +478,156 @@ func (*OffsetFetchResponse) APIKey() wire.APIKey { return 9 }
 func (*OffsetFetchResponse) NewRequest() wire.Request { return NewOffsetFetchRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetFetchResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 6 && version <= 10:
-		if i := m.decodeV6(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		if version >= 8 {
+			impl.Truncate(&m.Topics, 0, (*OffsetFetchResponseTopic).retire)
+		} else {
+			n, i = impl.CompactCount(src, i, 3)
+			i = decodeOffsetFetchResponseTopicV6(&m.Topics, n, d, src, i, version)
+		}
+		if version >= 8 {
+			m.ErrorCode = 0
+		} else {
+			if !impl.Has(src, i, 2) {
+				goto failed
+			}
+			b = impl.Window(src, i, 2)
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			i += 2
+		}
+		if version >= 8 {
+			n, i = impl.CompactCount(src, i, 5)
+			i = decodeOffsetFetchResponseGroupV8(&m.Groups, n, d, src, i, version)
+		} else {
+			impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 3 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeOffsetFetchResponseTopicV0(&m.Topics, n, d, src, i, version)
+		if version >= 2 {
+			if !impl.Has(src, i, 2) {
+				goto failed
+			}
+			b = impl.Window(src, i, 2)
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			i += 2
+		} else {
+			m.ErrorCode = 0
+		}
+		impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetFetchResponseSchema, version, src)
+failed:
+	return nil, d.Err(&offsetFetchResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 6 && version <= 10:
-		if i := m.encodeV6(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version >= 8 && len(m.Topics) != 0 {
+			e.Absent(i, "Topics")
+			goto failed
+		}
+		if version < 8 && len(m.Groups) != 0 {
+			e.Absent(i, "Groups")
+			goto failed
+		}
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		if version < 8 {
+			i = e.CompactCount(dst, i, len(m.Topics))
+			i = encodeOffsetFetchResponseTopicV6(m.Topics, e, dst, i, version)
+		}
+		if version < 8 {
+			if !impl.Has(dst, i, 2) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 2)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			i += 2
+		}
+		if version >= 8 {
+			i = e.CompactCount(dst, i, len(m.Groups))
+			i = encodeOffsetFetchResponseGroupV8(m.Groups, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 5:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.Groups) != 0 {
+			e.Absent(i, "Groups")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 3 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeOffsetFetchResponseTopicV0(m.Topics, e, dst, i, version)
+		if version >= 2 {
+			if !impl.Has(dst, i, 2) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 2)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			i += 2
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetFetchResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetFetchResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -454,64 +685,6 @@ func (m *OffsetFetchResponsePartitions) Reset() {
 	m.Metadata = wire.Some("")
 	m.ErrorCode = 0
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-5.
-func (m *OffsetFetchRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	i = d.String(&m.GroupID, src, i)
-	if version >= 2 {
-		n, i = impl.NullCount(&m.Topics.Valid, src, i, 6)
-		i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
-	} else {
-		m.Topics.Valid = true
-		n, i = impl.Count(src, i, 6)
-		i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
-	}
-	impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
-	m.RequireStable = false
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV6 reads m at versions 6-10.
-func (m *OffsetFetchRequest) decodeV6(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 8 {
-		m.GroupID = ""
-	} else {
-		i = d.CompactString(&m.GroupID, src, i)
-	}
-	if version >= 8 {
-		impl.Truncate(&m.Topics.V, 0, (*OffsetFetchRequestTopic).retire)
-		m.Topics.Valid = true
-	} else {
-		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 3)
-		i = decodeOffsetFetchRequestTopicV6(&m.Topics.V, n, d, src, i, version)
-	}
-	if version >= 8 {
-		n, i = impl.CompactCount(src, i, 3)
-		if version >= 9 {
-			i = decodeOffsetFetchRequestGroupV9(&m.Groups, n, d, src, i, version)
-		} else {
-			i = decodeOffsetFetchRequestGroupV8(&m.Groups, n, d, src, i, version)
-		}
-	} else {
-		impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
-	}
-	if version >= 7 {
-		if !impl.Has(src, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 1)
-		m.RequireStable = impl.Bool(b[0:])
-		i += 1
-	} else {
-		m.RequireStable = false
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeOffsetFetchRequestTopicV0 reads count elements at versions 0-5.
@@ -1103,73 +1276,6 @@ func slowDecodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, d *impl.
 	return i
 }
 
-// encodeV0 writes m at versions 0-5.
-func (m *OffsetFetchRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.Groups) != 0 {
-		return e.Absent(i, "Groups")
-	}
-	if m.RequireStable {
-		return e.Absent(i, "RequireStable")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.GroupID)
-	if version >= 2 {
-		i = e.NullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-		i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
-	} else {
-		if !m.Topics.Valid {
-			return e.Null(i)
-		}
-		i = e.Count(dst, i, len(m.Topics.V))
-		i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeV6 writes m at versions 6-10.
-func (m *OffsetFetchRequest) encodeV6(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version >= 8 && m.GroupID != "" {
-		return e.Absent(i, "GroupID")
-	}
-	if version >= 8 && (!m.Topics.Valid || len(m.Topics.V) != 0) {
-		return e.Absent(i, "Topics")
-	}
-	if version < 8 && len(m.Groups) != 0 {
-		return e.Absent(i, "Groups")
-	}
-	if version < 7 && m.RequireStable {
-		return e.Absent(i, "RequireStable")
-	}
-	if version < 8 {
-		i = e.CompactString(dst, i, m.GroupID)
-	}
-	if version < 8 {
-		i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-		i = encodeOffsetFetchRequestTopicV6(m.Topics.V, e, dst, i, version)
-	}
-	if version >= 8 {
-		i = e.CompactCount(dst, i, len(m.Groups))
-		if version >= 9 {
-			i = encodeOffsetFetchRequestGroupV9(m.Groups, e, dst, i, version)
-		} else {
-			i = encodeOffsetFetchRequestGroupV8(m.Groups, e, dst, i, version)
-		}
-	}
-	if version >= 7 {
-		if !impl.Has(dst, i, 1) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutBool(b[0:], m.RequireStable)
-		i += 1
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 // encodeOffsetFetchRequestTopicV0 writes the elements at versions 0-5.
 func encodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
@@ -1528,73 +1634,6 @@ func (m *OffsetFetchRequestTopics) revive(k int) {
 	}
 }
 
-// decodeV0 reads m at versions 0-5.
-func (m *OffsetFetchResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 3 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeOffsetFetchResponseTopicV0(&m.Topics, n, d, src, i, version)
-	if version >= 2 {
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-	} else {
-		m.ErrorCode = 0
-	}
-	impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV6 reads m at versions 6-10.
-func (m *OffsetFetchResponse) decodeV6(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	if version >= 8 {
-		impl.Truncate(&m.Topics, 0, (*OffsetFetchResponseTopic).retire)
-	} else {
-		n, i = impl.CompactCount(src, i, 3)
-		i = decodeOffsetFetchResponseTopicV6(&m.Topics, n, d, src, i, version)
-	}
-	if version >= 8 {
-		m.ErrorCode = 0
-	} else {
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-	}
-	if version >= 8 {
-		n, i = impl.CompactCount(src, i, 5)
-		i = decodeOffsetFetchResponseGroupV8(&m.Groups, n, d, src, i, version)
-	} else {
-		impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
-	}
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
 // decodeOffsetFetchResponseTopicV0 reads count elements at versions 0-5.
 func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).retire, (*OffsetFetchResponseTopic).revive) {
@@ -1890,71 +1929,6 @@ func slowDecodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions
 		i += 2
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-5.
-func (m *OffsetFetchResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.Groups) != 0 {
-		return e.Absent(i, "Groups")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 3 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeOffsetFetchResponseTopicV0(m.Topics, e, dst, i, version)
-	if version >= 2 {
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-	}
-	return i
-}
-
-// encodeV6 writes m at versions 6-10.
-func (m *OffsetFetchResponse) encodeV6(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version >= 8 && len(m.Topics) != 0 {
-		return e.Absent(i, "Topics")
-	}
-	if version < 8 && len(m.Groups) != 0 {
-		return e.Absent(i, "Groups")
-	}
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	if version < 8 {
-		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeOffsetFetchResponseTopicV6(m.Topics, e, dst, i, version)
-	}
-	if version < 8 {
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-	}
-	if version >= 8 {
-		i = e.CompactCount(dst, i, len(m.Groups))
-		i = encodeOffsetFetchResponseGroupV8(m.Groups, e, dst, i, version)
-	}
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

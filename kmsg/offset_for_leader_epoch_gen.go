@@ -152,40 +152,91 @@ func (*OffsetForLeaderEpochRequest) NewResponse() wire.Response {
 }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetForLeaderEpochRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetForLeaderEpochRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version == 4:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ReplicaID = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 3)
+		i = decodeOffsetForLeaderEpochRequestTopicV4(&m.Topics, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 3 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ReplicaID = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ReplicaID = -2
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeOffsetForLeaderEpochRequestTopicV0(&m.Topics, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetForLeaderEpochRequestSchema, version, src)
+failed:
+	return nil, d.Err(&offsetForLeaderEpochRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetForLeaderEpochRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ReplicaID)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeOffsetForLeaderEpochRequestTopicV4(m.Topics, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 3 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ReplicaID)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeOffsetForLeaderEpochRequestTopicV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetForLeaderEpochRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetForLeaderEpochRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -236,40 +287,91 @@ func (*OffsetForLeaderEpochResponse) NewRequest() wire.Request {
 }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *OffsetForLeaderEpochResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *OffsetForLeaderEpochResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version == 4:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 3)
+		i = decodeOffsetForLeaderEpochResponseTopicResultV4(&m.Topics, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 2 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeOffsetForLeaderEpochResponseTopicResultV0(&m.Topics, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&offsetForLeaderEpochResponseSchema, version, src)
+failed:
+	return nil, d.Err(&offsetForLeaderEpochResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetForLeaderEpochResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 4:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeOffsetForLeaderEpochResponseTopicResultV4(m.Topics, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 2 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeOffsetForLeaderEpochResponseTopicResultV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&offsetForLeaderEpochResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&offsetForLeaderEpochResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -298,42 +400,6 @@ func (m *OffsetForLeaderEpochResponseEpochEndOffset) Reset() {
 	m.LeaderEpoch = -1
 	m.EndOffset = -1
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *OffsetForLeaderEpochRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 3 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ReplicaID = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ReplicaID = -2
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeOffsetForLeaderEpochRequestTopicV0(&m.Topics, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at version 4.
-func (m *OffsetForLeaderEpochRequest) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ReplicaID = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 3)
-	i = decodeOffsetForLeaderEpochRequestTopicV4(&m.Topics, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeOffsetForLeaderEpochRequestTopicV0 reads count elements at versions 0-3.
@@ -502,40 +568,6 @@ func slowDecodeOffsetForLeaderEpochRequestPartitionV4(s []OffsetForLeaderEpochRe
 		i += 12
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *OffsetForLeaderEpochRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 3 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ReplicaID)
-		i += 4
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeOffsetForLeaderEpochRequestTopicV0(m.Topics, e, dst, i, version)
-	return i
-}
-
-// encodeV4 writes m at version 4.
-func (m *OffsetForLeaderEpochRequest) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ReplicaID)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeOffsetForLeaderEpochRequestTopicV4(m.Topics, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 
@@ -750,42 +782,6 @@ func (m *OffsetForLeaderEpochRequestPartition) revive(k int) {
 	}
 }
 
-// decodeV0 reads m at versions 0-3.
-func (m *OffsetForLeaderEpochResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 2 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeOffsetForLeaderEpochResponseTopicResultV0(&m.Topics, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at version 4.
-func (m *OffsetForLeaderEpochResponse) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 3)
-	i = decodeOffsetForLeaderEpochResponseTopicResultV4(&m.Topics, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
 // decodeOffsetForLeaderEpochResponseTopicResultV0 reads count elements at versions 0-3.
 func decodeOffsetForLeaderEpochResponseTopicResultV0(p *[]OffsetForLeaderEpochResponseTopicResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetForLeaderEpochResponseTopicResult).retire, (*OffsetForLeaderEpochResponseTopicResult).revive) {
@@ -957,40 +953,6 @@ func slowDecodeOffsetForLeaderEpochResponseEpochEndOffsetV4(s []OffsetForLeaderE
 		i += 18
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *OffsetForLeaderEpochResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 2 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeOffsetForLeaderEpochResponseTopicResultV0(m.Topics, e, dst, i, version)
-	return i
-}
-
-// encodeV4 writes m at version 4.
-func (m *OffsetForLeaderEpochResponse) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeOffsetForLeaderEpochResponseTopicResultV4(m.Topics, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 

@@ -244,40 +244,103 @@ func (*ProduceRequest) APIKey() wire.APIKey { return 0 }
 func (*ProduceRequest) NewResponse() wire.Response { return NewProduceResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ProduceRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 9 && version <= 13:
-		if i := m.decodeV9(r, src, 0, version); i >= 0 {
+		i = d.CompactNullString(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.Acks = impl.Int16(b[0:])
+		m.TimeoutMs = impl.Int32(b[2:])
+		i += 6
+		n, i = impl.CompactCount(src, i, 2)
+		i = decodeProduceRequestTopicProduceDataV9(&m.TopicData, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 8:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 3 {
+			i = d.NullString(&m.TransactionalID, src, i)
+		} else {
+			m.TransactionalID = wire.Null[string]{}
+		}
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.Acks = impl.Int16(b[0:])
+		m.TimeoutMs = impl.Int32(b[2:])
+		i += 6
+		n, i = impl.Count(src, i, 6)
+		i = decodeProduceRequestTopicProduceDataV0(&m.TopicData, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&produceRequestSchema, version, src)
+failed:
+	return nil, d.Err(&produceRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ProduceRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 9 && version <= 13:
-		if i := m.encodeV9(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactNullString(dst, i, &m.TransactionalID)
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt16(b[0:], m.Acks)
+		impl.PutInt32(b[2:], m.TimeoutMs)
+		i += 6
+		i = e.CompactCount(dst, i, len(m.TopicData))
+		i = encodeProduceRequestTopicProduceDataV9(m.TopicData, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 8:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 3 && (m.TransactionalID.Valid || m.TransactionalID.V != "") {
+			e.Absent(i, "TransactionalID")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 3 {
+			i = e.NullString(dst, i, &m.TransactionalID)
+		}
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt16(b[0:], m.Acks)
+		impl.PutInt32(b[2:], m.TimeoutMs)
+		i += 6
+		i = e.Count(dst, i, len(m.TopicData))
+		i = encodeProduceRequestTopicProduceDataV0(m.TopicData, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&produceRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&produceRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -326,40 +389,105 @@ func (*ProduceResponse) APIKey() wire.APIKey { return 0 }
 func (*ProduceResponse) NewRequest() wire.Request { return NewProduceRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *ProduceResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 9 && version <= 13:
-		if i := m.decodeV9(r, src, 0, version); i >= 0 {
+		n, i = impl.CompactCount(src, i, 2)
+		i = decodeProduceResponseTopicProduceResponseV9(&m.Responses, n, d, src, i, version)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		impl.Truncate(&m.NodeEndpoints, 0, (*ProduceResponseNodeEndpoint).retire)
+		if impl.NoTags(m.UnknownTags, src, i) {
+			i++
+		} else {
+			i = m.decodeTags(d, src, i, version)
+		}
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 8:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		n, i = impl.Count(src, i, 6)
+		i = decodeProduceResponseTopicProduceResponseV0(&m.Responses, n, d, src, i, version)
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		impl.Truncate(&m.NodeEndpoints, 0, (*ProduceResponseNodeEndpoint).retire)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&produceResponseSchema, version, src)
+failed:
+	return nil, d.Err(&produceResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ProduceResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 9 && version <= 13:
-		if i := m.encodeV9(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 10 && len(m.NodeEndpoints) != 0 {
+			e.Absent(i, "NodeEndpoints")
+			goto failed
+		}
+		i = e.CompactCount(dst, i, len(m.Responses))
+		i = encodeProduceResponseTopicProduceResponseV9(m.Responses, e, dst, i, version)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = m.encodeTags(e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 8:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.NodeEndpoints) != 0 {
+			e.Absent(i, "NodeEndpoints")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.Count(dst, i, len(m.Responses))
+		i = encodeProduceResponseTopicProduceResponseV0(m.Responses, e, dst, i, version)
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&produceResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&produceResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -417,46 +545,6 @@ func (m *ProduceResponseNodeEndpoint) Reset() {
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-8.
-func (m *ProduceRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if version >= 3 {
-		i = d.NullString(&m.TransactionalID, src, i)
-	} else {
-		m.TransactionalID = wire.Null[string]{}
-	}
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.Acks = impl.Int16(b[0:])
-	m.TimeoutMs = impl.Int32(b[2:])
-	i += 6
-	n, i = impl.Count(src, i, 6)
-	i = decodeProduceRequestTopicProduceDataV0(&m.TopicData, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV9 reads m at versions 9-13.
-func (m *ProduceRequest) decodeV9(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.CompactNullString(&m.TransactionalID, src, i)
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.Acks = impl.Int16(b[0:])
-	m.TimeoutMs = impl.Int32(b[2:])
-	i += 6
-	n, i = impl.CompactCount(src, i, 2)
-	i = decodeProduceRequestTopicProduceDataV9(&m.TopicData, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeProduceRequestTopicProduceDataV0 reads count elements at versions 0-8.
@@ -612,47 +700,6 @@ func slowDecodeProduceRequestPartitionProduceDataV9(s []ProduceRequestPartitionP
 		i = d.CompactNullBytes(&m.Records, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-8.
-func (m *ProduceRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 3 && (m.TransactionalID.Valid || m.TransactionalID.V != "") {
-		return e.Absent(i, "TransactionalID")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 3 {
-		i = e.NullString(dst, i, &m.TransactionalID)
-	}
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt16(b[0:], m.Acks)
-	impl.PutInt32(b[2:], m.TimeoutMs)
-	i += 6
-	i = e.Count(dst, i, len(m.TopicData))
-	i = encodeProduceRequestTopicProduceDataV0(m.TopicData, e, dst, i, version)
-	return i
-}
-
-// encodeV9 writes m at versions 9-13.
-func (m *ProduceRequest) encodeV9(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactNullString(dst, i, &m.TransactionalID)
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt16(b[0:], m.Acks)
-	impl.PutInt32(b[2:], m.TimeoutMs)
-	i += 6
-	i = e.CompactCount(dst, i, len(m.TopicData))
-	i = encodeProduceRequestTopicProduceDataV9(m.TopicData, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 
@@ -854,48 +901,6 @@ func (m *ProduceRequestPartitionProduceData) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) {
 		*m = ProduceRequestPartitionProduceData{}
 	}
-}
-
-// decodeV0 reads m at versions 0-8.
-func (m *ProduceResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	n, i = impl.Count(src, i, 6)
-	i = decodeProduceResponseTopicProduceResponseV0(&m.Responses, n, d, src, i, version)
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	impl.Truncate(&m.NodeEndpoints, 0, (*ProduceResponseNodeEndpoint).retire)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV9 reads m at versions 9-13.
-func (m *ProduceResponse) decodeV9(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	n, i = impl.CompactCount(src, i, 2)
-	i = decodeProduceResponseTopicProduceResponseV9(&m.Responses, n, d, src, i, version)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	impl.Truncate(&m.NodeEndpoints, 0, (*ProduceResponseNodeEndpoint).retire)
-	if impl.NoTags(m.UnknownTags, src, i) {
-		i++
-	} else {
-		i = m.decodeTags(d, src, i, version)
-	}
-	return i
 }
 
 // decodeTags reads the tag section. The tagged fields have their defaults.
@@ -1307,46 +1312,6 @@ func slowDecodeProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, d
 		i = d.CompactNullString(&m.Rack, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-8.
-func (m *ProduceResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.NodeEndpoints) != 0 {
-		return e.Absent(i, "NodeEndpoints")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.Count(dst, i, len(m.Responses))
-	i = encodeProduceResponseTopicProduceResponseV0(m.Responses, e, dst, i, version)
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	return i
-}
-
-// encodeV9 writes m at versions 9-13.
-func (m *ProduceResponse) encodeV9(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 10 && len(m.NodeEndpoints) != 0 {
-		return e.Absent(i, "NodeEndpoints")
-	}
-	i = e.CompactCount(dst, i, len(m.Responses))
-	i = encodeProduceResponseTopicProduceResponseV9(m.Responses, e, dst, i, version)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = m.encodeTags(e, dst, i, version)
 	return i
 }
 

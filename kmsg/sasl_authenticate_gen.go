@@ -72,40 +72,53 @@ func (*SASLAuthenticateRequest) APIKey() wire.APIKey { return 36 }
 func (*SASLAuthenticateRequest) NewResponse() wire.Response { return NewSASLAuthenticateResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *SASLAuthenticateRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *SASLAuthenticateRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
 	switch {
 	case version == 2:
-		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+		i = d.CompactBytes(&m.AuthBytes, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.Bytes(&m.AuthBytes, src, i)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&saslAuthenticateRequestSchema, version, src)
+	return nil, d.Err(&saslAuthenticateRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLAuthenticateRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version == 2:
-		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactBytes(dst, i, m.AuthBytes)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.Bytes(dst, i, m.AuthBytes)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&saslAuthenticateRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&saslAuthenticateRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -136,40 +149,114 @@ func (*SASLAuthenticateResponse) APIKey() wire.APIKey { return 36 }
 func (*SASLAuthenticateResponse) NewRequest() wire.Request { return NewSASLAuthenticateRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *SASLAuthenticateResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *SASLAuthenticateResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version == 2:
-		if i := m.decodeV2(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		i = d.CompactNullString(&m.ErrorMessage, src, i)
+		i = d.CompactBytes(&m.AuthBytes, src, i)
+		if !impl.Has(src, i, 8) {
+			goto failed
+		}
+		b = impl.Window(src, i, 8)
+		m.SessionLifetimeMs = impl.Int64(b[0:])
+		i += 8
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		i = d.NullString(&m.ErrorMessage, src, i)
+		i = d.Bytes(&m.AuthBytes, src, i)
+		if version >= 1 {
+			if !impl.Has(src, i, 8) {
+				goto failed
+			}
+			b = impl.Window(src, i, 8)
+			m.SessionLifetimeMs = impl.Int64(b[0:])
+			i += 8
+		} else {
+			m.SessionLifetimeMs = 0
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&saslAuthenticateResponseSchema, version, src)
+failed:
+	return nil, d.Err(&saslAuthenticateResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLAuthenticateResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version == 2:
-		if i := m.encodeV2(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		i = e.CompactNullString(dst, i, &m.ErrorMessage)
+		i = e.CompactBytes(dst, i, m.AuthBytes)
+		if !impl.Has(dst, i, 8) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.SessionLifetimeMs)
+		i += 8
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		i = e.NullString(dst, i, &m.ErrorMessage)
+		i = e.Bytes(dst, i, m.AuthBytes)
+		if version >= 1 {
+			if !impl.Has(dst, i, 8) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 8)
+			impl.PutInt64(b[0:], m.SessionLifetimeMs)
+			i += 8
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&saslAuthenticateResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&saslAuthenticateResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -186,36 +273,6 @@ func (m *SASLAuthenticateResponse) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-1.
-func (m *SASLAuthenticateRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	i = d.Bytes(&m.AuthBytes, src, i)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV2 reads m at version 2.
-func (m *SASLAuthenticateRequest) decodeV2(d *impl.Decoder, src []byte, i int, version int16) int {
-	i = d.CompactBytes(&m.AuthBytes, src, i)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *SASLAuthenticateRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.Bytes(dst, i, m.AuthBytes)
-	return i
-}
-
-// encodeV2 writes m at version 2.
-func (m *SASLAuthenticateRequest) encodeV2(e *impl.Encoder, dst []byte, i int, version int16) int {
-	i = e.CompactBytes(dst, i, m.AuthBytes)
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 func (m *SASLAuthenticateRequest) size(version int16) int {
 	n := 0
 	flexible := version >= 2
@@ -224,98 +281,6 @@ func (m *SASLAuthenticateRequest) size(version int16) int {
 		n += impl.SizeTags(m.UnknownTags, 0)
 	}
 	return n
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *SASLAuthenticateResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	i = d.NullString(&m.ErrorMessage, src, i)
-	i = d.Bytes(&m.AuthBytes, src, i)
-	if version >= 1 {
-		if !impl.Has(src, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 8)
-		m.SessionLifetimeMs = impl.Int64(b[0:])
-		i += 8
-	} else {
-		m.SessionLifetimeMs = 0
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV2 reads m at version 2.
-func (m *SASLAuthenticateResponse) decodeV2(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	i = d.CompactNullString(&m.ErrorMessage, src, i)
-	i = d.CompactBytes(&m.AuthBytes, src, i)
-	if !impl.Has(src, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 8)
-	m.SessionLifetimeMs = impl.Int64(b[0:])
-	i += 8
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *SASLAuthenticateResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	i = e.NullString(dst, i, &m.ErrorMessage)
-	i = e.Bytes(dst, i, m.AuthBytes)
-	if version >= 1 {
-		if !impl.Has(dst, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 8)
-		impl.PutInt64(b[0:], m.SessionLifetimeMs)
-		i += 8
-	}
-	return i
-}
-
-// encodeV2 writes m at version 2.
-func (m *SASLAuthenticateResponse) encodeV2(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	i = e.CompactNullString(dst, i, &m.ErrorMessage)
-	i = e.CompactBytes(dst, i, m.AuthBytes)
-	if !impl.Has(dst, i, 8) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 8)
-	impl.PutInt64(b[0:], m.SessionLifetimeMs)
-	i += 8
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
 }
 
 func (m *SASLAuthenticateResponse) size(version int16) int {

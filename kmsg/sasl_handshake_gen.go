@@ -61,32 +61,41 @@ func (*SASLHandshakeRequest) APIKey() wire.APIKey { return 17 }
 func (*SASLHandshakeRequest) NewResponse() wire.Response { return NewSASLHandshakeResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *SASLHandshakeRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *SASLHandshakeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.Mechanism, src, i)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&saslHandshakeRequestSchema, version, src)
+	return nil, d.Err(&saslHandshakeRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLHandshakeRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.Mechanism)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&saslHandshakeRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&saslHandshakeRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -117,32 +126,66 @@ func (*SASLHandshakeResponse) APIKey() wire.APIKey { return 17 }
 func (*SASLHandshakeResponse) NewRequest() wire.Request { return NewSASLHandshakeRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *SASLHandshakeResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *SASLHandshakeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		n, i = impl.Count(src, i, 2)
+		if !impl.SetLen(d, &m.Mechanisms, n, i) {
+			goto failed
+		}
+		for j := range m.Mechanisms {
+			i = d.String(&m.Mechanisms[j], src, i)
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&saslHandshakeResponseSchema, version, src)
+failed:
+	return nil, d.Err(&saslHandshakeResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLHandshakeResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		i = e.Count(dst, i, len(m.Mechanisms))
+		for _, v := range m.Mechanisms {
+			i = e.String(dst, i, v)
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&saslHandshakeResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&saslHandshakeResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -157,66 +200,10 @@ func (m *SASLHandshakeResponse) Reset() {
 	impl.Clear(&m.UnknownTags)
 }
 
-// decodeV0 reads m at versions 0-1.
-func (m *SASLHandshakeRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	i = d.String(&m.Mechanism, src, i)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *SASLHandshakeRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.Mechanism)
-	return i
-}
-
 func (m *SASLHandshakeRequest) size(version int16) int {
 	n := 0
 	n += impl.SizeString(m.Mechanism, false)
 	return n
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *SASLHandshakeResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	n, i = impl.Count(src, i, 2)
-	if !impl.SetLen(d, &m.Mechanisms, n, i) {
-		return impl.Failed
-	}
-	for j := range m.Mechanisms {
-		i = d.String(&m.Mechanisms[j], src, i)
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *SASLHandshakeResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	i = e.Count(dst, i, len(m.Mechanisms))
-	for _, v := range m.Mechanisms {
-		i = e.String(dst, i, v)
-	}
-	return i
 }
 
 func (m *SASLHandshakeResponse) size(version int16) int {

@@ -59,32 +59,65 @@ func NewStickyAssignorUserData() *StickyAssignorUserData {
 func (*StickyAssignorUserData) Schema() *wire.Schema { return &stickyAssignorUserDataSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *StickyAssignorUserData) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *StickyAssignorUserData) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		n, i = impl.Count(src, i, 6)
+		i = decodeStickyAssignorUserDataTopicPartitionV0(&m.PreviousAssignment, n, d, src, i, version)
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.Generation = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.Generation = -1
+		}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&stickyAssignorUserDataSchema, version, src)
+failed:
+	return nil, d.Err(&stickyAssignorUserDataSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *StickyAssignorUserData) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.Count(dst, i, len(m.PreviousAssignment))
+		i = encodeStickyAssignorUserDataTopicPartitionV0(m.PreviousAssignment, e, dst, i, version)
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.Generation)
+			i += 4
+		}
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&stickyAssignorUserDataSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&stickyAssignorUserDataSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -104,26 +137,6 @@ func (m *StickyAssignorUserDataTopicPartition) Reset() {
 	m.Topic = ""
 	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *StickyAssignorUserData) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	n, i = impl.Count(src, i, 6)
-	i = decodeStickyAssignorUserDataTopicPartitionV0(&m.PreviousAssignment, n, d, src, i, version)
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.Generation = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.Generation = -1
-	}
-	impl.Clear(&m.UnknownTags)
-	return i
 }
 
 // decodeStickyAssignorUserDataTopicPartitionV0 reads count elements at versions 0-1.
@@ -219,25 +232,6 @@ func slowDecodeStickyAssignorUserDataTopicPartitionV0(s []StickyAssignorUserData
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
 		impl.Clear(&m.UnknownTags)
-	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *StickyAssignorUserData) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.Count(dst, i, len(m.PreviousAssignment))
-	i = encodeStickyAssignorUserDataTopicPartitionV0(m.PreviousAssignment, e, dst, i, version)
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.Generation)
-		i += 4
 	}
 	return i
 }

@@ -123,40 +123,125 @@ func (*SyncGroupRequest) APIKey() wire.APIKey { return 14 }
 func (*SyncGroupRequest) NewResponse() wire.Response { return NewSyncGroupResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *SyncGroupRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 4 && version <= 5:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.GroupID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.GenerationID = impl.Int32(b[0:])
+		i += 4
+		i = d.CompactString(&m.MemberID, src, i)
+		i = d.CompactNullString(&m.GroupInstanceID, src, i)
+		if version >= 5 {
+			i = d.CompactNullString(&m.ProtocolType, src, i)
+		} else {
+			m.ProtocolType = wire.Null[string]{}
+		}
+		if version >= 5 {
+			i = d.CompactNullString(&m.ProtocolName, src, i)
+		} else {
+			m.ProtocolName = wire.Null[string]{}
+		}
+		n, i = impl.CompactCount(src, i, 3)
+		i = decodeSyncGroupRequestAssignmentV4(&m.Assignments, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.GroupID, src, i)
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.GenerationID = impl.Int32(b[0:])
+		i += 4
+		i = d.String(&m.MemberID, src, i)
+		if version >= 3 {
+			i = d.NullString(&m.GroupInstanceID, src, i)
+		} else {
+			m.GroupInstanceID = wire.Null[string]{}
+		}
+		n, i = impl.Count(src, i, 6)
+		i = decodeSyncGroupRequestAssignmentV0(&m.Assignments, n, d, src, i, version)
+		m.ProtocolType = wire.Null[string]{}
+		m.ProtocolName = wire.Null[string]{}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&syncGroupRequestSchema, version, src)
+failed:
+	return nil, d.Err(&syncGroupRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SyncGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 4 && version <= 5:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactString(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.GenerationID)
+		i += 4
+		i = e.CompactString(dst, i, m.MemberID)
+		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
+		if version >= 5 {
+			i = e.CompactNullString(dst, i, &m.ProtocolType)
+		}
+		if version >= 5 {
+			i = e.CompactNullString(dst, i, &m.ProtocolName)
+		}
+		i = e.CompactCount(dst, i, len(m.Assignments))
+		i = encodeSyncGroupRequestAssignmentV4(m.Assignments, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if version < 3 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
+			e.Absent(i, "GroupInstanceID")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.GenerationID)
+		i += 4
+		i = e.String(dst, i, m.MemberID)
+		if version >= 3 {
+			i = e.NullString(dst, i, &m.GroupInstanceID)
+		}
+		i = e.Count(dst, i, len(m.Assignments))
+		i = encodeSyncGroupRequestAssignmentV0(m.Assignments, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&syncGroupRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&syncGroupRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -200,40 +285,118 @@ func (*SyncGroupResponse) APIKey() wire.APIKey { return 14 }
 func (*SyncGroupResponse) NewRequest() wire.Request { return NewSyncGroupRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *SyncGroupResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *SyncGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
 	switch {
 	case version >= 4 && version <= 5:
-		if i := m.decodeV4(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 6) {
+			goto failed
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		if version >= 5 {
+			i = d.CompactNullString(&m.ProtocolType, src, i)
+		} else {
+			m.ProtocolType = wire.Null[string]{}
+		}
+		if version >= 5 {
+			i = d.CompactNullString(&m.ProtocolName, src, i)
+		} else {
+			m.ProtocolName = wire.Null[string]{}
+		}
+		i = d.CompactBytes(&m.Assignment, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				goto failed
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		if !impl.Has(src, i, 2) {
+			goto failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		i = d.Bytes(&m.Assignment, src, i)
+		m.ProtocolType = wire.Null[string]{}
+		m.ProtocolName = wire.Null[string]{}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&syncGroupResponseSchema, version, src)
+failed:
+	return nil, d.Err(&syncGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SyncGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 4 && version <= 5:
-		if i := m.encodeV4(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 6) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		if version >= 5 {
+			i = e.CompactNullString(dst, i, &m.ProtocolType)
+		}
+		if version >= 5 {
+			i = e.CompactNullString(dst, i, &m.ProtocolName)
+		}
+		i = e.CompactBytes(dst, i, m.Assignment)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 3:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				goto failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		if !impl.Has(dst, i, 2) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		i = e.Bytes(dst, i, m.Assignment)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&syncGroupResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&syncGroupResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -249,60 +412,6 @@ func (m *SyncGroupResponse) Reset() {
 	m.ProtocolName = wire.Null[string]{}
 	m.Assignment = nil
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *SyncGroupRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.String(&m.GroupID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.GenerationID = impl.Int32(b[0:])
-	i += 4
-	i = d.String(&m.MemberID, src, i)
-	if version >= 3 {
-		i = d.NullString(&m.GroupInstanceID, src, i)
-	} else {
-		m.GroupInstanceID = wire.Null[string]{}
-	}
-	n, i = impl.Count(src, i, 6)
-	i = decodeSyncGroupRequestAssignmentV0(&m.Assignments, n, d, src, i, version)
-	m.ProtocolType = wire.Null[string]{}
-	m.ProtocolName = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at versions 4-5.
-func (m *SyncGroupRequest) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.CompactString(&m.GroupID, src, i)
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.GenerationID = impl.Int32(b[0:])
-	i += 4
-	i = d.CompactString(&m.MemberID, src, i)
-	i = d.CompactNullString(&m.GroupInstanceID, src, i)
-	if version >= 5 {
-		i = d.CompactNullString(&m.ProtocolType, src, i)
-	} else {
-		m.ProtocolType = wire.Null[string]{}
-	}
-	if version >= 5 {
-		i = d.CompactNullString(&m.ProtocolName, src, i)
-	} else {
-		m.ProtocolName = wire.Null[string]{}
-	}
-	n, i = impl.CompactCount(src, i, 3)
-	i = decodeSyncGroupRequestAssignmentV4(&m.Assignments, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeSyncGroupRequestAssignmentV0 reads count elements at versions 0-3.
@@ -505,55 +614,6 @@ func slowDecodeSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, d *i
 	return i
 }
 
-// encodeV0 writes m at versions 0-3.
-func (m *SyncGroupRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if version < 3 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
-		return e.Absent(i, "GroupInstanceID")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.GenerationID)
-	i += 4
-	i = e.String(dst, i, m.MemberID)
-	if version >= 3 {
-		i = e.NullString(dst, i, &m.GroupInstanceID)
-	}
-	i = e.Count(dst, i, len(m.Assignments))
-	i = encodeSyncGroupRequestAssignmentV0(m.Assignments, e, dst, i, version)
-	return i
-}
-
-// encodeV4 writes m at versions 4-5.
-func (m *SyncGroupRequest) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactString(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.GenerationID)
-	i += 4
-	i = e.CompactString(dst, i, m.MemberID)
-	i = e.CompactNullString(dst, i, &m.GroupInstanceID)
-	if version >= 5 {
-		i = e.CompactNullString(dst, i, &m.ProtocolType)
-	}
-	if version >= 5 {
-		i = e.CompactNullString(dst, i, &m.ProtocolName)
-	}
-	i = e.CompactCount(dst, i, len(m.Assignments))
-	i = encodeSyncGroupRequestAssignmentV4(m.Assignments, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
 // encodeSyncGroupRequestAssignmentV0 writes the elements at versions 0-3.
 func encodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
@@ -678,102 +738,6 @@ func (m *SyncGroupRequestAssignment) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) {
 		*m = SyncGroupRequestAssignment{}
 	}
-}
-
-// decodeV0 reads m at versions 0-3.
-func (m *SyncGroupResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if version >= 1 {
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-	} else {
-		m.ThrottleTimeMs = 0
-	}
-	if !impl.Has(src, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 2)
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-	i += 2
-	i = d.Bytes(&m.Assignment, src, i)
-	m.ProtocolType = wire.Null[string]{}
-	m.ProtocolName = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV4 reads m at versions 4-5.
-func (m *SyncGroupResponse) decodeV4(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(src, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 6)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-	i += 6
-	if version >= 5 {
-		i = d.CompactNullString(&m.ProtocolType, src, i)
-	} else {
-		m.ProtocolType = wire.Null[string]{}
-	}
-	if version >= 5 {
-		i = d.CompactNullString(&m.ProtocolName, src, i)
-	} else {
-		m.ProtocolName = wire.Null[string]{}
-	}
-	i = d.CompactBytes(&m.Assignment, src, i)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// encodeV0 writes m at versions 0-3.
-func (m *SyncGroupResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if version >= 1 {
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-	}
-	if !impl.Has(dst, i, 2) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 2)
-	impl.PutInt16(b[0:], int16(m.ErrorCode))
-	i += 2
-	i = e.Bytes(dst, i, m.Assignment)
-	return i
-}
-
-// encodeV4 writes m at versions 4-5.
-func (m *SyncGroupResponse) encodeV4(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 6) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 6)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	impl.PutInt16(b[4:], int16(m.ErrorCode))
-	i += 6
-	if version >= 5 {
-		i = e.CompactNullString(dst, i, &m.ProtocolType)
-	}
-	if version >= 5 {
-		i = e.CompactNullString(dst, i, &m.ProtocolName)
-	}
-	i = e.CompactBytes(dst, i, m.Assignment)
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
 }
 
 func (m *SyncGroupResponse) size(version int16) int {

@@ -183,40 +183,118 @@ func (*TxnOffsetCommitRequest) APIKey() wire.APIKey { return 28 }
 func (*TxnOffsetCommitRequest) NewResponse() wire.Response { return NewTxnOffsetCommitResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *TxnOffsetCommitRequest) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *TxnOffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 3 && version <= 6:
-		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+		i = d.CompactString(&m.TransactionalID, src, i)
+		i = d.CompactString(&m.GroupID, src, i)
+		if !impl.Has(src, i, 14) {
+			goto failed
+		}
+		b = impl.Window(src, i, 14)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.GenerationID = impl.Int32(b[10:])
+		i += 14
+		i = d.CompactString(&m.MemberID, src, i)
+		i = d.CompactNullString(&m.GroupInstanceID, src, i)
+		n, i = impl.CompactCount(src, i, 2)
+		i = decodeTxnOffsetCommitRequestTopicV3(&m.Topics, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		i = d.String(&m.TransactionalID, src, i)
+		i = d.String(&m.GroupID, src, i)
+		if !impl.Has(src, i, 10) {
+			goto failed
+		}
+		b = impl.Window(src, i, 10)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		i += 10
+		n, i = impl.Count(src, i, 6)
+		i = decodeTxnOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
+		m.GenerationID = -1
+		m.MemberID = ""
+		m.GroupInstanceID = wire.Null[string]{}
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&txnOffsetCommitRequestSchema, version, src)
+failed:
+	return nil, d.Err(&txnOffsetCommitRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TxnOffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 3 && version <= 6:
-		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		i = e.CompactString(dst, i, m.TransactionalID)
+		i = e.CompactString(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 14) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 14)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutInt32(b[10:], m.GenerationID)
+		i += 14
+		i = e.CompactString(dst, i, m.MemberID)
+		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeTxnOffsetCommitRequestTopicV3(m.Topics, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if m.GenerationID != -1 {
+			e.Absent(i, "GenerationID")
+			goto failed
+		}
+		if m.MemberID != "" {
+			e.Absent(i, "MemberID")
+			goto failed
+		}
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" {
+			e.Absent(i, "GroupInstanceID")
+			goto failed
+		}
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		i = e.String(dst, i, m.TransactionalID)
+		i = e.String(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 10) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 10)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		i += 10
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeTxnOffsetCommitRequestTopicV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&txnOffsetCommitRequestSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&txnOffsetCommitRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -271,40 +349,85 @@ func (*TxnOffsetCommitResponse) APIKey() wire.APIKey { return 28 }
 func (*TxnOffsetCommitResponse) NewRequest() wire.Request { return NewTxnOffsetCommitRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
-func (m *TxnOffsetCommitResponse) Decode(d *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	r := impl.Begin(d)
+func (m *TxnOffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
+	d, i := impl.Begin(decoder), 0
+	var b []byte
+	var n int
 	switch {
 	case version >= 3 && version <= 6:
-		if i := m.decodeV3(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 2)
+		i = decodeTxnOffsetCommitResponseTopicV3(&m.Topics, n, d, src, i, version)
+		i = d.Tags(&m.UnknownTags, src, i)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.decodeV0(r, src, 0, version); i >= 0 {
+		if !impl.Has(src, i, 4) {
+			goto failed
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.Count(src, i, 6)
+		i = decodeTxnOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
+		impl.Clear(&m.UnknownTags)
+		if i >= 0 {
 			return src[i:], nil
 		}
 	}
-	return nil, r.Err(&txnOffsetCommitResponseSchema, version, src)
+failed:
+	return nil, d.Err(&txnOffsetCommitResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TxnOffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	var e impl.Encoder
+	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
 	switch {
 	case version >= 3 && version <= 6:
-		if i := m.encodeV3(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		i = encodeTxnOffsetCommitResponseTopicV3(m.Topics, e, dst, i, version)
+		i = e.Tags(dst, i, &m.UnknownTags)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	case version >= 0 && version <= 2:
-		if i := m.encodeV0(&e, dst[:cap(dst)], len(dst), version); i >= 0 {
+		if len(m.UnknownTags) != 0 {
+			e.Absent(i, "UnknownTags")
+			goto failed
+		}
+		if !impl.Has(dst, i, 4) {
+			goto failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.Count(dst, i, len(m.Topics))
+		i = encodeTxnOffsetCommitResponseTopicV0(m.Topics, e, dst, i, version)
+		if i >= 0 {
 			return dst[:i], nil
 		}
 	}
-	out, err := e.Grow(&txnOffsetCommitResponseSchema, version, dst, m.size(version))
+failed:
+	out, err := e.Grow(&txnOffsetCommitResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
 	if err != nil {
-		return dst, err
+		return dst[:start], err
 	}
 	return out, nil
 }
@@ -332,50 +455,6 @@ func (m *TxnOffsetCommitResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
 	impl.Clear(&m.UnknownTags)
-}
-
-// decodeV0 reads m at versions 0-2.
-func (m *TxnOffsetCommitRequest) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.String(&m.TransactionalID, src, i)
-	i = d.String(&m.GroupID, src, i)
-	if !impl.Has(src, i, 10) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 10)
-	m.ProducerID = impl.Int64(b[0:])
-	m.ProducerEpoch = impl.Int16(b[8:])
-	i += 10
-	n, i = impl.Count(src, i, 6)
-	i = decodeTxnOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
-	m.GenerationID = -1
-	m.MemberID = ""
-	m.GroupInstanceID = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV3 reads m at versions 3-6.
-func (m *TxnOffsetCommitRequest) decodeV3(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	i = d.CompactString(&m.TransactionalID, src, i)
-	i = d.CompactString(&m.GroupID, src, i)
-	if !impl.Has(src, i, 14) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 14)
-	m.ProducerID = impl.Int64(b[0:])
-	m.ProducerEpoch = impl.Int16(b[8:])
-	m.GenerationID = impl.Int32(b[10:])
-	i += 14
-	i = d.CompactString(&m.MemberID, src, i)
-	i = d.CompactNullString(&m.GroupInstanceID, src, i)
-	n, i = impl.CompactCount(src, i, 2)
-	i = decodeTxnOffsetCommitRequestTopicV3(&m.Topics, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
 }
 
 // decodeTxnOffsetCommitRequestTopicV0 reads count elements at versions 0-2.
@@ -562,56 +641,6 @@ func slowDecodeTxnOffsetCommitRequestPartitionV3(s []TxnOffsetCommitRequestParti
 		i = d.CompactNullString(&m.CommittedMetadata, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-2.
-func (m *TxnOffsetCommitRequest) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if m.GenerationID != -1 {
-		return e.Absent(i, "GenerationID")
-	}
-	if m.MemberID != "" {
-		return e.Absent(i, "MemberID")
-	}
-	if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" {
-		return e.Absent(i, "GroupInstanceID")
-	}
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	i = e.String(dst, i, m.TransactionalID)
-	i = e.String(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 10) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 10)
-	impl.PutInt64(b[0:], m.ProducerID)
-	impl.PutInt16(b[8:], m.ProducerEpoch)
-	i += 10
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeTxnOffsetCommitRequestTopicV0(m.Topics, e, dst, i, version)
-	return i
-}
-
-// encodeV3 writes m at versions 3-6.
-func (m *TxnOffsetCommitRequest) encodeV3(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	i = e.CompactString(dst, i, m.TransactionalID)
-	i = e.CompactString(dst, i, m.GroupID)
-	if !impl.Has(dst, i, 14) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 14)
-	impl.PutInt64(b[0:], m.ProducerID)
-	impl.PutInt16(b[8:], m.ProducerEpoch)
-	impl.PutInt32(b[10:], m.GenerationID)
-	i += 14
-	i = e.CompactString(dst, i, m.MemberID)
-	i = e.CompactNullString(dst, i, &m.GroupInstanceID)
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeTxnOffsetCommitRequestTopicV3(m.Topics, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 
@@ -860,38 +889,6 @@ func (m *TxnOffsetCommitRequestPartition) revive(k int) {
 	}
 }
 
-// decodeV0 reads m at versions 0-2.
-func (m *TxnOffsetCommitResponse) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.Count(src, i, 6)
-	i = decodeTxnOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
-	impl.Clear(&m.UnknownTags)
-	return i
-}
-
-// decodeV3 reads m at versions 3-6.
-func (m *TxnOffsetCommitResponse) decodeV3(d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	if !impl.Has(src, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(src, i, 4)
-	m.ThrottleTimeMs = impl.Int32(b[0:])
-	i += 4
-	n, i = impl.CompactCount(src, i, 2)
-	i = decodeTxnOffsetCommitResponseTopicV3(&m.Topics, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
 // decodeTxnOffsetCommitResponseTopicV0 reads count elements at versions 0-2.
 func decodeTxnOffsetCommitResponseTopicV0(p *[]TxnOffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*TxnOffsetCommitResponseTopic).retire, (*TxnOffsetCommitResponseTopic).revive) {
@@ -1025,38 +1022,6 @@ func slowDecodeTxnOffsetCommitResponsePartitionV3(s []TxnOffsetCommitResponsePar
 		i += 6
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-2.
-func (m *TxnOffsetCommitResponse) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if len(m.UnknownTags) != 0 {
-		return e.Absent(i, "UnknownTags")
-	}
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.Count(dst, i, len(m.Topics))
-	i = encodeTxnOffsetCommitResponseTopicV0(m.Topics, e, dst, i, version)
-	return i
-}
-
-// encodeV3 writes m at versions 3-6.
-func (m *TxnOffsetCommitResponse) encodeV3(e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	if !impl.Has(dst, i, 4) {
-		return impl.Failed
-	}
-	b = impl.Window(dst, i, 4)
-	impl.PutInt32(b[0:], m.ThrottleTimeMs)
-	i += 4
-	i = e.CompactCount(dst, i, len(m.Topics))
-	i = encodeTxnOffsetCommitResponseTopicV3(m.Topics, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }
 
