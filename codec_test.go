@@ -312,6 +312,9 @@ func TestJoinSyncCommitLeave(t *testing.T) {
 // allocatesNothing warms f, then counts several runs as one: a mean would be rounded down.
 func allocatesNothing(t *testing.T, name string, f func() error) {
 	t.Helper()
+	if testing.CoverMode() != "" {
+		t.Skip("coverage stops some inlining, and values then escape")
+	}
 	check(t, f())
 	batch := func() {
 		for range 3 {
