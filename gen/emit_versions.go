@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A struct has a decoder and an encoder for each of its variants: spans of versions that are
-// either all flexible or all not. Inside one, what still differs is a branch on the version.
+// A struct has separate code for its flexible versions and for the others. Inside each half, what
+// still differs is a branch on the version.
 
 // halves returns the struct's versions that are not flexible and those that are, if it has any.
 func halves(s *structure) []span { return s.versions.split(s.message.flexible) }

@@ -99,7 +99,7 @@ func (c *Checker) Bytes(t testing.TB, m wire.Message, version int16, src []byte)
 	return fresh
 }
 
-// exactCopy has no capacity to spare, so that -race notices a read past its end.
+// exactCopy has no capacity to spare, so that slicing past its end panics.
 func exactCopy(b []byte) []byte { return slices.Clip(append([]byte{}, b...)) }
 
 func checkLocated(t testing.TB, err error, size int) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -19,7 +20,7 @@ type recordRow struct {
 }
 
 // recordSink keeps the compiler from dropping the work that is timed.
-var recordSink int
+var recordSink int //nolint:unused // being written is its use
 
 // recordRows returns the record workloads, once every side has been seen to read what was written.
 func recordRows() ([]recordRow, error) {
@@ -98,7 +99,7 @@ func newRecordRow(name string, records []record.Record, codec record.Compression
 		got, describeErr := r.describe()
 		sum, readErr := r.read()
 		if describeErr != nil || readErr != nil || sum != wantSum || !slices.Equal(got, want) {
-			err = fmt.Errorf("%T does not read the records that were written (errors: %v, %v)", r, describeErr, readErr)
+			err = fmt.Errorf("%T does not read the records that were written (error: %w)", r, errors.Join(describeErr, readErr))
 		}
 		return func() { recordSink, _ = r.read() }
 	}

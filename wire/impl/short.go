@@ -6,7 +6,8 @@ import (
 
 // Ids and names are so short that the call costs more than the work, in copy and in ==. These do
 // the same in place, in words whose last one overlaps the one before, and never touch a byte
-// outside the n. They are cut into pieces for the sake of "Inlining" in the package comment.
+// outside the n. They are cut into pieces for the sake of "Inlining" in the package comment, and
+// no piece serves twice in one chain, which the compiler would take for recursion.
 
 // A comparer reports whether the n bytes at a and b are the same. Each ends in constants, though
 // it could return its condition: only then does the compiler turn the results into plain jumps.

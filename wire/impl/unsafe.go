@@ -10,7 +10,7 @@ import (
 // This is the only use of unsafe in the module. It gives what Go has no safe way to say: a string
 // that shares memory with bytes, the size of a type, the private state of a wire.Decoder, and
 // access to bytes whose bounds have been checked once, in a way that the compiler cannot follow.
-// Tests with -race check each such access again.
+// A test runs every message against pages that fault, on both sides of its buffer.
 
 // An addr points at a byte of a buffer or a string. It must never point past the last one.
 type addr struct{ p unsafe.Pointer }
