@@ -119,7 +119,7 @@ func TestLimitEndlessNewStrings(t *testing.T) {
 		}
 		src, err := groups.AppendTo(nil, 2)
 		decode := func() { _, err = groups.Decode(&d, src, 2) }
-		for range 18 {
+		for range 20 {
 			decode()
 		}
 		if n := testing.AllocsPerRun(1, decode); n != 0 || err != nil {

@@ -16,6 +16,10 @@ func decodeOr[T any](d *Decoder, p *T, src []byte, i int, common func(*Decoder, 
 // String reads a string with an int16 length.
 func (d *Decoder) String(p *string, src []byte, i int) int {
 	n, i := int16Len(src, i)
+	if d.unsafeStrings && n > 0 && n <= len(src)-i {
+		*p = addrOf(src).plus(i).text(n)
+		return i + n
+	}
 	return d.text(p, src, i, n)
 }
 
@@ -56,17 +60,21 @@ func (d *Decoder) compactString(p *string, src []byte, i int) int {
 }
 
 func (d *Decoder) anyCompactString(p *string, src []byte, i int) int {
-	n, i := compactLen(src, i)
-	if n > 0 && n <= maxStringLen && !d.unsafeStrings && Has(src, i, n) {
-		return d.keep(p, src, i, n)
+	if !d.unsafeStrings && uint(i) < uint(len(src)) {
+		if n := int(int8(src[i])) - 1; n > 0 && n < len(src)-i {
+			return d.keep(p, src, i+1, n)
+		}
 	}
+	n, i := compactLen(src, i)
 	return d.text(p, src, i, n)
 }
 
 // NullString reads a nullable string with an int16 length.
 func (d *Decoder) NullString(p *wire.Null[string], src []byte, i int) int {
 	n, i := int16Len(src, i)
-	p.Valid = n >= 0
+	if p.Valid = n >= 0; n <= 0 && p.V == "" {
+		return i
+	}
 	return d.text(&p.V, src, i, max(n, 0))
 }
 

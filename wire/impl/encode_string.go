@@ -12,6 +12,12 @@ func encodeOr[T any](e *Encoder, dst []byte, i int, v T, common func([]byte, int
 
 // String writes a string with an int16 length.
 func (e *Encoder) String(dst []byte, i int, s string) int {
+	if uint(len(s)-1) < MaxShortLen && Has(dst, i, len(s)+2) {
+		a := addrOf(dst).plus(i)
+		PutInt16(a.window(2), int16(len(s)))
+		move(a.plus(2), addrOfString(s), len(s))
+		return i + 2 + len(s)
+	}
 	if len(s) > maxStringLen {
 		return e.refuse(longString, i, int64(len(s)))
 	}
@@ -39,12 +45,12 @@ func (e *Encoder) anyCompactString(dst []byte, i int, s string) int {
 // NullString writes a nullable string with an int16 length.
 func (e *Encoder) NullString(dst []byte, i int, s *wire.Null[string]) int {
 	switch {
-	case s.Valid:
-		return e.String(dst, i, s.V)
-	case s.V != "":
+	case s.V == "":
+		return putInt16Len(dst, i, NullLen(0, s.Valid))
+	case !s.Valid:
 		return e.NotValid(i)
 	}
-	return putInt16Len(dst, i, -1)
+	return e.String(dst, i, s.V)
 }
 
 // CompactNullString writes a nullable string with a compact length.

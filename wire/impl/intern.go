@@ -14,10 +14,11 @@ const (
 	minEntries    = 16
 	slotsPerEntry = 2
 
-	// A table that has overflowed is probably fed strings that never come again. After this many
-	// misses in a row, it looks at only one string in so many, and the others are just copied. Should
+	// A table that has overflowed is probably fed strings that never come again. After a row of
+	// misses, it looks at only one string in sampleStride, and the others are just copied. Should
 	// they repeat after all, it meets one again within as many turns, and then learns the rest.
-	sampleMisses = 16
+	missesBeforeSampling = 8
+	sampleStride         = 16
 
 	// A string that is kept pins its whole chunk, so chunks are small. They start smaller still,
 	// as a Decoder that serves one call may need no more.
@@ -34,7 +35,7 @@ func (d *Decoder) keep(p *string, src []byte, i, n int) int {
 	if d.state.Last != &t.Entries[len(t.Entries)-1] {
 		t.Misses = 0 // a string has been found since the newest was taken in
 	}
-	if t.Misses++; t.Overflowed && t.Misses > sampleMisses && t.Misses%sampleMisses != 0 {
+	if t.Misses++; t.Overflowed && t.Misses > missesBeforeSampling && t.Misses%sampleStride != 0 {
 		t.Bytes += n // the entries around it pin it in their chunk
 		return d.copyText(p, src, i, n)
 	}
