@@ -20,8 +20,14 @@ func skimDecode(s *structure, in span, rest string) code {
 		return function(fmt.Sprintf("%s%s reads elements for as long as they are plain, %s.", verb, name, how),
 			fmt.Sprintf("%s%s(s []%s, %ssrc []byte, i int) (count, next int)", verb, name, s.goName, params), loop+line("return k, i"))
 	}
-	choose := line("var k int") + ifThen("d.Views()", line("k, i = view%s(s, src, i)\n} else {\nk, i = recall%[1]s(s, d, src, i)", name))
-	return arrayDecoder(s, in, choose+skimThen(call)) +
+	// One string that was not expected, such as the leader's id among the members', must not slow
+	// down the rest. So skimming starts again, after ever longer stretches.
+	turns := line("for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {") +
+		ifThen("d.Views()", line("k, i = view%s(s, src, i)\n} else {\nk, i = recall%[1]s(s, d, src, i)", name)) +
+		ifThen("k == len(s)", line("return i")) +
+		ifThen("k+stretch >= len(s)", line("return %s", call)) +
+		line("i = %s(s[k:k+stretch], d, src, i, version)\n}", rest)
+	return arrayDecoder(s, in, turns) +
 		skimmer("view", "with views for strings", "", loop) +
 		skimmer("recall", "with the strings that d expects", "d *impl.Decoder, ",
 			skimLoop("d.Cursor(src, i)", "d.Position(src, done)", 0, recalls.element()))

@@ -595,16 +595,20 @@ func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupp
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewAPIVersionsResponseSupportedFeatureKeyV3(s, src, i)
-	} else {
-		k, i = recallAPIVersionsResponseSupportedFeatureKeyV3(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewAPIVersionsResponseSupportedFeatureKeyV3(s, src, i)
+		} else {
+			k, i = recallAPIVersionsResponseSupportedFeatureKeyV3(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s[k:], d, src, i, version)
+		}
+		i = slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s[k:], d, src, i, version)
 }
 
 // viewAPIVersionsResponseSupportedFeatureKeyV3 reads elements for as long as they are plain,
@@ -695,16 +699,20 @@ func decodeAPIVersionsResponseFinalizedFeatureKeyV3(p *[]APIVersionsResponseFina
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewAPIVersionsResponseFinalizedFeatureKeyV3(s, src, i)
-	} else {
-		k, i = recallAPIVersionsResponseFinalizedFeatureKeyV3(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewAPIVersionsResponseFinalizedFeatureKeyV3(s, src, i)
+		} else {
+			k, i = recallAPIVersionsResponseFinalizedFeatureKeyV3(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s[k:], d, src, i, version)
+		}
+		i = slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s[k:], d, src, i, version)
 }
 
 // viewAPIVersionsResponseFinalizedFeatureKeyV3 reads elements for as long as they are plain,

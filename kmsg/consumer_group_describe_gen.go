@@ -519,16 +519,20 @@ func decodeConsumerGroupDescribeResponseTopicPartitionsV0(p *[]ConsumerGroupDesc
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewConsumerGroupDescribeResponseTopicPartitionsV0(s, src, i)
-	} else {
-		k, i = recallConsumerGroupDescribeResponseTopicPartitionsV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewConsumerGroupDescribeResponseTopicPartitionsV0(s, src, i)
+		} else {
+			k, i = recallConsumerGroupDescribeResponseTopicPartitionsV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s[k:], d, src, i, version)
 }
 
 // viewConsumerGroupDescribeResponseTopicPartitionsV0 reads elements for as long as they are

@@ -126,16 +126,20 @@ func decodeConsumerProtocolAssignmentTopicPartitionV0(p *[]ConsumerProtocolAssig
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewConsumerProtocolAssignmentTopicPartitionV0(s, src, i)
-	} else {
-		k, i = recallConsumerProtocolAssignmentTopicPartitionV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewConsumerProtocolAssignmentTopicPartitionV0(s, src, i)
+		} else {
+			k, i = recallConsumerProtocolAssignmentTopicPartitionV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s[k:], d, src, i, version)
 }
 
 // viewConsumerProtocolAssignmentTopicPartitionV0 reads elements for as long as they are plain,

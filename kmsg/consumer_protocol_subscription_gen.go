@@ -190,16 +190,20 @@ func decodeConsumerProtocolSubscriptionTopicPartitionV1(p *[]ConsumerProtocolSub
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewConsumerProtocolSubscriptionTopicPartitionV1(s, src, i)
-	} else {
-		k, i = recallConsumerProtocolSubscriptionTopicPartitionV1(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewConsumerProtocolSubscriptionTopicPartitionV1(s, src, i)
+		} else {
+			k, i = recallConsumerProtocolSubscriptionTopicPartitionV1(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s[k:], d, src, i, version)
+		}
+		i = slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s[k:], d, src, i, version)
 }
 
 // viewConsumerProtocolSubscriptionTopicPartitionV1 reads elements for as long as they are

@@ -306,16 +306,20 @@ func decodeDeleteGroupsResponseDeletableGroupResultV0(p *[]DeleteGroupsResponseD
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewDeleteGroupsResponseDeletableGroupResultV0(s, src, i)
-	} else {
-		k, i = recallDeleteGroupsResponseDeletableGroupResultV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewDeleteGroupsResponseDeletableGroupResultV0(s, src, i)
+		} else {
+			k, i = recallDeleteGroupsResponseDeletableGroupResultV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeDeleteGroupsResponseDeletableGroupResultV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeDeleteGroupsResponseDeletableGroupResultV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeDeleteGroupsResponseDeletableGroupResultV0(s[k:], d, src, i, version)
 }
 
 // viewDeleteGroupsResponseDeletableGroupResultV0 reads elements for as long as they are plain,
@@ -404,16 +408,20 @@ func decodeDeleteGroupsResponseDeletableGroupResultV2(p *[]DeleteGroupsResponseD
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewDeleteGroupsResponseDeletableGroupResultV2(s, src, i)
-	} else {
-		k, i = recallDeleteGroupsResponseDeletableGroupResultV2(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewDeleteGroupsResponseDeletableGroupResultV2(s, src, i)
+		} else {
+			k, i = recallDeleteGroupsResponseDeletableGroupResultV2(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s[k:], d, src, i, version)
+		}
+		i = slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s[k:], d, src, i, version)
 }
 
 // viewDeleteGroupsResponseDeletableGroupResultV2 reads elements for as long as they are plain,
@@ -488,16 +496,20 @@ func decodeDeleteGroupsResponseDeletableGroupResultV3(p *[]DeleteGroupsResponseD
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewDeleteGroupsResponseDeletableGroupResultV3(s, src, i)
-	} else {
-		k, i = recallDeleteGroupsResponseDeletableGroupResultV3(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewDeleteGroupsResponseDeletableGroupResultV3(s, src, i)
+		} else {
+			k, i = recallDeleteGroupsResponseDeletableGroupResultV3(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s[k:], d, src, i, version)
+		}
+		i = slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s[k:], d, src, i, version)
 }
 
 // viewDeleteGroupsResponseDeletableGroupResultV3 reads elements for as long as they are plain,

@@ -503,16 +503,20 @@ func decodeDescribeGroupsResponseDescribedGroupMemberV0(p *[]DescribeGroupsRespo
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewDescribeGroupsResponseDescribedGroupMemberV0(s, src, i)
-	} else {
-		k, i = recallDescribeGroupsResponseDescribedGroupMemberV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewDescribeGroupsResponseDescribedGroupMemberV0(s, src, i)
+		} else {
+			k, i = recallDescribeGroupsResponseDescribedGroupMemberV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:], d, src, i, version)
 }
 
 // viewDescribeGroupsResponseDescribedGroupMemberV0 reads elements for as long as they are
@@ -635,16 +639,20 @@ func decodeDescribeGroupsResponseDescribedGroupMemberV4(p *[]DescribeGroupsRespo
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewDescribeGroupsResponseDescribedGroupMemberV4(s, src, i)
-	} else {
-		k, i = recallDescribeGroupsResponseDescribedGroupMemberV4(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewDescribeGroupsResponseDescribedGroupMemberV4(s, src, i)
+		} else {
+			k, i = recallDescribeGroupsResponseDescribedGroupMemberV4(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s[k:], d, src, i, version)
 }
 
 // viewDescribeGroupsResponseDescribedGroupMemberV4 reads elements for as long as they are
@@ -814,16 +822,20 @@ func decodeDescribeGroupsResponseDescribedGroupMemberV5(p *[]DescribeGroupsRespo
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewDescribeGroupsResponseDescribedGroupMemberV5(s, src, i)
-	} else {
-		k, i = recallDescribeGroupsResponseDescribedGroupMemberV5(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewDescribeGroupsResponseDescribedGroupMemberV5(s, src, i)
+		} else {
+			k, i = recallDescribeGroupsResponseDescribedGroupMemberV5(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeDescribeGroupsResponseDescribedGroupMemberV5(s[k:], d, src, i, version)
+		}
+		i = slowDecodeDescribeGroupsResponseDescribedGroupMemberV5(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeDescribeGroupsResponseDescribedGroupMemberV5(s[k:], d, src, i, version)
 }
 
 // viewDescribeGroupsResponseDescribedGroupMemberV5 reads elements for as long as they are

@@ -1327,16 +1327,20 @@ func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count i
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewFetchRequestForgottenTopicV7(s, src, i)
-	} else {
-		k, i = recallFetchRequestForgottenTopicV7(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewFetchRequestForgottenTopicV7(s, src, i)
+		} else {
+			k, i = recallFetchRequestForgottenTopicV7(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeFetchRequestForgottenTopicV7(s[k:], d, src, i, version)
+		}
+		i = slowDecodeFetchRequestForgottenTopicV7(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestForgottenTopicV7(s[k:], d, src, i, version)
 }
 
 // viewFetchRequestForgottenTopicV7 reads elements for as long as they are plain, with views
@@ -1427,16 +1431,20 @@ func decodeFetchRequestForgottenTopicV12(p *[]FetchRequestForgottenTopic, count 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewFetchRequestForgottenTopicV12(s, src, i)
-	} else {
-		k, i = recallFetchRequestForgottenTopicV12(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewFetchRequestForgottenTopicV12(s, src, i)
+		} else {
+			k, i = recallFetchRequestForgottenTopicV12(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeFetchRequestForgottenTopicV12(s[k:], d, src, i, version)
+		}
+		i = slowDecodeFetchRequestForgottenTopicV12(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestForgottenTopicV12(s[k:], d, src, i, version)
 }
 
 // viewFetchRequestForgottenTopicV12 reads elements for as long as they are plain, with views
@@ -2779,16 +2787,20 @@ func decodeFetchResponseNodeEndpointV16(p *[]FetchResponseNodeEndpoint, count in
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewFetchResponseNodeEndpointV16(s, src, i)
-	} else {
-		k, i = recallFetchResponseNodeEndpointV16(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewFetchResponseNodeEndpointV16(s, src, i)
+		} else {
+			k, i = recallFetchResponseNodeEndpointV16(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeFetchResponseNodeEndpointV16(s[k:], d, src, i, version)
+		}
+		i = slowDecodeFetchResponseNodeEndpointV16(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchResponseNodeEndpointV16(s[k:], d, src, i, version)
 }
 
 // viewFetchResponseNodeEndpointV16 reads elements for as long as they are plain, with views

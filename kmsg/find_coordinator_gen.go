@@ -564,16 +564,20 @@ func decodeFindCoordinatorResponseCoordinatorV4(p *[]FindCoordinatorResponseCoor
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewFindCoordinatorResponseCoordinatorV4(s, src, i)
-	} else {
-		k, i = recallFindCoordinatorResponseCoordinatorV4(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewFindCoordinatorResponseCoordinatorV4(s, src, i)
+		} else {
+			k, i = recallFindCoordinatorResponseCoordinatorV4(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeFindCoordinatorResponseCoordinatorV4(s[k:], d, src, i, version)
+		}
+		i = slowDecodeFindCoordinatorResponseCoordinatorV4(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFindCoordinatorResponseCoordinatorV4(s[k:], d, src, i, version)
 }
 
 // viewFindCoordinatorResponseCoordinatorV4 reads elements for as long as they are plain, with

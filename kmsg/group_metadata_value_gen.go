@@ -276,16 +276,20 @@ func decodeGroupMetadataValueMemberMetadataV0(p *[]GroupMetadataValueMemberMetad
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewGroupMetadataValueMemberMetadataV0(s, src, i)
-	} else {
-		k, i = recallGroupMetadataValueMemberMetadataV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewGroupMetadataValueMemberMetadataV0(s, src, i)
+		} else {
+			k, i = recallGroupMetadataValueMemberMetadataV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeGroupMetadataValueMemberMetadataV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
 }
 
 // viewGroupMetadataValueMemberMetadataV0 reads elements for as long as they are plain, with
@@ -412,16 +416,20 @@ func decodeGroupMetadataValueMemberMetadataV1(p *[]GroupMetadataValueMemberMetad
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewGroupMetadataValueMemberMetadataV1(s, src, i)
-	} else {
-		k, i = recallGroupMetadataValueMemberMetadataV1(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewGroupMetadataValueMemberMetadataV1(s, src, i)
+		} else {
+			k, i = recallGroupMetadataValueMemberMetadataV1(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeGroupMetadataValueMemberMetadataV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
 }
 
 // viewGroupMetadataValueMemberMetadataV1 reads elements for as long as they are plain, with
@@ -548,16 +556,20 @@ func decodeGroupMetadataValueMemberMetadataV3(p *[]GroupMetadataValueMemberMetad
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewGroupMetadataValueMemberMetadataV3(s, src, i)
-	} else {
-		k, i = recallGroupMetadataValueMemberMetadataV3(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewGroupMetadataValueMemberMetadataV3(s, src, i)
+		} else {
+			k, i = recallGroupMetadataValueMemberMetadataV3(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeGroupMetadataValueMemberMetadataV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeGroupMetadataValueMemberMetadataV0(s[k:], d, src, i, version)
 }
 
 // viewGroupMetadataValueMemberMetadataV3 reads elements for as long as they are plain, with
@@ -748,16 +760,20 @@ func decodeGroupMetadataValueMemberMetadataV4(p *[]GroupMetadataValueMemberMetad
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewGroupMetadataValueMemberMetadataV4(s, src, i)
-	} else {
-		k, i = recallGroupMetadataValueMemberMetadataV4(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewGroupMetadataValueMemberMetadataV4(s, src, i)
+		} else {
+			k, i = recallGroupMetadataValueMemberMetadataV4(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeGroupMetadataValueMemberMetadataV4(s[k:], d, src, i, version)
+		}
+		i = slowDecodeGroupMetadataValueMemberMetadataV4(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeGroupMetadataValueMemberMetadataV4(s[k:], d, src, i, version)
 }
 
 // viewGroupMetadataValueMemberMetadataV4 reads elements for as long as they are plain, with

@@ -564,16 +564,20 @@ func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewJoinGroupRequestProtocolV0(s, src, i)
-	} else {
-		k, i = recallJoinGroupRequestProtocolV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewJoinGroupRequestProtocolV0(s, src, i)
+		} else {
+			k, i = recallJoinGroupRequestProtocolV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeJoinGroupRequestProtocolV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeJoinGroupRequestProtocolV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeJoinGroupRequestProtocolV0(s[k:], d, src, i, version)
 }
 
 // viewJoinGroupRequestProtocolV0 reads elements for as long as they are plain, with views for
@@ -659,16 +663,20 @@ func decodeJoinGroupRequestProtocolV6(p *[]JoinGroupRequestProtocol, count int, 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewJoinGroupRequestProtocolV6(s, src, i)
-	} else {
-		k, i = recallJoinGroupRequestProtocolV6(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewJoinGroupRequestProtocolV6(s, src, i)
+		} else {
+			k, i = recallJoinGroupRequestProtocolV6(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeJoinGroupRequestProtocolV6(s[k:], d, src, i, version)
+		}
+		i = slowDecodeJoinGroupRequestProtocolV6(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeJoinGroupRequestProtocolV6(s[k:], d, src, i, version)
 }
 
 // viewJoinGroupRequestProtocolV6 reads elements for as long as they are plain, with views for
@@ -891,16 +899,20 @@ func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewJoinGroupResponseMemberV0(s, src, i)
-	} else {
-		k, i = recallJoinGroupResponseMemberV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewJoinGroupResponseMemberV0(s, src, i)
+		} else {
+			k, i = recallJoinGroupResponseMemberV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeJoinGroupResponseMemberV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeJoinGroupResponseMemberV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeJoinGroupResponseMemberV0(s[k:], d, src, i, version)
 }
 
 // viewJoinGroupResponseMemberV0 reads elements for as long as they are plain, with views for
@@ -975,16 +987,20 @@ func decodeJoinGroupResponseMemberV5(p *[]JoinGroupResponseMember, count int, d 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewJoinGroupResponseMemberV5(s, src, i)
-	} else {
-		k, i = recallJoinGroupResponseMemberV5(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewJoinGroupResponseMemberV5(s, src, i)
+		} else {
+			k, i = recallJoinGroupResponseMemberV5(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeJoinGroupResponseMemberV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeJoinGroupResponseMemberV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeJoinGroupResponseMemberV0(s[k:], d, src, i, version)
 }
 
 // viewJoinGroupResponseMemberV5 reads elements for as long as they are plain, with views for
@@ -1103,16 +1119,20 @@ func decodeJoinGroupResponseMemberV6(p *[]JoinGroupResponseMember, count int, d 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewJoinGroupResponseMemberV6(s, src, i)
-	} else {
-		k, i = recallJoinGroupResponseMemberV6(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewJoinGroupResponseMemberV6(s, src, i)
+		} else {
+			k, i = recallJoinGroupResponseMemberV6(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeJoinGroupResponseMemberV6(s[k:], d, src, i, version)
+		}
+		i = slowDecodeJoinGroupResponseMemberV6(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeJoinGroupResponseMemberV6(s[k:], d, src, i, version)
 }
 
 // viewJoinGroupResponseMemberV6 reads elements for as long as they are plain, with views for

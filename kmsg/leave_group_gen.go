@@ -386,16 +386,20 @@ func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentit
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewLeaveGroupRequestMemberIdentityV3(s, src, i)
-	} else {
-		k, i = recallLeaveGroupRequestMemberIdentityV3(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewLeaveGroupRequestMemberIdentityV3(s, src, i)
+		} else {
+			k, i = recallLeaveGroupRequestMemberIdentityV3(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeLeaveGroupRequestMemberIdentityV3(s[k:], d, src, i, version)
+		}
+		i = slowDecodeLeaveGroupRequestMemberIdentityV3(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeLeaveGroupRequestMemberIdentityV3(s[k:], d, src, i, version)
 }
 
 // viewLeaveGroupRequestMemberIdentityV3 reads elements for as long as they are plain, with
@@ -494,16 +498,20 @@ func decodeLeaveGroupRequestMemberIdentityV4(p *[]LeaveGroupRequestMemberIdentit
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewLeaveGroupRequestMemberIdentityV4(s, src, i)
-	} else {
-		k, i = recallLeaveGroupRequestMemberIdentityV4(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewLeaveGroupRequestMemberIdentityV4(s, src, i)
+		} else {
+			k, i = recallLeaveGroupRequestMemberIdentityV4(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:], d, src, i, version)
+		}
+		i = slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:], d, src, i, version)
 }
 
 // viewLeaveGroupRequestMemberIdentityV4 reads elements for as long as they are plain, with
@@ -604,16 +612,20 @@ func decodeLeaveGroupRequestMemberIdentityV5(p *[]LeaveGroupRequestMemberIdentit
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewLeaveGroupRequestMemberIdentityV5(s, src, i)
-	} else {
-		k, i = recallLeaveGroupRequestMemberIdentityV5(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewLeaveGroupRequestMemberIdentityV5(s, src, i)
+		} else {
+			k, i = recallLeaveGroupRequestMemberIdentityV5(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:], d, src, i, version)
+		}
+		i = slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:], d, src, i, version)
 }
 
 // viewLeaveGroupRequestMemberIdentityV5 reads elements for as long as they are plain, with
@@ -915,16 +927,20 @@ func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberRespo
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewLeaveGroupResponseMemberResponseV3(s, src, i)
-	} else {
-		k, i = recallLeaveGroupResponseMemberResponseV3(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewLeaveGroupResponseMemberResponseV3(s, src, i)
+		} else {
+			k, i = recallLeaveGroupResponseMemberResponseV3(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeLeaveGroupResponseMemberResponseV3(s[k:], d, src, i, version)
+		}
+		i = slowDecodeLeaveGroupResponseMemberResponseV3(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeLeaveGroupResponseMemberResponseV3(s[k:], d, src, i, version)
 }
 
 // viewLeaveGroupResponseMemberResponseV3 reads elements for as long as they are plain, with
@@ -1041,16 +1057,20 @@ func decodeLeaveGroupResponseMemberResponseV4(p *[]LeaveGroupResponseMemberRespo
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewLeaveGroupResponseMemberResponseV4(s, src, i)
-	} else {
-		k, i = recallLeaveGroupResponseMemberResponseV4(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewLeaveGroupResponseMemberResponseV4(s, src, i)
+		} else {
+			k, i = recallLeaveGroupResponseMemberResponseV4(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeLeaveGroupResponseMemberResponseV4(s[k:], d, src, i, version)
+		}
+		i = slowDecodeLeaveGroupResponseMemberResponseV4(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeLeaveGroupResponseMemberResponseV4(s[k:], d, src, i, version)
 }
 
 // viewLeaveGroupResponseMemberResponseV4 reads elements for as long as they are plain, with

@@ -384,16 +384,20 @@ func decodeListGroupsResponseListedGroupV0(p *[]ListGroupsResponseListedGroup, c
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewListGroupsResponseListedGroupV0(s, src, i)
-	} else {
-		k, i = recallListGroupsResponseListedGroupV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewListGroupsResponseListedGroupV0(s, src, i)
+		} else {
+			k, i = recallListGroupsResponseListedGroupV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeListGroupsResponseListedGroupV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeListGroupsResponseListedGroupV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeListGroupsResponseListedGroupV0(s[k:], d, src, i, version)
 }
 
 // viewListGroupsResponseListedGroupV0 reads elements for as long as they are plain, with views
@@ -485,16 +489,20 @@ func decodeListGroupsResponseListedGroupV3(p *[]ListGroupsResponseListedGroup, c
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewListGroupsResponseListedGroupV3(s, src, i)
-	} else {
-		k, i = recallListGroupsResponseListedGroupV3(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewListGroupsResponseListedGroupV3(s, src, i)
+		} else {
+			k, i = recallListGroupsResponseListedGroupV3(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
+		}
+		i = slowDecodeListGroupsResponseListedGroupV3(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
 }
 
 // viewListGroupsResponseListedGroupV3 reads elements for as long as they are plain, with views
@@ -579,16 +587,20 @@ func decodeListGroupsResponseListedGroupV4(p *[]ListGroupsResponseListedGroup, c
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewListGroupsResponseListedGroupV4(s, src, i)
-	} else {
-		k, i = recallListGroupsResponseListedGroupV4(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewListGroupsResponseListedGroupV4(s, src, i)
+		} else {
+			k, i = recallListGroupsResponseListedGroupV4(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
+		}
+		i = slowDecodeListGroupsResponseListedGroupV3(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
 }
 
 // viewListGroupsResponseListedGroupV4 reads elements for as long as they are plain, with views
@@ -681,16 +693,20 @@ func decodeListGroupsResponseListedGroupV5(p *[]ListGroupsResponseListedGroup, c
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewListGroupsResponseListedGroupV5(s, src, i)
-	} else {
-		k, i = recallListGroupsResponseListedGroupV5(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewListGroupsResponseListedGroupV5(s, src, i)
+		} else {
+			k, i = recallListGroupsResponseListedGroupV5(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
+		}
+		i = slowDecodeListGroupsResponseListedGroupV3(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeListGroupsResponseListedGroupV3(s[k:], d, src, i, version)
 }
 
 // viewListGroupsResponseListedGroupV5 reads elements for as long as they are plain, with views

@@ -697,16 +697,20 @@ func decodeMetadataRequestTopicV0(p *[]MetadataRequestTopic, count int, d *impl.
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewMetadataRequestTopicV0(s, src, i)
-	} else {
-		k, i = recallMetadataRequestTopicV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewMetadataRequestTopicV0(s, src, i)
+		} else {
+			k, i = recallMetadataRequestTopicV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeMetadataRequestTopicV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeMetadataRequestTopicV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataRequestTopicV0(s[k:], d, src, i, version)
 }
 
 // viewMetadataRequestTopicV0 reads elements for as long as they are plain, with views for
@@ -781,16 +785,20 @@ func decodeMetadataRequestTopicV9(p *[]MetadataRequestTopic, count int, d *impl.
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewMetadataRequestTopicV9(s, src, i)
-	} else {
-		k, i = recallMetadataRequestTopicV9(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewMetadataRequestTopicV9(s, src, i)
+		} else {
+			k, i = recallMetadataRequestTopicV9(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeMetadataRequestTopicV9(s[k:], d, src, i, version)
+		}
+		i = slowDecodeMetadataRequestTopicV9(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataRequestTopicV9(s[k:], d, src, i, version)
 }
 
 // viewMetadataRequestTopicV9 reads elements for as long as they are plain, with views for
@@ -1077,16 +1085,20 @@ func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *i
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewMetadataResponseBrokerV0(s, src, i)
-	} else {
-		k, i = recallMetadataResponseBrokerV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewMetadataResponseBrokerV0(s, src, i)
+		} else {
+			k, i = recallMetadataResponseBrokerV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeMetadataResponseBrokerV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeMetadataResponseBrokerV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataResponseBrokerV0(s[k:], d, src, i, version)
 }
 
 // viewMetadataResponseBrokerV0 reads elements for as long as they are plain, with views for
@@ -1159,16 +1171,20 @@ func decodeMetadataResponseBrokerV1(p *[]MetadataResponseBroker, count int, d *i
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewMetadataResponseBrokerV1(s, src, i)
-	} else {
-		k, i = recallMetadataResponseBrokerV1(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewMetadataResponseBrokerV1(s, src, i)
+		} else {
+			k, i = recallMetadataResponseBrokerV1(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeMetadataResponseBrokerV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeMetadataResponseBrokerV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataResponseBrokerV0(s[k:], d, src, i, version)
 }
 
 // viewMetadataResponseBrokerV1 reads elements for as long as they are plain, with views for
@@ -1287,16 +1303,20 @@ func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *i
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewMetadataResponseBrokerV9(s, src, i)
-	} else {
-		k, i = recallMetadataResponseBrokerV9(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewMetadataResponseBrokerV9(s, src, i)
+		} else {
+			k, i = recallMetadataResponseBrokerV9(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeMetadataResponseBrokerV9(s[k:], d, src, i, version)
+		}
+		i = slowDecodeMetadataResponseBrokerV9(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataResponseBrokerV9(s[k:], d, src, i, version)
 }
 
 // viewMetadataResponseBrokerV9 reads elements for as long as they are plain, with views for

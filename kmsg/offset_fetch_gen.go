@@ -693,16 +693,20 @@ func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewOffsetFetchRequestTopicV0(s, src, i)
-	} else {
-		k, i = recallOffsetFetchRequestTopicV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewOffsetFetchRequestTopicV0(s, src, i)
+		} else {
+			k, i = recallOffsetFetchRequestTopicV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeOffsetFetchRequestTopicV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeOffsetFetchRequestTopicV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchRequestTopicV0(s[k:], d, src, i, version)
 }
 
 // viewOffsetFetchRequestTopicV0 reads elements for as long as they are plain, with views for
@@ -790,16 +794,20 @@ func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewOffsetFetchRequestTopicV6(s, src, i)
-	} else {
-		k, i = recallOffsetFetchRequestTopicV6(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewOffsetFetchRequestTopicV6(s, src, i)
+		} else {
+			k, i = recallOffsetFetchRequestTopicV6(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeOffsetFetchRequestTopicV6(s[k:], d, src, i, version)
+		}
+		i = slowDecodeOffsetFetchRequestTopicV6(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchRequestTopicV6(s[k:], d, src, i, version)
 }
 
 // viewOffsetFetchRequestTopicV6 reads elements for as long as they are plain, with views for
@@ -891,16 +899,20 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewOffsetFetchRequestGroupV8(s, src, i)
-	} else {
-		k, i = recallOffsetFetchRequestGroupV8(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewOffsetFetchRequestGroupV8(s, src, i)
+		} else {
+			k, i = recallOffsetFetchRequestGroupV8(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeOffsetFetchRequestGroupV8(s[k:], d, src, i, version)
+		}
+		i = slowDecodeOffsetFetchRequestGroupV8(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchRequestGroupV8(s[k:], d, src, i, version)
 }
 
 // viewOffsetFetchRequestGroupV8 reads elements for as long as they are plain, with views for
@@ -979,16 +991,20 @@ func decodeOffsetFetchRequestGroupV9(p *[]OffsetFetchRequestGroup, count int, d 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewOffsetFetchRequestGroupV9(s, src, i)
-	} else {
-		k, i = recallOffsetFetchRequestGroupV9(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewOffsetFetchRequestGroupV9(s, src, i)
+		} else {
+			k, i = recallOffsetFetchRequestGroupV9(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeOffsetFetchRequestGroupV8(s[k:], d, src, i, version)
+		}
+		i = slowDecodeOffsetFetchRequestGroupV8(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchRequestGroupV8(s[k:], d, src, i, version)
 }
 
 // viewOffsetFetchRequestGroupV9 reads elements for as long as they are plain, with views for
@@ -1126,16 +1142,20 @@ func decodeOffsetFetchRequestTopicsV8(p *[]OffsetFetchRequestTopics, count int, 
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewOffsetFetchRequestTopicsV8(s, src, i)
-	} else {
-		k, i = recallOffsetFetchRequestTopicsV8(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewOffsetFetchRequestTopicsV8(s, src, i)
+		} else {
+			k, i = recallOffsetFetchRequestTopicsV8(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeOffsetFetchRequestTopicsV8(s[k:], d, src, i, version)
+		}
+		i = slowDecodeOffsetFetchRequestTopicsV8(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchRequestTopicsV8(s[k:], d, src, i, version)
 }
 
 // viewOffsetFetchRequestTopicsV8 reads elements for as long as they are plain, with views for

@@ -1187,16 +1187,20 @@ func decodeProduceResponseNodeEndpointV10(p *[]ProduceResponseNodeEndpoint, coun
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewProduceResponseNodeEndpointV10(s, src, i)
-	} else {
-		k, i = recallProduceResponseNodeEndpointV10(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewProduceResponseNodeEndpointV10(s, src, i)
+		} else {
+			k, i = recallProduceResponseNodeEndpointV10(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeProduceResponseNodeEndpointV10(s[k:], d, src, i, version)
+		}
+		i = slowDecodeProduceResponseNodeEndpointV10(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeProduceResponseNodeEndpointV10(s[k:], d, src, i, version)
 }
 
 // viewProduceResponseNodeEndpointV10 reads elements for as long as they are plain, with views

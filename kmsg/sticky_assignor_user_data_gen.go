@@ -145,16 +145,20 @@ func decodeStickyAssignorUserDataTopicPartitionV0(p *[]StickyAssignorUserDataTop
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewStickyAssignorUserDataTopicPartitionV0(s, src, i)
-	} else {
-		k, i = recallStickyAssignorUserDataTopicPartitionV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewStickyAssignorUserDataTopicPartitionV0(s, src, i)
+		} else {
+			k, i = recallStickyAssignorUserDataTopicPartitionV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeStickyAssignorUserDataTopicPartitionV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeStickyAssignorUserDataTopicPartitionV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeStickyAssignorUserDataTopicPartitionV0(s[k:], d, src, i, version)
 }
 
 // viewStickyAssignorUserDataTopicPartitionV0 reads elements for as long as they are plain,

@@ -420,16 +420,20 @@ func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count i
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewSyncGroupRequestAssignmentV0(s, src, i)
-	} else {
-		k, i = recallSyncGroupRequestAssignmentV0(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewSyncGroupRequestAssignmentV0(s, src, i)
+		} else {
+			k, i = recallSyncGroupRequestAssignmentV0(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeSyncGroupRequestAssignmentV0(s[k:], d, src, i, version)
+		}
+		i = slowDecodeSyncGroupRequestAssignmentV0(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeSyncGroupRequestAssignmentV0(s[k:], d, src, i, version)
 }
 
 // viewSyncGroupRequestAssignmentV0 reads elements for as long as they are plain, with views
@@ -515,16 +519,20 @@ func decodeSyncGroupRequestAssignmentV4(p *[]SyncGroupRequestAssignment, count i
 		return impl.Failed
 	}
 	s := *p
-	var k int
-	if d.Views() {
-		k, i = viewSyncGroupRequestAssignmentV4(s, src, i)
-	} else {
-		k, i = recallSyncGroupRequestAssignmentV4(s, d, src, i)
+	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
+		if d.Views() {
+			k, i = viewSyncGroupRequestAssignmentV4(s, src, i)
+		} else {
+			k, i = recallSyncGroupRequestAssignmentV4(s, d, src, i)
+		}
+		if k == len(s) {
+			return i
+		}
+		if k+stretch >= len(s) {
+			return slowDecodeSyncGroupRequestAssignmentV4(s[k:], d, src, i, version)
+		}
+		i = slowDecodeSyncGroupRequestAssignmentV4(s[k:k+stretch], d, src, i, version)
 	}
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeSyncGroupRequestAssignmentV4(s[k:], d, src, i, version)
 }
 
 // viewSyncGroupRequestAssignmentV4 reads elements for as long as they are plain, with views
