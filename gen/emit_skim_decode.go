@@ -23,7 +23,8 @@ func skimDecode(s *structure, in span, rest string) code {
 	// One string that was not expected, such as the leader's id among the members', must not slow
 	// down the rest. So skimming starts again, after ever longer stretches.
 	turns := line("for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {") +
-		ifThen("d.Views()", line("k, i = view%s(s, src, i)\n} else {\nk, i = recall%[1]s(s, d, src, i)", name)) +
+		line("switch {\ncase d.Views():\nk, i = view%s(s, src, i)\ncase d.Recalls():\nk, i = recall%[1]s(s, d, src, i)", name) +
+		line("default:\nreturn %s(s, d, src, i, version)\n}", rest) +
 		ifThen("k == len(s)", line("return i")) +
 		ifThen("k+stretch >= len(s)", line("return %s", call)) +
 		line("i = %s(s[k:k+stretch], d, src, i, version)\n}", rest)

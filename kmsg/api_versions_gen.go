@@ -596,10 +596,13 @@ func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupp
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewAPIVersionsResponseSupportedFeatureKeyV3(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallAPIVersionsResponseSupportedFeatureKeyV3(s, d, src, i)
+		default:
+			return slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -700,10 +703,13 @@ func decodeAPIVersionsResponseFinalizedFeatureKeyV3(p *[]APIVersionsResponseFina
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewAPIVersionsResponseFinalizedFeatureKeyV3(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallAPIVersionsResponseFinalizedFeatureKeyV3(s, d, src, i)
+		default:
+			return slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

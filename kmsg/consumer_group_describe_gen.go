@@ -520,10 +520,13 @@ func decodeConsumerGroupDescribeResponseTopicPartitionsV0(p *[]ConsumerGroupDesc
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewConsumerGroupDescribeResponseTopicPartitionsV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallConsumerGroupDescribeResponseTopicPartitionsV0(s, d, src, i)
+		default:
+			return slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -127,10 +127,13 @@ func decodeConsumerProtocolAssignmentTopicPartitionV0(p *[]ConsumerProtocolAssig
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewConsumerProtocolAssignmentTopicPartitionV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallConsumerProtocolAssignmentTopicPartitionV0(s, d, src, i)
+		default:
+			return slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -191,10 +191,13 @@ func decodeConsumerProtocolSubscriptionTopicPartitionV1(p *[]ConsumerProtocolSub
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewConsumerProtocolSubscriptionTopicPartitionV1(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallConsumerProtocolSubscriptionTopicPartitionV1(s, d, src, i)
+		default:
+			return slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -307,10 +307,13 @@ func decodeDeleteGroupsResponseDeletableGroupResultV0(p *[]DeleteGroupsResponseD
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewDeleteGroupsResponseDeletableGroupResultV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallDeleteGroupsResponseDeletableGroupResultV0(s, d, src, i)
+		default:
+			return slowDecodeDeleteGroupsResponseDeletableGroupResultV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -409,10 +412,13 @@ func decodeDeleteGroupsResponseDeletableGroupResultV2(p *[]DeleteGroupsResponseD
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewDeleteGroupsResponseDeletableGroupResultV2(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallDeleteGroupsResponseDeletableGroupResultV2(s, d, src, i)
+		default:
+			return slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -497,10 +503,13 @@ func decodeDeleteGroupsResponseDeletableGroupResultV3(p *[]DeleteGroupsResponseD
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewDeleteGroupsResponseDeletableGroupResultV3(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallDeleteGroupsResponseDeletableGroupResultV3(s, d, src, i)
+		default:
+			return slowDecodeDeleteGroupsResponseDeletableGroupResultV2(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

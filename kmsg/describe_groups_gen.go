@@ -504,10 +504,13 @@ func decodeDescribeGroupsResponseDescribedGroupMemberV0(p *[]DescribeGroupsRespo
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewDescribeGroupsResponseDescribedGroupMemberV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallDescribeGroupsResponseDescribedGroupMemberV0(s, d, src, i)
+		default:
+			return slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -640,10 +643,13 @@ func decodeDescribeGroupsResponseDescribedGroupMemberV4(p *[]DescribeGroupsRespo
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewDescribeGroupsResponseDescribedGroupMemberV4(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallDescribeGroupsResponseDescribedGroupMemberV4(s, d, src, i)
+		default:
+			return slowDecodeDescribeGroupsResponseDescribedGroupMemberV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -823,10 +829,13 @@ func decodeDescribeGroupsResponseDescribedGroupMemberV5(p *[]DescribeGroupsRespo
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewDescribeGroupsResponseDescribedGroupMemberV5(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallDescribeGroupsResponseDescribedGroupMemberV5(s, d, src, i)
+		default:
+			return slowDecodeDescribeGroupsResponseDescribedGroupMemberV5(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -1328,10 +1328,13 @@ func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count i
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewFetchRequestForgottenTopicV7(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallFetchRequestForgottenTopicV7(s, d, src, i)
+		default:
+			return slowDecodeFetchRequestForgottenTopicV7(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -1432,10 +1435,13 @@ func decodeFetchRequestForgottenTopicV12(p *[]FetchRequestForgottenTopic, count 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewFetchRequestForgottenTopicV12(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallFetchRequestForgottenTopicV12(s, d, src, i)
+		default:
+			return slowDecodeFetchRequestForgottenTopicV12(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -2788,10 +2794,13 @@ func decodeFetchResponseNodeEndpointV16(p *[]FetchResponseNodeEndpoint, count in
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewFetchResponseNodeEndpointV16(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallFetchResponseNodeEndpointV16(s, d, src, i)
+		default:
+			return slowDecodeFetchResponseNodeEndpointV16(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

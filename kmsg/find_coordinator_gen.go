@@ -565,10 +565,13 @@ func decodeFindCoordinatorResponseCoordinatorV4(p *[]FindCoordinatorResponseCoor
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewFindCoordinatorResponseCoordinatorV4(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallFindCoordinatorResponseCoordinatorV4(s, d, src, i)
+		default:
+			return slowDecodeFindCoordinatorResponseCoordinatorV4(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

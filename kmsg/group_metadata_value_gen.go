@@ -277,10 +277,13 @@ func decodeGroupMetadataValueMemberMetadataV0(p *[]GroupMetadataValueMemberMetad
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewGroupMetadataValueMemberMetadataV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallGroupMetadataValueMemberMetadataV0(s, d, src, i)
+		default:
+			return slowDecodeGroupMetadataValueMemberMetadataV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -417,10 +420,13 @@ func decodeGroupMetadataValueMemberMetadataV1(p *[]GroupMetadataValueMemberMetad
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewGroupMetadataValueMemberMetadataV1(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallGroupMetadataValueMemberMetadataV1(s, d, src, i)
+		default:
+			return slowDecodeGroupMetadataValueMemberMetadataV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -557,10 +563,13 @@ func decodeGroupMetadataValueMemberMetadataV3(p *[]GroupMetadataValueMemberMetad
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewGroupMetadataValueMemberMetadataV3(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallGroupMetadataValueMemberMetadataV3(s, d, src, i)
+		default:
+			return slowDecodeGroupMetadataValueMemberMetadataV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -761,10 +770,13 @@ func decodeGroupMetadataValueMemberMetadataV4(p *[]GroupMetadataValueMemberMetad
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewGroupMetadataValueMemberMetadataV4(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallGroupMetadataValueMemberMetadataV4(s, d, src, i)
+		default:
+			return slowDecodeGroupMetadataValueMemberMetadataV4(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -565,10 +565,13 @@ func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewJoinGroupRequestProtocolV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallJoinGroupRequestProtocolV0(s, d, src, i)
+		default:
+			return slowDecodeJoinGroupRequestProtocolV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -664,10 +667,13 @@ func decodeJoinGroupRequestProtocolV6(p *[]JoinGroupRequestProtocol, count int, 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewJoinGroupRequestProtocolV6(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallJoinGroupRequestProtocolV6(s, d, src, i)
+		default:
+			return slowDecodeJoinGroupRequestProtocolV6(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -900,10 +906,13 @@ func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewJoinGroupResponseMemberV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallJoinGroupResponseMemberV0(s, d, src, i)
+		default:
+			return slowDecodeJoinGroupResponseMemberV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -988,10 +997,13 @@ func decodeJoinGroupResponseMemberV5(p *[]JoinGroupResponseMember, count int, d 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewJoinGroupResponseMemberV5(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallJoinGroupResponseMemberV5(s, d, src, i)
+		default:
+			return slowDecodeJoinGroupResponseMemberV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -1120,10 +1132,13 @@ func decodeJoinGroupResponseMemberV6(p *[]JoinGroupResponseMember, count int, d 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewJoinGroupResponseMemberV6(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallJoinGroupResponseMemberV6(s, d, src, i)
+		default:
+			return slowDecodeJoinGroupResponseMemberV6(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -387,10 +387,13 @@ func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentit
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewLeaveGroupRequestMemberIdentityV3(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallLeaveGroupRequestMemberIdentityV3(s, d, src, i)
+		default:
+			return slowDecodeLeaveGroupRequestMemberIdentityV3(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -499,10 +502,13 @@ func decodeLeaveGroupRequestMemberIdentityV4(p *[]LeaveGroupRequestMemberIdentit
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewLeaveGroupRequestMemberIdentityV4(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallLeaveGroupRequestMemberIdentityV4(s, d, src, i)
+		default:
+			return slowDecodeLeaveGroupRequestMemberIdentityV4(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -613,10 +619,13 @@ func decodeLeaveGroupRequestMemberIdentityV5(p *[]LeaveGroupRequestMemberIdentit
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewLeaveGroupRequestMemberIdentityV5(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallLeaveGroupRequestMemberIdentityV5(s, d, src, i)
+		default:
+			return slowDecodeLeaveGroupRequestMemberIdentityV4(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -928,10 +937,13 @@ func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberRespo
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewLeaveGroupResponseMemberResponseV3(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallLeaveGroupResponseMemberResponseV3(s, d, src, i)
+		default:
+			return slowDecodeLeaveGroupResponseMemberResponseV3(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -1058,10 +1070,13 @@ func decodeLeaveGroupResponseMemberResponseV4(p *[]LeaveGroupResponseMemberRespo
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewLeaveGroupResponseMemberResponseV4(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallLeaveGroupResponseMemberResponseV4(s, d, src, i)
+		default:
+			return slowDecodeLeaveGroupResponseMemberResponseV4(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -385,10 +385,13 @@ func decodeListGroupsResponseListedGroupV0(p *[]ListGroupsResponseListedGroup, c
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewListGroupsResponseListedGroupV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallListGroupsResponseListedGroupV0(s, d, src, i)
+		default:
+			return slowDecodeListGroupsResponseListedGroupV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -490,10 +493,13 @@ func decodeListGroupsResponseListedGroupV3(p *[]ListGroupsResponseListedGroup, c
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewListGroupsResponseListedGroupV3(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallListGroupsResponseListedGroupV3(s, d, src, i)
+		default:
+			return slowDecodeListGroupsResponseListedGroupV3(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -588,10 +594,13 @@ func decodeListGroupsResponseListedGroupV4(p *[]ListGroupsResponseListedGroup, c
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewListGroupsResponseListedGroupV4(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallListGroupsResponseListedGroupV4(s, d, src, i)
+		default:
+			return slowDecodeListGroupsResponseListedGroupV3(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -694,10 +703,13 @@ func decodeListGroupsResponseListedGroupV5(p *[]ListGroupsResponseListedGroup, c
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewListGroupsResponseListedGroupV5(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallListGroupsResponseListedGroupV5(s, d, src, i)
+		default:
+			return slowDecodeListGroupsResponseListedGroupV3(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -698,10 +698,13 @@ func decodeMetadataRequestTopicV0(p *[]MetadataRequestTopic, count int, d *impl.
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewMetadataRequestTopicV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallMetadataRequestTopicV0(s, d, src, i)
+		default:
+			return slowDecodeMetadataRequestTopicV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -786,10 +789,13 @@ func decodeMetadataRequestTopicV9(p *[]MetadataRequestTopic, count int, d *impl.
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewMetadataRequestTopicV9(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallMetadataRequestTopicV9(s, d, src, i)
+		default:
+			return slowDecodeMetadataRequestTopicV9(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -1086,10 +1092,13 @@ func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *i
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewMetadataResponseBrokerV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallMetadataResponseBrokerV0(s, d, src, i)
+		default:
+			return slowDecodeMetadataResponseBrokerV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -1172,10 +1181,13 @@ func decodeMetadataResponseBrokerV1(p *[]MetadataResponseBroker, count int, d *i
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewMetadataResponseBrokerV1(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallMetadataResponseBrokerV1(s, d, src, i)
+		default:
+			return slowDecodeMetadataResponseBrokerV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -1304,10 +1316,13 @@ func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *i
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewMetadataResponseBrokerV9(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallMetadataResponseBrokerV9(s, d, src, i)
+		default:
+			return slowDecodeMetadataResponseBrokerV9(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

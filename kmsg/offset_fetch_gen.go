@@ -694,10 +694,13 @@ func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewOffsetFetchRequestTopicV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallOffsetFetchRequestTopicV0(s, d, src, i)
+		default:
+			return slowDecodeOffsetFetchRequestTopicV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -795,10 +798,13 @@ func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewOffsetFetchRequestTopicV6(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallOffsetFetchRequestTopicV6(s, d, src, i)
+		default:
+			return slowDecodeOffsetFetchRequestTopicV6(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -900,10 +906,13 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewOffsetFetchRequestGroupV8(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallOffsetFetchRequestGroupV8(s, d, src, i)
+		default:
+			return slowDecodeOffsetFetchRequestGroupV8(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -992,10 +1001,13 @@ func decodeOffsetFetchRequestGroupV9(p *[]OffsetFetchRequestGroup, count int, d 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewOffsetFetchRequestGroupV9(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallOffsetFetchRequestGroupV9(s, d, src, i)
+		default:
+			return slowDecodeOffsetFetchRequestGroupV8(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -1143,10 +1155,13 @@ func decodeOffsetFetchRequestTopicsV8(p *[]OffsetFetchRequestTopics, count int, 
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewOffsetFetchRequestTopicsV8(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallOffsetFetchRequestTopicsV8(s, d, src, i)
+		default:
+			return slowDecodeOffsetFetchRequestTopicsV8(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

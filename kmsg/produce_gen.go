@@ -1188,10 +1188,13 @@ func decodeProduceResponseNodeEndpointV10(p *[]ProduceResponseNodeEndpoint, coun
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewProduceResponseNodeEndpointV10(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallProduceResponseNodeEndpointV10(s, d, src, i)
+		default:
+			return slowDecodeProduceResponseNodeEndpointV10(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

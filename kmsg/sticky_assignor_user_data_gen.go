@@ -146,10 +146,13 @@ func decodeStickyAssignorUserDataTopicPartitionV0(p *[]StickyAssignorUserDataTop
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewStickyAssignorUserDataTopicPartitionV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallStickyAssignorUserDataTopicPartitionV0(s, d, src, i)
+		default:
+			return slowDecodeStickyAssignorUserDataTopicPartitionV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -421,10 +421,13 @@ func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count i
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewSyncGroupRequestAssignmentV0(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallSyncGroupRequestAssignmentV0(s, d, src, i)
+		default:
+			return slowDecodeSyncGroupRequestAssignmentV0(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i
@@ -520,10 +523,13 @@ func decodeSyncGroupRequestAssignmentV4(p *[]SyncGroupRequestAssignment, count i
 	}
 	s := *p
 	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		if d.Views() {
+		switch {
+		case d.Views():
 			k, i = viewSyncGroupRequestAssignmentV4(s, src, i)
-		} else {
+		case d.Recalls():
 			k, i = recallSyncGroupRequestAssignmentV4(s, d, src, i)
+		default:
+			return slowDecodeSyncGroupRequestAssignmentV4(s, d, src, i, version)
 		}
 		if k == len(s) {
 			return i

@@ -8,8 +8,8 @@ import (
 
 // A Cursor is the position of a skimming loop: a loop over an array of small structs that makes no
 // call, and so keeps all its state in registers. It handles only plain elements (short lengths, no
-// tags, strings that the Decoder expects), and leaves the rest of the array, and every fault, to
-// the general loop.
+// tags, strings that the Decoder expects), and leaves other elements, and every fault, to the
+// general loop.
 //
 // Only Has and Fits check bounds; the other methods rely on them. A Cursor never moves to the very
 // end of its buffer, where its address would be invalid, so it always has a next byte to look at.

@@ -1,19 +1,16 @@
 package impl
 
-import "github.com/kcodec/kcodec/wire/internal/state"
-
-// noTable stands for the latest string of a Decoder that has seen none. It is never written.
-var noTable = state.Entry{Next: &state.Entry{}}
-
 // Views reports whether strings are views of src.
 func (d *Decoder) Views() bool { return d.unsafeStrings }
 
-// Cursor returns a Cursor at position i of src that can recall strings.
+// Recalls reports whether d has seen a string, and so can expect the next.
+func (d *Decoder) Recalls() bool { return d.state.Last != nil }
+
+// Cursor returns a Cursor at position i of src that can recall strings. [Decoder.Recalls] must
+// have said yes.
 func (d *Decoder) Cursor(src []byte, i int) Cursor {
 	c := NewCursor(src, i)
-	if c.last = d.state.Last; c.last == nil {
-		c.last = &noTable
-	}
+	c.last = d.state.Last
 	return c
 }
 
