@@ -2,7 +2,6 @@ package kcodec
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 
@@ -60,22 +59,4 @@ func otherProtocol(b []byte) string {
 		return "; this looks like HTTP, not Kafka"
 	}
 	return ""
-}
-
-// decodeTail decodes m from tail, which is the end of whole, and counts an error's offset from
-// the start of whole. The type parameter spares converting one interface to another.
-func decodeTail[M wire.Message](d *wire.Decoder, whole, tail []byte, m M, version int16) ([]byte, error) {
-	rest, err := m.Decode(d, tail, version)
-	if err != nil {
-		return nil, shift(err, len(whole)-len(tail))
-	}
-	return rest, nil
-}
-
-func shift(err error, n int) error {
-	var located *wire.Error
-	if errors.As(err, &located) && located.Offset >= 0 {
-		located.Offset += n
-	}
-	return err
 }

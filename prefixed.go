@@ -4,19 +4,14 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/wire"
 )
-
-const prefixLen = 2
 
 // AppendPrefixed appends an int16 version, then m at that version. This is the form of a group
 // member's metadata and assignment, and of the values in __consumer_offsets.
 func AppendPrefixed(dst []byte, m wire.Message, version int16) ([]byte, error) {
-	out, err := m.AppendTo(binary.BigEndian.AppendUint16(dst, uint16(version)), version)
-	if err != nil {
-		return dst, err
-	}
-	return out, nil
+	return framing.AppendPrefixed(dst, m, version)
 }
 
 // DecodePrefixed sets m from what [AppendPrefixed] writes, and returns the version. As in Kafka,
@@ -33,11 +28,11 @@ func DecodePrefixed(d *wire.Decoder, src []byte, m wire.Message) (version int16,
 		m.Reset()
 		return 0, nil
 	}
-	if len(src) < prefixLen {
-		err := fmt.Errorf("%w: needs %d bytes, has %d", wire.ErrTruncated, prefixLen, len(src))
+	if len(src) < framing.PrefixLen {
+		err := fmt.Errorf("%w: needs %d bytes, has %d", wire.ErrTruncated, framing.PrefixLen, len(src))
 		return 0, &wire.Error{Message: schema.Name, Field: "version prefix", Err: err}
 	}
-	version, body := int16(binary.BigEndian.Uint16(src)), src[prefixLen:]
+	version, body := int16(binary.BigEndian.Uint16(src)), src[framing.PrefixLen:]
 	if subscription || assignment {
 		version = min(version, schema.MaxVersion)
 	}
@@ -46,6 +41,6 @@ func DecodePrefixed(d *wire.Decoder, src []byte, m wire.Message) (version int16,
 			return version, nil
 		}
 	}
-	_, err = decodeTail(d, src, body, m, version)
+	_, err = framing.DecodeTail(d, src, body, m, version)
 	return version, err
 }

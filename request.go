@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -40,7 +41,7 @@ func DecodeRequest(d *wire.Decoder, frame []byte, h *header.Request, m wire.Requ
 		err := fmt.Errorf("%w: the frame has API key %d (%[2]v), not %d", wire.ErrMalformed, key, m.APIKey())
 		return nil, &wire.Error{Message: schema.Name, Version: version, Field: "APIKey", Offset: sizeLen, Err: err}
 	}
-	return decodeTail(d, frame, body, m, version)
+	return framing.DecodeTail(d, frame, body, m, version)
 }
 
 // DecodeRequestHeader sets h from the frame of any request, and returns the body. To decode that,
@@ -84,7 +85,7 @@ func decodeRequestHeader(d *wire.Decoder, frame []byte, h *header.Request, versi
 	}
 	body, err := h.Decode(d, frame[sizeLen:], version)
 	if err != nil {
-		return nil, shift(err, sizeLen)
+		return nil, framing.Shift(err, sizeLen)
 	}
 	return body, nil
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -41,12 +42,12 @@ func DecodeResponse(d *wire.Decoder, frame []byte, h *header.Response, m wire.Re
 	}
 	body, err := h.Decode(d, frame[sizeLen:], header.ResponseVersion(key, schema.Flexible(version)))
 	if err != nil {
-		return nil, shift(err, sizeLen)
+		return nil, framing.Shift(err, sizeLen)
 	}
 	if key != kmsg.KeyAPIVersions || !refusesVersion(body) {
-		return decodeTail(d, frame, body, m, version)
+		return framing.DecodeTail(d, frame, body, m, version)
 	}
-	if rest, err = decodeTail(d, frame, body, m, 0); err != nil {
+	if rest, err = framing.DecodeTail(d, frame, body, m, 0); err != nil {
 		// Java's client also takes a refusal in the version that it asked for.
 		if rest, errAsked := m.Decode(d, body, version); errAsked == nil {
 			return rest, nil
@@ -68,7 +69,7 @@ func CorrelationID(responseFrame []byte) (int32, error) {
 		return 0, err
 	}
 	if _, err := h.Decode(nil, responseFrame[sizeLen:], 0); err != nil {
-		return 0, shift(err, sizeLen)
+		return 0, framing.Shift(err, sizeLen)
 	}
 	return h.CorrelationID, nil
 }

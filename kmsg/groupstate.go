@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -108,12 +109,10 @@ func (r *GroupRecord) messages() (key, value wire.Message) {
 	return nil, nil
 }
 
-const prefixSize = 2
-
 func readPrefix(src []byte, field string) (int16, error) {
 	var err error
-	if len(src) < prefixSize {
-		err = fmt.Errorf("%w: needs %d bytes, %d are left", wire.ErrTruncated, prefixSize, len(src))
+	if len(src) < framing.PrefixLen {
+		err = fmt.Errorf("%w: needs %d bytes, %d are left", wire.ErrTruncated, framing.PrefixLen, len(src))
 	} else if prefix := int16(binary.BigEndian.Uint16(src)); prefix < 0 {
 		err = fmt.Errorf("%w: %d is negative", wire.ErrMalformed, prefix)
 	} else {
@@ -123,13 +122,7 @@ func readPrefix(src []byte, field string) (int16, error) {
 }
 
 func decodeAfterPrefix(d *wire.Decoder, src []byte, m wire.Message, version int16) error {
-	_, err := m.Decode(d, src[prefixSize:], version)
-	if err != nil {
-		var located *wire.Error
-		if errors.As(err, &located) && located.Offset >= 0 {
-			located.Offset += prefixSize
-		}
-	}
+	_, err := framing.DecodeTail(d, src, src[framing.PrefixLen:], m, version)
 	return err
 }
 
@@ -137,9 +130,5 @@ func appendWithPrefix(dst []byte, m wire.Message, prefix int16) ([]byte, error) 
 	if m == nil {
 		return dst, ErrGroupRecordType
 	}
-	out, err := m.AppendTo(binary.BigEndian.AppendUint16(dst, uint16(prefix)), prefix)
-	if err != nil {
-		return dst, err
-	}
-	return out, nil
+	return framing.AppendPrefixed(dst, m, prefix)
 }
