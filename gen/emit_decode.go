@@ -8,6 +8,9 @@ import (
 const decodeParams = "d *impl.Decoder, src []byte, i int, version int16"
 
 func emitDecoders(s *structure) code {
+	if s == s.message.root {
+		return emitTagDecoder(s) // its other fields are in Decode
+	}
 	var c code
 	for _, half := range halves(s) {
 		body := decodeFields(s, half)
@@ -45,7 +48,7 @@ func forEachElement(body code) code {
 	return locals(body) + line("for k := range s {\nm := &s[k]") + body + line("}\nreturn i")
 }
 
-var assignment = regexp.MustCompile(`(?m)^(?:if )?(b|n|text)(?:, [ic])? = `)
+var assignment = regexp.MustCompile(`(?m)^(?:if )?(b|n)(?:, [ic])? = `)
 
 // locals declares the scratch variables that body assigns to.
 func locals(body code) code {
@@ -54,7 +57,7 @@ func locals(body code) code {
 		used[match[1]] = true
 	}
 	var c code
-	for _, v := range [][2]string{{"b", "[]byte"}, {"n", "int"}, {"text", "string"}} {
+	for _, v := range [][2]string{{"b", "[]byte"}, {"n", "int"}} {
 		if used[v[0]] {
 			c += line("var %s %s", v[0], v[1])
 		}

@@ -9,6 +9,9 @@ import (
 const encodeParams = "e *impl.Encoder, dst []byte, i int, version int16"
 
 func emitEncoders(s *structure) code {
+	if s == s.message.root {
+		return emitTagEncoder(s) // its other fields are in AppendTo
+	}
 	var c code
 	for _, half := range halves(s) {
 		body := refuseAbsent(s, half) + encodeFields(s, half)
