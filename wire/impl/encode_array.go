@@ -33,7 +33,7 @@ func (e *Encoder) NullCount(dst []byte, i, n int, valid bool) int {
 	if !valid && n != 0 {
 		return e.NotValid(i)
 	}
-	return e.Count(dst, i, n-One(!valid))
+	return e.Count(dst, i, NullLen(n, valid))
 }
 
 // CompactNullCount is CompactCount for a nullable array.
@@ -41,7 +41,7 @@ func (e *Encoder) CompactNullCount(dst []byte, i, n int, valid bool) int {
 	if !valid && n != 0 {
 		return e.NotValid(i)
 	}
-	return e.CompactCount(dst, i, n-One(!valid))
+	return e.CompactCount(dst, i, NullLen(n, valid))
 }
 
 // PutInt32s writes the elements of an array of int32.

@@ -13,10 +13,10 @@ func SizeString(s string, compact bool) int {
 }
 
 // SizeBytes is the encoded size of bytes.
-func SizeBytes(b []byte, compact bool) int { return SizeCount(len(b), compact) + len(b) }
+func SizeBytes(b []byte, compact bool) int { return sizeCount(len(b), compact) + len(b) }
 
-// SizeCount is the encoded size of an array's count.
-func SizeCount(n int, compact bool) int {
+// sizeCount is the encoded size of an array's count.
+func sizeCount(n int, compact bool) int {
 	if compact {
 		return sizeUvarint(uint32(n + 1))
 	}
@@ -25,12 +25,12 @@ func SizeCount(n int, compact bool) int {
 
 // SizeValues is the encoded size of an array of a fixed-size type.
 func SizeValues[T any](s []T, compact bool) int {
-	return SizeCount(len(s), compact) + len(s)*sizeOf[T]()
+	return sizeCount(len(s), compact) + len(s)*sizeOf[T]()
 }
 
 // SizeArray is the encoded size of an array of strings or of bytes.
 func SizeArray[T any](s []T, compact bool, size func(T, bool) int) int {
-	n := SizeCount(len(s), compact)
+	n := sizeCount(len(s), compact)
 	for _, v := range s {
 		n += size(v, compact)
 	}
@@ -39,7 +39,7 @@ func SizeArray[T any](s []T, compact bool, size func(T, bool) int) int {
 
 // SizeStructs is the encoded size of an array of structs.
 func SizeStructs[T any](s []T, compact bool, version int16, size func(*T, int16) int) int {
-	n := SizeCount(len(s), compact)
+	n := sizeCount(len(s), compact)
 	for k := range s {
 		n += size(&s[k], version)
 	}
