@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 )
@@ -18,12 +19,13 @@ func (u UUID) MarshalText() ([]byte, error) {
 	return base64.RawURLEncoding.AppendEncode(nil, u[:]), nil
 }
 
-// UnmarshalText reads the form that String gives. On failure it leaves u unchanged.
+// UnmarshalText reads the form that String gives, with or without the padding "==", as Kafka does.
+// On failure it leaves u unchanged.
 func (u *UUID) UnmarshalText(text []byte) error {
 	var id UUID
-	if len(text) == uuidTextLen {
+	if digits := bytes.TrimSuffix(text, []byte("==")); len(digits) == uuidTextLen {
 		// The decoder skips line breaks, so the count matters as well as the error.
-		if n, err := base64.RawURLEncoding.Decode(id[:], text); err == nil && n == len(id) {
+		if n, err := base64.RawURLEncoding.Decode(id[:], digits); err == nil && n == len(id) {
 			*u = id
 			return nil
 		}

@@ -27,7 +27,10 @@ func TestUUIDText(t *testing.T) {
 	if err = errors.Join(err, got.UnmarshalText([]byte(text))); err != nil || got != want || string(marshalled) != text || want.String() != text {
 		t.Errorf("%q is read as %x; %x is written as %q and %q; %v", text, got[:], want[:], marshalled, want, err)
 	}
-	for _, bad := range []string{"", text[1:], text + "==", "+/8AAAAAAAAAAAAAAAAAAQ", "AAAAAAAAAAAAAAAAAAAA\r\n"} {
+	if padded := new(wire.UUID); padded.UnmarshalText([]byte(text+"==")) != nil || *padded != want {
+		t.Errorf("with padding, it is read as %v", padded)
+	}
+	for _, bad := range []string{"", text[1:], text + "=", text + "====", text[2:] + "==", "+/8AAAAAAAAAAAAAAAAAAQ", "AAAAAAAAAAAAAAAAAAAA\r\n"} {
 		if err := got.UnmarshalText([]byte(bad)); !errors.Is(err, wire.ErrMalformed) || got != want {
 			t.Errorf("%q gives %v, and leaves %v", bad, err, got)
 		}
