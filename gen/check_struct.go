@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/kcodec/kcodec/internal/jsonkey"
 )
 
 // Limits on a message's shape. Kafka's own nest at most 5 deep and have fewer than 40 fields.
@@ -99,14 +101,15 @@ func (c *checker) fill(s *structure, specs []*fieldSpec, depth int) {
 func (c *checker) checkSiblings(s *structure, specs []*fieldSpec) {
 	names, tags := map[string]*field{}, map[int]*field{}
 	for _, f := range s.fields {
-		other := cmp.Or(names[f.goName], names[jsonKey(f)])
+		key := jsonkey.Of(f.name) // which must be unique too
+		other := cmp.Or(names[f.goName], names[key])
 		switch {
 		case other != nil:
 			c.found.add(f.at, "the name collides with %s (line %d)", other.name, other.at.line)
 		case slices.Contains(reservedNames(s), f.goName):
 			c.found.add(f.at, "the name collides with the generated %s; choose another with \"goName\"", f.goName)
 		}
-		names[f.goName], names[jsonKey(f)] = f, f
+		names[f.goName], names[key] = f, f
 		if f.tag < 0 {
 			continue
 		}
@@ -121,9 +124,6 @@ func (c *checker) checkSiblings(s *structure, specs []*fieldSpec) {
 		}
 	}
 }
-
-// jsonKey is the field's key in Kafka's JSON form, which must be unique too.
-func jsonKey(f *field) string { return string(f.name[0]|0x20) + f.name[1:] }
 
 func reservedNames(s *structure) []string {
 	names := []string{"UnknownTags", "Reset"}

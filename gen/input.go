@@ -1,14 +1,13 @@
 package main
 
 import (
-	"bytes"
-	"encoding/binary"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf16"
+
+	"github.com/kcodec/kcodec/internal/textfile"
 )
 
 // A source is a schema file, as UTF-8 with \n for line ends.
@@ -18,25 +17,7 @@ type source struct {
 }
 
 func newSource(path string, data []byte) source {
-	var text string
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		text = fromUTF16(data, binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		text = fromUTF16(data, binary.BigEndian)
-	default:
-		text = string(data)
-	}
-	text = strings.TrimPrefix(text, "\ufeff")
-	return source{path, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)}
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) string {
-	units := make([]uint16, len(data)/2)
-	for k := range units {
-		units[k] = order.Uint16(data[2*k:])
-	}
-	return string(utf16.Decode(units))
+	return source{path, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(textfile.UTF8(data)))}
 }
 
 // readSources reads the schemas that the -in flag names.
