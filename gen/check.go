@@ -54,7 +54,7 @@ var roles = map[string]role{
 }
 
 func checkMessage(spec *messageSpec, found *problems) *message {
-	m := &message{at: spec.at, apiKey: -1}
+	m := &message{at: spec.at, apiKey: -1, recordType: -1}
 	c := &checker{
 		found: found, message: m,
 		common: map[string]*structSpec{}, declared: map[string]place{}, built: map[string]*structure{}, extents: map[*structure]extent{},
@@ -69,6 +69,11 @@ func checkMessage(spec *messageSpec, found *problems) *message {
 	if m.role != roleData && c.required(spec.at, "apiKey", spec.apiKey) {
 		m.apiKey = c.number(spec.at, "apiKey", spec.apiKey, math.MaxInt16)
 	}
+	// Schemas generate whatever they give as the key of a message that is no request or response.
+	if n, err := strconv.ParseUint(spec.apiKey.text, 10, 15); err == nil && strings.HasPrefix(spec.kind.text, "coordinator-") {
+		m.recordType = int(n)
+	}
+	m.straightLine = c.boolean(spec.at, "straightLine", spec.straightLine)
 	m.unstable = c.boolean(spec.at, "latestVersionUnstable", spec.lastUnstable)
 
 	before := len(*found)

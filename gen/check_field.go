@@ -8,6 +8,13 @@ import (
 	"strings"
 )
 
+// entityTypes are the constants of package wire. Another "entityType" is passed over, as a later
+// Kafka may add one, and it means nothing to the bytes.
+var entityTypes = map[string]string{
+	"topicName": "EntityTopicName", "groupId": "EntityGroupID", "transactionalId": "EntityTransactionalID",
+	"producerId": "EntityProducerID", "brokerId": "EntityBrokerID",
+}
+
 // field returns nil if the field has no usable type.
 func (c *checker) field(spec *fieldSpec, depth int) *field {
 	at := spec.at
@@ -16,6 +23,9 @@ func (c *checker) field(spec *fieldSpec, depth int) *field {
 	if spec.renamedTo.given() {
 		f.renamedTo = c.name(at, "renamedTo", spec.renamedTo)
 	}
+	if f.entity = entityTypes[spec.entityType.text]; spec.holds.given() {
+		f.holds = c.name(at, "holds", spec.holds)
+	}
 	f.ignorable = c.boolean(at, "ignorable", spec.ignorable)
 	c.fieldVersions(f, spec)
 	if !c.required(at, "type", spec.typ) || !c.fieldType(f, spec, depth) {
@@ -23,6 +33,13 @@ func (c *checker) field(spec *fieldSpec, depth int) *field {
 	}
 	if spec.goType.given() && !spec.declares {
 		c.found.add(at.onLine(spec.goType.line), `"goType" names a struct, and this field declares none`)
+	}
+	if c.boolean(at, "skim", spec.skim) {
+		if !f.array || f.child == nil {
+			c.found.add(at.onLine(spec.skim.line), `"skim" is for an array of structs`)
+			return nil
+		}
+		f.child.skim = true
 	}
 	if !f.nullable.empty() && f.fixed() {
 		c.found.add(at.onLine(spec.nullableVersions.line), "the type %s cannot be nullable", f.typ.name)

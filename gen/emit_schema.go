@@ -9,8 +9,11 @@ import (
 // and the linker drops it with the message.
 func emitSchema(m *message) code {
 	c := line("\nvar %s = wire.Schema{", schemaVar(m)) +
-		line("Name: %q, MinVersion: %d, MaxVersion: %d, FlexibleVersions: %q,", m.name, m.versions.lo, m.versions.hi(), m.flexible) +
-		line("Fields: %s,\n}", fieldList(m.root))
+		line("Name: %q, MinVersion: %d, MaxVersion: %d, FlexibleVersions: %q,", m.name, m.versions.lo, m.versions.hi(), m.flexible)
+	if m.recordType >= 0 {
+		c += line("RecordType: wire.Null[int16]{V: %d, Valid: true},", m.recordType)
+	}
+	c += line("Fields: %s,\n}", fieldList(m.root))
 	for _, s := range m.structs[1:] {
 		c += line("\nvar %s = %s", fieldsVar(s), fieldList(s))
 	}
@@ -33,6 +36,8 @@ func fieldList(s *structure) code {
 		add(!f.tagged.empty(), fmt.Sprintf("TaggedVersions: %q, Tag: %d", f.tagged, f.tag))
 		add(f.ownFlex, fmt.Sprintf("FlexibleVersions: %q", f.compact))
 		add(f.ignorable, "Ignorable: true")
+		add(f.entity != "", "EntityType: wire."+f.entity)
+		add(f.holds != "", fmt.Sprintf("Holds: %q", f.holds))
 		add(f.def.text != "", fmt.Sprintf("Default: %q", f.def.text))
 		if f.child != nil {
 			add(true, "Fields: "+fieldsVar(f.child))

@@ -24,6 +24,9 @@ type message struct {
 	apiKey  int
 	partner *message // the other half of the API, or nil
 
+	recordType   int  // the "apiKey" of a coordinator's key or value, or -1
+	straightLine bool // it gets code of its own, rather than the table engine
+
 	versions span // the stable ones
 	unstable bool // there is one more
 	flexible span
@@ -43,6 +46,7 @@ type structure struct {
 	usedBy   []string // as Struct.Field
 	element  bool     // it is the element of an array
 	single   bool     // it is the type of a field that is no array
+	skim     bool     // the schema asks for skimming loops
 }
 
 type field struct {
@@ -52,6 +56,8 @@ type field struct {
 	about  string
 
 	renamedTo string // a later Kafka's name for it, or ""
+	entity    string // the name of its wire.EntityType, or ""
+	holds     string // for package proxy, or ""
 
 	typ    *scalar // of the field or its elements
 	goType string  // a type of package wire that takes the place of typ's, or ""

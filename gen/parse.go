@@ -12,11 +12,11 @@ import (
 // their values, and leaves what the values mean to the second stage.
 
 type messageSpec struct {
-	at                                            place
-	name, kind, about, apiKey, goName             value
-	validVersions, flexibleVersions, lastUnstable value
-	fields                                        []*fieldSpec
-	commonStructs                                 []*structSpec
+	at                                              place
+	name, kind, about, apiKey, goName, straightLine value
+	validVersions, flexibleVersions, lastUnstable   value
+	fields                                          []*fieldSpec
+	commonStructs                                   []*structSpec
 }
 
 type structSpec struct {
@@ -30,6 +30,7 @@ type fieldSpec struct {
 	name, typ, about, def, tag, ignorable                        value
 	versions, nullableVersions, taggedVersions, flexibleVersions value
 	goName, goType, replaces, renamedTo                          value
+	entityType, holds, skim                                      value
 	declares                                                     bool // it has the key "fields"
 	fields                                                       []*fieldSpec
 }
@@ -50,7 +51,7 @@ func parse(src source, found *problems) *messageSpec {
 	m := &messageSpec{at: p.place(root, "", strings.TrimSuffix(filepath.Base(src.path), filepath.Ext(src.path)))}
 	var fields, commonStructs value
 	if !p.object(root, m.at, map[string]*value{
-		"name": &m.name, "type": &m.kind, "about": &m.about, "apiKey": &m.apiKey, "goName": &m.goName,
+		"name": &m.name, "type": &m.kind, "about": &m.about, "apiKey": &m.apiKey, "goName": &m.goName, "straightLine": &m.straightLine,
 		"validVersions": &m.validVersions, "flexibleVersions": &m.flexibleVersions, "latestVersionUnstable": &m.lastUnstable,
 		"fields": &fields, "commonStructs": &commonStructs,
 		"listeners": nil, "deprecatedVersions": nil, "headerVersions": nil,
@@ -81,7 +82,8 @@ func (p parser) fields(list value, prefix string) []*fieldSpec {
 			"name": &f.name, "type": &f.typ, "about": &f.about, "default": &f.def, "tag": &f.tag, "ignorable": &f.ignorable,
 			"versions": &f.versions, "nullableVersions": &f.nullableVersions, "taggedVersions": &f.taggedVersions,
 			"flexibleVersions": &f.flexibleVersions, "goName": &f.goName, "goType": &f.goType, "replaces": &f.replaces,
-			"renamedTo": &f.renamedTo, "fields": &own, "entityType": nil, "mapKey": nil, "zeroCopy": nil,
+			"renamedTo": &f.renamedTo, "fields": &own, "entityType": &f.entityType, "holds": &f.holds, "skim": &f.skim,
+			"mapKey": nil, "zeroCopy": nil,
 		}) {
 			f.declares, f.fields = own.given(), p.fields(own, f.at.field+".")
 			fields = append(fields, f)
@@ -117,7 +119,7 @@ func (p parser) object(v value, at place, keys map[string]*value) bool {
 		case target == nil, m.kind == jsonNull && m.key != "default":
 		case wantsArray && m.kind != jsonArray:
 			p.found.add(at.onLine(m.line), "%q must be an array, not %s", m.key, m.kind)
-		case !wantsArray && m.kind >= jsonArray:
+		case !wantsArray && m.kind >= jsonArray && m.key != "entityType": // which is never a mistake; see entityTypes
 			p.found.add(at.onLine(m.line), "%q must be a single value, not %s", m.key, m.kind)
 		default:
 			*target = m.value

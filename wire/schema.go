@@ -6,6 +6,10 @@ type Schema struct {
 	MinVersion, MaxVersion int16
 	FlexibleVersions       Versions
 	Fields                 []Field // in the schema's order
+
+	// RecordType is the number that the key of a coordinator's record begins with. It is the
+	// "apiKey" of a schema of the type "coordinator-key" or "coordinator-value", and null for others.
+	RecordType Null[int16]
 }
 
 // Flexible reports whether the version has compact lengths and tagged fields (KIP-482).
@@ -26,10 +30,14 @@ type Field struct {
 	// RenamedTo is what a later Kafka calls the field, if that is not Name.
 	RenamedTo string
 
-	Type      Type // of the field, or of its elements
-	Array     bool
-	Ignorable bool   // versions that lack the field drop its value without an error
-	Tag       uint32 // the key, in TaggedVersions
+	Type       Type // of the field, or of its elements
+	Array      bool
+	Ignorable  bool       // versions that lack the field drop its value without an error
+	EntityType EntityType // what Kafka says that the value names
+	Tag        uint32     // the key, in TaggedVersions
+
+	// Holds is what the value is to a proxy, where EntityType does not say; see package proxy.
+	Holds string
 
 	Versions         Versions // that have the field
 	NullableVersions Versions // in which it may be null
