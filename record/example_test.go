@@ -85,3 +85,26 @@ func ExampleScanner_NextBatch() {
 	// offsets 43-43, producer 7
 	// abort <nil>
 }
+
+// A Set keeps the records of a fetch, so that other goroutines can process them.
+func ExampleSet() {
+	s := record.Scanner{Decompressor: new(compress.Codecs)}
+	var set record.Set
+
+	s.Reset(fetched().Records)
+	if err := s.AppendAll(&set); err != nil {
+		log.Fatal(err)
+	}
+	done := make(chan *record.Set)
+	go func() {
+		for _, r := range set.Records {
+			fmt.Printf("%d: %s\n", r.Offset, r.Value)
+		}
+		done <- &set
+	}()
+	(<-done).Reset() // the set and the fetched bytes may be reused from here on
+	// Output:
+	// 40: v
+	// 41: v
+	// 42: v
+}

@@ -185,23 +185,8 @@ func (s *Scanner) read() bool {
 		s.readLegacy()
 		return true
 	}
-	if s.data == nil {
-		var err error
-		if s.data, err = s.inflate(s.batch.Raw[batchHeaderSize:]); err != nil {
-			return s.fail(s.start, err)
-		}
-		s.timeBase, s.timeMask = s.batch.BaseTimestamp, -1
-		if s.batch.LogAppendTime {
-			s.timeBase, s.timeMask = s.batch.MaxTimestamp, 0
-		}
-		switch {
-		case s.batch.Control, s.batch.BaseOffset < s.from, s.batch.BaseOffset > math.MaxInt64-longDelta:
-			// The short path leaves nothing out, so no offset that it reads may be below s.from.
-		case s.batch.Compression == Uncompressed:
-			s.quick = s.set[s.start+batchHeaderSize:]
-		default:
-			s.quick = s.data[:cap(s.data)]
-		}
+	if !s.load() {
+		return false
 	}
 	if err := s.parseRecord(); err != nil {
 		position := s.start
@@ -209,6 +194,30 @@ func (s *Scanner) read() bool {
 			position += batchHeaderSize + s.pos
 		}
 		return s.fail(position, fmt.Errorf("record %d of %d: %w", s.batch.Count-s.left+1, s.batch.Count, err))
+	}
+	return true
+}
+
+// load makes the records of the current batch ready to be read, unless they are already.
+func (s *Scanner) load() bool {
+	if s.data != nil {
+		return true
+	}
+	var err error
+	if s.data, err = s.inflate(s.batch.Raw[batchHeaderSize:]); err != nil {
+		return s.fail(s.start, err)
+	}
+	s.timeBase, s.timeMask = s.batch.BaseTimestamp, -1
+	if s.batch.LogAppendTime {
+		s.timeBase, s.timeMask = s.batch.MaxTimestamp, 0
+	}
+	switch {
+	case s.batch.Control, s.batch.BaseOffset < s.from, s.batch.BaseOffset > math.MaxInt64-longDelta:
+		// The short path leaves nothing out, so no offset that it reads may be below s.from.
+	case s.batch.Compression == Uncompressed:
+		s.quick = s.set[s.start+batchHeaderSize:]
+	default:
+		s.quick = s.data[:cap(s.data)]
 	}
 	return true
 }

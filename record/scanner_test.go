@@ -327,16 +327,22 @@ func TestRandomRecords(t *testing.T) {
 	}
 }
 
-func TestAllocations(t *testing.T) {
+// countsAllocations is false for the codecs whose library uses a sync.Pool, if the race detector
+// is on: it empties pools at random.
+func countsAllocations(codec record.Compression) bool {
 	info, ok := debug.ReadBuildInfo()
 	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return !race || codec != record.Snappy && codec != record.Zstd
+}
+
+func TestAllocations(t *testing.T) {
 	codecs := new(compress.Codecs)
 	b, s := record.Builder{Compressor: codecs}, record.Scanner{Decompressor: codecs}
 	legacy := join(message(1, 0, 0, v), message(2, 1, gzipped, deflate(message(0, 1, 0, v))))
 	var set []byte
 	for codec := record.Uncompressed; codec <= record.Zstd; codec++ {
-		if race && (codec == record.Snappy || codec == record.Zstd) {
-			continue // their library uses sync.Pool, which the race detector empties at random
+		if !countsAllocations(codec) {
+			continue
 		}
 		h := record.NewBatch()
 		h.BaseOffset, h.Compression = 12, codec

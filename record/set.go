@@ -1,0 +1,97 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+const (
+	defaultMaxSetSize = 1 << 30
+
+	// The sizes of a Record and a Header on a 64-bit machine.
+	recordCost = 88
+	headerCost = 48
+)
+
+// A Set holds records that outlive the Scanner's next step. [Scanner.AppendAll] fills it.
+//
+// It owns its records' headers and inflated bytes; the bytes of an uncompressed batch are not
+// copied. The records are valid until Reset, as long as the bytes that were scanned stay
+// unchanged, and may go to other goroutines.
+//
+// The zero value is empty. A Set keeps its memory across Reset, so a reused one allocates nothing.
+// Pass it by pointer: copies share that memory.
+type Set struct {
+	Records []Record
+
+	// MaxSize is the most bytes that the records, their headers and the inflated batches may take
+	// together; 0 means 1 GiB. A batch that does not fit gives [wire.ErrTooLarge].
+	MaxSize int
+
+	headers  []Header
+	inflated []byte
+}
+
+// Reset empties the set. The records that it held must not be used afterwards.
+func (s *Set) Reset() {
+	clear(s.Records) // stale views would keep the scanned bytes alive
+	clear(s.headers)
+	s.Records, s.headers, s.inflated = s.Records[:0], s.headers[:0], s.inflated[:0]
+}
+
+// AppendAll appends to dst the records that Next would still give, and returns [Scanner.Err].
+// After an error, dst has the records that came before it. Continue from [Scanner.NextOffset].
+func (s *Scanner) AppendAll(dst *Set) error {
+	for s.left > 0 || s.NextBatch() {
+		if s.left == 0 || !s.load() {
+			continue
+		}
+		if before := len(dst.Records); !s.appendBatch(dst) {
+			clear(dst.Records[before:]) // NextOffset stays before this batch
+			dst.Records = dst.Records[:before]
+			s.fail(s.start, fmt.Errorf("%w: the records take more than %d bytes, the limit in Set.MaxSize", wire.ErrTooLarge, dst.maxSize()))
+		}
+	}
+	return s.err
+}
+
+// appendBatch appends the rest of a loaded batch, and reports whether it stayed within the limit.
+func (s *Scanner) appendBatch(dst *Set) bool {
+	room := dst.maxSize() - int64(len(dst.Records))*recordCost - int64(len(dst.headers))*headerCost - int64(len(dst.inflated))
+	if s.batch.Compression != Uncompressed {
+		if room -= int64(len(s.data)); room < 0 {
+			return false
+		}
+		s.data = keep(&dst.inflated, s.data)
+		if s.quick != nil {
+			s.quick = s.data
+		}
+	}
+	for r := &s.record; s.NextInBatch(); {
+		if room -= recordCost + int64(len(r.Headers))*headerCost; room < 0 {
+			return false
+		}
+		dst.Records = append(dst.Records, *r)
+		if r.Headers != nil {
+			dst.Records[len(dst.Records)-1].Headers = keep(&dst.headers, r.Headers)
+		}
+	}
+	return true
+}
+
+func (s *Set) maxSize() int64 { return int64(cmp.Or(s.MaxSize, defaultMaxSetSize)) }
+
+// keep copies v to the end of a slab, and returns the copy. When the slab is full, earlier copies
+// stay in the old array. The new one skips as much room, so that it can hold them all after Reset.
+func keep[T any](slab *[]T, v []T) []T {
+	start, end := len(*slab), len(*slab)+len(v)
+	if end > cap(*slab) {
+		*slab = make([]T, 0, max(end, start+end))
+	}
+	*slab = (*slab)[:end]
+	kept := (*slab)[start:end:end]
+	copy(kept, v)
+	return kept
+}
