@@ -1,6 +1,7 @@
 package kmsg_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log"
@@ -28,6 +29,11 @@ func TestStickyUserData(t *testing.T) {
 		{name: "v0", in: stickyV0, want: "v0 generation -1 t[4 5]"},
 		{name: "v0 and less than a generation", in: stickyV0 + "\x00\x00\x00", want: "v0 generation -1 t[4 5]"},
 		{name: "v1 with no partitions", in: "\x00\x00\x00\x00\x00\x00\x00\x03", want: "v1 generation 3"},
+		{name: "kafka-python 3", in: "\x00\x01\x00\x00\x00\x01\x00\x06orders\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x07", want: "v1 generation 7 orders[0 2]"},
+		{name: "version 1 in front of no partitions", in: "\x00\x01\x00\x00\x00\x00\x00\x00\x00\x03", want: "v1 generation 3"},
+		{name: "version 0 in front is not an empty list", in: "\x00\x00" + stickyV0, want: "v0 generation -1 t[4 5]"},
+		{name: "version 1 in front, cut", in: "\x00\x01" + stickyV0, wantErr: wire.ErrTruncated},
+		{name: "an unknown version in front", in: "\x00\x02" + stickyV1, wantErr: wire.ErrTruncated},
 		{name: "cut", in: stickyV0[:len(stickyV0)-1], wantErr: wire.ErrTruncated},
 	} {
 		in := []byte(tt.in)
@@ -65,6 +71,8 @@ func TestCooperativeStickyUserData(t *testing.T) {
 		{name: "sticky v1", in: stickyV1, want: 7},
 		{name: "sticky v1 with no partitions", in: "\x00\x00\x00\x00\xff\xff\xff\xff", want: -1},
 		{name: "sticky v0", in: stickyV0, want: -1},
+		{name: "sticky v1 with its version in front", in: "\x00\x01" + stickyV1, want: 7},
+		{name: "sticky v0 with its version in front", in: "\x00\x00" + stickyV0, want: -1},
 		{name: "cut", in: "\x00\x00\x00", wantErr: wire.ErrTruncated},
 	} {
 		m := kmsg.CooperativeStickyAssignorUserData{Generation: 99}
@@ -76,7 +84,7 @@ func TestCooperativeStickyUserData(t *testing.T) {
 }
 
 func FuzzStickyUserData(f *testing.F) {
-	for _, seed := range []string{"", stickyV0, stickyV1, "\x00\x00\x00\x09"} {
+	for _, seed := range []string{"", stickyV0, stickyV1, "\x00\x00" + stickyV0, "\x00\x01" + stickyV1, "\x00\x00\x00\x09"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, in []byte) {
@@ -87,22 +95,28 @@ func FuzzStickyUserData(f *testing.F) {
 
 		// The rule as Java has it: try v1, then v0.
 		var m kmsg.StickyAssignorUserData
-		wantVersion := int16(1)
+		body, wantVersion := in, int16(1)
 		_, wantErr := m.Decode(nil, in, 1)
 		if wantErr != nil {
 			wantVersion = 0
 			_, wantErr = m.Decode(nil, in, 0)
 		}
+		// A version in front counts if that form alone has no byte to spare.
+		if (wantErr != nil || m.EncodedSize(wantVersion) != len(in)) && len(in) >= 2 && in[0] == 0 {
+			if rest, err := m.Decode(nil, in[2:], int16(in[1])); err == nil && len(rest) == 0 {
+				body, wantVersion, wantErr = in[2:], int16(in[1]), nil
+			}
+		}
 		version, err := m.DecodeUserData(nil, in)
-		if len(in) > 0 && (version != wantVersion || (err == nil) != (wantErr == nil)) {
+		if len(in) > 0 && (err == nil && version != wantVersion || (err == nil) != (wantErr == nil)) {
 			t.Fatalf("got v%d, %v; want v%d, %v", version, err, wantVersion, wantErr)
 		}
 		if err != nil || len(in) == 0 {
 			return
 		}
 		out, err := m.AppendTo(nil, version)
-		if err != nil || len(out) > len(in) || string(out) != string(in[:len(out)]) {
-			t.Fatalf("encodes as %q, %v; want the start of %q", out, err, in)
+		if err != nil || !bytes.HasPrefix(body, out) {
+			t.Fatalf("encodes as %q, %v; want the start of %q", out, err, body)
 		}
 	})
 }
