@@ -6,7 +6,7 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// SetKey makes the request ask for the coordinator of one group or transactional id, in the fields
+// SetKey makes the request ask for the coordinator of one key, such as a group id, in the fields
 // that the version has: FindCoordinator took one key up to v3, and takes a list from v4 on.
 // It leaves KeyType as it is.
 func (m *FindCoordinatorRequest) SetKey(version int16, key string) {

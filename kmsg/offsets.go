@@ -2,6 +2,7 @@ package kmsg
 
 import (
 	"fmt"
+	"hash/maphash"
 
 	"github.com/kcodec/kcodec/wire"
 )
@@ -74,7 +75,8 @@ type FetchedOffset struct {
 }
 
 // AppendOffsets appends the partitions of a response of any version to dst. Req is the request
-// that it answers; of several groups in it, the first is read.
+// that it answers; of several groups in it, the first is read. It takes linear time, and
+// allocates only to grow dst.
 //
 // If the group as a whole failed, it returns dst as it came and that error code, as an error,
 // wherever the version puts it: on the group, on the response or, before v2, on each partition.
@@ -134,23 +136,54 @@ func (g *OffsetFetchResponseGroup) appendOffsets(dst []FetchedOffset, asked []Of
 	if g.ErrorCode != CodeNone {
 		return dst, g.ErrorCode.Err()
 	}
+	start := len(dst)
 	for i := range g.Topics {
 		t := &g.Topics[i]
-		name := t.Name
-		for k := 0; name == "" && k < len(asked); k++ {
-			// Starting at i finds it at once when the broker answers in the order asked.
-			if a := &asked[(i+k)%len(asked)]; a.TopicID == t.TopicID {
-				name = a.Name
-			}
-		}
-		for j := range t.Partitions {
-			p := &t.Partitions[j]
-			dst = append(dst, FetchedOffset{
-				Topic: name, TopicID: t.TopicID, PartitionIndex: p.PartitionIndex,
-				CommittedOffset: p.CommittedOffset, CommittedLeaderEpoch: p.CommittedLeaderEpoch,
-				Metadata: p.Metadata, ErrorCode: p.ErrorCode,
-			})
+		for range t.Partitions {
+			dst = append(dst, FetchedOffset{Topic: t.Name, TopicID: t.TopicID})
 		}
 	}
+	out := dst[start:]
+	nameTopics(out, asked)
+	for i := range g.Topics {
+		partitions := g.Topics[i].Partitions
+		for j := range partitions {
+			o, p := &out[j], &partitions[j]
+			o.PartitionIndex, o.Metadata, o.ErrorCode = p.PartitionIndex, p.Metadata, p.ErrorCode
+			o.CommittedOffset, o.CommittedLeaderEpoch = p.CommittedOffset, p.CommittedLeaderEpoch
+		}
+		out = out[len(partitions):]
+	}
 	return dst, nil
+}
+
+// nameTopics gives each offset without a name the one that the request has for its id, in linear
+// time whatever their order.
+//
+// A map would allocate, so the offsets serve as their own hash table. Their numbers must be zero,
+// and are overwritten: CommittedLeaderEpoch is the head of a bucket's chain, and PartitionIndex
+// the link to the next offset in a chain. Both count from 1.
+func nameTopics(offsets []FetchedOffset, asked []OffsetFetchRequestTopics) {
+	seed, unnamed := maphash.MakeSeed(), 0
+	bucket := func(id *wire.UUID) *int32 {
+		return &offsets[maphash.Bytes(seed, id[:])%uint64(len(offsets))].CommittedLeaderEpoch
+	}
+	for i := range offsets {
+		if o := &offsets[i]; o.Topic == "" {
+			head := bucket(&o.TopicID)
+			o.PartitionIndex, *head = *head, int32(i+1)
+			unnamed++
+		}
+	}
+	for i := 0; i < len(asked) && unnamed > 0; i++ {
+		a := &asked[i]
+		for link := bucket(&a.TopicID); *link != 0 && a.Name != ""; {
+			if o := &offsets[*link-1]; o.TopicID == a.TopicID {
+				o.Topic, *link = a.Name, o.PartitionIndex // unlinked, so that a repeated id costs nothing
+				unnamed--
+			} else {
+				link = &o.PartitionIndex
+			}
+		}
+	}
 }

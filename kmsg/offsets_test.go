@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math/rand/v2"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -148,6 +151,69 @@ func TestAppendOffsetsOfAllTopicsHasIDsOnly(t *testing.T) {
 	got, err := resp.AppendOffsets(nil, 10, req)
 	if err != nil || len(got) != 2 || got[0].Topic != "" || got[0].TopicID != idOfU {
 		t.Errorf("got %+v, %v; want two partitions, the first with the id of u and no name", got, err)
+	}
+}
+
+// shuffledExchange returns a v10 request, and an answer with its topics in another order. Topic i
+// has i%3 partitions, each at offset i. Every seventh was not asked for, and every fifth is
+// asked for and answered twice.
+func shuffledExchange(topics int) (*kmsg.OffsetFetchRequest, *kmsg.OffsetFetchResponse) {
+	req, resp := kmsg.NewOffsetFetchRequest(), kmsg.NewOffsetFetchResponse()
+	req.SetGroup(10, "g")
+	g := kmsg.Add(&resp.Groups)
+	g.GroupID = "g"
+	for i := range topics {
+		id := wire.UUID(fmt.Appendf(nil, "%16d", i))
+		for range max(2-i%5, 1) {
+			if i%7 != 0 {
+				req.AddTopic(strconv.Itoa(i), id)
+			}
+			topic := kmsg.Add(&g.Topics)
+			topic.TopicID = id
+			for index := range int32(i % 3) {
+				p := kmsg.Add(&topic.Partitions)
+				p.PartitionIndex, p.CommittedOffset = index, int64(i)
+			}
+		}
+	}
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(g.Topics), reflect.Swapper(g.Topics))
+	return req, resp
+}
+
+func TestAppendOffsetsNamesShuffledTopics(t *testing.T) {
+	for _, topics := range []int{0, 1, 2, 3, 30, 20_000} {
+		req, resp := shuffledExchange(topics)
+		want := []kmsg.FetchedOffset{{PartitionIndex: 9, CommittedLeaderEpoch: 9}}
+		for _, topic := range resp.Groups[0].Topics {
+			for _, p := range topic.Partitions {
+				o := kmsg.FetchedOffset{TopicID: topic.TopicID, PartitionIndex: p.PartitionIndex, CommittedOffset: p.CommittedOffset, CommittedLeaderEpoch: -1, Metadata: p.Metadata}
+				if p.CommittedOffset%7 != 0 {
+					o.Topic = fmt.Sprint(p.CommittedOffset)
+				}
+				want = append(want, o)
+			}
+		}
+		got, err := slices.Clone(want[:1]), error(nil)
+		if n := testing.AllocsPerRun(2, func() { got, err = resp.AppendOffsets(got[:1], 10, req) }); n != 0 {
+			t.Errorf("%d topics: %v allocations", topics, n)
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%d topics: got %.500s, %v; want %.500s", topics, fmt.Sprint(got), err, fmt.Sprint(want))
+		}
+	}
+}
+
+// The time for each topic must not grow with their number.
+func BenchmarkAppendOffsetsShuffled(b *testing.B) {
+	for _, topics := range []int{200, 2_000, 20_000} {
+		b.Run(strconv.Itoa(topics), func(b *testing.B) {
+			req, resp := shuffledExchange(topics)
+			var offsets []kmsg.FetchedOffset
+			for b.Loop() {
+				offsets, _ = resp.AppendOffsets(offsets[:0], 10, req)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*topics), "ns/topic")
+		})
 	}
 }
 
