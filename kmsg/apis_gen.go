@@ -52,6 +52,12 @@ func NewRequest(key wire.APIKey) wire.Request {
 		return NewConsumerGroupHeartbeatRequest()
 	case 69:
 		return NewConsumerGroupDescribeRequest()
+	case 76:
+		return NewShareGroupHeartbeatRequest()
+	case 78:
+		return NewShareFetchRequest()
+	case 79:
+		return NewShareAcknowledgeRequest()
 	}
 	return nil
 }
@@ -104,6 +110,12 @@ func NewResponse(key wire.APIKey) wire.Response {
 		return NewConsumerGroupHeartbeatResponse()
 	case 69:
 		return NewConsumerGroupDescribeResponse()
+	case 76:
+		return NewShareGroupHeartbeatResponse()
+	case 78:
+		return NewShareFetchResponse()
+	case 79:
+		return NewShareAcknowledgeResponse()
 	}
 	return nil
 }
@@ -160,6 +172,12 @@ func LookupAPI(key wire.APIKey) (wire.API, bool) {
 		return apis[20], true
 	case 69:
 		return apis[21], true
+	case 76:
+		return apis[22], true
+	case 78:
+		return apis[23], true
+	case 79:
+		return apis[24], true
 	}
 	return wire.API{}, false
 }
@@ -187,4 +205,7 @@ var apis = [...]wire.API{
 	{Key: 47, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none"}, // OffsetDeleteRequest
 	{Key: 68, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ConsumerGroupHeartbeatRequest
 	{Key: 69, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ConsumerGroupDescribeRequest
+	{Key: 76, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ShareGroupHeartbeatRequest
+	{Key: 78, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // ShareFetchRequest
+	{Key: 79, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // ShareAcknowledgeRequest
 }
