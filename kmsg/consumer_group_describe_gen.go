@@ -880,7 +880,7 @@ var consumerGroupDescribeResponseSchema = wire.Schema{
 var consumerGroupDescribeResponseDescribedGroupFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
-	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 	{Name: "GroupState", GoName: "GroupState", Type: wire.TypeString, Versions: "0+"},
 	{Name: "GroupEpoch", GoName: "GroupEpoch", Type: wire.TypeInt32, Versions: "0+"},
 	{Name: "AssignmentEpoch", GoName: "AssignmentEpoch", Type: wire.TypeInt32, Versions: "0+"},
@@ -896,7 +896,7 @@ var consumerGroupDescribeResponseMemberFields = []wire.Field{
 	{Name: "MemberEpoch", GoName: "MemberEpoch", Type: wire.TypeInt32, Versions: "0+"},
 	{Name: "ClientId", GoName: "ClientID", Type: wire.TypeString, Versions: "0+"},
 	{Name: "ClientHost", GoName: "ClientHost", Type: wire.TypeString, Versions: "0+"},
-	{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+"},
+	{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "SubscribedTopicRegex", GoName: "SubscribedTopicRegex", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 	{Name: "Assignment", GoName: "Assignment", Type: wire.TypeStruct, Versions: "0+", Fields: consumerGroupDescribeResponseAssignmentFields},
 	{Name: "TargetAssignment", GoName: "TargetAssignment", Type: wire.TypeStruct, Versions: "0+", Fields: consumerGroupDescribeResponseAssignmentFields},
@@ -909,6 +909,6 @@ var consumerGroupDescribeResponseAssignmentFields = []wire.Field{
 
 var consumerGroupDescribeResponseTopicPartitionsFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0+"},
-	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }

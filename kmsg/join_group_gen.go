@@ -1438,7 +1438,7 @@ func (m *JoinGroupResponseMember) revive(k int) {
 var joinGroupRequestSchema = wire.Schema{
 	Name: "JoinGroupRequest", MinVersion: 0, MaxVersion: 9, FlexibleVersions: "6+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "SessionTimeoutMs", GoName: "SessionTimeoutMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "RebalanceTimeoutMs", GoName: "RebalanceTimeoutMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true, Default: "-1"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},

@@ -1052,7 +1052,7 @@ var listGroupsResponseSchema = wire.Schema{
 }
 
 var listGroupsResponseListedGroupFields = []wire.Field{
-	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 	{Name: "ProtocolType", GoName: "ProtocolType", Type: wire.TypeString, Versions: "0+"},
 	{Name: "GroupState", GoName: "GroupState", Type: wire.TypeString, Versions: "4+", Ignorable: true},
 	{Name: "GroupType", GoName: "GroupType", Type: wire.TypeString, Versions: "5+", Ignorable: true},

@@ -1216,7 +1216,7 @@ func (m *ListOffsetsResponsePartitionResponse) revive(k int) {
 var listOffsetsRequestSchema = wire.Schema{
 	Name: "ListOffsetsRequest", MinVersion: 0, MaxVersion: 11, FlexibleVersions: "6+",
 	Fields: []wire.Field{
-		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "0+"},
+		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "IsolationLevel", GoName: "IsolationLevel", Type: wire.TypeInt8, Versions: "2+"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: listOffsetsRequestTopicFields},
 		{Name: "TimeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "10+", Ignorable: true},
@@ -1224,7 +1224,7 @@ var listOffsetsRequestSchema = wire.Schema{
 }
 
 var listOffsetsRequestTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: listOffsetsRequestPartitionFields},
 }
 

@@ -640,7 +640,7 @@ var offsetDeleteResponseSchema = wire.Schema{
 }
 
 var offsetDeleteResponseTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetDeleteResponsePartitionFields},
 }
 

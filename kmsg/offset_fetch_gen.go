@@ -2371,7 +2371,7 @@ func (m *OffsetFetchResponsePartitions) revive(k int) {
 var offsetFetchRequestSchema = wire.Schema{
 	Name: "OffsetFetchRequest", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "6+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0-7"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0-7", EntityType: wire.EntityGroupID},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0-7", NullableVersions: "2-7", Fields: offsetFetchRequestTopicFields},
 		{Name: "Groups", GoName: "Groups", Type: wire.TypeStruct, Array: true, Versions: "8+", Fields: offsetFetchRequestGroupFields},
 		{Name: "RequireStable", GoName: "RequireStable", Type: wire.TypeBool, Versions: "7+", Default: "false"},
@@ -2379,19 +2379,19 @@ var offsetFetchRequestSchema = wire.Schema{
 }
 
 var offsetFetchRequestTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-7"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-7", EntityType: wire.EntityTopicName},
 	{Name: "PartitionIndexes", GoName: "PartitionIndexes", Type: wire.TypeInt32, Array: true, Versions: "0-7"},
 }
 
 var offsetFetchRequestGroupFields = []wire.Field{
-	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "8+"},
+	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "8+", EntityType: wire.EntityGroupID},
 	{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "9+", NullableVersions: "9+", Ignorable: true, Default: "null"},
 	{Name: "MemberEpoch", GoName: "MemberEpoch", Type: wire.TypeInt32, Versions: "9+", Ignorable: true, Default: "-1"},
 	{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "8+", NullableVersions: "8+", Fields: offsetFetchRequestTopicsFields},
 }
 
 var offsetFetchRequestTopicsFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "8-9", Ignorable: true},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "8-9", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
 	{Name: "PartitionIndexes", GoName: "PartitionIndexes", Type: wire.TypeInt32, Array: true, Versions: "8+"},
 }

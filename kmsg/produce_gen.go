@@ -1771,7 +1771,7 @@ func (m *ProduceResponseNodeEndpoint) revive(k int) {
 var produceRequestSchema = wire.Schema{
 	Name: "ProduceRequest", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
 	Fields: []wire.Field{
-		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", Default: "null"},
+		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", EntityType: wire.EntityTransactionalID, Default: "null"},
 		{Name: "Acks", GoName: "Acks", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "TimeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "TopicData", GoName: "TopicData", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: produceRequestTopicProduceDataFields},
@@ -1779,7 +1779,7 @@ var produceRequestSchema = wire.Schema{
 }
 
 var produceRequestTopicProduceDataFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-12", Ignorable: true},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-12", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
 	{Name: "PartitionData", GoName: "PartitionData", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: produceRequestPartitionProduceDataFields},
 }
