@@ -16,7 +16,9 @@ import (
 type Broker struct {
 	Release  Release
 	Addr     string // the plain listener
-	SASLAddr string // the SASL/PLAIN listener, if the release has one
+	SASLAddr string // the SASL listener, if the release has one: PLAIN, and with KRaft also SCRAM
+	TLSAddr  string // with KRaft, a listener for SASL over TLS
+	CertFile string // its certificate, in PEM
 
 	java, classpath string
 	dir             string // configuration, data and logs
@@ -29,17 +31,18 @@ var (
 )
 
 // Start fetches the release if need be, and returns once it serves requests. The caller must
-// call [Broker.Stop]. An error includes the end of the logs.
-func Start(ctx context.Context, release Release) (*Broker, error) {
+// call [Broker.Stop]. An error includes the end of the logs. Settings are lines such as
+// "num.partitions=8", which go over the usual configuration.
+func Start(ctx context.Context, release Release, settings ...string) (*Broker, error) {
 	b := &Broker{Release: release}
-	if err := b.start(ctx); err != nil {
+	if err := b.start(ctx, settings); err != nil {
 		defer b.Stop()
 		return nil, fmt.Errorf("starting Kafka %s: %w\n%s", release, err, b.Logs())
 	}
 	return b, nil
 }
 
-func (b *Broker) start(ctx context.Context) (err error) {
+func (b *Broker) start(ctx context.Context, settings []string) (err error) {
 	if b.java, err = b.Release.java(); err != nil {
 		return err
 	}
@@ -49,7 +52,7 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	if b.dir, err = os.MkdirTemp("", "kcodec-kafka"); err != nil {
 		return err
 	}
-	addrs, err := freeAddrs(3)
+	addrs, err := freeAddrs(4)
 	if err != nil {
 		return err
 	}
@@ -58,10 +61,16 @@ func (b *Broker) start(ctx context.Context) (err error) {
 	if b.Release.HasSASLPlain() {
 		b.SASLAddr = addrs[2]
 	}
+	if b.Release.KRaft() {
+		b.TLSAddr = addrs[3]
+		if err := b.writeCertificate(); err != nil {
+			return err
+		}
+	}
 	if _, err := b.write("log4j.properties", log4jProperties); err != nil {
 		return err
 	}
-	properties, err := b.write("server.properties", b.serverProperties(controller))
+	properties, err := b.write("server.properties", b.serverProperties(controller)+strings.Join(settings, "\n"))
 	if err != nil {
 		return err
 	}
@@ -83,7 +92,13 @@ func (b *Broker) start(ctx context.Context) (err error) {
 // format prepares the storage of a KRaft node.
 func (b *Broker) format(ctx context.Context, properties string) error {
 	const clusterID = "a2NvZGVjLWludGVyb3AtMQ"
-	out, err := b.Java(ctx, "kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", properties).CombinedOutput()
+	args := []string{"kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", properties}
+	if b.Release.AtLeast("3.5") {
+		for _, mechanism := range []string{"SCRAM-SHA-256", "SCRAM-SHA-512"} {
+			args = append(args, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, User, Password))
+		}
+	}
+	out, err := b.Java(ctx, args...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("formatting the storage: %w\n%s", err, out)
 	}

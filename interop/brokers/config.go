@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 )
 
-// The one account of the SASL/PLAIN listener.
+// The one account of the SASL listeners.
 const (
 	User     = "alice"
 	Password = "alice-secret"
@@ -46,6 +46,17 @@ group.min.session.timeout.ms=1000
 listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_%s=%q;
 `, User, Password)
 	}
+	if b.Release.KRaft() {
+		listeners += ",SASL_SSL://" + b.TLSAddr
+		p += fmt.Sprintf(`sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+listener.name.sasl_plaintext.scram-sha-256.sasl.jaas.config=%[1]s
+listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config=%[1]s
+listener.name.sasl_ssl.sasl.enabled.mechanisms=SCRAM-SHA-512
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=%[1]s
+ssl.keystore.type=PEM
+ssl.keystore.location=%s
+`, "org.apache.kafka.common.security.scram.ScramLoginModule required;", filepath.ToSlash(filepath.Join(b.dir, keystoreFile)))
+	}
 	p += "advertised.listeners=" + listeners + "\n"
 
 	if !b.Release.KRaft() {
@@ -64,8 +75,18 @@ process.roles=broker,controller
 listeners=%s,CONTROLLER://%[2]s
 controller.quorum.voters=1@%[2]s
 controller.listener.names=CONTROLLER
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
 broker.session.timeout.ms=60000
+group.consumer.min.heartbeat.interval.ms=100
+group.consumer.heartbeat.interval.ms=100
+group.consumer.assignment.interval.ms=0
+group.share.min.heartbeat.interval.ms=100
+group.share.heartbeat.interval.ms=100
+group.share.assignment.interval.ms=0
+group.share.min.record.lock.duration.ms=1000
+share.coordinator.state.topic.num.partitions=1
+share.coordinator.state.topic.replication.factor=1
+share.coordinator.state.topic.min.isr=1
 `, listeners, controller)
 }
 

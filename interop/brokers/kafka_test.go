@@ -1,32 +1,14 @@
 package brokers
 
 import (
-	"context"
 	"flag"
-	"os"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 )
 
 var releases = flag.String("kafka", string(Newest), "comma-separated `releases` of Apache Kafka to test against")
-
-func TestMain(m *testing.M) {
-	// The tests mostly wait, so more can run at once than there are cores.
-	if err := flag.Set("test.parallel", "4"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
-
-// A kafka is a running broker, as the tests see it.
-type kafka struct {
-	*Broker
-	brokers grouptest.Brokers
-}
 
 func TestKafka(t *testing.T) {
 	for release := range strings.SplitSeq(*releases, ",") {
@@ -50,27 +32,6 @@ func TestKafka(t *testing.T) {
 			}
 		})
 	}
-}
-
-func start(t *testing.T, release Release) *kafka {
-	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute) // Maven may have all to download
-	defer cancel()
-	b, err := Start(ctx, release)
-	grouptest.Check(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(b.Logs())
-		}
-		b.Stop()
-	})
-	k := &kafka{Broker: b, brokers: grouptest.Brokers{Addrs: []string{b.Addr}}}
-	if !release.AtLeast("0.10") {
-		k.brokers.Versions = cluster.Kafka09()
-	}
-	if !release.AtLeast("0.11") {
-		k.brokers.Produce = k.produceLegacy
-	}
-	return k
 }
 
 func TestStartNamesMissingJava(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
@@ -37,8 +38,10 @@ func (p *probe) logIn(handshakeVersion, authenticateVersion int16) {
 }
 
 func testSASLRefusals(t *testing.T, k *kafka) {
-	refused := handshake(dial(t, k.SASLAddr), 1, "SCRAM-SHA-256")
-	equal(t, "the answer to a mechanism that is off", fmt.Sprint(refused.ErrorCode, refused.Mechanisms), "UNSUPPORTED_SASL_MECHANISM [PLAIN]")
+	refused := handshake(dial(t, k.SASLAddr), 1, "OAUTHBEARER")
+	if refused.ErrorCode != kmsg.CodeUnsupportedSASLMechanism || !slices.Contains(refused.Mechanisms, "PLAIN") {
+		t.Errorf("a mechanism that is off got %+v, want UNSUPPORTED_SASL_MECHANISM and a list with PLAIN", refused)
+	}
 
 	c := dial(t, k.SASLAddr)
 	handshake(c, 1, "PLAIN")
