@@ -864,7 +864,7 @@ func (m *ConsumerGroupDescribeResponseTopicPartitions) revive(k int) {
 var consumerGroupDescribeRequestSchema = wire.Schema{
 	Name: "ConsumerGroupDescribeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "GroupIds", GoName: "GroupIDs", Type: wire.TypeString, Array: true, Versions: "0+"},
+		{Name: "GroupIds", GoName: "GroupIDs", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "IncludeAuthorizedOperations", GoName: "IncludeAuthorizedOperations", Type: wire.TypeBool, Versions: "0+"},
 	},
 }

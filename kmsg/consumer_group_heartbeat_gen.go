@@ -746,13 +746,13 @@ func (m *ConsumerGroupHeartbeatResponseTopicPartitions) revive(k int) {
 var consumerGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "ConsumerGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
 		{Name: "MemberEpoch", GoName: "MemberEpoch", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "InstanceId", GoName: "InstanceID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 		{Name: "RackId", GoName: "RackID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 		{Name: "RebalanceTimeoutMs", GoName: "RebalanceTimeoutMs", Type: wire.TypeInt32, Versions: "0+", Default: "-1"},
-		{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+", NullableVersions: "0+", Default: "null"},
+		{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+", NullableVersions: "0+", EntityType: wire.EntityTopicName, Default: "null"},
 		{Name: "SubscribedTopicRegex", GoName: "SubscribedTopicRegex", Type: wire.TypeString, Versions: "1+", NullableVersions: "1+", Default: "null"},
 		{Name: "ServerAssignor", GoName: "ServerAssignor", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 		{Name: "TopicPartitions", GoName: "TopicPartitions", Type: wire.TypeStruct, Array: true, Versions: "0+", NullableVersions: "0+", Default: "null", Fields: consumerGroupHeartbeatRequestTopicPartitionsFields},

@@ -795,7 +795,7 @@ func (m *DeleteGroupsResponseDeletableGroupResult) revive(k int) {
 var deleteGroupsRequestSchema = wire.Schema{
 	Name: "DeleteGroupsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
 	Fields: []wire.Field{
-		{Name: "GroupsNames", GoName: "GroupsNames", Type: wire.TypeString, Array: true, Versions: "0+"},
+		{Name: "GroupsNames", GoName: "GroupsNames", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityGroupID},
 	},
 }
 
@@ -808,7 +808,7 @@ var deleteGroupsResponseSchema = wire.Schema{
 }
 
 var deleteGroupsResponseDeletableGroupResultFields = []wire.Field{
-	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", Ignorable: true, Default: "null"},
 }

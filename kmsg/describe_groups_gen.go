@@ -1319,7 +1319,7 @@ func (m *DescribeGroupsResponseDescribedGroupMember) revive(k int) {
 var describeGroupsRequestSchema = wire.Schema{
 	Name: "DescribeGroupsRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "5+",
 	Fields: []wire.Field{
-		{Name: "Groups", GoName: "Groups", Type: wire.TypeString, Array: true, Versions: "0+"},
+		{Name: "Groups", GoName: "Groups", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "IncludeAuthorizedOperations", GoName: "IncludeAuthorizedOperations", Type: wire.TypeBool, Versions: "3+"},
 	},
 }
@@ -1335,7 +1335,7 @@ var describeGroupsResponseSchema = wire.Schema{
 var describeGroupsResponseDescribedGroupFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "6+", NullableVersions: "6+", Default: "null"},
-	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 	{Name: "GroupState", GoName: "GroupState", Type: wire.TypeString, Versions: "0+"},
 	{Name: "ProtocolType", GoName: "ProtocolType", Type: wire.TypeString, Versions: "0+"},
 	{Name: "ProtocolData", GoName: "ProtocolData", Type: wire.TypeString, Versions: "0+"},

@@ -3660,7 +3660,7 @@ var fetchRequestSchema = wire.Schema{
 	Name: "FetchRequest", MinVersion: 0, MaxVersion: 18, FlexibleVersions: "12+",
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "12+", NullableVersions: "12+", TaggedVersions: "12+", Tag: 0, Ignorable: true, Default: "null"},
-		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "0-14", Default: "-1"},
+		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "0-14", EntityType: wire.EntityBrokerID, Default: "-1"},
 		{Name: "ReplicaState", GoName: "ReplicaState", Type: wire.TypeStruct, Versions: "15+", TaggedVersions: "15+", Tag: 1, Fields: fetchRequestReplicaStateFields},
 		{Name: "MaxWaitMs", GoName: "MaxWaitMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "MinBytes", GoName: "MinBytes", Type: wire.TypeInt32, Versions: "0+"},
@@ -3675,12 +3675,12 @@ var fetchRequestSchema = wire.Schema{
 }
 
 var fetchRequestReplicaStateFields = []wire.Field{
-	{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "15+", Default: "-1"},
+	{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "15+", EntityType: wire.EntityBrokerID, Default: "-1"},
 	{Name: "ReplicaEpoch", GoName: "ReplicaEpoch", Type: wire.TypeInt64, Versions: "15+", Default: "-1"},
 }
 
 var fetchRequestTopicFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-12", Ignorable: true},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-12", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: fetchRequestPartitionFields},
 }
@@ -3697,7 +3697,7 @@ var fetchRequestPartitionFields = []wire.Field{
 }
 
 var fetchRequestForgottenTopicFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "7-12", Ignorable: true},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "7-12", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "7+"},
 }
@@ -3714,7 +3714,7 @@ var fetchResponseSchema = wire.Schema{
 }
 
 var fetchResponseFetchableTopicResponseFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-12", Ignorable: true},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-12", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: fetchResponsePartitionDataFields},
 }
@@ -3729,7 +3729,7 @@ var fetchResponsePartitionDataFields = []wire.Field{
 	{Name: "CurrentLeader", GoName: "CurrentLeader", Type: wire.TypeStruct, Versions: "12+", TaggedVersions: "12+", Tag: 1, Fields: fetchResponseLeaderIDAndEpochFields},
 	{Name: "SnapshotId", GoName: "SnapshotID", Type: wire.TypeStruct, Versions: "12+", TaggedVersions: "12+", Tag: 2, Fields: fetchResponseSnapshotIDFields},
 	{Name: "AbortedTransactions", GoName: "AbortedTransactions", Type: wire.TypeStruct, Array: true, Versions: "4+", NullableVersions: "4+", Ignorable: true, Fields: fetchResponseAbortedTransactionFields},
-	{Name: "PreferredReadReplica", GoName: "PreferredReadReplica", Type: wire.TypeInt32, Versions: "11+", Default: "-1"},
+	{Name: "PreferredReadReplica", GoName: "PreferredReadReplica", Type: wire.TypeInt32, Versions: "11+", EntityType: wire.EntityBrokerID, Default: "-1"},
 	{Name: "Records", GoName: "Records", Type: wire.TypeRecords, Versions: "0+", NullableVersions: "0+"},
 }
 
@@ -3739,7 +3739,7 @@ var fetchResponseEpochEndOffsetFields = []wire.Field{
 }
 
 var fetchResponseLeaderIDAndEpochFields = []wire.Field{
-	{Name: "LeaderId", GoName: "LeaderID", Type: wire.TypeInt32, Versions: "12+", Default: "-1"},
+	{Name: "LeaderId", GoName: "LeaderID", Type: wire.TypeInt32, Versions: "12+", EntityType: wire.EntityBrokerID, Default: "-1"},
 	{Name: "LeaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "12+", Default: "-1"},
 }
 
@@ -3749,12 +3749,12 @@ var fetchResponseSnapshotIDFields = []wire.Field{
 }
 
 var fetchResponseAbortedTransactionFields = []wire.Field{
-	{Name: "ProducerId", GoName: "ProducerID", Type: wire.TypeInt64, Versions: "4+"},
+	{Name: "ProducerId", GoName: "ProducerID", Type: wire.TypeInt64, Versions: "4+", EntityType: wire.EntityProducerID},
 	{Name: "FirstOffset", GoName: "FirstOffset", Type: wire.TypeInt64, Versions: "4+"},
 }
 
 var fetchResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "16+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "16+", EntityType: wire.EntityBrokerID},
 	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "16+"},
 	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "16+"},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "16+", NullableVersions: "16+", Default: "null"},

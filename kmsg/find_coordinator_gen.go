@@ -849,7 +849,7 @@ var findCoordinatorResponseSchema = wire.Schema{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0-3"},
 		{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "1-3", NullableVersions: "1-3", Ignorable: true},
-		{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0-3"},
+		{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0-3", EntityType: wire.EntityBrokerID},
 		{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0-3"},
 		{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0-3"},
 		{Name: "Coordinators", GoName: "Coordinators", Type: wire.TypeStruct, Array: true, Versions: "4+", Fields: findCoordinatorResponseCoordinatorFields},
@@ -858,7 +858,7 @@ var findCoordinatorResponseSchema = wire.Schema{
 
 var findCoordinatorResponseCoordinatorFields = []wire.Field{
 	{Name: "Key", GoName: "Key", Type: wire.TypeString, Versions: "4+"},
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "4+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "4+", EntityType: wire.EntityBrokerID},
 	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "4+"},
 	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "4+"},
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "4+"},

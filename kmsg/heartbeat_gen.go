@@ -335,7 +335,7 @@ func (m *HeartbeatResponse) size(version int16) int {
 var heartbeatRequestSchema = wire.Schema{
 	Name: "HeartbeatRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "GenerationId", GoName: "GenerationID", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
 		{Name: "GroupInstanceId", GoName: "GroupInstanceID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", Default: "null"},

@@ -1337,7 +1337,7 @@ func (m *LeaveGroupResponseMemberResponse) revive(k int) {
 var leaveGroupRequestSchema = wire.Schema{
 	Name: "LeaveGroupRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0-2"},
 		{Name: "Members", GoName: "Members", Type: wire.TypeStruct, Array: true, Versions: "3+", Fields: leaveGroupRequestMemberIdentityFields},
 	},

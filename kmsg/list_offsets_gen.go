@@ -1244,7 +1244,7 @@ var listOffsetsResponseSchema = wire.Schema{
 }
 
 var listOffsetsResponseTopicResponseFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: listOffsetsResponsePartitionResponseFields},
 }
 

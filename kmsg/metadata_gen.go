@@ -2374,7 +2374,7 @@ var metadataRequestSchema = wire.Schema{
 
 var metadataRequestTopicFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", NullableVersions: "10+"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", NullableVersions: "10+", EntityType: wire.EntityTopicName},
 }
 
 var metadataResponseSchema = wire.Schema{
@@ -2383,7 +2383,7 @@ var metadataResponseSchema = wire.Schema{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "3+", Ignorable: true},
 		{Name: "Brokers", GoName: "Brokers", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: metadataResponseBrokerFields},
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "2+", NullableVersions: "2+", Ignorable: true, Default: "null"},
-		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "1+", Ignorable: true, Default: "-1"},
+		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "1+", Ignorable: true, EntityType: wire.EntityBrokerID, Default: "-1"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: metadataResponseTopicFields},
 		{Name: "ClusterAuthorizedOperations", GoName: "ClusterAuthorizedOperations", Type: wire.TypeInt32, Versions: "8-10", Default: "-2147483648"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "13+", Ignorable: true},
@@ -2391,7 +2391,7 @@ var metadataResponseSchema = wire.Schema{
 }
 
 var metadataResponseBrokerFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
 	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+"},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "1+", NullableVersions: "1+", Ignorable: true, Default: "null"},
@@ -2399,7 +2399,7 @@ var metadataResponseBrokerFields = []wire.Field{
 
 var metadataResponseTopicFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", NullableVersions: "12+"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", NullableVersions: "12+", EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
 	{Name: "IsInternal", GoName: "IsInternal", Type: wire.TypeBool, Versions: "1+", Ignorable: true, Default: "false"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: metadataResponsePartitionFields},
@@ -2409,9 +2409,9 @@ var metadataResponseTopicFields = []wire.Field{
 var metadataResponsePartitionFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+"},
-	{Name: "LeaderId", GoName: "LeaderID", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "LeaderId", GoName: "LeaderID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 	{Name: "LeaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "7+", Ignorable: true, Default: "-1"},
-	{Name: "ReplicaNodes", GoName: "ReplicaNodes", Type: wire.TypeInt32, Array: true, Versions: "0+"},
-	{Name: "IsrNodes", GoName: "ISRNodes", Type: wire.TypeInt32, Array: true, Versions: "0+"},
-	{Name: "OfflineReplicas", GoName: "OfflineReplicas", Type: wire.TypeInt32, Array: true, Versions: "5+", Ignorable: true},
+	{Name: "ReplicaNodes", GoName: "ReplicaNodes", Type: wire.TypeInt32, Array: true, Versions: "0+", EntityType: wire.EntityBrokerID},
+	{Name: "IsrNodes", GoName: "ISRNodes", Type: wire.TypeInt32, Array: true, Versions: "0+", EntityType: wire.EntityBrokerID},
+	{Name: "OfflineReplicas", GoName: "OfflineReplicas", Type: wire.TypeInt32, Array: true, Versions: "5+", Ignorable: true, EntityType: wire.EntityBrokerID},
 }

@@ -1400,7 +1400,7 @@ func (m *OffsetCommitResponsePartition) revive(k int) {
 var offsetCommitRequestSchema = wire.Schema{
 	Name: "OffsetCommitRequest", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "8+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "GenerationIdOrMemberEpoch", GoName: "GenerationIDOrMemberEpoch", Type: wire.TypeInt32, Versions: "1+", Ignorable: true, Default: "-1"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "1+", Ignorable: true},
 		{Name: "GroupInstanceId", GoName: "GroupInstanceID", Type: wire.TypeString, Versions: "7+", NullableVersions: "7+", Default: "null"},
@@ -1410,7 +1410,7 @@ var offsetCommitRequestSchema = wire.Schema{
 }
 
 var offsetCommitRequestTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-9", Ignorable: true},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-9", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetCommitRequestPartitionFields},
 }
@@ -1432,7 +1432,7 @@ var offsetCommitResponseSchema = wire.Schema{
 }
 
 var offsetCommitResponseTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-9", Ignorable: true},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-9", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetCommitResponsePartitionFields},
 }

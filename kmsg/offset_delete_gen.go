@@ -616,13 +616,13 @@ func (m *OffsetDeleteResponsePartition) revive(k int) {
 var offsetDeleteRequestSchema = wire.Schema{
 	Name: "OffsetDeleteRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetDeleteRequestTopicFields},
 	},
 }
 
 var offsetDeleteRequestTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetDeleteRequestPartitionFields},
 }
 

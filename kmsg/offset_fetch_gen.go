@@ -2407,7 +2407,7 @@ var offsetFetchResponseSchema = wire.Schema{
 }
 
 var offsetFetchResponseTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-7"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-7", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0-7", Fields: offsetFetchResponsePartitionFields},
 }
 
@@ -2420,13 +2420,13 @@ var offsetFetchResponsePartitionFields = []wire.Field{
 }
 
 var offsetFetchResponseGroupFields = []wire.Field{
-	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "8+"},
+	{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "8+", EntityType: wire.EntityGroupID},
 	{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "8+", Fields: offsetFetchResponseTopicsFields},
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "8+", Default: "0"},
 }
 
 var offsetFetchResponseTopicsFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "8-9", Ignorable: true},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "8-9", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "8+", Fields: offsetFetchResponsePartitionsFields},
 }

@@ -1175,13 +1175,13 @@ func (m *OffsetForLeaderEpochResponseEpochEndOffset) revive(k int) {
 var offsetForLeaderEpochRequestSchema = wire.Schema{
 	Name: "OffsetForLeaderEpochRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
 	Fields: []wire.Field{
-		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "3+", Ignorable: true, Default: "-2"},
+		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "3+", Ignorable: true, EntityType: wire.EntityBrokerID, Default: "-2"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetForLeaderEpochRequestTopicFields},
 	},
 }
 
 var offsetForLeaderEpochRequestTopicFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetForLeaderEpochRequestPartitionFields},
 }
 
@@ -1200,7 +1200,7 @@ var offsetForLeaderEpochResponseSchema = wire.Schema{
 }
 
 var offsetForLeaderEpochResponseTopicResultFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetForLeaderEpochResponseEpochEndOffsetFields},
 }
 

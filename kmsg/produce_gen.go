@@ -1799,7 +1799,7 @@ var produceResponseSchema = wire.Schema{
 }
 
 var produceResponseTopicProduceResponseFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-12", Ignorable: true},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-12", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
 	{Name: "PartitionResponses", GoName: "PartitionResponses", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: produceResponsePartitionProduceResponseFields},
 }
@@ -1821,12 +1821,12 @@ var produceResponseBatchIndexAndErrorMessageFields = []wire.Field{
 }
 
 var produceResponseLeaderIDAndEpochFields = []wire.Field{
-	{Name: "LeaderId", GoName: "LeaderID", Type: wire.TypeInt32, Versions: "10+", Default: "-1"},
+	{Name: "LeaderId", GoName: "LeaderID", Type: wire.TypeInt32, Versions: "10+", EntityType: wire.EntityBrokerID, Default: "-1"},
 	{Name: "LeaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "10+", Default: "-1"},
 }
 
 var produceResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "10+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "10+", EntityType: wire.EntityBrokerID},
 	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "10+"},
 	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "10+"},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "10+", NullableVersions: "10+", Default: "null"},

@@ -1216,9 +1216,9 @@ func (m *TxnOffsetCommitResponsePartition) revive(k int) {
 var txnOffsetCommitRequestSchema = wire.Schema{
 	Name: "TxnOffsetCommitRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
 	Fields: []wire.Field{
-		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "0+"},
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
-		{Name: "ProducerId", GoName: "ProducerID", Type: wire.TypeInt64, Versions: "0+"},
+		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTransactionalID},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
+		{Name: "ProducerId", GoName: "ProducerID", Type: wire.TypeInt64, Versions: "0+", EntityType: wire.EntityProducerID},
 		{Name: "ProducerEpoch", GoName: "ProducerEpoch", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "GenerationId", GoName: "GenerationID", Type: wire.TypeInt32, RenamedTo: "GenerationIdOrMemberEpoch", Versions: "3+", Default: "-1"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "3+"},
@@ -1228,7 +1228,7 @@ var txnOffsetCommitRequestSchema = wire.Schema{
 }
 
 var txnOffsetCommitRequestTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-5", Ignorable: true},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-5", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "6+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: txnOffsetCommitRequestPartitionFields},
 }
@@ -1249,7 +1249,7 @@ var txnOffsetCommitResponseSchema = wire.Schema{
 }
 
 var txnOffsetCommitResponseTopicFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-5", Ignorable: true},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-5", Ignorable: true, EntityType: wire.EntityTopicName},
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "6+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: txnOffsetCommitResponsePartitionFields},
 }
