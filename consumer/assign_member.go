@@ -1,0 +1,175 @@
+package consumer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/kmsg"
+)
+
+// A Subscription is a member's side of a rebalance in a classic group: what it asks for in JoinGroup,
+// and what it owns after SyncGroup. Keep one for the life of the consumer. In each rebalance call
+// [Subscription.Revoke], [Subscription.Fill] and [Subscription.Accept], in that order.
+//
+// The slices that its methods return are sorted, and the caller may keep or change them.
+type Subscription struct {
+	// Topics are the topics to consume. After changing them, join the group again.
+	Topics []string
+	// Assignors are offered in order of preference. If there are none, [Range] and
+	// [CooperativeSticky] are offered, as in Java.
+	Assignors []Assignor
+
+	owned      []Partition // sorted
+	generation int32       // of the last assignment; 0 if there is none, as generations start at 1
+	outdated   bool        // the last assignment was made for other topics
+}
+
+// An AssignmentChange is the difference between what a member owned and what it was assigned.
+type AssignmentChange struct {
+	// Revoked are the partitions to stop reading, and to commit, before anything else.
+	Revoked []Partition
+	// Added are the partitions to start reading.
+	Added []Partition
+	// Rejoin says that the member must join again as soon as it has given up Revoked.
+	Rejoin bool
+}
+
+// Owned returns the partitions that the member owns.
+func (s *Subscription) Owned() []Partition { return slices.Clone(s.owned) }
+
+// Cooperative reports whether the member keeps its partitions during a rebalance. As in Java, it
+// does so only if it offers no assignor but [CooperativeSticky]: the broker may pick any of them.
+func (s *Subscription) Cooperative() bool {
+	return !slices.ContainsFunc(s.offered(), func(a Assignor) bool { return a != CooperativeSticky })
+}
+
+func (s *Subscription) offered() []Assignor {
+	if len(s.Assignors) == 0 {
+		return []Assignor{Range, CooperativeSticky}
+	}
+	return s.Assignors
+}
+
+// Revoke gives up the partitions that the member may not keep while it joins, and returns them.
+// Stop reading them and commit their offsets before sending JoinGroup. A cooperative member gives
+// up only the partitions of topics that are not in Topics; any other member gives up all.
+func (s *Subscription) Revoke() []Partition {
+	var revoked []Partition
+	s.owned, revoked = s.splitBeforeJoin()
+	return revoked
+}
+
+func (s *Subscription) splitBeforeJoin() (kept, revoked []Partition) {
+	if !s.Cooperative() {
+		return nil, s.owned
+	}
+	return s.splitByTopics(s.owned)
+}
+
+func (s *Subscription) splitByTopics(partitions []Partition) (subscribed, others []Partition) {
+	topics := slices.Sorted(slices.Values(s.Topics))
+	for _, p := range partitions {
+		if _, ok := slices.BinarySearch(topics, p.Topic); ok {
+			subscribed = append(subscribed, p)
+		} else {
+			others = append(others, p)
+		}
+	}
+	return subscribed, others
+}
+
+// Lose gives up all partitions and returns them. Call it when the member is out of the group: after
+// UNKNOWN_MEMBER_ID, ILLEGAL_GENERATION or FENCED_INSTANCE_ID, and after leaving. Other members may
+// own the partitions already, so their offsets cannot be committed.
+func (s *Subscription) Lose() []Partition {
+	lost := s.owned
+	s.owned, s.generation = nil, 0
+	return lost
+}
+
+// Fill sets the ProtocolType and the Protocols of req. It fails if an assignor is unknown, or if the
+// member still owns a partition that [Subscription.Revoke] would return.
+func (s *Subscription) Fill(req *kmsg.JoinGroupRequest) error {
+	if _, revoked := s.splitBeforeJoin(); len(revoked) > 0 {
+		return errors.New("consumer: the member may not join while it owns " + revoked[0].String() + ": call Revoke first")
+	}
+	req.ProtocolType, req.Protocols = consumerProtocolType, req.Protocols[:0]
+	for _, assignor := range s.offered() {
+		metadata, err := s.metadata(assignor)
+		if err != nil {
+			return err
+		}
+		protocol := kmsg.Add(&req.Protocols)
+		protocol.Name, protocol.Metadata = string(assignor), metadata
+	}
+	return nil
+}
+
+func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
+	if err := assignor.check(); err != nil {
+		return nil, err
+	}
+	m := kmsg.NewConsumerProtocolSubscription()
+	m.Topics = slices.Compact(slices.Sorted(slices.Values(s.Topics)))
+	m.UserData = []byte{} // not null, which Java's 0.9.0.0 consumer cannot read
+	// Every client reads version 0, and the eager assignors need no more. But a broker starts no
+	// rebalance for a follower whose metadata is unchanged, so an outdated member adds its generation.
+	if assignor != CooperativeSticky && !s.outdated {
+		return kcodec.AppendPrefixed(nil, m, 0)
+	}
+	if s.generation > 0 {
+		m.GenerationID = s.generation
+	}
+	for i, p := range s.owned {
+		if i == 0 || p.Topic != s.owned[i-1].Topic {
+			kmsg.Add(&m.OwnedPartitions).Topic = p.Topic
+		}
+		topic := &m.OwnedPartitions[len(m.OwnedPartitions)-1]
+		topic.Partitions = append(topic.Partitions, p.Index)
+	}
+	if assignor == CooperativeSticky { // a leader that knows only version 1 looks here
+		var err error
+		userData := kmsg.CooperativeStickyAssignorUserData{Generation: m.GenerationID}
+		if m.UserData, err = userData.AppendTo(nil, 0); err != nil {
+			return nil, err
+		}
+	}
+	return kcodec.AppendPrefixed(nil, m, 2)
+}
+
+// Accept takes the GenerationID of a JoinGroup response and the Assignment of the SyncGroup response
+// that followed it. On error nothing changes.
+//
+// Partitions of topics that are not in Topics are left out, and the member must join again. A static
+// member that is restarted with other topics gets such an assignment.
+func (s *Subscription) Accept(generation int32, assignment []byte) (AssignmentChange, error) {
+	var m kmsg.ConsumerProtocolAssignment
+	if _, err := kcodec.DecodePrefixed(nil, assignment, &m); err != nil {
+		return AssignmentChange{}, fmt.Errorf("consumer: reading the leader's assignment: %w", err)
+	}
+	var assigned []Partition
+	for _, topic := range m.AssignedPartitions {
+		for _, index := range topic.Partitions {
+			assigned = append(assigned, Partition{Topic: topic.Topic, Index: index})
+		}
+	}
+	slices.SortFunc(assigned, Partition.Compare)
+	assigned, unwanted := s.splitByTopics(slices.Compact(assigned))
+
+	change := AssignmentChange{Revoked: missingFrom(assigned, s.owned), Added: missingFrom(s.owned, assigned)}
+	s.owned, s.generation, s.outdated = assigned, generation, len(unwanted) > 0
+	change.Rejoin = s.outdated || len(change.Revoked) > 0
+	return change, nil
+}
+
+// missingFrom returns those of the partitions that the sorted set lacks.
+func missingFrom(set, partitions []Partition) (missing []Partition) {
+	for _, p := range partitions {
+		if _, ok := slices.BinarySearchFunc(set, p, Partition.Compare); !ok {
+			missing = append(missing, p)
+		}
+	}
+	return missing
+}
