@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -13,8 +15,30 @@ const sizeLen = 4
 
 func frameSize(frame []byte) int { return int(int32(binary.BigEndian.Uint32(frame))) }
 
-// beginFrame leaves room for the size.
-func beginFrame(dst []byte) []byte { return append(dst, 0, 0, 0, 0) }
+// A frame is written back to front: the body, then the header, then the size. So dst may be the
+// buffer that the header and the body were decoded from, and no view is overwritten before it is read.
+
+// beginFrame leaves room for the size and a header of headerLen bytes. It returns dst with that
+// room, to which the body is appended.
+func beginFrame(dst []byte, headerLen int) []byte { return framing.Reserve(dst, sizeLen+headerLen) }
+
+// headerRoom returns an empty slice of out whose capacity is the room that beginFrame left.
+func headerRoom(dst, out []byte, headerLen int) []byte {
+	start := len(dst) + sizeLen
+	return out[start : start : start+headerLen]
+}
+
+// detachTags returns tags, or a copy of them if writing the body to dst could change their data.
+func detachTags(dst []byte, tags []wire.Tag) []wire.Tag {
+	if !slices.ContainsFunc(tags, func(t wire.Tag) bool { return framing.Overlaps(dst[len(dst):], t.Data) }) {
+		return tags
+	}
+	tags = slices.Clone(tags)
+	for k := range tags {
+		tags[k].Data = slices.Clone(tags[k].Data)
+	}
+	return tags
+}
 
 // endFrame fills in the size of the frame that has been appended to dst, giving out.
 func endFrame(dst, out []byte, s *wire.Schema, version int16) ([]byte, error) {

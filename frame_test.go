@@ -46,7 +46,7 @@ func TestProxyRewritesAnyClientID(t *testing.T) {
 	for name, tt := range map[string]struct{ in, body, out string }{
 		"flexible":              {"000c 0004 00000007 0001 'a' 01 05 01 aa  beef", "beef", "000c 0004 00000007 0002 'bb' 01 05 01 aa  beef"},
 		"a newer version":       {"000c 0063 00000007 0001 'a' 00  beef", "beef", "000c 0063 00000007 0002 'bb' 00  beef"},
-		"not shipped":           {"0013 0007 00000007 0001 'a' 00  beef", "00 beef", "0013 0007 00000007 0002 'bb' 00  beef"},
+		"not shipped":           {"03e7 0007 00000007 0001 'a' 00  beef", "00 beef", "03e7 0007 00000007 0002 'bb' 00  beef"},
 		"ControlledShutdown v0": {"0007 0000 00000007  00000001", "00000001", "0007 0000 00000007  00000001"},
 	} {
 		var h header.Request
@@ -121,4 +121,22 @@ func TestAPIVersionsRefusalIsVersion0(t *testing.T) {
 		decodes(refusal, asked)
 	}
 	decodes(frame("00000007  0023 02 0012 0000 0002 00 00000000 00"), 3)
+}
+
+func TestAPIVersionsAnsweredAsVersion0(t *testing.T) {
+	answer := frame("00000007  0000 00000002 0000 0003 0007 0012 0000 0001")
+	want := kmsg.NewAPIVersionsResponse()
+	want.APIKeys = []kmsg.APIVersionsResponseVersion{{APIKey: 0, MinVersion: 3, MaxVersion: 7}, {APIKey: 18, MaxVersion: 1}}
+	got := kmsg.NewAPIVersionsResponse()
+	for asked := range got.Schema().MaxVersion + 1 {
+		msgtest.Fill(got, 3, 1)
+		rest, err := kcodec.DecodeResponse(nil, answer, new(header.Response), got, asked)
+		if diff := msgtest.Diff(want, got); err != nil || len(rest) != 0 || diff != "" {
+			t.Errorf("asked v%d: rest %x, %v\n%s", asked, rest, err, diff)
+		}
+	}
+	_, err := kcodec.DecodeResponse(nil, frame("00000007  0000 02 0012 0000 0002 00 0000"), new(header.Response), got, 3)
+	wantError(t, err, wire.ErrTruncated, "ApiVersionsResponse v3: ThrottleTimeMs")
+	_, err = kcodec.DecodeResponse(nil, answer, new(header.Response), got, 99)
+	wantError(t, err, wire.ErrVersion, "v99")
 }

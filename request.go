@@ -3,6 +3,7 @@ package kcodec
 import (
 	"encoding/binary"
 	"fmt"
+	"strings"
 
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/internal/framing"
@@ -13,16 +14,28 @@ import (
 // AppendRequest appends a frame with the header h and the body m, at version h.APIVersion.
 // The API key is m's; h is not changed.
 func AppendRequest(dst []byte, h *header.Request, m wire.Request) ([]byte, error) {
-	keyed, schema := *h, m.Schema()
-	keyed.APIKey = m.APIKey()
-	out, err := keyed.AppendTo(beginFrame(dst), header.RequestVersion(keyed.APIKey, h.APIVersion, schema.Flexible(h.APIVersion)))
+	own, schema := detachHeader(dst, h), m.Schema()
+	own.APIKey = m.APIKey()
+	headerVersion := header.RequestVersion(own.APIKey, own.APIVersion, schema.Flexible(own.APIVersion))
+	headerLen := own.EncodedSize(headerVersion)
+	out, err := m.AppendTo(beginFrame(dst, headerLen), own.APIVersion)
 	if err != nil {
 		return dst, err
 	}
-	if out, err = m.AppendTo(out, h.APIVersion); err != nil {
+	if _, err := own.AppendTo(headerRoom(dst, out, headerLen), headerVersion); err != nil {
 		return dst, err
 	}
-	return endFrame(dst, out, schema, h.APIVersion)
+	return endFrame(dst, out, schema, own.APIVersion)
+}
+
+// detachHeader returns a copy of h that writing the body to dst cannot change.
+func detachHeader(dst []byte, h *header.Request) header.Request {
+	own := *h
+	own.UnknownTags = detachTags(dst, h.UnknownTags)
+	if framing.Overlaps(dst[len(dst):], h.ClientID.V) {
+		own.ClientID.V = strings.Clone(h.ClientID.V)
+	}
+	return own
 }
 
 // DecodeRequest sets h and m from a frame, and returns the bytes of the frame that follow the
@@ -55,14 +68,15 @@ func DecodeRequestHeader(d *wire.Decoder, frame []byte, h *header.Request) (body
 }
 
 // AppendRawRequest is the inverse of [DecodeRequestHeader]: it appends a frame with the header h
-// and a body that is already encoded. The spare capacity of dst must not overlap body.
+// and a body that is already encoded. dst may be frame[:0], for the frame that h and body came from.
 func AppendRawRequest(dst []byte, h *header.Request, body []byte) ([]byte, error) {
-	version := shippedHeaderVersion(h.APIKey, h.APIVersion)
-	out, err := h.AppendTo(beginFrame(dst), version)
-	if err != nil {
+	own, version := detachHeader(dst, h), shippedHeaderVersion(h.APIKey, h.APIVersion)
+	headerLen := own.EncodedSize(version)
+	out := append(beginFrame(dst, headerLen), body...)
+	if _, err := own.AppendTo(headerRoom(dst, out, headerLen), version); err != nil {
 		return dst, err
 	}
-	return endFrame(dst, append(out, body...), h.Schema(), version)
+	return endFrame(dst, out, h.Schema(), version)
 }
 
 func shippedHeaderVersion(key wire.APIKey, version int16) int16 {

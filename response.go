@@ -2,6 +2,7 @@ package kcodec
 
 import (
 	"encoding/binary"
+	"errors"
 
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/internal/framing"
@@ -13,10 +14,10 @@ import (
 // An ApiVersions response with UNSUPPORTED_VERSION gets a version 0 body, whatever was asked.
 func AppendResponse(dst []byte, h *header.Response, m wire.Response, version int16) ([]byte, error) {
 	key, schema := m.APIKey(), m.Schema()
-	head, err := h.AppendTo(beginFrame(dst), header.ResponseVersion(key, schema.Flexible(version)))
-	if err != nil {
-		return dst, err
-	}
+	own, headerVersion := *h, header.ResponseVersion(key, schema.Flexible(version))
+	own.UnknownTags = detachTags(dst, h.UnknownTags)
+	headerLen := own.EncodedSize(headerVersion)
+	head := beginFrame(dst, headerLen)
 	out, err := m.AppendTo(head, version)
 	if key == kmsg.KeyAPIVersions && (err != nil || refusesVersion(out[len(head):])) {
 		// The bytes tell the error code for any type of m, one that the caller generated too.
@@ -27,6 +28,9 @@ func AppendResponse(dst []byte, h *header.Response, m wire.Response, version int
 	if err != nil {
 		return dst, err
 	}
+	if _, err := own.AppendTo(headerRoom(dst, out, headerLen), headerVersion); err != nil {
+		return dst, err
+	}
 	return endFrame(dst, out, schema, version)
 }
 
@@ -34,7 +38,9 @@ func AppendResponse(dst []byte, h *header.Response, m wire.Response, version int
 // returns the bytes of the frame that follow the body; those are no error.
 //
 // An ApiVersions response with UNSUPPORTED_VERSION has a version 0 body, whatever was asked, and
-// is read as such. Pass it to [Negotiate] to learn the version to ask again with.
+// is read as such. Pass it to [Negotiate] to learn the version to ask again with. Some servers
+// answer in version 0 without that error, so, as in Java's client, an ApiVersions body that fails
+// at the version asked for is read as version 0.
 func DecodeResponse(d *wire.Decoder, frame []byte, h *header.Response, m wire.Response, version int16) (rest []byte, err error) {
 	key, schema := m.APIKey(), m.Schema()
 	if err := checkFrame(frame, schema, version); err != nil {
@@ -44,12 +50,22 @@ func DecodeResponse(d *wire.Decoder, frame []byte, h *header.Response, m wire.Re
 	if err != nil {
 		return nil, framing.Shift(err, sizeLen)
 	}
-	if key != kmsg.KeyAPIVersions || !refusesVersion(body) {
-		return framing.DecodeTail(d, frame, body, m, version)
+	if key == kmsg.KeyAPIVersions {
+		return decodeAPIVersions(d, frame, body, m, version)
 	}
-	if rest, err = framing.DecodeTail(d, frame, body, m, 0); err != nil {
-		// Java's client also takes a refusal in the version that it asked for.
-		if rest, errAsked := m.Decode(d, body, version); errAsked == nil {
+	return framing.DecodeTail(d, frame, body, m, version)
+}
+
+// decodeAPIVersions tries the likelier of version 0 and the version asked for, then the other.
+// If both fail, the error is that of the likelier.
+func decodeAPIVersions(d *wire.Decoder, frame, body []byte, m wire.Response, asked int16) ([]byte, error) {
+	first, second := asked, int16(0)
+	if refusesVersion(body) {
+		first, second = second, first
+	}
+	rest, err := framing.DecodeTail(d, frame, body, m, first)
+	if err != nil && !errors.Is(err, wire.ErrVersion) {
+		if rest, errSecond := m.Decode(d, body, second); errSecond == nil {
 			return rest, nil
 		}
 	}
@@ -63,6 +79,7 @@ func refusesVersion(body []byte) bool {
 
 // CorrelationID returns the correlation id of a response frame. A response names neither its API
 // nor its version, so this is how a client or a proxy finds the request that it answers.
+// [InFlight] does that for a whole connection.
 func CorrelationID(responseFrame []byte) (int32, error) {
 	var h header.Response
 	if err := checkFrame(responseFrame, h.Schema(), 0); err != nil {

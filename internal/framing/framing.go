@@ -5,6 +5,7 @@ package framing
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/kcodec/kcodec/wire"
 )
@@ -12,12 +13,17 @@ import (
 // PrefixLen is the length of the int16 that [AppendPrefixed] writes.
 const PrefixLen = 2
 
+// Reserve extends dst by n bytes without writing to them. What comes before a message is filled in
+// after the message is encoded, because the message may hold views of those very bytes.
+func Reserve(dst []byte, n int) []byte { return slices.Grow(dst, n)[:len(dst)+n] }
+
 // AppendPrefixed appends the version, then m at that version. On failure it returns dst as it came.
 func AppendPrefixed(dst []byte, m wire.Message, version int16) ([]byte, error) {
-	out, err := m.AppendTo(binary.BigEndian.AppendUint16(dst, uint16(version)), version)
+	out, err := m.AppendTo(Reserve(dst, PrefixLen), version)
 	if err != nil {
 		return dst, err
 	}
+	binary.BigEndian.PutUint16(out[len(dst):], uint16(version))
 	return out, nil
 }
 
