@@ -20,14 +20,29 @@ func Negotiate(broker *kmsg.APIVersionsResponse, key wire.APIKey, lo, hi int16) 
 	if !shipped {
 		return 0, fmt.Errorf("%v: %w: package kmsg lacks this API", key, wire.ErrVersion)
 	}
+	return negotiate(broker, key, "package kmsg", ours, lo, hi)
+}
+
+// NegotiateFor is [Negotiate] for the API of m, which may be a request that you have generated
+// yourself: the versions of m's schema take the place of those of package kmsg.
+func NegotiateFor(broker *kmsg.APIVersionsResponse, m wire.Request, lo, hi int16) (int16, error) {
+	if m == nil { // as kmsg.NewRequest gives for an unknown key
+		return 0, fmt.Errorf("%w: no request to negotiate for", wire.ErrVersion)
+	}
+	s := m.Schema()
+	return negotiate(broker, m.APIKey(), s.Name, wire.API{MinVersion: s.MinVersion, MaxVersion: s.MaxVersion}, lo, hi)
+}
+
+// negotiate takes the versions that the codec speaks, and what to call the codec in an error.
+func negotiate(broker *kmsg.APIVersionsResponse, key wire.APIKey, codec string, ours wire.API, lo, hi int16) (int16, error) {
 	theirs, err := brokerVersions(broker, key)
 	if err != nil {
 		return 0, fmt.Errorf("%v: %w", key, err)
 	}
 	version := min(hi, ours.MaxVersion, theirs.MaxVersion)
 	if version < max(lo, ours.MinVersion, theirs.MinVersion) {
-		return 0, fmt.Errorf("%v: %w: the broker speaks %d to %d, package kmsg %d to %d, and the caller %d to %d",
-			key, wire.ErrVersion, theirs.MinVersion, theirs.MaxVersion, ours.MinVersion, ours.MaxVersion, lo, hi)
+		return 0, fmt.Errorf("%v: %w: the broker speaks %d to %d, %s %d to %d, and the caller %d to %d",
+			key, wire.ErrVersion, theirs.MinVersion, theirs.MaxVersion, codec, ours.MinVersion, ours.MaxVersion, lo, hi)
 	}
 	return version, nil
 }

@@ -29,7 +29,7 @@ func TestNegotiate(t *testing.T) {
 		{name: "too old for the broker", broker: offers(0, join, 2, 9), key: join, hi: 1, err: wire.ErrVersion, text: "the broker speaks 2 to 9"},
 		{name: "too new for the broker", broker: offers(0, join, 0, 3), key: join, lo: 4, hi: 9, err: wire.ErrVersion, text: "the caller 4 to 9"},
 		{name: "not offered", broker: offers(0, versions, 0, 3), key: join, hi: 9, err: wire.ErrVersion, text: "does not offer"},
-		{name: "not shipped", broker: offers(0, 19, 0, 3), key: 19, hi: 9, err: wire.ErrVersion, text: "CreateTopics"},
+		{name: "not shipped", broker: offers(0, 999, 0, 3), key: 999, hi: 9, err: wire.ErrVersion, text: "lacks this API"},
 		{name: "another API after a refusal", broker: offers(refused, versions, 0, 2), key: join, hi: 9, err: wire.ErrVersion, text: "ask again"},
 		{name: "a failure", broker: offers(kmsg.CodeInvalidRequest, join, 0, 9), key: join, hi: 9, err: kmsg.CodeInvalidRequest.Err()},
 		{name: "nil", key: join, hi: 9, err: wire.ErrVersion},
@@ -39,6 +39,27 @@ func TestNegotiate(t *testing.T) {
 			if wantError(t, err, tt.err, tt.text); got != tt.want {
 				t.Errorf("version = %d, want %d", got, tt.want)
 			}
+			got, err = kcodec.NegotiateFor(tt.broker, kmsg.NewRequest(tt.key), tt.lo, tt.hi)
+			if wantError(t, err, tt.err, ""); got != tt.want {
+				t.Errorf("NegotiateFor = %d, want %d", got, tt.want)
+			}
 		})
 	}
+}
+
+// A vendorRequest stands for one that a user has generated: package kmsg lacks its key.
+type vendorRequest struct{ wire.Request }
+
+func (vendorRequest) APIKey() wire.APIKey { return 999 }
+func (vendorRequest) Schema() *wire.Schema {
+	return &wire.Schema{Name: "VendorRequest", MinVersion: 2, MaxVersion: 4}
+}
+
+func TestNegotiateForGoesByTheSchema(t *testing.T) {
+	broker := &kmsg.APIVersionsResponse{APIKeys: []kmsg.APIVersionsResponseVersion{{APIKey: 999, MaxVersion: 7}}}
+	if got, err := kcodec.NegotiateFor(broker, vendorRequest{}, 0, 9); got != 4 || err != nil {
+		t.Errorf("NegotiateFor = %d, %v; want 4", got, err)
+	}
+	_, err := kcodec.NegotiateFor(broker, vendorRequest{}, 0, 1)
+	wantError(t, err, wire.ErrVersion, "the broker speaks 0 to 7, VendorRequest 2 to 4, and the caller 0 to 1")
 }
