@@ -5,7 +5,7 @@
 // in package kmsg, the headers in package header, and record batches in package record.
 //
 //   - A client sends with [AppendRequest], and receives with a [Reader] and [DecodeResponse].
-//     [Negotiate] picks each request's version.
+//     [Negotiate] picks each request's version, and [InFlight] pairs responses with requests.
 //   - A server reads with [DecodeRequestHeader] or [DecodeRequest], and answers with [AppendResponse].
 //   - A proxy can change a header and pass the body on unread, with [AppendRawRequest].
 //   - Member metadata, assignments and the values of __consumer_offsets carry their own version:
@@ -13,6 +13,9 @@
 //
 // With reused buffers, messages and headers and a warm wire.Decoder, none of these allocates.
 // A message in a local variable escapes through the interface, so keep it in a longer-lived struct.
+//
+// A frame may be appended to the buffer that its header and body were decoded from. That overwrites
+// their views, so do not use them afterwards. If the header itself has such views, they are copied first.
 //
 // Errors of encoding and decoding are a *wire.Error, whose Offset counts from the first byte passed
 // in. On failure, the Append functions return dst as it came.

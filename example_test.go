@@ -97,3 +97,57 @@ func ExampleAppendPrefixed() {
 	fmt.Println(version, read.Topics, err)
 	// Output: 3 [orders] <nil>
 }
+
+// Frames that go to workers are read into buffers that the workers hand back.
+func ExampleReader_AppendNext() {
+	reader := kcodec.NewReader(bytes.NewReader([]byte("\x00\x00\x00\x03one\x00\x00\x00\x03two")))
+
+	free, work := make(chan []byte, 2), make(chan []byte, 2)
+	free <- nil
+	free <- nil
+	go func() {
+		defer close(work)
+		for {
+			frame, err := reader.AppendNext((<-free)[:0])
+			if err != nil {
+				return
+			}
+			work <- frame
+		}
+	}()
+	for frame := range work {
+		fmt.Printf("%s\n", frame[4:])
+		free <- frame
+	}
+	// Output:
+	// one
+	// two
+}
+
+// A client sends two requests without waiting. Only the second is answered.
+func ExampleInFlight() {
+	var flight kcodec.InFlight[string]
+	send := func(correlationID int32, req wire.Request, version int16, note string) {
+		frame, err := kcodec.AppendRequest(nil, &header.Request{APIVersion: version, CorrelationID: correlationID}, req)
+		if err != nil {
+			log.Fatal(err)
+		}
+		answered, err := flight.Add(frame, note) // and then write the frame
+		fmt.Println(req.APIKey(), answered, err)
+	}
+	send(6, &kmsg.ProduceRequest{Acks: 0}, 9, "fire and forget")
+	send(7, kmsg.NewHeartbeatRequest(), 4, "for group billing")
+
+	frame := []byte{0, 0, 0, 12, 0, 0, 0, 7, 0, 0, 0, 0, 0, 0, 27, 0}
+	request, err := flight.Match(frame)
+	if err != nil {
+		log.Fatal(err)
+	}
+	resp := kmsg.NewResponse(request.APIKey)
+	_, err = kcodec.DecodeResponse(nil, frame, new(header.Response), resp, request.APIVersion)
+	fmt.Println(resp.Schema().Name, request.Value, err)
+	// Output:
+	// Produce false <nil>
+	// Heartbeat true <nil>
+	// HeartbeatResponse for group billing <nil>
+}

@@ -7,94 +7,178 @@ import (
 	"io"
 	"math"
 
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/wire"
 )
 
 const (
 	defaultMaxFrameSize = 100 << 20 // Kafka's own default for socket.request.max.bytes
 	minBufferSize       = 4096
+	maxReadAhead        = 64 << 10 // past the end of the frame that is being read
 	maxEmptyReads       = 100
+
+	// A buffer above keptBufferSize is released after this many frames in a row that were small for it.
+	keptBufferSize = 1 << 20
+	maxSmallFrames = 32
 )
 
 // A Reader splits a stream into frames. It reads ahead, so nothing else may read from the stream.
-// Its buffer grows with the bytes that arrive, not with the size that a frame claims.
+//
+// Its buffer grows with the bytes that arrive, not with the size that a frame claims. A buffer of
+// more than 1 MiB is released after 32 frames in a row that fill less than a quarter of it.
 type Reader struct {
 	// MaxFrameSize is the most bytes that may follow a frame's size; 0 means 100 MiB.
 	MaxFrameSize int
 
-	r    io.Reader
-	buf  []byte // what has been read
-	next int    // where in buf the next frame starts
-	err  error  // came with the last bytes, and has not been returned yet
+	r           io.Reader
+	buf         []byte // what has been read
+	next        int    // where in buf the next frame starts
+	err         error  // came with the last bytes, and has not been returned yet
+	smallFrames int    // in a row, that did not need so large a buf
+
+	// interrupted says that AppendNext failed inside the next frame. The frame is then finished in
+	// buf, so that a run of deadlines does not copy it back and forth.
+	interrupted bool
 }
 
 // NewReader returns a Reader of r.
 func NewReader(r io.Reader) *Reader { return &Reader{r: r} }
 
-// Next returns the next frame, with its size. The frame is valid until the next call, and so are
-// the byte slices of a message decoded from it.
+// Next returns the next frame, with its size. The frame is valid until the next call of Next or
+// AppendNext, and so are the byte slices of a message decoded from it.
 //
 // An error of the stream is returned as it is. After one, such as a deadline, Next can be called
 // again and loses nothing. It returns io.EOF only between frames; an end inside one matches both
 // io.ErrUnexpectedEOF and wire.ErrTruncated. A size over the limit matches wire.ErrTooLarge, and a
 // negative one wire.ErrMalformed; the stream is of no more use then.
 func (r *Reader) Next() (frame []byte, err error) {
-	for {
-		pending, need := r.buf[r.next:], sizeLen
-		if len(pending) >= sizeLen {
-			if need, err = r.frameLen(pending); err != nil {
-				return nil, err
-			}
-			if len(pending) >= need {
-				r.next += need
-				return pending[:need:need], nil
-			}
-		}
-		if err, r.err = r.err, nil; err != nil {
-			if errors.Is(err, io.EOF) && len(pending) > 0 {
-				err = fmt.Errorf("frame: %w: %w after %d of %d bytes%s", wire.ErrTruncated, io.ErrUnexpectedEOF, len(pending), need, otherProtocol(pending))
-			}
-			return nil, err
-		}
-		r.makeRoom(need)
-		r.err = r.read()
+	n, err := r.frameLen()
+	if err != nil {
+		return nil, err
 	}
+	return r.take(n)
 }
 
-// frameLen returns the length, with the size, of the frame that pending begins.
-func (r *Reader) frameLen(pending []byte) (int, error) {
-	switch size, limit := frameSize(pending), min(cmp.Or(r.MaxFrameSize, defaultMaxFrameSize), math.MaxInt-sizeLen); {
+// AppendNext is [Reader.Next] into the caller's memory: it appends the next frame to dst. The
+// Reader keeps no reference to the result, so the frame may go to another goroutine. A large frame
+// is read straight into dst.
+//
+// After an error it returns dst as it came, and the next call of Next or AppendNext loses nothing.
+func (r *Reader) AppendNext(dst []byte) ([]byte, error) {
+	out := dst
+	if framing.Overlaps(dst, r.buf[:cap(r.buf)]) { // a frame from Next, which is still the Reader's
+		out = append([]byte(nil), dst...)
+	}
+	n, err := r.frameLen()
+	if err != nil {
+		return dst, err
+	}
+	if n-len(r.pending()) < minBufferSize || r.interrupted {
+		frame, err := r.take(n)
+		if err != nil {
+			return dst, err
+		}
+		return append(out, frame...), nil
+	}
+
+	out, r.next = append(out, r.pending()...), len(r.buf)
+	for missing := len(dst) + n - len(out); missing > 0; missing = len(dst) + n - len(out) {
+		if r.err != nil {
+			r.buf, r.next, r.interrupted = append(r.buf[:0], out[len(dst):]...), 0, true
+			return dst, r.takeErr(n)
+		}
+		out, r.err = r.read(withRoom(out, missing), missing)
+	}
+	r.trim(0)
+	return out, nil
+}
+
+func (r *Reader) pending() []byte { return r.buf[r.next:] }
+
+// frameLen returns the length, with the size, of the next frame.
+func (r *Reader) frameLen() (int, error) {
+	if len(r.pending()) < sizeLen {
+		if err := r.fill(sizeLen); err != nil {
+			return 0, err
+		}
+	}
+	switch size, limit := frameSize(r.pending()), min(cmp.Or(r.MaxFrameSize, defaultMaxFrameSize), math.MaxInt-sizeLen); {
 	case size < 0:
 		return 0, fmt.Errorf("frame: %w: a size of %d", wire.ErrMalformed, size)
 	case size > limit:
-		return 0, fmt.Errorf("frame: %w: %d bytes, but MaxFrameSize is %d%s", wire.ErrTooLarge, size, limit, otherProtocol(pending))
+		return 0, fmt.Errorf("frame: %w: %d bytes, but MaxFrameSize is %d%s", wire.ErrTooLarge, size, limit, otherProtocol(r.pending()))
 	default:
 		return sizeLen + size, nil
 	}
 }
 
-// makeRoom frees at least one byte for a frame of need bytes, of which fewer have arrived.
-func (r *Reader) makeRoom(need int) {
-	if r.next > 0 {
-		r.buf, r.next = r.buf[:copy(r.buf, r.buf[r.next:])], 0
+// take returns the next frame, which has n bytes, as a view of buf.
+func (r *Reader) take(n int) ([]byte, error) {
+	if len(r.pending()) < n {
+		if err := r.fill(n); err != nil {
+			return nil, err
+		}
 	}
-	if n := len(r.buf); n == cap(r.buf) {
-		// Double, but never to much more than the frame takes.
-		grow := min(n, max(need-n, n/4), math.MaxInt-n)
-		r.buf = append(make([]byte, 0, max(n+grow, minBufferSize)), r.buf...)
+	frame := r.pending()[:n:n]
+	r.next, r.interrupted = r.next+n, false
+	r.trim(n)
+	return frame, nil
+}
+
+// fill reads until n bytes are pending.
+func (r *Reader) fill(n int) error {
+	if r.next > 0 {
+		r.buf, r.next = r.buf[:copy(r.buf, r.pending())], 0
+	}
+	for len(r.buf) < n {
+		if r.err != nil {
+			return r.takeErr(n)
+		}
+		missing := n - len(r.buf)
+		r.buf, r.err = r.read(withRoom(r.buf, missing), min(missing, math.MaxInt-maxReadAhead)+maxReadAhead)
+	}
+	return nil
+}
+
+// takeErr returns, once, the error that stopped the stream before n bytes were pending.
+func (r *Reader) takeErr(n int) (err error) {
+	err, r.err = r.err, nil
+	if pending := r.pending(); errors.Is(err, io.EOF) && len(pending) > 0 {
+		return fmt.Errorf("frame: %w: %w after %d of %d bytes%s", wire.ErrTruncated, io.ErrUnexpectedEOF, len(pending), n, otherProtocol(pending))
+	}
+	return err
+}
+
+// trim notes that a frame has used n bytes of buf, and releases a buf that has long been too large.
+func (r *Reader) trim(n int) {
+	if cap(r.buf) <= keptBufferSize || n >= cap(r.buf)/4 {
+		r.smallFrames = 0
+	} else if r.smallFrames++; r.smallFrames >= maxSmallFrames {
+		r.buf, r.next, r.smallFrames = append(make([]byte, 0, maxReadAhead), r.pending()...), 0, 0
 	}
 }
 
-func (r *Reader) read() error {
-	if r.r == nil {
-		return errors.New("kcodec: the Reader has no stream; make it with NewReader")
+// withRoom returns buf with room for at least one of the missing bytes of a frame.
+func withRoom(buf []byte, missing int) []byte {
+	n := len(buf)
+	if n < cap(buf) {
+		return buf
 	}
+	// Double, but never to much more than the frame takes.
+	grow := min(n, max(missing, n/4), math.MaxInt-n)
+	return append(make([]byte, 0, max(n+grow, minBufferSize)), buf...)
+}
+
+// read appends at most limit bytes of the stream to buf, within its capacity.
+func (r *Reader) read(buf []byte, limit int) ([]byte, error) {
+	if r.r == nil {
+		return buf, errors.New("kcodec: the Reader has no stream; make it with NewReader")
+	}
+	room := buf[len(buf):cap(buf)]
 	for range maxEmptyReads {
-		n, err := r.r.Read(r.buf[len(r.buf):cap(r.buf)])
-		r.buf = r.buf[:len(r.buf)+max(n, 0)]
-		if n > 0 || err != nil {
-			return err
+		if n, err := r.r.Read(room[:min(len(room), limit)]); n > 0 || err != nil {
+			return buf[:len(buf)+max(n, 0)], err
 		}
 	}
-	return io.ErrNoProgress
+	return buf, io.ErrNoProgress
 }

@@ -2,9 +2,12 @@ package kcodec_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"os"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -38,21 +41,35 @@ func TestReaderLosesNothing(t *testing.T) {
 		"EOF with the data": iotest.DataErrReader,
 		"with timeouts":     func(r io.Reader) io.Reader { return &stutterer{Reader: r} },
 	} {
-		r := kcodec.NewReader(deliver(bytes.NewReader(bytes.Join(frames, nil))))
-		next := func() ([]byte, error) {
-			for {
-				if got, err := r.Next(); !errors.Is(err, os.ErrDeadlineExceeded) {
-					return got, err
+		// A bit of appends says which call reads each time, so the two also finish each other's frames.
+		for appends := range 8 {
+			r, calls := kcodec.NewReader(deliver(bytes.NewReader(bytes.Join(frames, nil)))), 0
+			once := func() ([]byte, error) {
+				if calls++; appends>>(calls%3)&1 == 0 {
+					return r.Next()
+				}
+				dst := append(make([]byte, 0, 10), "kept"...)
+				out, err := r.AppendNext(dst)
+				if !bytes.HasPrefix(out, []byte("kept")) || err != nil && (len(out) != len(dst) || &out[0] != &dst[0]) {
+					t.Fatalf("%s: AppendNext returned %.10q, %v", name, out, err)
+				}
+				return slices.Clip(out[len(dst):]), err
+			}
+			next := func() ([]byte, error) {
+				for {
+					if got, err := once(); !errors.Is(err, os.ErrDeadlineExceeded) {
+						return got, err
+					}
 				}
 			}
-		}
-		for k, want := range frames {
-			if got, err := next(); err != nil || !bytes.Equal(got, want) || cap(got) != len(got) {
-				t.Fatalf("%s: frame %d has %d bytes, capacity %d, %v; want %d", name, k, len(got), cap(got), err, len(want))
+			for k, want := range frames {
+				if got, err := next(); err != nil || !bytes.Equal(got, want) || cap(got) != len(got) {
+					t.Fatalf("%s: frame %d has %d bytes, capacity %d, %v; want %d", name, k, len(got), cap(got), err, len(want))
+				}
 			}
-		}
-		if _, err := next(); err != io.EOF { //nolint:errorlint // callers compare it so
-			t.Errorf("%s: at the end: %v", name, err)
+			if _, err := next(); err != io.EOF { //nolint:errorlint // callers compare it so
+				t.Errorf("%s: at the end: %v", name, err)
+			}
 		}
 	}
 }
@@ -70,6 +87,7 @@ func TestReaderRefusals(t *testing.T) {
 	}{
 		{"0000", 0, io.ErrUnexpectedEOF, "after 2 of 4 bytes"},
 		{"00000003 aa", 0, wire.ErrTruncated, "after 5 of 7 bytes"},
+		{"00010000 aa", 0, wire.ErrTruncated, "after 5 of 65540 bytes"},
 		{"00000003 aaaaaa", 2, wire.ErrTooLarge, "MaxFrameSize is 2"},
 		{"06400001", 0, wire.ErrTooLarge, "MaxFrameSize is 104857600"},
 		{"7fffffff", 0, wire.ErrTooLarge, ""},
@@ -80,8 +98,9 @@ func TestReaderRefusals(t *testing.T) {
 	} {
 		r := kcodec.NewReader(bytes.NewReader(msgtest.Hex(tt.stream)))
 		r.MaxFrameSize = tt.limit
-		for range 2 {
-			_, err := r.Next()
+		appendNext := func() ([]byte, error) { return r.AppendNext(nil) }
+		for _, next := range []func() ([]byte, error){appendNext, r.Next, r.Next, appendNext} {
+			_, err := next()
 			if wantError(t, err, tt.sentinel, tt.text); errors.Is(err, io.EOF) {
 				t.Errorf("%s: EOF inside a frame", tt.stream)
 			}
@@ -92,10 +111,78 @@ func TestReaderRefusals(t *testing.T) {
 }
 
 func TestReaderGrowsWithWhatArrives(t *testing.T) {
-	r := kcodec.NewReader(bytes.NewReader(append(msgtest.Hex("7ffffff0"), make([]byte, 100_000)...)))
-	r.MaxFrameSize = 1<<31 - 1
-	var err error
-	if n := msgtest.Allocated(func() { _, err = r.Next() }); n > 500_000 || !errors.Is(err, wire.ErrTruncated) {
-		t.Errorf("a claim of 2 GiB and 100 kB took %d bytes, and gave %v", n, err)
+	for _, next := range []func(*kcodec.Reader) ([]byte, error){
+		(*kcodec.Reader).Next,
+		func(r *kcodec.Reader) ([]byte, error) { return r.AppendNext(nil) },
+	} {
+		r := kcodec.NewReader(bytes.NewReader(append(msgtest.Hex("7ffffff0"), make([]byte, 100_000)...)))
+		r.MaxFrameSize = 1<<31 - 1
+		var err error
+		if n := msgtest.Allocated(func() { _, err = next(r) }); n > 500_000 || !errors.Is(err, wire.ErrTruncated) {
+			t.Errorf("a claim of 2 GiB and 100 kB took %d bytes, and gave %v", n, err)
+		}
 	}
+}
+
+func zeroFrame(size int) []byte {
+	return append(binary.BigEndian.AppendUint32(nil, uint32(size)), make([]byte, size)...)
+}
+
+func TestAppendNextReadsStraightIntoDst(t *testing.T) {
+	stream := slices.Concat(zeroFrame(2<<20), zeroFrame(10), zeroFrame(5000))
+	r, dst := kcodec.NewReader(&endless{b: stream}), make([]byte, 0, len(stream))
+	readAll := func() (err error) {
+		for dst = dst[:0]; len(dst) < len(stream) && err == nil; {
+			dst, err = r.AppendNext(dst)
+		}
+		return err
+	}
+	if n := msgtest.Allocated(func() { check(t, readAll()) }); n > 100_000 || !bytes.Equal(dst, stream) {
+		t.Errorf("the Reader took %d bytes of its own, and gave %d of %d", n, len(dst), len(stream))
+	}
+	allocatesNothing(t, "AppendNext", readAll)
+}
+
+func TestAppendNextNeverReturnsTheReadersBuffer(t *testing.T) {
+	r := kcodec.NewReader(iotest.OneByteReader(bytes.NewReader(slices.Concat(frame("'one'"), frame("'two'"), frame("'six'")))))
+	first, err := r.Next()
+	check(t, err)
+	kept, err := r.AppendNext(first[:0])
+	check(t, err)
+	if _, err := r.Next(); err != nil || !bytes.Equal(kept, frame("'two'")) {
+		t.Errorf("the kept frame became %q, %v", kept, err)
+	}
+}
+
+func TestReaderReleasesALargeBuffer(t *testing.T) {
+	const large = 9 << 20
+	r := kcodec.NewReader(&endless{b: append(zeroFrame(large), slices.Repeat(frame("'small'"), 1000)...)})
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	for k := range 1001 {
+		got, err := r.Next()
+		if check(t, err); k > 0 && !bytes.Equal(got, frame("'small'")) {
+			t.Fatalf("frame %d = %.20q", k, got)
+		}
+		if k == 32 {
+			if held := heap() - before; held > 1<<20 {
+				t.Errorf("32 frames after a large one, the Reader holds %d bytes", held)
+			}
+		}
+	}
+}
+
+func TestReaderKeepsABufferThatItNeeds(t *testing.T) {
+	r := kcodec.NewReader(&endless{b: append(zeroFrame(2<<20), slices.Repeat(frame("'small'"), 31)...)})
+	allocatesNothing(t, "one large frame in 32", func() (err error) {
+		for k := 0; k < 32 && err == nil; k++ {
+			_, err = r.Next()
+		}
+		return err
+	})
 }

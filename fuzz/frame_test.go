@@ -10,6 +10,7 @@ import (
 
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -67,10 +68,12 @@ func FuzzFrame(f *testing.F) {
 	})
 	f.Add([]byte("\x00\x00\x00\x07\x00\x23\x00\x00\x00\x00"), int16(kmsg.KeyAPIVersions), int16(99))
 	f.Fuzz(func(t *testing.T, payload []byte, key, version int16) {
-		for _, frame := range [][]byte{framed(payload), payload} {
-			checkRequest(t, frame)
-			if m := kmsg.NewResponse(wire.APIKey(key)); m != nil {
-				checkResponse(t, frame, m, version)
+		for _, input := range [][]byte{framed(payload), payload} {
+			for frame := range guard.Sides(input) {
+				checkRequest(t, frame)
+				if m := kmsg.NewResponse(wire.APIKey(key)); m != nil {
+					checkResponse(t, frame, m, version)
+				}
 			}
 		}
 	})
@@ -83,11 +86,15 @@ func checkRequest(t *testing.T, frame []byte) {
 	if refused(t, err, len(frame)) {
 		return
 	}
-	raw, err := kcodec.AppendRawRequest(nil, &h, body)
+	raw, err := kcodec.AppendRawRequest(guard.Copy(t, frame)[:0], &h, body)
 	body2, err2 := kcodec.DecodeRequestHeader(&d, raw, &h2)
 	if mustBeSame(t, errors.Join(err, err2), &h, &h2); !bytes.Equal(body, body2) {
 		t.Fatalf("the body %x became %x", body, body2)
 	}
+
+	var flight kcodec.InFlight[int]
+	answered, flightErr := flight.Add(frame, 0)
+	refused(t, flightErr, len(frame))
 
 	m, m2 := kmsg.NewRequest(h.APIKey), kmsg.NewRequest(h.APIKey)
 	if m == nil {
@@ -99,7 +106,10 @@ func checkRequest(t *testing.T, frame []byte) {
 	} else if err != nil {
 		return
 	}
-	again, err := kcodec.AppendRequest(nil, &h, m)
+	if produce, ok := m.(*kmsg.ProduceRequest); flightErr != nil || answered == (ok && produce.Acks == 0) {
+		t.Fatalf("InFlight.Add = %v, %v for %+v", answered, flightErr, m)
+	}
+	again, err := kcodec.AppendRequest(guard.Copy(t, frame)[:0], &h, m)
 	_, err2 = kcodec.DecodeRequest(nil, again, &h2, m2)
 	mustBeSame(t, errors.Join(err, err2), &h, &h2, m, m2)
 }
@@ -122,7 +132,7 @@ func checkResponse(t *testing.T, frame []byte, m wire.Response, version int16) {
 		versions.ErrorCode, versions.APIKeys = kmsg.CodeUnsupportedVersion, keys
 	}
 	m2 := kmsg.NewResponse(m.APIKey())
-	again, err := kcodec.AppendResponse(nil, &h, m, version)
+	again, err := kcodec.AppendResponse(guard.Copy(t, frame)[:0], &h, m, version)
 	_, err2 := kcodec.DecodeResponse(nil, again, &h2, m2, version)
 	mustBeSame(t, errors.Join(err, err2), &h, &h2, m, m2)
 }
@@ -130,14 +140,19 @@ func checkResponse(t *testing.T, frame []byte, m wire.Response, version int16) {
 // FuzzReader holds a Reader against a plain split of the stream, however the bytes arrive.
 func FuzzReader(f *testing.F) {
 	f.Add(append(framed([]byte("one")), framed(make([]byte, 5000))...), uint16(6000), uint8(0))
+	f.Add(append(framed(make([]byte, 9000)), framed(make([]byte, 5000))...), uint16(9000), uint8(0xff))
 	f.Add([]byte("HTTP/1.1 400 Bad Request"), uint16(100), uint8(1))
 	f.Add(append(framed(nil), 0, 0, 0, 9, 1), uint16(100), uint8(2))
 	f.Fuzz(func(t *testing.T, stream []byte, limit uint16, delivery uint8) {
 		deliver := []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader, iotest.TimeoutReader}
 		r := kcodec.NewReader(deliver[int(delivery)%len(deliver)](bytes.NewReader(stream)))
 		r.MaxFrameSize = int(limit) + 1
-		for {
-			frame, err := r.Next()
+		for turn := 0; ; turn++ {
+			next := r.Next
+			if delivery>>(2+turn%6)&1 == 1 {
+				next = func() ([]byte, error) { return r.AppendNext(nil) }
+			}
+			frame, err := next()
 			if errors.Is(err, iotest.ErrTimeout) {
 				continue
 			}
@@ -176,7 +191,7 @@ func FuzzPrefixed(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, kind uint8, src []byte) {
-		m := msgtest.New(kinds[int(kind)%len(kinds)])
+		m, src := msgtest.New(kinds[int(kind)%len(kinds)]), guard.Copy(t, src)
 		version, err := kcodec.DecodePrefixed(nil, src, m)
 		if refused(t, err, len(src)) {
 			return
@@ -186,7 +201,7 @@ func FuzzPrefixed(f *testing.F) {
 		_, err = kcodec.DecodePrefixed(new(wire.Decoder), src, used)
 		mustBeSame(t, err, m, used)
 
-		again, err := kcodec.AppendPrefixed(nil, m, version)
+		again, err := kcodec.AppendPrefixed(guard.Copy(t, src)[:0], m, version)
 		version2, err2 := kcodec.DecodePrefixed(&wire.Decoder{UnsafeStrings: true}, again, used)
 		if mustBeSame(t, errors.Join(err, err2), m, used); version2 != version {
 			t.Fatalf("version %d became %d", version, version2)
