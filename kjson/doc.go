@@ -6,6 +6,10 @@
 // and bytes and records are standard base64. A tagged field that has its default is left out.
 // The form has no place for unknown tags, nor for strings that are not UTF-8.
 //
+// Kafka's converters read records from base64, but never write them: they write "" for any record
+// set, and the request log writes its size under another key. So a message that Kafka wrote as JSON
+// comes out of [Unmarshal] with empty record sets, and one from the request log is refused.
+//
 // Nothing is masked: the JSON of a SASL message holds its secrets.
 //
 // The package uses reflection and allocates. It is for logs, tests and tools.

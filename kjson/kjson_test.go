@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
+	"github.com/kcodec/kcodec/internal/textfile"
 	"github.com/kcodec/kcodec/kjson"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -160,12 +161,14 @@ func TestMarshalRefuses(t *testing.T) {
 		_, err := kjson.Marshal(tt.m, tt.version)
 		checkError(t, err, tt.cause, tt.field, -1, "")
 	}
+	_, err := kjson.Marshal(&kmsg.HeartbeatRequest{GroupInstanceID: wire.Null[string]{V: "i"}}, 3)
+	checkError(t, err, wire.ErrNull, "GroupInstanceID", -1, "use wire.Some to keep the value, or assign the zero Null")
 	if _, err := kjson.Marshal((*kmsg.HeartbeatRequest)(nil), 0); err == nil {
 		t.Error("a nil message gives no error")
 	}
 }
 
-// quota has the types that no shipped message does, and a field that has been renamed.
+// quota has the rarest types, and a field that has been renamed.
 type quota struct {
 	wire.Message
 	Port  uint16
@@ -204,12 +207,12 @@ func FuzzUnmarshal(f *testing.F) {
 		if err != nil {
 			f.Fatal(err)
 		}
-		f.Add(text, uint8(k), int8(version))
+		f.Add(text, uint16(k), int8(version))
 	}
-	f.Fuzz(func(t *testing.T, data []byte, which uint8, v int8) {
+	f.Fuzz(func(t *testing.T, data []byte, which uint16, v int8) {
 		m, version := all[int(which)%len(all)], int16(v)
 		if err := kjson.Unmarshal(data, m, version); err != nil {
-			if e := new(wire.Error); !errors.As(err, &e) || e.Offset > len(data) {
+			if e := new(wire.Error); !errors.As(err, &e) || e.Offset > max(len(data), len(textfile.UTF8(data))) {
 				t.Fatalf("error %v has no place in the data", err)
 			}
 			return

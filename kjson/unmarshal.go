@@ -9,11 +9,13 @@ import (
 	"io"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/kcodec/kcodec/internal/jsonkey"
+	"github.com/kcodec/kcodec/internal/msgjson"
+	"github.com/kcodec/kcodec/internal/textfile"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -22,10 +24,14 @@ import (
 // Fields that the object leaves out get their defaults. It refuses a key that is unknown, repeated
 // or of another version, and a value that does not fit its field exactly. The error is a [*wire.Error]
 // whose Offset is a position in data; m is then partly set. Nothing in m points into data.
+//
+// The data may start with a byte-order mark, and be UTF-16 after one; an Offset then counts in
+// the same text as UTF-8. A request header may have the two keys that Kafka's request log adds,
+// requestApiKeyName and requestApiVersionDeprecated.
 func Unmarshal(data []byte, m wire.Message, version int16) error {
 	v, err := root(m, version)
 	if err == nil {
-		r := reader{data: data, version: version}
+		r := reader{data: data, version: version, header: m.Schema().Name == "RequestHeader"}
 		err = r.document(v, m.Schema().Fields)
 	}
 	return finish(err, m, version)
@@ -34,6 +40,7 @@ func Unmarshal(data []byte, m wire.Message, version int16) error {
 type reader struct {
 	data    []byte
 	version int16
+	header  bool // the message is a request header
 	tokens  *json.Decoder
 	skipped int // bytes of data before those that tokens reads
 
@@ -42,7 +49,10 @@ type reader struct {
 }
 
 func (r *reader) document(v reflect.Value, fields []wire.Field) *wire.Error {
-	text := bytes.TrimPrefix(r.data, []byte("\ufeff"))
+	text := textfile.UTF8(r.data)
+	if !bytes.HasPrefix(r.data, []byte("\ufeff")) {
+		r.data = text
+	}
 	r.skipped, r.tokens = len(r.data)-len(text), json.NewDecoder(bytes.NewReader(text))
 	r.tokens.UseNumber()
 	if err := r.next(); err != nil {
@@ -102,7 +112,7 @@ func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
 		return r.mistyped("an object")
 	}
 	seen := make([]bool, len(fields))
-	reset(v)
+	msgjson.Reset(v)
 	for {
 		if err := r.next(); err != nil {
 			return err
@@ -111,11 +121,12 @@ func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
 		if !ok { // the closing brace
 			return nil
 		}
-		k := slices.IndexFunc(fields, func(f wire.Field) bool {
-			return name == key(f.Name) || f.RenamedTo != "" && name == key(f.RenamedTo)
-		})
+		k := r.find(name, fields)
 		if k < 0 {
-			return fault(r.at, wire.ErrMalformed, "unknown field %.60q%s", name, suggest(name, fields))
+			if err := r.otherKey(name, fields); err != nil {
+				return err
+			}
+			continue
 		}
 		if err := r.member(v, &fields[k], seen[k]); err != nil {
 			return within(fields[k].GoName, err)
@@ -124,13 +135,44 @@ func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
 	}
 }
 
+// find returns the index of the field that a key stands for, or -1. Two fields can share a key if
+// one of them was renamed, so a field of the version comes first.
+func (r *reader) find(name string, fields []wire.Field) int {
+	found := -1
+	for k := range fields {
+		f := &fields[k]
+		if name != jsonkey.Of(f.Name) && (f.RenamedTo == "" || name != jsonkey.Of(f.RenamedTo)) {
+			continue
+		}
+		if found = k; f.Versions.Has(r.version) {
+			break
+		}
+	}
+	return found
+}
+
+// otherKey passes over what Kafka's request log adds to a header, which follows from the API key
+// and the version. It refuses any other key that is not a field's.
+func (r *reader) otherKey(name string, fields []wire.Field) *wire.Error {
+	if !r.header || name != "requestApiKeyName" && name != "requestApiVersionDeprecated" {
+		return fault(r.at, wire.ErrMalformed, "unknown field %.60q%s", name, suggest(name, fields))
+	}
+	if err := r.next(); err != nil {
+		return err
+	}
+	if name == "requestApiKeyName" {
+		return r.value(reflect.ValueOf(new(string)).Elem(), &wire.Field{Type: wire.TypeString})
+	}
+	return r.value(reflect.ValueOf(new(bool)).Elem(), &wire.Field{Type: wire.TypeBool})
+}
+
 func suggest(name string, fields []wire.Field) string {
 	for _, f := range fields {
 		if strings.EqualFold(name, f.Name) {
-			return fmt.Sprintf("; the key is %q", key(f.Name))
+			return fmt.Sprintf("; the key is %q", jsonkey.Of(f.Name))
 		}
-		if f.Type == wire.TypeRecords && name == key(f.Name)+"SizeInBytes" {
-			return fmt.Sprintf("; Kafka's request log leaves the records out, so put %q in its place", key(f.Name))
+		if f.Type == wire.TypeRecords && name == jsonkey.Of(f.Name)+"SizeInBytes" {
+			return fmt.Sprintf("; Kafka's request log leaves the records out, so put %q in its place", jsonkey.Of(f.Name))
 		}
 	}
 	return ""
@@ -140,16 +182,16 @@ func suggest(name string, fields []wire.Field) string {
 func (r *reader) member(s reflect.Value, f *wire.Field, seen bool) *wire.Error {
 	switch {
 	case !f.Versions.Has(r.version):
-		return fault(r.at, wire.ErrVersion, "only versions %s have %q", f.Versions, key(f.Name))
+		return fault(r.at, wire.ErrVersion, "only versions %s have %q", f.Versions, jsonkey.Of(f.Name))
 	case seen:
-		return fault(r.at, wire.ErrMalformed, "%q is given twice", key(f.Name))
+		return fault(r.at, wire.ErrMalformed, "%q is given twice", jsonkey.Of(f.Name))
 	}
 	if err := r.next(); err != nil {
 		return err
 	}
 	v := s.FieldByName(f.GoName)
 	null := r.token == nil && f.NullableVersions.Has(r.version)
-	if f.NullableVersions != "" && (f.Array || !isBytes(f)) {
+	if f.NullableVersions != "" && !msgjson.IsBytes(f) {
 		v.FieldByName("Valid").SetBool(!null)
 		v = v.FieldByName("V")
 	}

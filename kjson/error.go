@@ -4,39 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/kcodec/kcodec/wire"
 )
-
-// key returns the JSON key for a name in the schema.
-func key(name string) string {
-	if name == "" {
-		return ""
-	}
-	return strings.ToLower(name[:1]) + name[1:]
-}
-
-func isBytes(f *wire.Field) bool { return f.Type == wire.TypeBytes || f.Type == wire.TypeRecords }
-
-// unwrap returns the value of a field, out of its wire.Null if it has one, and whether it is null.
-// Bytes have no wire.Null: nil is null, in the versions that allow it.
-func unwrap(v reflect.Value, f *wire.Field) (value reflect.Value, null bool) {
-	switch {
-	case f.NullableVersions == "":
-		return v, false
-	case isBytes(f) && !f.Array:
-		return v, v.IsNil()
-	}
-	return v.FieldByName("V"), !v.FieldByName("Valid").Bool()
-}
-
-// reset gives a generated struct its defaults.
-func reset(v reflect.Value) {
-	if s, ok := v.Addr().Interface().(interface{ Reset() }); ok {
-		s.Reset()
-	}
-}
 
 // root returns the struct behind m, once the version is known to be one of its own.
 func root(m wire.Message, version int16) (reflect.Value, *wire.Error) {

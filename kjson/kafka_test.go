@@ -1,0 +1,89 @@
+package kjson_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/internal/msgtest"
+	"github.com/kcodec/kcodec/kjson"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+func TestHeaderFromTheRequestLog(t *testing.T) {
+	const logged = `{"requestApiKey":12,"requestApiVersion":0,"correlationId":7,"clientId":"c",` +
+		`"requestApiKeyName":"HEARTBEAT","requestApiVersionDeprecated":true}`
+	var got header.Request
+	if err := kjson.Unmarshal([]byte(logged), &got, 1); err != nil {
+		t.Fatal(err)
+	}
+	want := header.Request{APIKey: kmsg.KeyHeartbeat, CorrelationID: 7, ClientID: wire.Some("c")}
+	if diff := msgtest.Diff(&want, &got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	checkError(t, kjson.Unmarshal([]byte(`{"requestApiKeyName":{}}`), &got, 1), wire.ErrMalformed, "", 21, "want a string")
+	checkError(t, kjson.Unmarshal([]byte(`{"requestApiVersionDeprecated":1}`), &got, 1), wire.ErrMalformed, "", 31, "want a boolean")
+	checkError(t, kjson.Unmarshal([]byte(`{"requestApiKeyName":"X"}`), kmsg.NewHeartbeatRequest(), 1), wire.ErrMalformed, "", 1, "unknown field")
+}
+
+func TestRecordsAsKafkaWritesThemAreAnEmptySet(t *testing.T) {
+	m := kmsg.NewProduceRequest()
+	if err := kjson.Unmarshal([]byte(`{"topicData":[{"partitionData":[{"records":""}]}]}`), m, 3); err != nil {
+		t.Fatal(err)
+	}
+	if got := m.TopicData[0].PartitionData[0].Records; got == nil || len(got) > 0 {
+		t.Errorf("Records = %#v, want empty and not null", got)
+	}
+}
+
+func TestRenamedKeyIsWrittenOnlyOnRequest(t *testing.T) {
+	m := kmsg.NewTxnOffsetCommitRequest()
+	m.GenerationID = 3
+	for o, want := range map[kjson.MarshalOptions]string{{}: `"generationId":3`, {LatestNames: true}: `"generationIdOrMemberEpoch":3`} {
+		text, err := o.Marshal(m, 3)
+		if !strings.Contains(string(text), want) {
+			t.Errorf("%+v: got %s, error %v; want %s", o, text, err, want)
+		}
+		back := kmsg.NewTxnOffsetCommitRequest()
+		if err := kjson.Unmarshal(text, back, 3); err != nil || back.GenerationID != 3 {
+			t.Errorf("%s reads back as %d, error %v", text, back.GenerationID, err)
+		}
+	}
+}
+
+// turnedNullable has one field of Kafka's as two of its own, each for some of the versions.
+type turnedNullable struct {
+	wire.Message
+	Name         string
+	OptionalName wire.Null[string]
+}
+
+func (m *turnedNullable) Reset() { *m = turnedNullable{} }
+
+func (*turnedNullable) Schema() *wire.Schema {
+	return &wire.Schema{Name: "TurnedNullable", MaxVersion: 1, Fields: []wire.Field{
+		{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0"},
+		{Name: "OptionalName", GoName: "OptionalName", RenamedTo: "Name", Type: wire.TypeString, Versions: "1+", NullableVersions: "1+"},
+	}}
+}
+
+func TestSharedKeyGoesToTheFieldOfTheVersion(t *testing.T) {
+	for version, want := range []turnedNullable{{Name: "n"}, {OptionalName: wire.Some("n")}} {
+		var got turnedNullable
+		if err := kjson.Unmarshal([]byte(`{"name":"n"}`), &got, int16(version)); err != nil || got != want {
+			t.Errorf("v%d: got %+v, error %v; want %+v", version, got, err, want)
+		}
+	}
+}
+
+func TestUTF16(t *testing.T) {
+	text := []byte{0xff, 0xfe}
+	for _, r := range "{\"groupId\":\"é\"}\r\n" {
+		text = append(text, byte(r), byte(r>>8))
+	}
+	var m kmsg.HeartbeatRequest
+	if err := kjson.Unmarshal(text, &m, 0); err != nil || m.GroupID != "é" {
+		t.Errorf("GroupID = %q, error %v", m.GroupID, err)
+	}
+}
