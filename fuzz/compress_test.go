@@ -5,6 +5,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
@@ -26,9 +27,10 @@ func FuzzDecompress(f *testing.F) {
 	}
 	f.Add([]byte("\x05\x10hello"), uint8(record.Snappy-1), int8(1))
 	f.Add([]byte("\x04\x22\x4d\x18\x60\x40\x1a\x02\x00\x00\x00\x10a\x00\x00\x00\x00"), uint8(record.LZ4-1), int8(0))
-	roomy := make([]byte, 0, 2*limit)
+	roomy := guard.Copy(f, make([]byte, 2*limit))[:0]
 	f.Fuzz(func(t *testing.T, src []byte, id uint8, magic int8) {
 		codec := record.Compression(id%4 + 1)
+		src = guard.Copy(t, src)
 		out, err := codecs.Decompress([]byte("kept"), src, codec, magic)
 		out, kept := bytes.CutPrefix(out, []byte("kept"))
 		if !kept || len(out) > limit {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/record/internal/alias"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -46,7 +47,8 @@ type Codecs struct {
 
 // A codec is one compression format, in the framing that Kafka gives it.
 type codec interface {
-	// guess returns a likely size of what src inflates to. It may trust src.
+	// guess returns a likely size of what src inflates to, and may trust src.
+	// It returns 0 if measure is cheap.
 	guess(src []byte) uint64
 	// measure returns the size that src inflates to, without keeping the output.
 	// It may stop as soon as that is past limit.
@@ -73,20 +75,23 @@ func (c *Codecs) lookup(id record.Compression) (codec, error) {
 }
 
 // Compress appends src in the form that Kafka's Java producer writes: snappy in xerial framing,
-// lz4 in a frame of independent blocks. On failure it returns dst as it came.
+// lz4 in a frame of independent blocks. If the spare capacity of dst overlaps src, the result is in
+// a new array. On failure it returns dst as it came.
 func (c *Codecs) Compress(dst, src []byte, codec record.Compression) ([]byte, error) {
 	impl, err := c.lookup(codec)
 	if err != nil {
 		return dst, err
 	}
-	out, err := impl.encode(dst, src)
+	out, err := impl.encode(alias.Avoid(dst, src), src)
 	if err != nil {
 		return dst, fmt.Errorf("%v: %w", codec, err)
 	}
 	return out, nil
 }
 
-// Decompress appends what src inflates to, and may overwrite the spare capacity of dst.
+// Decompress appends what src inflates to, and may overwrite the spare capacity of dst. If that
+// overlaps src, the result is in a new array.
+//
 // It reads snappy with or without xerial framing. With magic 0 it does not check the checksum of
 // an lz4 frame's header, which Kafka then computed wrongly. On failure it returns dst as it came,
 // and an error that wraps [wire.ErrMalformed] or [wire.ErrTooLarge].
@@ -97,10 +102,14 @@ func (c *Codecs) Decompress(dst, src []byte, codec record.Compression, magic int
 	}
 	limit := defaultMaxSize
 	if c.MaxDecompressedSize != 0 {
-		limit = min(max(c.MaxDecompressedSize, 0), math.MaxInt32-slack)
+		limit = min(max(c.MaxDecompressedSize, 0), math.MaxInt32-zstdSlack)
 	}
 	c.lz4.anyHeaderChecksum = magic == 0
-	out, err := inflate(impl, dst, src, limit)
+	spare := slack
+	if codec == record.Zstd {
+		spare = zstdSlack
+	}
+	out, err := inflate(impl, alias.Avoid(dst, src), src, limit, spare)
 	switch {
 	case err == nil:
 		return out, nil
@@ -111,11 +120,25 @@ func (c *Codecs) Decompress(dst, src []byte, codec record.Compression, magic int
 	return dst, fmt.Errorf("%v: %w: %s", codec, wire.ErrMalformed, err.Error())
 }
 
-// inflate decodes once if the output fits in dst or in a modest guess. Otherwise it measures
-// the output before it makes room, so that a bomb costs time up to the limit, but no memory.
-func inflate(c codec, dst, src []byte, limit int) ([]byte, error) {
-	room := slices.Grow(dst, int(min(c.guess(src), maxGuess, uint64(limit)+2*zstdBlockSize))+slack)
-	out, err := c.decode(room, src)
+// inflate decodes into dst if the output fits, or else into a modest guess. Failing that, it
+// measures the output before it allocates, so that a bomb costs time up to the limit, but no memory.
+// An array that it allocates and returns has at most twice the length, plus spare.
+func inflate(c codec, dst, src []byte, limit, spare int) ([]byte, error) {
+	// Doubling saves measuring the next batch.
+	roomFor := func(size int) int { return int(min(2*int64(len(dst)+size), int64(len(dst)+max(size, limit)))) + spare }
+
+	out, err := dst, errNoRoom
+	if cap(dst) > len(dst) {
+		out, err = c.decode(dst, src)
+	}
+	if errors.Is(err, errNoRoom) {
+		if guess := int(min(c.guess(src), maxGuess, uint64(limit))); guess > cap(dst)-len(dst) {
+			out, err = c.decode(slices.Grow(dst, guess+spare), src)
+			if size := len(out) - len(dst); err == nil && cap(out) > 2*len(out)+spare {
+				out = withCapacity(out, roomFor(size))
+			}
+		}
+	}
 	if errors.Is(err, errNoRoom) {
 		size := uint64(len(out) - len(dst)) // at least
 		if size <= uint64(limit) {
@@ -126,15 +149,15 @@ func inflate(c codec, dst, src []byte, limit int) ([]byte, error) {
 		if size > uint64(limit) {
 			return nil, errLimit(limit)
 		}
-		// Room to spare saves measuring the next batch; append would overshoot the limit.
-		room = append(make([]byte, 0, len(dst)+int(min(2*size, uint64(limit)))+slack), dst...)
-		out, err = c.decode(room, src)
+		out, err = c.decode(withCapacity(dst, roomFor(int(size))), src)
 	}
 	if err == nil && len(out)-len(dst) > limit {
 		return nil, errLimit(limit)
 	}
 	return out, err
 }
+
+func withCapacity(b []byte, n int) []byte { return append(make([]byte, 0, n), b...) }
 
 func errLimit(limit int) error {
 	return fmt.Errorf("%w: inflates to more than %d bytes, the limit in Codecs.MaxDecompressedSize", wire.ErrTooLarge, limit)
@@ -145,6 +168,3 @@ func count(r io.Reader, limit uint64) (uint64, error) {
 	n, err := io.Copy(io.Discard, io.LimitReader(r, int64(limit)+1))
 	return uint64(n), err
 }
-
-// usualSize is the guess for data that does not state its size.
-func usualSize(src []byte) uint64 { return 8*uint64(len(src)) + 1024 }

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
@@ -69,6 +70,7 @@ var forms = []struct {
 	{"gzip", record.Gzip, packGzip},
 	{"gzip, two members", record.Gzip, twice(packGzip)},
 	{"gzip, then garbage", record.Gzip, func(data []byte) []byte { return append(packGzip(data), 1, 0, 0, 0) }},
+	{"gzip, then a false size", record.Gzip, func(data []byte) []byte { return append(packGzip(data), 0, 0, 0, 1) }},
 	{"snappy, bare", record.Snappy, func(data []byte) []byte { return s2.EncodeSnappy(nil, data) }},
 	{"snappy, xerial", record.Snappy, packXerial},
 	{"snappy, two xerial streams", record.Snappy, twice(packXerial)},
@@ -159,8 +161,8 @@ func TestCutOffDataIsRefused(t *testing.T) {
 	for codec := record.Gzip; codec <= record.Zstd; codec++ {
 		src := must(c.Compress(nil, sample(200), codec))
 		for n := range src {
-			got, err := c.Decompress(nil, src[:n], codec, 2)
-			if len(got) == 0 && err == nil && (codec == record.Snappy && n == 16 || codec == record.Zstd && n == 0) {
+			got, err := c.Decompress(nil, guard.Copy(t, src[:n]), codec, 2)
+			if len(got) == 0 && err == nil && (codec == record.Snappy && 16 <= n && n < 20 || codec == record.Zstd && n == 0) {
 				continue // a stream of no blocks, or of no frames
 			}
 			if !errors.Is(err, wire.ErrMalformed) || errors.Is(err, io.EOF) {
@@ -182,7 +184,7 @@ func TestBombsCostNoMemory(t *testing.T) {
 		cause error
 	}{
 		{"gzip", record.Gzip, bytes.Repeat(packGzip(zeros), 4096), wire.ErrTooLarge},
-		{"gzip that claims 4 GiB", record.Gzip, append(packGzip(zeros[:9]), 0x1f, 0x8b, 0xff, 0xff, 0xff, 0xff), wire.ErrMalformed},
+		{"gzip that claims 4 GiB", record.Gzip, append(packGzip(zeros[:9])[:14], 0xff, 0xff, 0xff, 0xff), wire.ErrMalformed},
 		{"snappy", record.Snappy, bytes.Repeat(packXerial(zeros), 256), wire.ErrTooLarge},
 		{"snappy that claims 100 MiB", record.Snappy, binary.AppendUvarint(nil, 100<<20), wire.ErrMalformed},
 		{"lz4", record.LZ4, slices.Concat(lz4Frame[:7], bytes.Repeat(lz4Frame[7:len(lz4Frame)-4], 2048), []byte{0, 0, 0, 0}), wire.ErrTooLarge},
@@ -190,7 +192,7 @@ func TestBombsCostNoMemory(t *testing.T) {
 		{"zstd, many frames", record.Zstd, bytes.Repeat(packZstd(zeros), 4096), wire.ErrTooLarge},
 		{"zstd that claims 4 GiB", record.Zstd, []byte("\x28\xb5\x2f\xfd\x80\x58\xff\xff\xff\xff\x01\x00\x00"), wire.ErrTooLarge},
 		{"zstd that claims 100 MiB", record.Zstd, []byte("\x28\xb5\x2f\xfd\x80\x58\x00\x00\x40\x06\x01\x00\x00"), wire.ErrMalformed},
-		{"zstd with a window of 1 GiB", record.Zstd, slices.Concat([]byte("\x28\xb5\x2f\xfd\x00\xa0"), rle, []byte{1, 0, 0}), wire.ErrMalformed},
+		{"zstd with a window of 1 GiB", record.Zstd, slices.Concat([]byte("\x28\xb5\x2f\xfd\x00\xa0"), rle, []byte{1, 0, 0}), wire.ErrTooLarge},
 	} {
 		if spent, err := cost(&c, bomb.src, bomb.codec); !errors.Is(err, bomb.cause) || spent > 24 {
 			t.Errorf("%s: %d MiB spent, error %v; want %v", bomb.name, spent, err, bomb.cause)

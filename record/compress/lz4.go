@@ -121,7 +121,7 @@ func (f *lz4Frame) blockSize(block []byte, stored bool) (int, error) {
 	return size, nil
 }
 
-func (*lz4Codec) guess(src []byte) uint64 { return usualSize(src) }
+func (*lz4Codec) guess([]byte) uint64 { return 0 }
 
 func (l *lz4Codec) measure(src []byte, limit uint64) (total uint64, err error) {
 	f, err := l.open(src)

@@ -29,12 +29,12 @@ func eachSnappyBlock(src []byte, visit func(block []byte, size uint64) error) er
 	if !isXerial(src) {
 		return visitSnappyBlock(src, visit)
 	}
-	for len(src) > 0 {
+	for len(src) >= 4 { // like Java, it ignores stray bytes that are too few for a length
 		if isXerial(src) { // streams may be concatenated
 			src = src[len(xerialHeader):]
 			continue
 		}
-		if len(src) < 4 || uint64(binary.BigEndian.Uint32(src)) > uint64(len(src)-4) {
+		if uint64(binary.BigEndian.Uint32(src)) > uint64(len(src)-4) {
 			return errors.New("the xerial framing ends inside a block")
 		}
 		end := 4 + int(binary.BigEndian.Uint32(src))
@@ -57,7 +57,6 @@ func visitSnappyBlock(block []byte, visit func(block []byte, size uint64) error)
 	return visit(block, size)
 }
 
-// guess is 0, since measure is exact and all but free.
 func (*snappyCodec) guess([]byte) uint64 { return 0 }
 
 func (*snappyCodec) measure(src []byte, _ uint64) (total uint64, err error) {
