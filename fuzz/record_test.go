@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
@@ -19,15 +20,18 @@ import (
 // plenty of bytes follow, so this makes it do so in the small inputs that a fuzzer tries.
 var cutOffBatch = append([]byte{8: 0x7f, 16: 2}, make([]byte, 1000)...)
 
+func cloneRecord(r record.Record) record.Record {
+	r.Key, r.Value, r.Headers = bytes.Clone(r.Key), bytes.Clone(r.Value), slices.Clone(r.Headers)
+	for i, h := range r.Headers {
+		r.Headers[i] = record.Header{Key: bytes.Clone(h.Key), Value: bytes.Clone(h.Value)}
+	}
+	return r
+}
+
 // scanRecords returns copies of the records that are left in s.
 func scanRecords(s *record.Scanner) (records []record.Record) {
 	for s.Next() {
-		r := *s.Record()
-		r.Key, r.Value, r.Headers = bytes.Clone(r.Key), bytes.Clone(r.Value), slices.Clone(r.Headers)
-		for i, h := range r.Headers {
-			r.Headers[i] = record.Header{Key: bytes.Clone(h.Key), Value: bytes.Clone(h.Value)}
-		}
-		records = append(records, r)
+		records = append(records, cloneRecord(*s.Record()))
 	}
 	return records
 }
@@ -94,7 +98,7 @@ func transactionSeed(f *testing.F, codec record.Compression) (set []byte) {
 }
 
 // FuzzRecordScanner scans whole sets: no panic, no write to the set, a located error, a next offset
-// that stays before the damage, and the same answer from a used Scanner as from a new one.
+// that stays before the damage, and the same answer from AppendAll and from a used Scanner.
 func FuzzRecordScanner(f *testing.F) {
 	f.Add(transactionSeed(f, record.Uncompressed), int8(0), true)
 	f.Add(transactionSeed(f, record.Gzip), int8(1), false)
@@ -104,7 +108,7 @@ func FuzzRecordScanner(f *testing.F) {
 	}
 	used := record.Scanner{Decompressor: storedCodec{}}
 	f.Fuzz(func(t *testing.T, input []byte, from int8, abort bool) {
-		set := bytes.Clone(input)
+		set := guard.Copy(t, input)
 		mendChecksums(set)
 		before := bytes.Clone(set)
 		start := func(s *record.Scanner, set []byte) *record.Scanner {
@@ -123,6 +127,11 @@ func FuzzRecordScanner(f *testing.F) {
 		}
 		if slices.ContainsFunc(records, func(r record.Record) bool { return r.Offset < int64(from) }) || ok && next < int64(from) {
 			t.Fatalf("went below offset %d: next offset %d, records %v", from, next, records)
+		}
+
+		var kept record.Set
+		if err := start(&used, set).AppendAll(&kept); !reflect.DeepEqual(kept.Records, records) || !reflect.DeepEqual(err, s.Err()) {
+			t.Fatalf("AppendAll gives %v, %v; Next %v, %v", kept.Records, err, records, s.Err())
 		}
 
 		if s.Err() == nil && !s.Truncated() {
@@ -223,9 +232,11 @@ func FuzzRecordFields(f *testing.F) {
 		want := plain.parse(int(count))
 		var s record.Scanner
 		for _, set := range [][]byte{set, append(set, cutOffBatch...)} {
-			s.Reset(set)
-			if got := scanRecords(&s); !reflect.DeepEqual(got, want) || (s.Err() != nil) != plain.bad {
-				t.Fatalf("got %v, error %v; want %v, an error: %t", got, s.Err(), want, plain.bad)
+			for set := range guard.Sides(set) {
+				s.Reset(set)
+				if got := scanRecords(&s); !reflect.DeepEqual(got, want) || (s.Err() != nil) != plain.bad {
+					t.Fatalf("got %v, error %v; want %v, an error: %t", got, s.Err(), want, plain.bad)
+				}
 			}
 		}
 	})
@@ -244,7 +255,7 @@ func FuzzRecordBuilder(f *testing.F) {
 		b.Reset(h)
 		var want []record.Record
 		offset := h.BaseOffset
-		for line := range bytes.SplitSeq(text, []byte(";")) {
+		for line := range bytes.SplitSeq(guard.Copy(t, text), []byte(";")) {
 			fields := append(bytes.Split(line, []byte(",")), nil)
 			offset += 1 + int64(len(line)%3)
 			timestamp += step
@@ -259,7 +270,7 @@ func FuzzRecordBuilder(f *testing.F) {
 		if err != nil || h.Compression == record.Uncompressed && len(set) != b.Size() {
 			t.Fatalf("AppendTo gives %d bytes and error %v; Size is %d", len(set), err, b.Size())
 		}
-		s.Reset(append(set, cutOffBatch...))
+		s.Reset(guard.Copy(t, set))
 		got := scanRecords(&s)
 		if next, _ := s.NextOffset(); s.Err() != nil || next != offset+1 || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %v, next offset %d, error %v; want %v", got, next, s.Err(), want)

@@ -24,6 +24,11 @@ func (a *abortedTransactions) add(producerID, firstOffset int64) {
 	a.ahead, a.sorted = append(a.ahead, transaction{producerID, firstOffset}), false
 }
 
+// anyBelow reports whether a transaction that has not ended began below offset.
+func (a *abortedTransactions) anyBelow(offset int64) bool {
+	return len(a.open) > 0 || slices.ContainsFunc(a.ahead, func(t transaction) bool { return t.firstOffset < offset })
+}
+
 // openUpTo opens the transactions that begin at or before offset.
 func (a *abortedTransactions) openUpTo(offset int64) {
 	if !a.sorted {

@@ -1,10 +1,6 @@
 package record
 
-import (
-	"encoding/binary"
-
-	"github.com/klauspost/crc32"
-)
+import "encoding/binary"
 
 // A Batch is the header that a run of records shares. To write one, start from [NewBatch]:
 // a struct literal has zeros where "none" is -1, and 0 is a real producer's id.
@@ -81,8 +77,6 @@ const (
 	attrDeleteHorizon = 0x40
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 func int32At(b []byte, i int) int32 { return int32(binary.BigEndian.Uint32(b[i:])) }
 func int64At(b []byte, i int) int64 { return int64(binary.BigEndian.Uint64(b[i:])) }
 
@@ -100,19 +94,14 @@ func firstEntry(set []byte) ([]byte, error) {
 		return nil, errMalformed("unknown magic %d", int8(set[atMagic]))
 	case length > len(set)-prefixSize:
 		return nil, nil
+	case set[atMagic] == 2 && length < batchHeaderSize-prefixSize:
+		return nil, errMalformed("%d bytes are less than a batch header of %d", prefixSize+length, batchHeaderSize)
 	}
 	return set[: prefixSize+length : prefixSize+length], nil
 }
 
-// parse verifies a whole batch of magic 2, and sets b from its header.
+// parse sets b from the header of a whole batch of magic 2.
 func (b *Batch) parse(raw []byte) error {
-	if len(raw) < batchHeaderSize {
-		return errMalformed("%d bytes are less than a batch header of %d", len(raw), batchHeaderSize)
-	}
-	stored, computed := uint32(int32At(raw, atCRC)), crc32.Checksum(raw[atAttributes:], castagnoli)
-	if stored != computed {
-		return errChecksum(stored, computed)
-	}
 	attributes := raw[atAttributes+1]
 	delta := int64(int32At(raw, atLastOffsetDelta))
 	b.BaseOffset = int64At(raw, 0)
@@ -140,13 +129,12 @@ func (b *Batch) parse(raw []byte) error {
 	return nil
 }
 
-// putHeader is the inverse of parse, for a raw whose records are in place.
+// putHeader is the inverse of parse. It leaves the length and the checksum to seal.
 func (b *Batch) putHeader(raw []byte) {
 	attributes := uint16(b.Compression) | bit(b.LogAppendTime, attrLogAppendTime) |
 		bit(b.Transactional, attrTransactional) | bit(b.Control, attrControl) | bit(b.DeleteHorizon, attrDeleteHorizon)
 	be := binary.BigEndian
 	be.PutUint64(raw, uint64(b.BaseOffset))
-	be.PutUint32(raw[atLength:], uint32(len(raw)-prefixSize))
 	be.PutUint32(raw[atLeaderEpoch:], uint32(b.PartitionLeaderEpoch))
 	raw[atMagic] = 2
 	be.PutUint16(raw[atAttributes:], attributes)
@@ -157,7 +145,6 @@ func (b *Batch) putHeader(raw []byte) {
 	be.PutUint16(raw[atProducerEpoch:], uint16(b.ProducerEpoch))
 	be.PutUint32(raw[atBaseSequence:], uint32(b.BaseSequence))
 	be.PutUint32(raw[atCount:], uint32(b.Count))
-	be.PutUint32(raw[atCRC:], crc32.Checksum(raw[atAttributes:], castagnoli))
 }
 
 func bit(set bool, mask uint16) uint16 {

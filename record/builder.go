@@ -4,14 +4,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"math/bits"
-	"slices"
 
+	"github.com/kcodec/kcodec/record/internal/alias"
 	"github.com/kcodec/kcodec/wire"
 )
-
-// maxRecordsSize keeps the length of a batch, and its size, within an int32.
-const maxRecordsSize = math.MaxInt32 - batchHeaderSize
 
 // A Builder writes batches of magic 2, one after another: Reset, add the records, AppendTo.
 // It copies what it is given. A record that cannot be added makes AppendTo fail.
@@ -26,13 +22,24 @@ type Builder struct {
 	records []byte
 	last    int64 // the offset of the last record
 	err     error
+
+	// A header from a Scanner tells these about the batch that is being copied.
+	source  []byte
+	markers int
 }
 
 // Reset starts an empty batch with the header h, which comes from [NewBatch] or [Scanner.Batch].
 //
 // The records complete the header. LastOffset rises to cover them, and so does MaxTimestamp unless
 // LogAppendTime is set. A BaseTimestamp of -1 becomes the first record's timestamp.
+//
+// A control batch from a Scanner must get its markers again, or AppendTo fails. To write it
+// without them, set h.Count to 0. To edit a set, a [Rewriter] is simpler and keeps more.
 func (b *Builder) Reset(h Batch) {
+	b.source, b.markers = h.Raw, 0
+	if h.Control {
+		b.markers = h.Count
+	}
 	h.Magic, h.Count, h.Raw = 2, 0, nil
 	h.LastOffset = max(h.LastOffset, h.BaseOffset)
 	b.batch, b.records, b.err = h, b.records[:0], nil
@@ -79,26 +86,12 @@ func (b *Builder) AddRecord(r *Record) {
 		h.BaseTimestamp = r.Timestamp
 	}
 	timestampDelta, offsetDelta := r.Timestamp-h.BaseTimestamp, r.Offset-h.BaseOffset
-	size := 1 + varintSize(timestampDelta) + varintSize(offsetDelta) +
-		bytesSize(r.Key) + bytesSize(r.Value) + varintSize(int64(len(r.Headers)))
-	for _, header := range r.Headers {
-		size += bytesSize(header.Key) + bytesSize(header.Value)
-	}
-	total := varintSize(size) + size
-	if err := b.check(r, total); err != nil {
+	size := recordSize(r, timestampDelta, offsetDelta)
+	if err := b.check(r, size); err != nil {
 		b.err = fmt.Errorf("record %d: %w", h.Count+1, err)
 		return
 	}
-
-	dst := binary.AppendVarint(slices.Grow(b.records, int(total)), size)
-	dst = binary.AppendVarint(append(dst, 0), timestampDelta) // after the attributes, which are unused
-	dst = binary.AppendVarint(dst, offsetDelta)
-	dst = appendNullable(appendNullable(dst, r.Key), r.Value)
-	dst = binary.AppendVarint(dst, int64(len(r.Headers)))
-	for _, header := range r.Headers {
-		dst = appendNullable(appendBytes(dst, header.Key), header.Value)
-	}
-	b.records, b.last = dst, r.Offset
+	b.records, b.last = appendRecord(b.records, r, size, timestampDelta, offsetDelta), r.Offset
 	h.Count++
 	h.LastOffset = max(h.LastOffset, r.Offset)
 	if !h.LogAppendTime {
@@ -113,15 +106,12 @@ func (b *Builder) check(r *Record, size int64) error {
 		return errMalformed("offset %d is below the base offset", r.Offset)
 	case b.batch.Count > 0 && r.Offset <= b.last:
 		return errMalformed("offset %d does not come after %d", r.Offset, b.last)
-	case len(r.Headers) > maxHeaders:
-		return errManyHeaders(len(r.Headers))
-	case size > int64(maxRecordsSize-len(b.records)):
-		return errBatchSize()
 	case b.batch.Control:
-		_, err := r.ControlType()
-		return err
+		if _, err := r.ControlType(); err != nil {
+			return err
+		}
 	}
-	return nil
+	return checkLimits(b.records, r, size)
 }
 
 // Count returns the number of records added.
@@ -132,23 +122,26 @@ func (b *Builder) Size() int { return batchHeaderSize + len(b.records) }
 
 // AppendTo appends the batch to dst, and leaves the Builder as it is. A batch with no records is
 // written uncompressed, as Kafka writes it. On failure it returns dst as it came, and an [*Error].
+//
+// If the spare capacity of dst overlaps the batch that the header was scanned from, the result is
+// in a new array, so that the scan can go on.
 func (b *Builder) AppendTo(dst []byte) ([]byte, error) {
 	b.start()
 	h := b.batch
 	if h.Count == 0 {
 		h.Compression = Uncompressed
 	}
-	out, err := b.appendRecords(dst, h.Compression)
+	out, err := b.appendRecords(alias.Avoid(dst, b.source), h.Compression)
 	if err != nil {
 		return dst, &Error{BatchOffset: h.BaseOffset, Position: -1, Err: err}
 	}
 	h.putHeader(out[len(dst):])
+	seal(out[len(dst):])
 	return out, nil
 }
 
 // appendRecords appends room for the header, then the records.
 func (b *Builder) appendRecords(dst []byte, codec Compression) ([]byte, error) {
-	var room [batchHeaderSize]byte
 	switch h := &b.batch; {
 	case b.err != nil:
 		return nil, b.err
@@ -158,32 +151,11 @@ func (b *Builder) appendRecords(dst []byte, codec Compression) ([]byte, error) {
 		return nil, fmt.Errorf("%w: offset %d is more than 2^31-1 past the base offset", wire.ErrTooLarge, h.LastOffset)
 	case h.Transactional && h.ProducerID < 0:
 		return nil, errMalformed("a transactional batch needs a ProducerID")
-	case codec == Uncompressed:
-		return append(append(slices.Grow(dst, b.Size()), room[:]...), b.records...), nil
-	case b.Compressor == nil:
+	case h.Count < b.markers:
+		return nil, errMalformed("the control batch would lose its marker: set Scanner.ControlRecords to copy it, or use a Rewriter")
+	case codec != Uncompressed && b.Compressor == nil:
 		return nil, errNoCodec(ErrNoCompressor, codec, "Builder.Compressor")
 	}
-	out, err := b.Compressor.Compress(append(dst, room[:]...), b.records, codec)
-	if err == nil && len(out)-len(dst)-batchHeaderSize > maxRecordsSize {
-		err = errBatchSize()
-	}
-	return out, err
-}
-
-func errBatchSize() error { return fmt.Errorf("%w: a batch must be under 2 GiB", wire.ErrTooLarge) }
-
-func varintSize(v int64) int64 { return int64(bits.Len64(uint64(v<<1^v>>63)|1)+6) / 7 }
-
-// bytesSize serves null too: -1 and 0 both take one byte.
-func bytesSize(b []byte) int64 { return varintSize(int64(len(b))) + int64(len(b)) }
-
-func appendBytes(dst, b []byte) []byte {
-	return append(binary.AppendVarint(dst, int64(len(b))), b...)
-}
-
-func appendNullable(dst, b []byte) []byte {
-	if b == nil {
-		return binary.AppendVarint(dst, -1)
-	}
-	return appendBytes(dst, b)
+	var room [batchHeaderSize]byte
+	return appendBody(dst, room[:], b.records, codec, b.Compressor)
 }

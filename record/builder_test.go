@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -95,6 +98,61 @@ func TestBuilderRefuses(t *testing.T) {
 		tt.build(&b)
 		if got, err := b.AppendTo([]byte("kept")); string(got) != "kept" || !errors.Is(err, tt.cause) || !errors.As(err, new(*record.Error)) {
 			t.Errorf("%s: got %q, error %v; want %v", tt.name, got, err, tt.cause)
+		}
+	}
+}
+
+// copyBatches is the loop in which a user copies a set with a Scanner and a Builder.
+func copyBatches(dst []byte, s *record.Scanner, extra ...record.Header) (_ []byte, err error) {
+	var b record.Builder
+	for err == nil && s.NextBatch() {
+		for b.Reset(*s.Batch()); s.NextInBatch(); {
+			r := *s.Record()
+			r.Headers = extra
+			b.AddRecord(&r)
+		}
+		dst, err = b.AppendTo(dst)
+	}
+	return dst, errors.Join(err, s.Err())
+}
+
+func TestCopyLoopLosesNoMarker(t *testing.T) {
+	s := newScanner(transactions)
+	if _, err := copyBatches(nil, s); !errors.Is(err, wire.ErrMalformed) || !strings.Contains(err.Error(), "Scanner.ControlRecords") {
+		t.Errorf("without ControlRecords: error %v", err)
+	}
+	s.ControlRecords = true
+	s.Reset(transactions)
+	if got, err := copyBatches(nil, s); !bytes.Equal(got, transactions) {
+		t.Errorf("with ControlRecords: error %v\n got %x\nwant %x", err, got, transactions)
+	}
+}
+
+// A Record of a LogAppendTime batch has only the broker's time, so the copy stores that one.
+func TestCopyLoopWithLogAppendTime(t *testing.T) {
+	want := rawBatch{count: 1, attributes: logAppendTime, records: sized("\x00\xd0\x0f\x00\x01\x02v\x00")}.bytes()
+	if got, err := copyBatches(nil, newScanner(run(0, 1, 0, logAppendTime))); !bytes.Equal(got, want) {
+		t.Errorf("error %v\n got %x\nwant %x", err, got, want)
+	}
+}
+
+func TestCopyLoopOntoItsInput(t *testing.T) {
+	set, extra := slices.Grow(join(run(0, 2, -1, 0), run(2, 2, -1, 0)), 1<<16), record.Header{Key: padding}
+	want, _ := copyBatches(nil, newScanner(set), extra)
+	if got, err := copyBatches(set[:0], newScanner(set), extra); !bytes.Equal(got, want) {
+		t.Errorf("got %d bytes, error %v; want %d", len(got), err, len(want))
+	}
+}
+
+func TestBuilderOntoItsRecords(t *testing.T) {
+	for codec := record.Uncompressed; codec <= record.Zstd; codec++ {
+		b, h, value := record.Builder{Compressor: new(compress.Codecs)}, record.NewBatch(), slices.Grow([]byte("value"), 1000)
+		h.Compression = codec
+		b.Reset(h)
+		b.Add(1, nil, value)
+		set, err := b.AppendTo(value[:0])
+		if got := rest(newScanner(set)); !slices.Equal(got, []string{`0@1 null="value"`}) {
+			t.Errorf("%v: got %v, error %v", codec, got, err)
 		}
 	}
 }

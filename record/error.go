@@ -10,12 +10,15 @@ import (
 // The causes that are particular to records. The others are [wire.ErrTruncated],
 // [wire.ErrMalformed] and [wire.ErrTooLarge]. Match them with [errors.Is].
 var (
-	// ErrChecksum means that the bytes of a batch do not match its CRC.
+	// ErrChecksum means that the bytes of a batch do not match its CRC. See [ChecksumError].
 	ErrChecksum = errors.New("checksum mismatch")
-	// ErrNoDecompressor means that a Scanner without a Decompressor met a compressed batch.
+	// ErrNoDecompressor means that a Scanner or Rewriter without a Decompressor met a compressed batch.
 	ErrNoDecompressor = errors.New("no decompressor")
-	// ErrNoCompressor means that a Builder without a Compressor was asked to compress.
+	// ErrNoCompressor means that a Builder or Rewriter without a Compressor was asked to compress.
 	ErrNoCompressor = errors.New("no compressor")
+	// ErrSequence means that [Rewriter.AppendProduce] was asked to drop a record of an idempotent
+	// or transactional producer, which would leave a gap in its sequence numbers.
+	ErrSequence = errors.New("dropping the record would break its producer's sequence")
 )
 
 // An Error says which batch could not be read or written. Match its cause with [errors.Is].
@@ -42,16 +45,30 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
+// A ChecksumError is the cause of an [Error] that matches [ErrChecksum]. Get it with [errors.As].
+type ChecksumError struct {
+	_ struct{}
+
+	Stored, Computed uint32
+	// LastOffset is the last offset that the batch claims. To give the batch up, continue after
+	// it; but the damage may have changed this number too.
+	LastOffset int64
+}
+
+// Error gives both checksums and the last offset.
+func (e *ChecksumError) Error() string {
+	return fmt.Sprintf("%v: stored %08x, computed %08x; the batch claims to end at offset %d", ErrChecksum, e.Stored, e.Computed, e.LastOffset)
+}
+
+// Unwrap returns [ErrChecksum].
+func (e *ChecksumError) Unwrap() error { return ErrChecksum }
+
 func errMalformed(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", wire.ErrMalformed, fmt.Sprintf(format, args...))
 }
 
 func errShort(need, left int) error {
 	return fmt.Errorf("%w: needs %d bytes, %d are left", wire.ErrTruncated, need, left)
-}
-
-func errChecksum(stored, computed uint32) error {
-	return fmt.Errorf("%w: stored %08x, computed %08x", ErrChecksum, stored, computed)
 }
 
 func errNoCodec(sentinel error, codec Compression, field string) error {

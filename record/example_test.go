@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 
@@ -107,4 +108,47 @@ func ExampleSet() {
 	// 40: v
 	// 41: v
 	// 42: v
+}
+
+// A proxy masks the values of a fetched set, and drops one record.
+func ExampleRewriter() {
+	codecs := new(compress.Codecs)
+	w := record.Rewriter{Decompressor: codecs, Compressor: codecs}
+	masked := []byte("***")
+	set, err := w.Append(nil, fetched().Records, func(_ *record.Batch, r *record.Record) (keep bool, err error) {
+		r.Value = masked
+		return r.Offset != 41, nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	var s record.Scanner
+	for s.Reset(set); s.Next(); {
+		fmt.Printf("%d: %s\n", s.Record().Offset, s.Record().Value)
+	}
+	// Output:
+	// 40: ***
+	// 42: ***
+}
+
+// A test broker appends a produced batch to its log.
+func ExampleSetBaseOffset() {
+	var b record.Builder
+	b.Add(1700000000000, nil, []byte("paid"))
+	batch, err := b.AppendTo(nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	err = errors.Join(record.SetBaseOffset(batch, 40), record.SetLeaderEpoch(batch, 3), record.SetLogAppendTime(batch, 1700000000009))
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	var s record.Scanner
+	for s.Reset(batch); s.Next(); {
+		fmt.Println(s.Record().Offset, s.Batch().PartitionLeaderEpoch, s.Record().Timestamp)
+	}
+	// Output: 40 3 1700000000009
 }

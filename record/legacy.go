@@ -1,9 +1,9 @@
 package record
 
 import (
+	"encoding/binary"
 	"fmt"
-
-	"github.com/klauspost/crc32"
+	"math"
 )
 
 // Where the fields of a legacy message start, after the offset and the length.
@@ -26,19 +26,10 @@ func parseMessage(r *Record, raw []byte) error {
 	return f.err
 }
 
-// verifyMessage is parseMessage after a check of the CRC.
-func verifyMessage(r *Record, raw []byte) error {
-	stored, computed := uint32(int32At(raw, atLegacyCRC)), crc32.ChecksumIEEE(raw[atMagic:])
-	if stored != computed {
-		return errChecksum(stored, computed)
-	}
-	return parseMessage(r, raw)
-}
-
 // openLegacy makes a legacy message the current batch, with all that it holds verified.
 func (s *Scanner) openLegacy(raw []byte) error {
 	var m Record
-	if err := verifyMessage(&m, raw); err != nil {
+	if err := parseMessage(&m, raw); err != nil {
 		return err
 	}
 	b := &s.batch
@@ -72,7 +63,7 @@ func (s *Scanner) openWrapped() error {
 	for rest := s.data; ; b.Count++ {
 		raw, err := firstEntry(rest)
 		if raw != nil {
-			err = verifyWrapped(&m, raw)
+			err = s.verifyWrapped(&m, raw)
 		}
 		if err != nil {
 			return fmt.Errorf("inner message %d: %w", b.Count+1, err)
@@ -101,11 +92,17 @@ func (s *Scanner) openWrapped() error {
 	return nil
 }
 
-func verifyWrapped(r *Record, raw []byte) error {
+func (s *Scanner) verifyWrapped(r *Record, raw []byte) error {
 	if raw[atMagic] == 2 {
 		return errMalformed("a batch of magic 2 inside a legacy message")
 	}
-	if err := verifyMessage(r, raw); err != nil {
+	if !s.IgnoreChecksums {
+		if err := verify(raw); err != nil {
+			err.LastOffset = s.batch.LastOffset // an inner offset may be relative
+			return err
+		}
+	}
+	if err := parseMessage(r, raw); err != nil {
 		return err
 	}
 	if raw[atLegacyAttributes]&attrCompression != 0 {
@@ -125,4 +122,14 @@ func (s *Scanner) readLegacy() {
 	}
 	s.pos += len(raw)
 	s.left--
+}
+
+// legacyKeyAt returns where the key of a message starts: after the timestamp, if it has one.
+func legacyKeyAt(raw []byte) int { return atLegacyTimestamp + 8*int(raw[atMagic]) }
+
+func appendLegacyBytes(dst, b []byte) []byte {
+	if b == nil {
+		return binary.BigEndian.AppendUint32(dst, math.MaxUint32) // -1
+	}
+	return append(binary.BigEndian.AppendUint32(dst, uint32(len(b))), b...)
 }

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 )
@@ -18,17 +20,22 @@ import (
 // before the fault and then the error.
 //
 // The zero value reads uncompressed sets. A Scanner serves one goroutine at a time, and must not
-// be copied after its first use. It keeps the buffer of the largest batch that it has inflated.
+// be copied after its first use. It keeps a buffer of up to twice the largest batch that it
+// has inflated.
 type Scanner struct {
 	// Decompressor inflates compressed batches. Without one they give ErrNoDecompressor.
 	Decompressor Decompressor
 	// ControlRecords makes Next give the records of control batches too; Batch tells them apart.
 	ControlRecords bool
+	// IgnoreChecksums reads batches without verifying them, as Java's check.crcs=false does.
+	// It is for servers that leave the checksum unset, and for salvaging damaged data.
+	IgnoreChecksums bool
 
 	record   Record
 	headers  []Header // the memory of record.Headers
 	inflated []byte
 	aborted  abortedTransactions
+	owner    string // the type to name in errors, if the Scanner is part of another
 	scan
 }
 
@@ -61,11 +68,14 @@ type scan struct {
 func (s *Scanner) Reset(set []byte) {
 	s.scan = scan{set: set, from: math.MinInt64}
 	s.record = Record{}
+	clear(s.headers) // stale views would keep earlier sets alive
 	s.aborted.reset()
 }
 
 // SkipBelow leaves out the records below offset. A broker answers with whole batches, so a
 // consumer calls it after each Reset with the offset that it asked for.
+//
+// A batch with a wrong checksum is passed over too, if the next sound batch starts at or below offset.
 func (s *Scanner) SkipBelow(offset int64) { s.from, s.quick = offset, nil }
 
 // SkipAborted leaves out the records of an aborted transaction. A consumer that fetches with
@@ -97,26 +107,67 @@ func (s *Scanner) NextBatch() bool {
 	}
 	s.start, s.data, s.pos, s.left, s.quick = s.end, nil, 0, 0, nil
 
-	raw, err := firstEntry(s.set[s.start:])
-	switch {
-	case err != nil:
-	case raw == nil:
-		s.truncated = s.start < len(s.set)
-		return false
-	case raw[atMagic] == 2:
-		err = s.batch.parse(raw)
-	default:
-		err = s.openLegacy(raw)
+	err := s.openBatch()
+	for err != nil && errors.Is(err, ErrChecksum) && s.passDamage() {
+		s.data = nil
+		err = s.openBatch()
 	}
 	if err != nil {
 		return s.fail(s.start, err)
 	}
-	s.end += len(raw)
+	if s.start == s.end {
+		s.truncated = s.start < len(s.set)
+		return false
+	}
 	s.left = s.batch.Count
 	if s.isAborted() || s.batch.LastOffset < s.from {
 		s.left = 0
 	}
 	return s.err == nil
+}
+
+// openBatch verifies the batch at s.start and moves s.end past it, unless it is cut off.
+func (s *Scanner) openBatch() error {
+	raw, err := firstEntry(s.set[s.start:])
+	if raw == nil {
+		return err
+	}
+	if !s.IgnoreChecksums {
+		if err := verify(raw); err != nil {
+			return err
+		}
+	}
+	if raw[atMagic] == 2 {
+		err = s.batch.parse(raw)
+	} else {
+		err = s.openLegacy(raw)
+	}
+	if err == nil {
+		s.end += len(raw)
+	}
+	return err
+}
+
+// passDamage moves past a batch with a wrong checksum, if none of its records can be wanted.
+// What that batch says of its offsets proves nothing, so the next sound one must start at or
+// below the offset given to SkipBelow.
+func (s *Scanner) passDamage() bool {
+	for at := s.start; ; {
+		raw, _ := firstEntry(s.set[at:])
+		if raw == nil {
+			return false
+		}
+		if at > s.start && verify(raw) == nil {
+			offset := int64At(raw, 0)
+			below := int64At(s.set, s.start) < offset && offset <= s.from
+			if !below || s.aborted.anyBelow(offset) { // the damage may hide an abort marker
+				return false
+			}
+			s.start, s.end = at, at
+			return true
+		}
+		at += len(raw)
+	}
 }
 
 // Record returns the current record. It is valid, with the bytes that it points to, until the
@@ -229,7 +280,7 @@ func (s *Scanner) inflate(src []byte) ([]byte, error) {
 		return src, nil
 	}
 	if s.Decompressor == nil {
-		return nil, errNoCodec(ErrNoDecompressor, codec, "Scanner.Decompressor")
+		return nil, errNoCodec(ErrNoDecompressor, codec, cmp.Or(s.owner, "Scanner")+".Decompressor")
 	}
 	out, err := s.Decompressor.Decompress(s.inflated[:0], src, codec, s.batch.Magic)
 	if err != nil {

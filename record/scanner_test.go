@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
@@ -91,7 +92,7 @@ func TestEveryCutIsQuiet(t *testing.T) {
 	for _, last := range [][]byte{run(2, 2, -1, 0), message(2, 0, 0, v), message(2, 1, gzipped, deflate(message(0, 1, 0, v)))} {
 		for n := 1; n < len(last); n++ {
 			for first, want := range map[string]string{"": "cut", string(run(0, 2, -1, 0)): "0 1 -> 2 cut"} {
-				s := newScanner(append([]byte(first), last[:n]...))
+				s := newScanner(guard.Copy(t, append([]byte(first), last[:n]...)))
 				if got := offsets(s); got != want || s.Err() != nil || s.Next() {
 					t.Fatalf("cut after %d bytes: got %q, error %v; want %q", n, got, s.Err(), want)
 				}
@@ -149,6 +150,10 @@ func TestDamage(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			good := run(8, 2, -1, 0)
+			alone := newScanner(guard.Copy(t, tt.set))
+			if offsets(alone); !errors.Is(alone.Err(), tt.cause) {
+				t.Errorf("at the end of a set: error %v, want %v", alone.Err(), tt.cause)
+			}
 			s := newScanner(join(good, tt.set, run(20, 1, -1, 0), padding))
 			got := offsets(s)
 			if !strings.HasPrefix(got, "8 9 ") || !strings.HasSuffix(got, "-> 10") || s.Next() || s.NextBatch() {
