@@ -24,6 +24,7 @@ func TestOldSetsAreNotKeptAlive(t *testing.T) {
 		kept.Reset()
 		s.Reset(bytes.Clone(transactions)) // its records have no headers to overwrite the old ones
 		runtime.GC()
+		runtime.GC() // the second empties the pools of the zstd library
 		if alive.Value() != nil {
 			t.Errorf("%v: the set is still reachable", codec)
 		}

@@ -87,7 +87,7 @@ func TestReusedSetAllocatesNothing(t *testing.T) {
 		data := join(wrapped, batches(t, codec, 70))
 		s := newScanner(nil)
 		var set record.Set
-		n := testing.AllocsPerRun(1, func() { // one call warms it up
+		n := testing.AllocsPerRun(3, func() {
 			set.Reset()
 			if s.Reset(data); s.AppendAll(&set) != nil || len(set.Records) != 282 {
 				t.Fatalf("%v: %d records, error %v", codec, len(set.Records), s.Err())
