@@ -3,20 +3,21 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
 // chart draws the rows' ratios as bars, in SVG.
-func chart(rows []row) string {
-	const left, top, plotWidth, barHeight, rowHeight = 120, 76, 580, 11, 46
+func chart(rows []trafficRow) string {
+	const left, top, plotWidth, barHeight, rowHeight = 130, 76, 580, 11, 46
 	series := []struct {
 		label, color string
-		of           func(row) match
+		of           func(trafficRow) match
 		ratios       column
 	}{
-		{label: "decode", color: "#0072b2", of: func(r row) match { return r.safe }},
-		{label: "decode, unsafe strings", color: "#56b4e9", of: func(r row) match { return r.unsafe }},
-		{label: "encode", color: "#e69f00", of: func(r row) match { return r.encode }},
+		{label: "decode, reused", color: "#0072b2", of: func(r trafficRow) match { return r.reused }},
+		{label: "decode, new", color: "#56b4e9", of: func(r trafficRow) match { return r.fresh }},
+		{label: "encode", color: "#e69f00", of: func(r trafficRow) match { return r.encode }},
 	}
 	longest := 1.0
 	for k := range series {
@@ -33,10 +34,11 @@ func chart(rows []row) string {
 	put := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
 	put(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 %d" width="760" font-family="sans-serif" font-size="12" fill="#222">`, bottom+26)
 	put(`<rect width="100%%" height="100%%" fill="#fff"/>`)
-	put(`<text x="16" y="26" font-size="16" font-weight="bold">Times as fast as franz-go's kmsg</text>`)
+	put(`<text x="16" y="26" font-size="16" font-weight="bold">Times as fast as franz-go's kmsg, on varied messages</text>`)
 	for k, s := range series {
-		x := []int{16, 206, 496}[k]
-		put(`<rect x="%d" y="42" width="11" height="11" fill="%s"/><text x="%d" y="52">%s: %.1f× in the mean</text>`, x, s.color, x+16, s.label, s.ratios.mean())
+		x := []int{16, 280, 530}[k]
+		put(`<rect x="%d" y="42" width="11" height="11" fill="%s"/><text x="%d" y="52">%s: mean %.1f×, lowest %.1f×</text>`,
+			x, s.color, x+16, s.label, s.ratios.mean(), slices.Min(s.ratios))
 		for j, r := range rows {
 			if m, y := s.of(r), top+j*rowHeight+k*(barHeight+1); m.ours != nil {
 				put(`<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/><text x="%.1f" y="%d" font-size="11">%.1f</text>`,

@@ -20,11 +20,11 @@ import (
 // kafkaGo compares whole frames, which is all that kafka-go's protocol package offers, at the
 // newest version that it has. It cannot reuse a message. Its Fetch also parses the records, which
 // is another job, so that workload is left out.
-func kafkaGo(s *suite, _ []row) (report, error) {
+func kafkaGo(s *suite) (report, error) {
 	var names []string
 	var decodes, encodes []match
 	for _, w := range workloads {
-		if w.decodeOnly {
+		if w.decodeOnly || !s.wants(w.name) {
 			continue
 		}
 		m := w.build(1)
@@ -37,7 +37,7 @@ func kafkaGo(s *suite, _ []row) (report, error) {
 		encodes = append(encodes, s.match(func() { must(f.encode()) }, func() { must(f.peerEncode()) }))
 	}
 	return func() []*table {
-		t := newTable("Whole frames, against kafka-go", "Workload", "Decode", "Encode", "Allocs (kcodec / kafka-go): decode", "encode")
+		t := newTable("One frame repeated, against kafka-go", "Workload", "Decode", "Encode", "Allocs (kcodec / kafka-go): decode", "encode")
 		var decode, encode column
 		for k, name := range names {
 			t.add(name, decode.add(decodes[k]), encode.add(encodes[k]), allocsCell(decodes[k]), allocsCell(encodes[k]))

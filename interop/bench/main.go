@@ -1,10 +1,15 @@
 // Bench sets kcodec beside other Go codecs, in one process and on the same bytes, and prints
-// tables of ratios: the peer's time over kcodec's. It first checks that all write the same bytes.
+// Markdown tables of ratios: the peer's time over kcodec's. It first checks that all write the
+// same bytes.
 //
-//	go -C interop run ./bench [-parts reuse,old,...] [-rounds n] [-docs ../docs]
+//	go -C interop run ./bench                    # the tables of docs/performance.md
+//	go -C interop run ./bench -docs ../docs      # also puts them there, and draws the chart
+//	go -C interop run ./bench -parts varied -seed 2
+//	go -C interop run ./bench -parts varied -rows join-resp -columns reused -alone -rounds 3000 -cpuprofile cpu.out
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -18,78 +23,141 @@ import (
 	"strings"
 )
 
-// A part adds its ops to the suite. base is the main table, which is always measured.
+// A part adds its ops to the suite.
 type part struct {
 	name string
-	add  func(s *suite, base []row) (report, error)
+	add  func(*suite) (report, error)
 }
 
-var parts = []part{
-	{"reuse", lessReuse}, {"old", oldVersions}, {"large", tenTimes}, {"records", recordSets},
-	{"kafka-go", kafkaGo}, {"sarama", saramaBlobs},
+// A report makes a part's tables, once its ops have been measured.
+type report func() []*table
+
+// The published parts run by default, and the others when they are named.
+var (
+	published = []part{
+		{"varied", varied}, {"repeated", repeated}, {"records", recordSets},
+		{"kafka-go", kafkaGo}, {"sarama", saramaBlobs},
+	}
+	others = []part{{"costs", repeatedCosts}, {"reuse", lessReuse}, {"old", oldVersions}, {"large", tenTimes}}
+)
+
+// names is a flag that takes a list with commas. An empty list has every name.
+type names struct {
+	list  []string
+	asked []string // every name that has was called with
+}
+
+func (n *names) String() string { return strings.Join(n.list, ",") }
+
+func (n *names) Set(text string) error {
+	n.list = strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
+	return nil
+}
+
+func (n *names) has(name string) bool {
+	if !slices.Contains(n.asked, name) {
+		n.asked = append(n.asked, name)
+	}
+	return len(n.list) == 0 || slices.Contains(n.list, name)
+}
+
+// unknown reports a name of the list that nothing has asked for.
+func (n *names) unknown(what string) error {
+	for _, name := range n.list {
+		if !slices.Contains(n.asked, name) {
+			return fmt.Errorf("no %s is called %q; there are %s", what, name, strings.Join(n.asked, ", "))
+		}
+	}
+	return nil
 }
 
 func main() {
-	var names []string
-	for _, p := range parts {
-		names = append(names, p.name)
-	}
-	chosen := flag.String("parts", strings.Join(names, ","), "the tables to add to the main one")
-	rounds := flag.Int("rounds", 200, "how many turns each side gets")
-	docs := flag.String("docs", "", "put the tables into performance.md, and draw performance.svg, in this `folder`")
-	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
-	flag.Parse()
 	log.SetFlags(0)
-
-	wanted := strings.FieldsFunc(*chosen, func(r rune) bool { return r == ',' })
-	for _, name := range wanted {
-		if !slices.Contains(names, name) {
-			log.Fatalf("no part is called %q; there are %s", name, strings.Join(names, ", "))
-		}
-	}
-	if *profile != "" {
-		f, err := os.Create(*profile)
-		if err == nil {
-			err = pprof.StartCPUProfile(f)
-		}
-		if err != nil {
-			log.Fatal(err)
-		}
-		defer pprof.StopCPUProfile()
-	}
-	text, base, err := run(wanted, max(*rounds, 1))
-	if fmt.Print(text); err == nil && *docs != "" {
-		err = writeDocs(*docs, text, chart(base))
-	}
-	if err != nil {
+	if err := run(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(wanted []string, rounds int) (text string, base []row, err error) {
+func run() error {
 	var s suite
-	if base, err = addRows(&s, 1, ownVersion); err != nil {
-		return "", nil, err
+	var parts names
+	flag.Var(&parts, "parts", "run only these `parts`: "+partNames(published)+"; or, not run by default, "+partNames(others))
+	flag.Var(&s.rows, "rows", "run only these `workloads`, such as commit,heartbeat")
+	flag.Var(&s.columns, "columns", "run only these `columns`: reused, new, safe, unsafe, encode")
+	flag.BoolVar(&s.alone, "alone", false, "time kcodec alone, for a profile")
+	flag.Uint64Var(&s.seed, "seed", 1, "the seed of the varied workloads")
+	rounds := flag.Int("rounds", 100, "how many turns each side gets")
+	docs := flag.String("docs", "", "put the tables into performance.md, and draw performance.svg, in this `folder`")
+	profile := flag.String("cpuprofile", "", "write a CPU profile of the rounds to this `file`")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; separate the names in a list with commas", flag.Arg(0))
 	}
-	reports := []report{func() []*table { return []*table{ratioTable("Against franz-go's kmsg", base), costTable(base)} }}
-	for _, p := range parts {
-		if slices.Contains(wanted, p.name) {
-			r, err := p.add(&s, base)
-			if err != nil {
-				return "", nil, fmt.Errorf("%s: %w", p.name, err)
-			}
-			reports = append(reports, r)
-		}
+	if *docs != "" && (s.alone || len(s.rows.list)+len(s.columns.list) > 0 || !parts.has("varied")) {
+		return errors.New("-docs needs whole tables, the varied one among them")
 	}
-	measure(s.ops, rounds)
+	*rounds = max(*rounds, 1)
 
-	text = fmt.Sprintf("Best of %d rounds, on %s.\n", rounds, setting())
+	reports, err := addParts(&s, &parts)
+	if err != nil {
+		return err
+	}
+	if err := profiled(*profile, func() { measure(s.ops, *rounds) }); err != nil {
+		return err
+	}
+	text := fmt.Sprintf("Best of %d rounds, with seed %d, on %s.\n", *rounds, s.seed, setting())
 	for _, r := range reports {
 		for _, t := range r() {
 			text += "\n" + t.String()
 		}
 	}
-	return text, base, nil
+	if fmt.Print(text); *docs != "" {
+		return writeDocs(*docs, text, chart(s.headline))
+	}
+	return nil
+}
+
+func partNames(parts []part) string {
+	var list []string
+	for _, p := range parts {
+		list = append(list, p.name)
+	}
+	return strings.Join(list, ", ")
+}
+
+func addParts(s *suite, chosen *names) (reports []report, err error) {
+	parts := published
+	if len(chosen.list) > 0 {
+		parts = slices.Concat(published, others)
+	}
+	for _, p := range parts {
+		if !chosen.has(p.name) {
+			continue
+		}
+		r, err := p.add(s)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p.name, err)
+		}
+		reports = append(reports, r)
+	}
+	return reports, cmp.Or(chosen.unknown("part"), s.rows.unknown("row"), s.columns.unknown("column"))
+}
+
+// profiled runs f, under the CPU profiler if path is not empty.
+func profiled(path string, f func()) error {
+	if path == "" {
+		f()
+		return nil
+	}
+	out, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	if err = pprof.StartCPUProfile(out); err == nil {
+		f()
+		pprof.StopCPUProfile()
+	}
+	return errors.Join(err, out.Close())
 }
 
 // setting names the hardware, the compiler and the peers' releases.

@@ -12,8 +12,9 @@ const roundTime = 500 * time.Microsecond
 type op struct {
 	run    func()
 	calls  int     // in a round
-	ns     float64 // for a call, in the best round
-	allocs float64 // for a call
+	items  int     // that a call handles, such as messages
+	ns     float64 // for an item, in the best round
+	allocs float64 // for an item
 }
 
 // newOp returns nil if run is, for a side that does not take part.
@@ -21,7 +22,7 @@ func newOp(run func()) *op {
 	if run == nil {
 		return nil
 	}
-	return &op{run: run, calls: 1, ns: math.Inf(1)}
+	return &op{run: run, calls: 1, items: 1, ns: math.Inf(1)}
 }
 
 func (o *op) round() time.Duration {
@@ -37,14 +38,15 @@ func (o *op) round() time.Duration {
 func measure(ops []*op, rounds int) {
 	for _, o := range ops {
 		o.run() // warms its message and its Decoder
-		o.allocs = testing.AllocsPerRun(20, o.run)
+		o.allocs = testing.AllocsPerRun(20, o.run) / float64(o.items)
 		for min(o.round(), o.round(), o.round()) < roundTime*3/4 {
 			o.calls += (o.calls + 1) / 2
 		}
 	}
 	for range rounds {
 		for _, o := range ops {
-			o.ns = min(o.ns, float64(o.round())/float64(o.calls))
+			o.run() // refills the processor's caches, so that a figure does not depend on the other ops
+			o.ns = min(o.ns, float64(o.round())/float64(o.calls*o.items))
 		}
 	}
 }
@@ -55,8 +57,28 @@ type match struct{ ours, peer *op }
 // ratio is the peer's time over kcodec's.
 func (m match) ratio() float64 { return m.peer.ns / m.ours.ns }
 
+// per makes the figures count for each of the n items that a call handles.
+func (m match) per(n int) match {
+	for _, o := range []*op{m.ours, m.peer} {
+		if o != nil {
+			o.items = n
+		}
+	}
+	return m
+}
+
 // A suite collects the ops of all tables, so that they share the same rounds.
-type suite struct{ ops []*op }
+type suite struct {
+	seed          uint64
+	rows, columns names
+	alone         bool // the peers do not take part
+
+	ops      []*op
+	headline []trafficRow // for the chart
+}
+
+func (s *suite) wants(row string) bool          { return s.rows.has(row) }
+func (s *suite) wantsColumn(column string) bool { return s.columns.has(column) }
 
 func (s *suite) add(run func()) *op {
 	o := newOp(run)
@@ -66,7 +88,12 @@ func (s *suite) add(run func()) *op {
 	return o
 }
 
-func (s *suite) match(ours, peer func()) match { return match{s.add(ours), s.add(peer)} }
+func (s *suite) match(ours, peer func()) match {
+	if s.alone {
+		peer = nil
+	}
+	return match{s.add(ours), s.add(peer)}
+}
 
 // must stops the run: every op has been checked before, so a failure now would void the figures.
 func must(err error) {

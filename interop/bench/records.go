@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"github.com/klauspost/crc32"
 
@@ -137,4 +138,20 @@ func (r *scannerReader) describe() (records []string, err error) {
 		records = append(records, describeRecord(s.Record()))
 	}
 	return records, s.Err()
+}
+
+func recordSets(s *suite) (report, error) {
+	rows, err := recordRows()
+	var ops [][4]*op
+	for _, r := range rows {
+		ops = append(ops, [4]*op{s.add(r.ours), s.add(r.kgo), s.add(r.kmsgLoop), s.add(r.floor)})
+	}
+	return func() []*table {
+		t := newTable("Records, against franz-go", "Workload", "Bytes", "kgo", "kmsg loop", "kcodec ns", "Checksum ns", "Allocs (kcodec / kgo)")
+		for k, r := range rows {
+			ours, kgo, loop, floor := ops[k][0], ops[k][1], ops[k][2], ops[k][3]
+			t.add(r.name, strconv.Itoa(r.size), ratioCell(match{ours, kgo}), ratioCell(match{ours, loop}), nanos(ours), nanos(floor), allocsCell(match{ours, kgo}))
+		}
+		return []*table{t}
+	}, err
 }

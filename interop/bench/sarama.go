@@ -14,7 +14,7 @@ import (
 
 // saramaBlobs compares a subscription to 20 topics, and an assignment of 50 partitions of one.
 // sarama keeps its codec private; without a socket, its public API reaches only these two.
-func saramaBlobs(s *suite, _ []row) (report, error) {
+func saramaBlobs(s *suite) (report, error) {
 	subscription, assignment := kmsg.NewConsumerProtocolSubscription(), kmsg.NewConsumerProtocolAssignment()
 	for k := range 20 {
 		subscription.Topics = append(subscription.Topics, topicName(k))
@@ -62,7 +62,7 @@ func saramaBlobs(s *suite, _ []row) (report, error) {
 		blob(assignment, member.MemberAssignment, func() error { _, err := member.GetMemberAssignment(); return err }, writeAssignment),
 	}
 	return func() []*table {
-		t := newTable("Member metadata, against sarama", "Workload", "Decode", "Encode", "Allocs (kcodec / sarama): decode", "encode")
+		t := newTable("Member metadata repeated, against sarama", "Workload", "Decode", "Encode", "Allocs (kcodec / sarama): decode", "encode")
 		for k, name := range []string{"subscription", "assignment"} {
 			t.add(name, ratioCell(rows[k][0]), ratioCell(rows[k][1]), allocsCell(rows[k][0]), allocsCell(rows[k][1]))
 		}

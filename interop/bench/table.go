@@ -64,14 +64,25 @@ func allocsCell(m match) string {
 	if m.ours == nil {
 		return ""
 	}
-	return fmt.Sprintf("%.0f / %.0f", m.ours.allocs, m.peer.allocs)
+	if m.peer == nil {
+		return count(m.ours.allocs)
+	}
+	return count(m.ours.allocs) + " / " + count(m.peer.allocs)
+}
+
+// count gives a mean count, with one decimal where that matters.
+func count(x float64) string {
+	if x >= 9.95 || x == math.Trunc(x) {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.1f", x)
 }
 
 // A column is the ratios of one kind of job.
 type column []float64
 
 func (c *column) add(m match) string {
-	if m.ours != nil {
+	if m.ours != nil && m.peer != nil {
 		*c = append(*c, m.ratio())
 	}
 	return ratioCell(m)
@@ -89,6 +100,10 @@ func (c column) mean() float64 {
 func (t *table) summarize(skip int, columns ...column) {
 	mean, lowest := append([]string{"**geometric mean**"}, make([]string, skip)...), append([]string{"**lowest**"}, make([]string, skip)...)
 	for _, c := range columns {
+		if len(c) == 0 {
+			mean, lowest = append(mean, ""), append(lowest, "")
+			continue
+		}
 		mean, lowest = append(mean, "**"+times(c.mean())+"**"), append(lowest, "**"+times(slices.Min(c))+"**")
 	}
 	t.add(mean...)

@@ -8,12 +8,7 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// A message is a request or a response.
-type message interface {
-	wire.Message
-	APIKey() wire.APIKey
-}
-
+// A workload is one message that is decoded or encoded again and again.
 type workload struct {
 	name    string
 	version int16

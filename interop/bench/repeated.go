@@ -1,40 +1,42 @@
 package main
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/kcodec/kcodec/wire"
 )
-
-// A report makes a part's tables, once its ops have been measured.
-type report func() []*table
 
 // A row is one workload against franz-go, with everything reused.
 type row struct {
 	name                 string
 	size                 int
 	safe, unsafe, encode match
-	floor                *op
+	copy                 func() // the floor: a plain copy of the bytes
 }
 
 // addRows sets up each workload at the version that versionOf gives, unless that is negative.
 func addRows(s *suite, scale int, versionOf func(workload) int16) ([]row, error) {
 	var rows []row
 	for _, w := range workloads {
-		if versionOf(w) < 0 {
+		if versionOf(w) < 0 || !s.wants(w.name) {
 			continue
 		}
 		sample, err := newSample(w, versionOf(w), scale)
 		if err != nil {
 			return nil, err
 		}
-		r := row{name: w.name, size: len(sample.bytes), floor: s.add(sample.copyFloor())}
+		r := row{name: w.name, size: len(sample.bytes), copy: sample.copyFloor()}
 		if sample.version != w.version {
 			r.name += " v" + strconv.Itoa(int(sample.version))
 		}
-		r.safe = s.match(sample.decode(new(wire.Decoder)))
-		r.unsafe = s.match(sample.decode(&wire.Decoder{UnsafeStrings: true}))
-		if !w.decodeOnly {
+		if s.wantsColumn("safe") {
+			r.safe = s.match(sample.decode(new(wire.Decoder)))
+		}
+		if s.wantsColumn("unsafe") {
+			r.unsafe = s.match(sample.decode(&wire.Decoder{UnsafeStrings: true}))
+		}
+		if s.wantsColumn("encode") && !w.decodeOnly {
 			r.encode = s.match(sample.encode())
 		}
 		rows = append(rows, r)
@@ -66,25 +68,58 @@ func ratioTable(title string, rows []row) *table {
 	return t
 }
 
-func costTable(rows []row) *table {
-	t := newTable("kcodec's time in ns, and allocations (kcodec / kmsg)",
-		"Workload", "Safe", "Unsafe", "Encode", "Plain copy", "Allocs: safe", "unsafe", "encode")
-	for _, r := range rows {
-		t.add(r.name, nanos(r.safe.ours), nanos(r.unsafe.ours), nanos(r.encode.ours), nanos(r.floor),
-			allocsCell(r.safe), allocsCell(r.unsafe), allocsCell(r.encode))
+// repeated is the best case: one message, again and again. The last row is its worst case.
+func repeated(s *suite) (report, error) {
+	rows, err := addRows(s, 1, ownVersion)
+	if err != nil {
+		return nil, err
 	}
-	return t
+	var neverSeen match
+	join, err := newSample(workloads[1], workloads[1].version, 1)
+	if err == nil && s.wants("new-strings") && s.wantsColumn("safe") {
+		neverSeen = s.match(newStrings(join)).per(newStringsBatch)
+	}
+	return func() []*table {
+		t := ratioTable("One message repeated (the best case), against franz-go's kmsg", rows)
+		if neverSeen.ours != nil {
+			t.add("new-strings", strconv.Itoa(len(join.bytes)), ratioCell(neverSeen))
+		}
+		return []*table{t}
+	}, err
 }
 
-func oldVersions(s *suite, _ []row) (report, error) {
+func repeatedCosts(s *suite) (report, error) {
+	rows, err := addRows(s, 1, ownVersion)
+	floors := addFloors(s, rows)
+	return func() []*table {
+		t := newTable("One message repeated: kcodec's time in ns, and allocations (kcodec / kmsg)",
+			"Workload", "Safe", "Unsafe", "Encode", "Plain copy", "Allocs: safe", "unsafe", "encode")
+		for k, r := range rows {
+			t.add(r.name, nanos(r.safe.ours), nanos(r.unsafe.ours), nanos(r.encode.ours), nanos(floors[k]),
+				allocsCell(r.safe), allocsCell(r.unsafe), allocsCell(r.encode))
+		}
+		return []*table{t}
+	}, err
+}
+
+func addFloors(s *suite, rows []row) (floors []*op) {
+	for _, r := range rows {
+		floors = append(floors, s.add(r.copy))
+	}
+	return floors
+}
+
+func oldVersions(s *suite) (report, error) {
 	rows, err := addRows(s, 1, lastClassicVersion)
 	return func() []*table {
 		return []*table{ratioTable("The last versions that are not flexible, against kmsg", rows)}
 	}, err
 }
 
-func tenTimes(s *suite, base []row) (report, error) {
+func tenTimes(s *suite) (report, error) {
+	base, errBase := addRows(s, 1, ownVersion)
 	rows, err := addRows(s, 10, ownVersion)
+	baseFloors, floors := addFloors(s, base), addFloors(s, rows)
 	return func() []*table {
 		t := newTable("Ten times the size: kcodec's time for a byte, over that at the plain size",
 			"Workload", "Bytes", "Safe", "Unsafe", "Encode", "Plain copy")
@@ -96,15 +131,15 @@ func tenTimes(s *suite, base []row) (report, error) {
 				return times(large.ns / float64(r.size) / (small.ns / float64(base[k].size)))
 			}
 			t.add(r.name, strconv.Itoa(r.size), growth(r.safe.ours, base[k].safe.ours), growth(r.unsafe.ours, base[k].unsafe.ours),
-				growth(r.encode.ours, base[k].encode.ours), growth(r.floor, base[k].floor))
+				growth(r.encode.ours, base[k].encode.ours), growth(floors[k], baseFloors[k]))
 		}
 		return []*table{t}
-	}, err
+	}, errors.Join(errBase, err)
 }
 
 // lessReuse has the cases in which a Decoder helps least.
-func lessReuse(s *suite, _ []row) (report, error) {
-	samples := map[string]sample{}
+func lessReuse(s *suite) (report, error) {
+	samples := map[string]body{}
 	var fresh []match
 	for _, w := range workloads {
 		sample, err := newSample(w, w.version, 1)
@@ -114,32 +149,12 @@ func lessReuse(s *suite, _ []row) (report, error) {
 		samples[w.name], fresh = sample, append(fresh, s.match(sample.decodeFresh()))
 	}
 	inTurn := s.match(alternate(samples["join-req"], samples["sync-req"], samples["commit-small"], samples["leave-req"]))
-	neverSeen := s.match(newStrings(samples["join-resp"]))
 	return func() []*table {
 		t := newTable("Less reuse, against kmsg", "Workload", "Decode", "Allocs (kcodec / kmsg)")
 		t.add("alternate", ratioCell(inTurn), allocsCell(inTurn))
-		neverSeen.ours.allocs /= newStringsBatch
-		neverSeen.peer.allocs /= newStringsBatch
-		t.add("new-strings", ratioCell(neverSeen), allocsCell(neverSeen))
 		for k, m := range fresh {
 			t.add("new message, nil Decoder: "+workloads[k].name, ratioCell(m), allocsCell(m))
 		}
 		return []*table{t}
 	}, nil
-}
-
-func recordSets(s *suite, _ []row) (report, error) {
-	rows, err := recordRows()
-	var ops [][4]*op
-	for _, r := range rows {
-		ops = append(ops, [4]*op{s.add(r.ours), s.add(r.kgo), s.add(r.kmsgLoop), s.add(r.floor)})
-	}
-	return func() []*table {
-		t := newTable("Records, against franz-go", "Workload", "Bytes", "kgo", "kmsg loop", "kcodec ns", "Checksum ns", "Allocs (kcodec / kgo)")
-		for k, r := range rows {
-			ours, kgo, loop, floor := ops[k][0], ops[k][1], ops[k][2], ops[k][3]
-			t.add(r.name, strconv.Itoa(r.size), ratioCell(match{ours, kgo}), ratioCell(match{ours, loop}), nanos(ours), nanos(floor), allocsCell(match{ours, kgo}))
-		}
-		return []*table{t}
-	}, err
 }
