@@ -45,9 +45,9 @@ type MetadataRequest struct {
 type MetadataRequestTopic struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// TopicID picks the topic by id. Brokers honour it only from v12; leave it zero to pick by
-	// name.
-	// Versions 10+; dropped in the others.
+	// TopicID picks the topic by id from v12; v10 and v11 refuse any but zero. If one entry has an
+	// id, those that have only a name get no answer.
+	// Versions 10+; dropped in the others, if Name is set.
 	TopicID wire.UUID
 
 	// Name picks the topic by name. Null is for picking by TopicID, and brokers refuse it before
@@ -67,8 +67,9 @@ type MetadataRequestTopic struct {
 type MetadataResponse struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v6 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 3+; dropped in the others.
 	ThrottleTimeMs int32
 
@@ -85,12 +86,13 @@ type MetadataResponse struct {
 	// Versions 1+; dropped in the others. Default -1.
 	ControllerID int32
 
-	// Topics holds an entry for each topic asked for, those that failed included.
+	// Topics holds an entry for each topic asked for, those that failed included. A request with
+	// any topic id gets entries for its ids alone.
 	// Versions 0+.
 	Topics []MetadataResponseTopic
 
 	// ClusterAuthorizedOperations has bit n set if the client may perform the ACL operation with
-	// code n on the cluster. It is math.MinInt32 unless the request asked for it.
+	// code n on the cluster. It is AuthorizedOperationsOmitted unless the request asked for it.
 	// Versions 8-10; must be unset in the others. Default -2147483648.
 	ClusterAuthorizedOperations int32
 
@@ -144,7 +146,7 @@ type MetadataResponseTopic struct {
 
 	// TopicID is what newer versions of Fetch, Produce and OffsetCommit send in place of the name.
 	// It is zero if the topic is missing, or the cluster has no ids.
-	// Versions 10+; dropped in the others.
+	// Versions 10+; dropped in the others, if Name is set.
 	TopicID wire.UUID
 
 	// IsInternal marks Kafka's own topics, such as __consumer_offsets, which a subscription by
@@ -157,7 +159,7 @@ type MetadataResponseTopic struct {
 	Partitions []MetadataResponsePartition
 
 	// TopicAuthorizedOperations has bit n set if the client may perform the ACL operation with
-	// code n on the topic. It is math.MinInt32 unless the request asked for it.
+	// code n on the topic. It is AuthorizedOperationsOmitted unless the request asked for it.
 	// Versions 8+; must be unset in the others. Default -2147483648.
 	TopicAuthorizedOperations int32
 
@@ -931,7 +933,8 @@ func encodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst
 	done, k := impl.NewCursor(dst, i), 0
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
-		if !m.Name.Valid ||
+		if m.Name.V == "" && m.TopicID != (wire.UUID{}) ||
+			!m.Name.Valid ||
 			len(m.Name.V) > impl.MaxShortLen ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(2+len(m.Name.V)) {
@@ -953,6 +956,9 @@ func encodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst
 func slowEncodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		if m.Name.V == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
+		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
 		}
@@ -970,7 +976,8 @@ func encodeMetadataRequestTopicV9(s []MetadataRequestTopic, e *impl.Encoder, dst
 	done, k := impl.NewCursor(dst, i), 0
 	for ; k < len(s); k++ {
 		m, c := &s[k], done
-		if !m.Name.Valid ||
+		if m.Name.V == "" && m.TopicID != (wire.UUID{}) ||
+			!m.Name.Valid ||
 			len(m.Name.V) > impl.MaxShortLen ||
 			len(m.UnknownTags) != 0 ||
 			!c.Has(2+len(m.Name.V)) {
@@ -1019,6 +1026,9 @@ func slowEncodeMetadataRequestTopicV9(s []MetadataRequestTopic, e *impl.Encoder,
 	var b []byte
 	for k := range s {
 		m := &s[k]
+		if version < 10 && m.Name.V == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
+		}
 		if version >= 10 {
 			if !impl.Has(dst, i, 16) {
 				return impl.Failed
@@ -1955,6 +1965,9 @@ func encodeMetadataResponseTopicV0(s []MetadataResponseTopic, e *impl.Encoder, d
 	var b []byte
 	for k := range s {
 		m := &s[k]
+		if m.Name.V == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
+		}
 		if version < 8 && m.TopicAuthorizedOperations != -2147483648 {
 			return e.Absent(i, "TopicAuthorizedOperations")
 		}
@@ -2005,6 +2018,9 @@ func encodeMetadataResponseTopicV9(s []MetadataResponseTopic, e *impl.Encoder, d
 	var b []byte
 	for k := range s {
 		m := &s[k]
+		if version < 10 && m.Name.V == "" && m.TopicID != (wire.UUID{}) {
+			return e.Unpaired(i, "TopicID", "Name")
+		}
 		if !impl.Has(dst, i, 2) {
 			return impl.Failed
 		}
