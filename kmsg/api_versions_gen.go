@@ -11,7 +11,8 @@ import (
 const _ = impl.UpgradeKcodecOrRunGoGenerateV1
 
 // APIVersionsRequest asks a broker which versions of each request it speaks. Send it first on
-// every connection, before SASL too. Brokers older than 0.10 answer by closing the connection.
+// every connection, before SASL too. Brokers older than 0.10 do not know it, and may leave it
+// unanswered, as 0.9.0.0 does: set a deadline.
 //
 // API key 18. Versions 0-5, flexible from 3. Start from [NewAPIVersionsRequest], which applies
 // the defaults.
@@ -59,8 +60,9 @@ type APIVersionsResponse struct {
 	// Versions 0+.
 	APIKeys []APIVersionsResponseVersion
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v2 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 1+; dropped in the others.
 	ThrottleTimeMs int32
 

@@ -78,3 +78,18 @@ const (
 	StreamsStatusAssignmentDelayed            int8 = 5 // the coordinator is holding back the next assignment
 	StreamsStatusMissingClientTags            int8 = 6 // the member lacks a tag that rack-aware assignment needs
 )
+
+// Values of NodeType in [StreamsGroupDescribeResponse] and [StreamsGroupTopologyDescriptionUpdateRequest].
+const (
+	StreamsNodeSource    int8 = 1
+	StreamsNodeProcessor int8 = 2
+	StreamsNodeSink      int8 = 3
+)
+
+// Values of TopologyDescriptionStatus in [StreamsGroupDescribeResponse].
+const (
+	StreamsDescriptionNotRequested int8 = 0
+	StreamsDescriptionNotStored    int8 = 1 // no member has sent one
+	StreamsDescriptionError        int8 = 2 // the broker could not load it, and has logged why
+	StreamsDescriptionAvailable    int8 = 3
+)

@@ -90,7 +90,7 @@ type ConsumerGroupDescribeResponseDescribedGroup struct {
 	Members []ConsumerGroupDescribeResponseMember
 
 	// AuthorizedOperations has bit n set if the client may perform the ACL operation with code n
-	// on the group. It is math.MinInt32 unless the request asked for it.
+	// on the group. It is AuthorizedOperationsOmitted unless the request asked for it.
 	// Versions 0+. Default -2147483648.
 	AuthorizedOperations int32
 

@@ -28,13 +28,14 @@ type ConsumerGroupHeartbeatRequest struct {
 	// Versions 0+.
 	MemberID string
 
-	// MemberEpoch is 0 to join, and after that the epoch from the latest response. Send -1 to
-	// leave, or -2 for a static member to step out and keep its partitions.
+	// MemberEpoch is MemberEpochJoin (0) to join, and after that the epoch from the latest
+	// response. Send MemberEpochLeave (-1) to leave, or MemberEpochLeaveStatic (-2) for a static
+	// member to step out and keep its partitions.
 	// Versions 0+.
 	MemberEpoch int32
 
-	// InstanceID is the group.instance.id of a static member. Null means a dynamic member, or no
-	// change.
+	// InstanceID is the group.instance.id of a static member, and null for a dynamic one. Send it
+	// in every heartbeat: with MemberEpochLeaveStatic, null is refused.
 	// Versions 0+. Nullable. Default null.
 	InstanceID wire.Null[string]
 

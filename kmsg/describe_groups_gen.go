@@ -37,8 +37,9 @@ type DescribeGroupsRequest struct {
 type DescribeGroupsResponse struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v2 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 1+; dropped in the others.
 	ThrottleTimeMs int32
 
@@ -54,8 +55,8 @@ type DescribeGroupsResponse struct {
 type DescribeGroupsResponseDescribedGroup struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ErrorCode is GROUP_ID_NOT_FOUND for a missing group from v6. Earlier versions give 0 for it,
-	// with the state "Dead".
+	// ErrorCode is GROUP_ID_NOT_FOUND from v6 for a group that is missing or not classic. Earlier
+	// versions give 0 for it, so check for the state "Dead".
 	// Versions 0+.
 	ErrorCode wire.ErrorCode
 
@@ -67,8 +68,8 @@ type DescribeGroupsResponseDescribedGroup struct {
 	// Versions 0+.
 	GroupID string
 
-	// GroupState is "Empty", "PreparingRebalance", "CompletingRebalance", "Stable" or "Dead";
-	// empty on failure.
+	// GroupState is "Empty", "PreparingRebalance", "CompletingRebalance", "Stable" or "Dead". A
+	// missing group is "Dead", with GROUP_ID_NOT_FOUND too; other failures leave it empty.
 	// Versions 0+.
 	GroupState string
 
@@ -87,7 +88,7 @@ type DescribeGroupsResponseDescribedGroup struct {
 	Members []DescribeGroupsResponseDescribedGroupMember
 
 	// AuthorizedOperations has bit n set if the client may perform the ACL operation with code n
-	// on the group. It is math.MinInt32 unless the request asked for it.
+	// on the group. It is AuthorizedOperationsOmitted unless the request asked for it.
 	// Versions 3+; must be unset in the others. Default -2147483648.
 	AuthorizedOperations int32
 

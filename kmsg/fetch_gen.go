@@ -48,8 +48,9 @@ type FetchRequest struct {
 	// Versions 3+; dropped in the others. Default 2147483647.
 	MaxBytes int32
 
-	// IsolationLevel is 0 to read up to the high watermark, or 1 (read_committed) to stop at the
-	// last stable offset. Aborted records arrive either way: the client drops them.
+	// IsolationLevel is IsolationReadUncommitted to read up to the high watermark, or
+	// IsolationReadCommitted to stop at the last stable offset. Aborted records arrive either way:
+	// the client drops them.
 	// Versions 4+; dropped in the others.
 	IsolationLevel int8
 
@@ -108,7 +109,7 @@ type FetchRequestTopic struct {
 	Topic string
 
 	// TopicID is the topic's id, as Metadata gives it. It takes the place of the name, and changes
-	// when a topic is deleted and made again.
+	// when a topic is deleted and recreated.
 	// Versions 13+; dropped in the others, if Topic is set.
 	TopicID wire.UUID
 
@@ -175,7 +176,7 @@ type FetchRequestForgottenTopic struct {
 	Topic string
 
 	// TopicID is the topic's id, as Metadata gives it. It takes the place of the name, and changes
-	// when a topic is deleted and made again.
+	// when a topic is deleted and recreated.
 	// Versions 13+; dropped in the others, if Topic is set.
 	TopicID wire.UUID
 
@@ -194,8 +195,9 @@ type FetchRequestForgottenTopic struct {
 type FetchResponse struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v8 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 1+; dropped in the others.
 	ThrottleTimeMs int32
 

@@ -22,8 +22,8 @@ type FindCoordinatorRequest struct {
 	// Versions 0-3; must be unset in the others.
 	Key string
 
-	// KeyType says what the keys are: 0 for group ids, 1 for transactional ids, and from v6, 2 for
-	// partitions of share groups.
+	// KeyType says what the keys are: CoordinatorGroup, CoordinatorTransaction, or from v6,
+	// CoordinatorShare.
 	// Versions 1+; must be unset in the others.
 	KeyType int8
 
@@ -43,8 +43,9 @@ type FindCoordinatorRequest struct {
 type FindCoordinatorResponse struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v2 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 1+; dropped in the others.
 	ThrottleTimeMs int32
 

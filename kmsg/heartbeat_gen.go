@@ -46,8 +46,9 @@ type HeartbeatRequest struct {
 type HeartbeatResponse struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v2 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 1+; dropped in the others.
 	ThrottleTimeMs int32
 

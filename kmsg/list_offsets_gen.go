@@ -19,13 +19,13 @@ const _ = impl.UpgradeKcodecOrRunGoGenerateV1
 type ListOffsetsRequest struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ReplicaID must be set to -1 by a consumer. Its default of 0 claims to be broker 0, and can
-	// get offsets past the high watermark.
+	// ReplicaID must be set to ReplicaIDConsumer (-1) by a consumer. Its default of 0 claims to be
+	// broker 0, and can get offsets past the high watermark.
 	// Versions 0+.
 	ReplicaID int32
 
-	// IsolationLevel picks what counts as the end: 0 for the high watermark, 1 (read_committed)
-	// for the last stable offset.
+	// IsolationLevel picks what counts as the end: IsolationReadUncommitted for the high
+	// watermark, IsolationReadCommitted for the last stable offset.
 	// Versions 2+; must be unset in the others.
 	IsolationLevel int8
 
@@ -71,9 +71,9 @@ type ListOffsetsRequestPartition struct {
 	// Versions 4+; dropped in the others. Default -1.
 	CurrentLeaderEpoch int32
 
-	// Timestamp asks for the first record at or after this time, in Unix milliseconds. Special
-	// values: -1 the end, -2 the start, -3 the highest timestamp (v7), -4 the start of the local
-	// log (v8), -5 the last offset in tiered storage (v9), -6 the first that awaits upload (v11).
+	// Timestamp asks for the first record at or after this time, in Unix milliseconds.
+	// TimestampLatest (-1) asks for the end of the log and TimestampEarliest (-2) for its start;
+	// the other Timestamp constants need later versions.
 	// Versions 0+.
 	Timestamp int64
 
@@ -92,8 +92,9 @@ type ListOffsetsRequestPartition struct {
 type ListOffsetsResponse struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v3 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 2+; dropped in the others.
 	ThrottleTimeMs int32
 

@@ -59,7 +59,7 @@ type OffsetCommitRequestTopic struct {
 	Name string
 
 	// TopicID is the topic's id, as Metadata gives it. It takes the place of the name, and changes
-	// when a topic is deleted and made again.
+	// when a topic is deleted and recreated.
 	// Versions 10+; dropped in the others, if Name is set.
 	TopicID wire.UUID
 
@@ -111,8 +111,9 @@ type OffsetCommitRequestPartition struct {
 type OffsetCommitResponse struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v4 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 3+; dropped in the others.
 	ThrottleTimeMs int32
 

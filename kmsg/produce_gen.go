@@ -23,8 +23,9 @@ type ProduceRequest struct {
 	// Versions 3+; must be unset in the others. Nullable. Default null.
 	TransactionalID wire.Null[string]
 
-	// Acks says when to answer: -1 once all in-sync replicas have the records, 1 once the leader
-	// has. With 0, the default, no response is ever sent: do not wait for one.
+	// Acks says when to answer: AcksAll (-1) once all in-sync replicas have the records,
+	// AcksLeader (1) once the leader has. With AcksNone (0), the default, no response is ever
+	// sent: do not wait for one.
 	// Versions 0+.
 	Acks int16
 
@@ -51,7 +52,7 @@ type ProduceRequestTopicProduceData struct {
 	Name string
 
 	// TopicID is the topic's id, as Metadata gives it. It takes the place of the name, and changes
-	// when a topic is deleted and made again.
+	// when a topic is deleted and recreated.
 	// Versions 13+; dropped in the others, if Name is set.
 	TopicID wire.UUID
 
@@ -92,8 +93,9 @@ type ProduceResponse struct {
 	// Versions 0+.
 	Responses []ProduceResponseTopicProduceResponse
 
-	// ThrottleTimeMs is how long a quota asks the client to hold off before its next request to
-	// this broker, in milliseconds; 0 means no wait.
+	// ThrottleTimeMs is the delay that a quota imposes, in milliseconds. From v6 the client waits
+	// it out before its next request to this broker. At earlier versions it does not: an old
+	// broker has already waited.
 	// Versions 1+; dropped in the others.
 	ThrottleTimeMs int32
 

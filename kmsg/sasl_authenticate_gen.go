@@ -46,7 +46,7 @@ type SASLAuthenticateResponse struct {
 	// Versions 0+.
 	AuthBytes []byte
 
-	// SessionLifetimeMs is how long the login lasts, in milliseconds; 0 means for ever.
+	// SessionLifetimeMs is how long the authentication holds, in milliseconds; 0 means for ever.
 	// Authenticate again before then, or the next request closes the connection.
 	// Versions 1+; dropped in the others.
 	SessionLifetimeMs int64

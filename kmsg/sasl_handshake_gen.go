@@ -36,7 +36,7 @@ type SASLHandshakeResponse struct {
 	// Versions 0+.
 	ErrorCode wire.ErrorCode
 
-	// Mechanisms lists what the listener offers, after a refusal too.
+	// Mechanisms lists what the listener offers, with UNSUPPORTED_SASL_MECHANISM too.
 	// Versions 0+.
 	Mechanisms []string
 
