@@ -174,6 +174,9 @@ func (s *Scanner) passDamage() bool {
 // Scanner moves on. Do not change it.
 func (s *Scanner) Record() *Record { return &s.record }
 
+// Offset returns the offset of the current record.
+func (s *Scanner) Offset() int64 { return s.Record().Offset }
+
 // Batch returns the current batch. It is valid until the Scanner moves on. Do not change it.
 func (s *Scanner) Batch() *Batch { return &s.batch }
 

@@ -1,0 +1,80 @@
+package consumer
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kcodec/kcodec/kmsg"
+)
+
+// shareDelivered is the state of a record that the caller has got, and has yet to acknowledge.
+const shareDelivered int8 = -1
+
+// A shareRange is a run of offsets, both ends included, that are all in one state: shareDelivered, or
+// the type of an acknowledgement that is waiting to be sent.
+type shareRange struct {
+	first, last int64
+	state       int8
+}
+
+// shareOffsets is what a session holds of one partition. The ranges ascend and do not overlap, as a
+// broker requires of acknowledgements. Offsets are never negative.
+type shareOffsets []shareRange
+
+// find returns the index of the first range that ends at or after offset.
+func (o shareOffsets) find(offset int64) int {
+	i, _ := slices.BinarySearchFunc(o, offset, func(r shareRange, offset int64) int { return cmp.Compare(r.last, offset) })
+	return i
+}
+
+func (o shareOffsets) hasRecord(offset int64) bool {
+	i := o.find(offset)
+	return i < len(o) && o[i].first <= offset && o[i].state != kmsg.AcknowledgeGap
+}
+
+func (o shareOffsets) waiting() bool {
+	return slices.ContainsFunc(o, func(r shareRange) bool { return r.state != shareDelivered })
+}
+
+// set puts r in, over whatever it overlaps, and merges it with neighbours in the same state.
+func (o *shareOffsets) set(r shareRange) {
+	ranges := *o
+	start := ranges.find(r.first - 1)
+	end := start
+	for end < len(ranges) && ranges[end].first-1 <= r.last {
+		end++
+	}
+	// ranges[start:end] overlap or touch r. Only the first and the last can reach beyond it.
+	pieces := make([]shareRange, 0, 3)
+	if start < end && ranges[start].first < r.first {
+		pieces = append(pieces, shareRange{first: ranges[start].first, last: r.first - 1, state: ranges[start].state})
+	}
+	pieces = appendShareRange(pieces, r)
+	if start < end && ranges[end-1].last > r.last {
+		pieces = appendShareRange(pieces, shareRange{first: r.last + 1, last: ranges[end-1].last, state: ranges[end-1].state})
+	}
+	*o = slices.Replace(ranges, start, end, pieces...)
+}
+
+// send calls add for each waiting acknowledgement, and forgets it. A renewed record stays delivered.
+func (o *shareOffsets) send(add func(shareRange)) {
+	kept := (*o)[:0]
+	for _, r := range *o {
+		if r.state != shareDelivered {
+			add(r)
+		}
+		if r.state == shareDelivered || r.state == kmsg.AcknowledgeRenew {
+			r.state = shareDelivered
+			kept = appendShareRange(kept, r)
+		}
+	}
+	*o = kept
+}
+
+func appendShareRange(ranges []shareRange, r shareRange) []shareRange {
+	if n := len(ranges); n > 0 && ranges[n-1].state == r.state && ranges[n-1].last == r.first-1 {
+		ranges[n-1].last = r.last
+		return ranges
+	}
+	return append(ranges, r)
+}
