@@ -92,7 +92,7 @@ func parseDump(lines []line, limit int) ([]byte, error) {
 			}
 			out = append(out, bytes.Repeat(previous, int(r.offset-next)/len(previous))...)
 		case k > 0 && r.offset != next && (r.offset != 0 || squeezed): // at 0 another dump starts
-			return nil, l.errorf("the offset is %#x, but the bytes so far end at %#x", r.offset, next)
+			return nil, l.errorf("the offset is %#x, but the bytes so far end at %#x: is a line lost? A dump of both directions must keep its indentation", r.offset, next)
 		}
 		data, hasText, ok := r.split(anyText || r.colon)
 		if !ok {

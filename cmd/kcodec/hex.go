@@ -10,6 +10,7 @@ import (
 // A line is one line of hex input. Errors give its number but never its text, which may be a secret.
 type line struct {
 	number int
+	indent int
 	text   string
 }
 
@@ -17,15 +18,24 @@ func (l line) errorf(format string, args ...any) error {
 	return fmt.Errorf("line %d: %s", l.number, fmt.Sprintf(format, args...))
 }
 
-// parseHex reads plain hex, or a dump with offsets that may expand to at most limit bytes.
-func parseHex(text string, limit int) ([]byte, error) {
+// splitLines returns the lines that are neither blank nor remarks.
+func splitLines(text string) []line {
+	for _, pair := range [][2]string{{"\r\n", "\n"}, {"\r", "\n"}, {"\u00a0", " "}, {"\ufeff", ""}, {"\u200b", ""}} {
+		text = strings.ReplaceAll(text, pair[0], pair[1]) // which copies only text that has one
+	}
 	var lines []line
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "", "\u200b", "").Replace(text)
-	for k, s := range strings.Split(text, "\n") {
-		if s = strings.TrimSpace(s); s != "" && !isRemark(s) {
-			lines = append(lines, line{k + 1, s})
+	number := 0
+	for whole := range strings.Lines(text) {
+		number++
+		if s := strings.TrimSpace(whole); s != "" && !isRemark(s) {
+			lines = append(lines, line{number, len(whole) - len(strings.TrimLeftFunc(whole, unicode.IsSpace)), s})
 		}
 	}
+	return lines
+}
+
+// parseHex reads plain hex, or a dump with offsets that may expand to at most limit bytes.
+func parseHex(lines []line, limit int) ([]byte, error) {
 	if isDump(lines) {
 		return parseDump(lines, limit)
 	}
@@ -37,9 +47,11 @@ func isRemark(s string) bool {
 	return s[0] == '#' || s[0] == '$' || strings.HasPrefix(s, "//") || strings.HasPrefix(s, "```")
 }
 
-func isSeparator(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;:-"'[]{}`, r) }
+func isSeparator(r rune) bool {
+	return notHex(r) && (unicode.IsSpace(r) || strings.ContainsRune(`,;:-"'[]{}`, r))
+}
 
-func notHex(r rune) bool { return !unicode.Is(unicode.ASCII_Hex_Digit, r) }
+func notHex(r rune) bool { return (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'f') }
 
 func cutHexPrefix(word string) (digits string, found bool) {
 	if len(word) > 2 && word[0] == '0' && word[1]|0x20 == 'x' {
@@ -50,7 +62,11 @@ func cutHexPrefix(word string) (digits string, found bool) {
 
 // parsePlain reads hex digits with any separators between whole bytes.
 func parsePlain(lines []line) ([]byte, error) {
-	var digits []byte
+	size := 0
+	for _, l := range lines {
+		size += len(l.text)
+	}
+	digits := make([]byte, 0, size)
 	for _, l := range lines {
 		text, _, _ := strings.Cut(l.text, "#")
 		text, _, _ = strings.Cut(text, "//")
@@ -74,5 +90,5 @@ func parsePlain(lines []line) ([]byte, error) {
 	if len(digits)%2 != 0 {
 		return nil, lines[len(lines)-1].errorf("the hex ends in half a byte, after %d digits", len(digits))
 	}
-	return hex.AppendDecode(nil, digits)
+	return hex.AppendDecode(digits[:0], digits) // each byte is written behind its digits
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/kcodec/kcodec/internal/textfile"
 )
 
 // sample ends in text that looks like hex, and holds the bar and the hash that dumps and comments use.
@@ -40,7 +42,10 @@ var sampleForms = map[string]string{
 	"Wireshark, no text": "0000   00 00 00 1a 00 12 7c 61 20 62 23 ff 00 00 00 01\n0010   63 61 66 65\n",
 	"Wireshark, follow stream": "    00000000  00 00 00 1a 00 12 7c 61  20 62 23 ff 00 00 00 01   ......|a  b#.....\n" +
 		"    00000010  63 61 66 65                                        cafe\n",
-	"od -Ax -tx1": "000000 00 00 00 1a 00 12 7c 61 20 62 23 ff 00 00 00 01\n000010 63 61 66 65\n000014\n",
+	"indented, but for the first line": "00000000  00 00 00 1a 00 12 7c 61  20 62 23 ff 00 00 00 01   ......|a  b#.....\n" +
+		"    00000010  63 61 66 65                                        cafe\n",
+	"indented fields": "0000001a\n\t0012 7c61206223ff\n\t00000001 63616665",
+	"od -Ax -tx1":     "000000 00 00 00 1a 00 12 7c 61 20 62 23 ff 00 00 00 01\n000010 63 61 66 65\n000014\n",
 	"two dumps": "00000000: 0000 001a 0012 7c61 2062 23ff 0000 0001  ......|a b#.....\n\n" +
 		"00000000: 6361 6665                                cafe\n",
 	"byte-order mark": "\ufeff0000001a00127c61206223ff0000000163616665",
@@ -56,16 +61,26 @@ func utf16LE(s string) string {
 	return string(b)
 }
 
+// readAll returns the bytes of an input with one direction.
+func readAll(text, form string) ([]byte, error) {
+	in, err := readInput(strings.NewReader(text), 0, form)
+	if in.stream == nil {
+		return nil, fmt.Errorf("%d conversations, error %w", len(in.conversations), err)
+	}
+	all, err := in.stream.whole()
+	return all.data, err
+}
+
 func TestInputForms(t *testing.T) {
 	for name, text := range sampleForms {
-		if got, err := readInput("", "", strings.NewReader(text)); string(got) != sample {
+		if got, err := readAll(text, ""); string(got) != sample {
 			t.Errorf("%s: got %x, error %v; want %x", name, got, err, sample)
 		}
 	}
 }
 
 func TestInputFormIsForced(t *testing.T) {
-	if got, err := readInput("-", "raw", strings.NewReader("cafe")); string(got) != "cafe" {
+	if got, err := readAll("cafe", "raw"); string(got) != "cafe" {
 		t.Errorf("got %q, error %v", got, err)
 	}
 }
@@ -73,7 +88,7 @@ func TestInputFormIsForced(t *testing.T) {
 const zeroRow = "00000000  00 00 00 00 00 00 00 00  00 00 00 00 00 00 00 00  |................|\n"
 
 func TestSqueezedRows(t *testing.T) {
-	got, err := parseHex(zeroRow+"*\n00000040  07  |.|\n00000041\n", 100)
+	got, err := parseHex(splitLines(zeroRow+"*\n00000040  07  |.|\n00000041\n"), 100)
 	if want := append(make([]byte, 64), 7); !bytes.Equal(got, want) {
 		t.Errorf("got %x, error %v; want %x", got, err, want)
 	}
@@ -92,7 +107,7 @@ func TestBadHex(t *testing.T) {
 		zeroRow + "and so on":           "line 2: this line",
 		zeroRow + "*\n7ffffffffffffff0": "line 3: the dump stands for more than 100 bytes",
 	} {
-		if got, err := parseHex(text, 100); err == nil || !strings.Contains(err.Error(), want) {
+		if got, err := parseHex(splitLines(text), 100); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %x, error %v; want %q", text, got, err, want)
 		}
 	}
@@ -119,11 +134,12 @@ func FuzzHex(f *testing.F) {
 	f.Add([]byte(zeroRow + "*\n00000040\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		const limit = 1 << 12
-		if got, _ := parseHex(string(toUTF8(data)), limit); len(got) > limit+len(data) {
+		_, _ = parseText(string(data), limit)
+		if got, _ := parseHex(splitLines(string(textfile.UTF8(data))), limit); len(got) > limit+len(data) {
 			t.Fatalf("%d bytes from %d of text", len(got), len(data))
 		}
 		for _, text := range []string{hex.EncodeToString(data), fmt.Sprintf("% #x", data), fmt.Sprintf("% X", data), hex.Dump(data), xxd(data)} {
-			if got, err := parseHex(text, limit); err != nil || !bytes.Equal(got, data) {
+			if got, err := parseHex(splitLines(text), limit); err != nil || !bytes.Equal(got, data) {
 				t.Fatalf("%s\ngives %x, error %v; want %x", text, got, err, data)
 			}
 		}

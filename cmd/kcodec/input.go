@@ -1,69 +1,79 @@
 package main
 
 import (
-	"bytes"
-	"encoding/binary"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"unicode/utf16"
+
+	"github.com/kcodec/kcodec/internal/textfile"
 )
 
-// maxInput is the size of a whole log segment. It holds for what a hex dump expands to as well.
-const maxInput = 1 << 30
+// An input is what a file holds: one stream of bytes, or else connections with both directions.
+type input struct {
+	stream        *stream
+	conversations []conversation
+}
 
-// readInput returns the bytes that the file, or stdin, holds or spells out in hex.
-func readInput(file, form string, stdin io.Reader) ([]byte, error) {
-	if file != "" && file != "-" {
-		f, err := os.Open(file)
-		if err != nil {
-			return nil, err
+// openFile opens a file, or stdin for "" and "-". size is 0 if it is not known.
+func openFile(name string, stdin io.Reader) (r io.ReadCloser, size int64, err error) {
+	f, _ := stdin.(*os.File)
+	r = io.NopCloser(stdin)
+	if name != "" && name != "-" {
+		if f, err = os.Open(name); err != nil {
+			return nil, 0, err
 		}
-		defer f.Close()
-		stdin = f
+		r = f
 	}
-	data, err := io.ReadAll(io.LimitReader(stdin, maxInput+1))
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		size = info.Size()
+	}
+	return r, size, nil
+}
+
+// readInput leaves raw bytes in r, to be read a piece at a time. Hex is read whole.
+func readInput(r io.Reader, size int64, form string) (input, error) {
+	s := &stream{r: bufio.NewReaderSize(r, 64<<10), size: size}
+	_, err := s.r.Peek(len("\ufeff"))
+	s.keep(err)
+	head, _ := s.r.Peek(s.r.Buffered())
+	if form == "raw" || form == "" && !isText(textfile.UTF8(head)) {
+		return input{stream: s}, s.err
+	}
+	all, err := s.whole()
 	if err != nil {
-		return nil, err
+		return input{}, err
 	}
-	if len(data) > maxInput {
-		return nil, errors.New("the input is larger than 1 GiB")
+	text := textfile.UTF8(all.data)
+	if form == "" && !isText(text) {
+		return input{stream: streamOf(all.data)}, nil
 	}
-	if form != "raw" {
-		if text := toUTF8(data); form == "hex" || isText(text) {
-			if data, err = parseHex(string(text), maxInput); err != nil {
-				return nil, fmt.Errorf("reading hex: %w (for raw bytes, pass -input raw)", err)
-			}
-		}
+	in, err := parseText(string(text), maxHeld)
+	if err != nil {
+		return input{}, fmt.Errorf("reading hex: %w (for raw bytes, pass -input raw)", err)
 	}
-	if len(data) == 0 {
-		return nil, errors.New("the input is empty")
-	}
-	return data, nil
+	return in, nil
 }
 
-// toUTF8 drops a byte-order mark, and converts the UTF-16 that Windows tools write.
-func toUTF8(data []byte) []byte {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return bytes.TrimPrefix(data, []byte("\ufeff"))
-	}
-	units := make([]uint16, len(data)/2-1)
-	for k := range units {
-		units[k] = order.Uint16(data[2+2*k:])
-	}
-	return []byte(string(utf16.Decode(units)))
-}
+var errEmpty = errors.New("the input is empty")
 
 // isText tells hex from raw bytes, whose sizes, counts and versions are full of control characters
 // and 0xff.
 func isText(data []byte) bool {
 	return !slices.ContainsFunc(data, func(c byte) bool { return c < ' ' && (c < '\t' || c > '\r') || c == 0xff })
+}
+
+// A flushingReader prints what has been decoded before it waits for more of a pipe.
+type flushingReader struct {
+	io.Reader
+	flush func() error
+}
+
+func (r flushingReader) Read(p []byte) (int, error) {
+	if err := r.flush(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
 }

@@ -5,15 +5,15 @@
 //	kcodec decode [flags] [file]
 //	kcodec apis
 //
-// Decode reads request frames, as raw bytes or as hex, from the file or from standard input, and
-// prints one JSON object a frame. Its flags select responses, a bare body, a blob or a record set;
-// "kcodec help" lists them. Apis lists the APIs and versions that it knows.
+// Decode reads request frames, as raw bytes or as hex, or both directions of a connection as
+// Wireshark and tshark dump them, and prints one JSON object a frame. Its flags select two files of
+// requests and responses, responses alone, a bare body, a blob or a record set; "kcodec help" lists
+// them. Apis lists the APIs and versions that it knows.
 //
 // The exit code is 0 if all was read, 1 if the input is damaged or unreadable, and 2 for wrong usage.
 package main
 
 import (
-	"bufio"
 	"errors"
 	"flag"
 	"fmt"
@@ -28,15 +28,19 @@ const usage = `usage: kcodec decode [flags] [file]   print captured bytes as JSO
        kcodec apis                    list the APIs and versions that are known
 
 decode reads the file, or standard input, as raw bytes or as hex (plain, xxd, hexdump -C,
-Wireshark). Without flags it expects request frames, each with its 4-byte size.
+Wireshark). Without flags it expects request frames, each with its 4-byte size, or both
+directions of a connection: the hex dump of Wireshark's Follow TCP Stream, or the output of
+"tshark -r FILE -q -z follow,tcp,raw,0".
 
+  -requests FILE -responses FILE
+                  both directions of a connection; each request is followed by its response
   -response API   response frames of this API, by name or key; needs -version
   -body MESSAGE   one body without size or header, such as JoinGroupRequest; needs -version
   -version N      the version of the body, or of the request that was answered
   -blob NAME      subscription, assignment, or another blob that "kcodec apis" lists
   -records        a record set, as in a Fetch response or a log segment
   -input FORM     raw or hex, where the guess is wrong
-  -secrets        show SASL secrets, which are masked otherwise
+  -secrets        show passwords, tokens and other secrets, which are masked otherwise
 `
 
 // A usageError is a mistake in the command line.
@@ -50,27 +54,24 @@ var errReported = errors.New("the input is damaged")
 func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (exitCode int) {
-	out := bufio.NewWriter(stdout)
-	err := dispatch(args, stdin, out, stderr)
+	err := dispatch(args, stdin, stdout, stderr)
 	if errors.Is(err, flag.ErrHelp) {
-		_, err = out.WriteString(usage)
-	}
-	if flushErr := out.Flush(); flushErr != nil {
-		err = flushErr
+		_, err = io.WriteString(stdout, usage)
 	}
 	switch {
 	case err == nil:
 		return 0
 	case errors.As(err, new(usageError)):
-		fmt.Fprintf(stderr, "kcodec: %v\n\n%s", err, usage)
+		printLine(stderr, err.Error())
+		fmt.Fprintf(stderr, "\n%s", usage)
 		return 2
 	case !errors.Is(err, errReported):
-		fmt.Fprintf(stderr, "kcodec: %v\n", err)
+		printLine(stderr, err.Error())
 	}
 	return 1
 }
 
-func dispatch(args []string, stdin io.Reader, out *bufio.Writer, stderr io.Writer) error {
+func dispatch(args []string, stdin io.Reader, stdout, stderr io.Writer) error {
 	if len(args) == 0 {
 		return usagef("no command")
 	}
@@ -80,16 +81,12 @@ func dispatch(args []string, stdin io.Reader, out *bufio.Writer, stderr io.Write
 		if err != nil {
 			return err
 		}
-		input, err := readInput(o.file, o.form, stdin)
-		if err != nil {
-			return err
-		}
-		return decode(o, input, out, stderr)
+		return decode(o, stdin, stdout, stderr)
 	case "apis":
 		if len(args) > 1 {
 			return usagef("apis takes no arguments")
 		}
-		return listAPIs(out)
+		return listAPIs(stdout)
 	case "help", "-h", "-help", "--help":
 		return flag.ErrHelp
 	}

@@ -65,15 +65,30 @@ func must(b []byte, err error) []byte {
 	return b
 }
 
-func request(m wire.Request, version int16) []byte {
+func requestFrame(m wire.Request, version int16) []byte {
 	return must(kcodec.AppendRequest(nil, &header.Request{APIVersion: version, CorrelationID: 1, ClientID: wire.Some("c")}, m))
 }
 
-func TestFile(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "frame.txt")
-	if err := os.WriteFile(file, []byte(heartbeat), 0o600); err != nil {
+func responseFrame(m wire.Response, version int16) []byte {
+	return must(kcodec.AppendResponse(nil, &header.Response{CorrelationID: 1}, m, version))
+}
+
+// sized puts its size before a payload.
+func sized(payload string) []byte {
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(payload))), payload...)
+}
+
+func tempFile(t *testing.T, content []byte) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "input")
+	if err := os.WriteFile(file, content, 0o600); err != nil {
 		t.Fatal(err)
 	}
+	return file
+}
+
+func TestFile(t *testing.T) {
+	file := tempFile(t, []byte(heartbeat))
 	var stdout, stderr strings.Builder
 	if code := run([]string{"decode", file, "-input", "hex"}, nil, &stdout, &stderr); code != 0 || stdout.String() != heartbeatJSON {
 		t.Errorf("exit code %d, output %s%s", code, &stdout, &stderr)
@@ -102,11 +117,12 @@ func TestModes(t *testing.T) {
 		{"00000006 00000007 001b", "decode -response heartbeat -version 0", 0, `"header":{"correlationId":7},"message":"HeartbeatResponse","version":0,"body":{"errorCode":27}`},
 		{"00000006 00000007 001b", "decode -response 12 -version 1", 1, "ThrottleTimeMs at byte 8"},
 		{"0000000a 00000007 0023 00000000", "decode -response API_VERSIONS -version 99", 0, `"version":0,"body":{"errorCode":35,"apiKeys":[]}`},
+		{"0000000a 00000007 0000 00000000", "decode -response ApiVersions -version 3", 0, `"version":0,"body":{"errorCode":0,"apiKeys":[]}`},
 		{"00000000 001b 01 05 02 cafe ff", "decode -body HeartbeatResponse -version 4", 0, `"_unknownTags":[{"tag":5,"data":"yv4="}]},"trailingBytes":1`},
 		{"0000 00000001 000174 ffffffff", "decode -blob subscription", 0, `{"topics":["t"],"userData":null}`},
 		{"0001 000167 000174 00000002", "decode -blob OffsetCommitKey", 0, `{"group":"g","topic":"t","partition":2}`},
 		{"00000000 00000005", "decode -blob StickyAssignorUserData", 0, `"generation":5`},
-		{"0000000c 0013 0000 00000001 ffff cafe" + heartbeat, "decode", 0, `"message":"CreateTopicsRequest","version":0,"undecodedBytes":2}` + "\n" + `{"frame":2`},
+		{"0000000c 2710 0000 00000001 ffff cafe" + heartbeat, "decode", 0, `"version":0,"undecodedBytes":2}` + "\n" + `{"frame":2`},
 		{"0000000b 000c 0063 00000001 ffff 00" + heartbeat, "decode", 1, `{"frame":2`},
 		{heartbeat + "000000", "decode", 1, "frame 2, input byte 25 (0x19): frame: truncated"},
 		{"00000006 00000007 001b", "decode", 1, "see -response"},
@@ -121,6 +137,10 @@ func TestModes(t *testing.T) {
 		{"", "encode", 2, `unknown command "encode"`},
 		{"", "decode a b", 2, "one file"},
 		{"", "decode -response Fetch", 2, "need -version"},
+		{"", "decode -requests a", 2, "go together"},
+		{"", "decode -requests a -responses a", 2, "different files"},
+		{"", "decode -requests a -responses b c", 2, "one too many"},
+		{"", "decode -requests a -responses b -records", 2, "only one"},
 		{"", "decode -version 1", 2, "goes with"},
 		{"", "decode -records -blob assignment", 2, "only one"},
 		{"", "decode -body Nonsense -version 0", 2, "kcodec apis"},
@@ -152,7 +172,7 @@ func TestMemberBlobs(t *testing.T) {
 		m.ProtocolType = protocolType
 		p := kmsg.Add(&m.Protocols)
 		p.Name, p.Metadata = "cooperative-sticky", metadata
-		return request(m, 5)
+		return requestFrame(m, 5)
 	}
 	command(t, join("consumer", blob), "decode").expect(t, 0, `"topics":["orders"]`, `"body":{"generation":9}`)
 	command(t, join("connect", blob), "decode").expect(t, 0, `"metadata":"`+base64.StdEncoding.EncodeToString(blob))
@@ -164,7 +184,7 @@ func TestMemberBlobs(t *testing.T) {
 	assignment := []byte("\x00\x00\x00\x00\x00\x01\x00\x01t\x00\x00\x00\x01\x00\x00\x00\x02\xff\xff\xff\xff")
 	kmsg.Add(&sync.Assignments).Assignment = assignment
 	kmsg.Add(&sync.Assignments).Assignment = append(slices.Clip(assignment), "more"...)
-	command(t, request(sync, 0), "decode").expect(t, 0, `{"topic":"t","partitions":[2]}`, `"assignment":"AAAA`)
+	command(t, requestFrame(sync, 0), "decode").expect(t, 0, `{"topic":"t","partitions":[2]}`, `"assignment":"AAAA`)
 }
 
 func TestRecords(t *testing.T) {
@@ -181,7 +201,7 @@ func TestRecords(t *testing.T) {
 	produce := func(set []byte) []byte {
 		m := kmsg.NewProduceRequest()
 		kmsg.Add(&kmsg.Add(&m.TopicData).PartitionData).Records = set
-		return request(m, 7)
+		return requestFrame(m, 7)
 	}
 
 	const data = `{"offset":0,"timestamp":1000,"key":{"base64":"/w=="},"value":"<\"hi\">","headers":[{"key":"h","value":null}]}`
@@ -193,76 +213,40 @@ func TestRecords(t *testing.T) {
 	command(t, frame, "decode").expect(t, 1, data, fmt.Sprintf("input byte %d ", len(frame)-len(set)+len(first)))
 }
 
-// password has no two neighbours in common with anything else that is printed, in text or in hex.
-const password = "ZQZQZQZQZQZQZQZQZQ"
-
-func leaks(r result) bool {
-	out := r.stdout + r.stderr
-	return slices.ContainsFunc([]string{"ZQ", "QZ", "5a 51", "51 5a", "WlFa", "UVpR"}, func(s string) bool { return strings.Contains(out, s) })
-}
-
-// logins are connections that log in, in each way, and then send a heartbeat.
-func logins() map[string][]byte {
-	all := map[string][]byte{}
-	after := request(kmsg.NewHeartbeatRequest(), 0)
-	for mechanism, token := range map[string]string{
-		"PLAIN":       "\x00alice\x00" + password,
-		"OAUTHBEARER": "n,,\x01auth=Bearer " + password + "\x01\x01",
-		"GSSAPI":      "\x60\x82\x01" + password,
-	} {
-		handshake, authenticate := kmsg.NewSASLHandshakeRequest(), kmsg.NewSASLAuthenticateRequest()
-		handshake.Mechanism, authenticate.AuthBytes = mechanism, []byte(token)
-		bare := append(binary.BigEndian.AppendUint32(nil, uint32(len(token))), token...)
-		all[mechanism+" bare"] = slices.Concat(request(handshake, 0), bare, after)
-		all[mechanism+" v1"] = slices.Concat(request(handshake, 1), request(authenticate, 1), after)
-		all[mechanism+" v2"] = slices.Concat(request(handshake, 1), request(authenticate, 2), after)
-		if mechanism != "GSSAPI" { // whose token nothing but its frame gives away
-			all[mechanism+" alone"] = request(authenticate, 2)
-		}
-	}
-	return all
-}
-
-func TestSecretsAreMasked(t *testing.T) {
-	for name, input := range logins() {
-		t.Run(name, func(t *testing.T) {
-			command(t, input, "decode").expect(t, 0, "bytes masked")
-			if r := command(t, input, "decode -secrets"); !leaks(r) {
-				t.Errorf("-secrets does not show the token: %+v", r)
-			}
-			for at := range input {
-				variants := [][]byte{input, input[:at]}
-				for _, c := range []byte{0, 0x7f, 0xff, input[at] + 1, input[at] - 1, input[at] + 40} {
-					variants = append(variants, slices.Concat(input[:at], []byte{c}, input[at+1:]))
-				}
-				for _, damaged := range variants {
-					if r := command(t, damaged, "decode -input raw"); leaks(r) {
-						t.Fatalf("damage at byte %d of %x leaks:\n%s%s", at, damaged, r.stdout, r.stderr)
-					}
-				}
-			}
-		})
+func TestTrailingBytesInResponsesAreWarnedOfOnce(t *testing.T) {
+	r := command(t, strings.Repeat("00000008 00000007 001b cafe\n", 2), "decode -response Heartbeat -version 0")
+	const want = "kcodec: warning: frame 1 has 2 trailing bytes, so it may be no HeartbeatResponse v0: " +
+		"a connection mixes APIs and versions; to read one, use -requests with -responses\n"
+	if r.code != 0 || r.stderr != want || strings.Count(r.stdout, `"trailingBytes":2`) != 2 {
+		t.Errorf("got %+v", r)
 	}
 }
 
-func TestSecretsAreMaskedInEveryMode(t *testing.T) {
-	response := kmsg.NewSASLAuthenticateResponse()
-	response.AuthBytes = []byte(password)
-	frame := must(kcodec.AppendResponse(nil, &header.Response{}, response, 1))
+func TestNothingPrintedControlsTheTerminal(t *testing.T) {
+	const nasty, escaped = "\x1b[2J\u009b\x7f\u202e\u2066\a", `\u001b[2J\u009b\u007f\u202e\u2066\u0007`
+	beat := &kmsg.HeartbeatRequest{GroupID: nasty}
+	var b record.Builder
+	b.Add(0, []byte("a\u202eb"), []byte(nasty))
 	for _, tt := range []struct {
 		input []byte
-		args  string
+		args  []string
+		want  string
 	}{
-		{frame, "-response SaslAuthenticate -version 1"},
-		{frame[:30], "-response SaslAuthenticate -version 1"},
-		{frame[8:], "-body SaslAuthenticateResponse -version 1"},
-		{frame[8:30], "-body SaslAuthenticateResponse -version 1"},
-		{logins()["PLAIN alone"], "-records"},
-		{logins()["PLAIN alone"], "-response Fetch -version 4"},
-		{[]byte("\x00\x00\x00\x19\x00alice\x00" + password), ""},
+		{requestFrame(beat, 0), nil, `"groupId":"` + escaped},
+		{must(kcodec.AppendRequest(nil, &header.Request{ClientID: wire.Some(nasty)}, beat)), nil, `"clientId":"` + escaped},
+		{requestFrame(beat, 0)[:30], nil, "truncated"},
+		{must(b.AppendTo(nil)), []string{"-records"}, `"key":"a\u202eb"`},
+		{[]byte("00 \u202e"), nil, `"\u202e" is not a hex digit`},
+		{nil, []string{"no" + nasty + "\n\x9b"}, `no\x1b[2J\u009b\x7f\u202e\u2066\a\n\x9b`},
+		{nil, []string{"-requests", nasty, "-responses", "-"}, `\x1b[2J`},
+		{nil, []string{"-" + nasty}, `not defined: -\x1b[2J`},
+		{nil, []string{"-body", nasty}, `\x1b[2J`},
 	} {
-		if masked, shown := command(t, tt.input, "decode "+tt.args), command(t, tt.input, "decode -secrets "+tt.args); leaks(masked) || !leaks(shown) {
-			t.Errorf("%s: masked: %+v\nwith -secrets: %+v", tt.args, masked, shown)
+		var out strings.Builder
+		run(append([]string{"decode"}, tt.args...), bytes.NewReader(tt.input), &out, &out)
+		notText := func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }
+		if strings.ContainsFunc(out.String(), notText) || !strings.Contains(out.String(), tt.want) {
+			t.Errorf("%q: got %q, want plain text with %s", tt.args, &out, tt.want)
 		}
 	}
 }

@@ -13,8 +13,10 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// options are the arguments of decode. At most one of response, body, blob and records is set.
+// options are the arguments of decode. At most one of requests, response, body, blob and records is set.
 type options struct {
+	requests, responses string // files
+
 	response   wire.Response
 	body, blob wire.Message
 	records    bool
@@ -28,6 +30,8 @@ func parseOptions(args []string) (*options, error) {
 	o := &options{version: -1}
 	flags := flag.NewFlagSet("decode", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
+	flags.StringVar(&o.requests, "requests", "", "")
+	flags.StringVar(&o.responses, "responses", "", "")
 	flags.Func("response", "", o.setResponse)
 	flags.Func("body", "", func(name string) (err error) { o.body, err = findMessage(name, bodies()); return err })
 	flags.Func("blob", "", func(name string) (err error) { o.blob, err = findMessage(name, blobs()); return err })
@@ -51,16 +55,26 @@ func parseOptions(args []string) (*options, error) {
 	}
 }
 
-func (o *options) check() error {
-	modes := 0
-	for _, set := range []bool{o.response != nil, o.body != nil, o.blob != nil, o.records} {
+// modes counts the flags that say what the input is.
+func (o *options) modes() (n int) {
+	for _, set := range []bool{o.requests != "", o.response != nil, o.body != nil, o.blob != nil, o.records} {
 		if set {
-			modes++
+			n++
 		}
 	}
+	return n
+}
+
+func (o *options) check() error {
 	switch needsVersion := o.response != nil || o.body != nil; {
-	case modes > 1:
-		return usagef("give only one of -response, -body, -blob and -records")
+	case (o.requests == "") != (o.responses == ""):
+		return usagef("-requests and -responses go together: a response is read by its request")
+	case o.modes() > 1:
+		return usagef("give only one of -requests, -response, -body, -blob and -records")
+	case o.requests != "" && o.file != "":
+		return usagef("-requests and -responses name the files, so %q is one too many", o.file)
+	case o.requests != "" && o.requests == o.responses:
+		return usagef("-requests and -responses take different files; pass a dump of both directions without flags")
 	case needsVersion && o.version < 0:
 		return usagef("-response and -body need -version, which the bytes do not tell")
 	case !needsVersion && o.version >= 0:

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kcodec/kcodec/wire"
+)
+
+// Wireshark's Follow TCP Stream and tshark's "-z follow" write both directions of a connection,
+// and indent the lines of the side that did not send the first packet. tshark puts a heading
+// before each connection, and a rule of equals signs around it:
+//
+//	Follow: tcp,raw
+//	Filter: tcp.stream eq 0
+//	Node 0: 127.0.0.1:48660
+//	Node 1: 127.0.0.1:9092
+var (
+	followFilter = regexp.MustCompile(`^Filter:\s+\w+\.stream\s+eq\s+(\d+)$`)
+	missingBytes = regexp.MustCompile(`^\[(\d+) bytes missing in capture file\]`)
+)
+
+func startsFollow(l line) bool { return strings.HasPrefix(l.text, "Follow:") }
+
+// parseText reads hex with one direction of a connection, or with both.
+func parseText(text string, limit int) (input, error) {
+	lines := splitLines(text)
+	if slices.ContainsFunc(lines, startsFollow) {
+		conversations, err := parseTshark(lines, limit)
+		return input{conversations: conversations}, err
+	}
+	// Without a heading, indentation may be mere layout, so the bytes must bear it out.
+	if flush, indented := splitByIndent(lines); len(indented) > 0 {
+		a, b, err := parseSides(flush, indented, limit)
+		if err != nil && startsDump(flush) && startsDump(indented) {
+			return input{}, err
+		}
+		if err == nil && (answers(b, a) || answers(a, b)) {
+			return input{conversations: []conversation{newConversation(a, b)}}, nil
+		}
+	}
+	data, err := parseHex(lines, limit)
+	return input{stream: streamOf(data)}, err
+}
+
+// parseTshark reads each connection in tshark's output, and skips its list of packets.
+func parseTshark(lines []line, limit int) ([]conversation, error) {
+	var all []conversation
+	for {
+		start := slices.IndexFunc(lines, startsFollow)
+		if start < 0 {
+			break
+		}
+		end := start + 1
+		for end < len(lines) && !strings.HasPrefix(lines[end].text, "===") && !startsFollow(lines[end]) {
+			end++
+		}
+		c, err := parseFollow(lines[start], lines[start+1:end], limit)
+		if err != nil {
+			return nil, err
+		}
+		all, lines = append(all, c), lines[end:]
+		limit -= int(c.requests.size + c.responses.size)
+	}
+	return all, nil
+}
+
+func parseFollow(title line, lines []line, limit int) (conversation, error) {
+	if !strings.HasSuffix(title.text, ",raw") && !strings.HasSuffix(title.text, ",hex") {
+		return conversation{}, title.errorf("this form loses bytes; run tshark with -z follow,tcp,raw,N")
+	}
+	var number wire.Null[int64]
+	for ; len(lines) > 0 && (strings.HasPrefix(lines[0].text, "Filter:") || strings.HasPrefix(lines[0].text, "Node")); lines = lines[1:] {
+		if m := followFilter.FindStringSubmatch(lines[0].text); m != nil {
+			n, err := strconv.ParseInt(m[1], 10, 64)
+			number = wire.Null[int64]{V: n, Valid: err == nil}
+		}
+	}
+	if len(lines) == 0 {
+		return conversation{}, title.errorf("the capture has no data in this stream")
+	}
+	flush, indented := splitByIndent(lines)
+	a, b, err := parseSides(flush, indented, limit)
+	c := newConversation(a, b)
+	c.number = number
+	return c, err
+}
+
+func splitByIndent(lines []line) (flush, indented []line) {
+	byIndent := func(a, b line) int { return cmp.Compare(a.indent, b.indent) }
+	if len(lines) == 0 {
+		return nil, nil
+	}
+	least := slices.MinFunc(lines, byIndent).indent
+	if least == slices.MaxFunc(lines, byIndent).indent {
+		return lines, nil
+	}
+	for _, l := range lines {
+		if l.indent == least {
+			flush = append(flush, l)
+		} else {
+			indented = append(indented, l)
+		}
+	}
+	return flush, indented
+}
+
+func parseSides(flush, indented []line, limit int) (a, b []byte, err error) {
+	a, errA := parseHex(flush, limit)
+	b, errB := parseHex(indented, limit-len(a))
+	return a, b, cmp.Or(errA, errB)
+}
+
+func startsDump(lines []line) bool {
+	first, _ := parseRow(lines[0].text)
+	return isDump(lines) && first.offset == 0
+}
+
+// firstFrame returns the frame that data starts with, or nil.
+func firstFrame(data []byte) []byte {
+	if len(data) < sizeLen || uint64(binary.BigEndian.Uint32(data)) > uint64(len(data)-sizeLen) {
+		return nil
+	}
+	return data[:sizeLen+binary.BigEndian.Uint32(data)]
+}
+
+// requestLikeness rates the start of data: 2 for a request that decodes exactly, 1 for a plausible
+// header or a GSSAPI token, and 0 for anything else. The start of a response is often plausible.
+func requestLikeness(data []byte) int {
+	frame := firstFrame(data)
+	r, err := decodeRequest(nil, frame)
+	switch {
+	case err == nil && r.body != nil && len(r.rest) == 0:
+		return 2
+	case r.plausible || startsGSSAPI(frame):
+		return 1
+	}
+	return 0
+}
+
+// answers reports whether a broker may have sent the one, and a client the other.
+func answers(responses, requests []byte) bool {
+	return len(firstFrame(responses)) >= sizeLen+4 && requestLikeness(requests) > 0 && requestLikeness(responses) < 2
+}
+
+// newConversation finds out which side is the client: the first packet of a capture can be either's.
+func newConversation(first, second []byte) conversation {
+	if requestLikeness(second) > requestLikeness(first) {
+		first, second = second, first
+	}
+	return conversation{requests: untilGap(first), responses: untilGap(second)}
+}
+
+// untilGap ends a side at the text that Wireshark puts in the place of packets that were not captured.
+func untilGap(data []byte) *stream {
+	end := bytes.Index(data, []byte(" bytes missing in capture file]\x00"))
+	start := bytes.LastIndexByte(data[:max(end, 0)], '[')
+	if start >= 0 {
+		if m := missingBytes.FindSubmatch(data[start:]); m != nil {
+			s := streamOf(data[:start])
+			s.err = fmt.Errorf("%w: %.20s bytes are missing after byte %d", errGap, m[1], start)
+			return s
+		}
+	}
+	return streamOf(data)
+}
+
+var errGap = errors.New("the capture lost packets")
