@@ -83,7 +83,7 @@ func run() error {
 	var parts names
 	flag.Var(&parts, "parts", "run only these `parts`: "+partNames(published)+"; or, not run by default, "+partNames(others))
 	flag.Var(&s.rows, "rows", "run only these `workloads`, such as commit,heartbeat")
-	flag.Var(&s.columns, "columns", "run only these `columns`: reused, new, safe, unsafe, encode")
+	flag.Var(&s.columns, "columns", "run only these `columns`: reused, new, safe, unsafe, encode, read, write")
 	flag.BoolVar(&s.alone, "alone", false, "time kcodec alone, for a profile")
 	flag.Uint64Var(&s.seed, "seed", 1, "the seed of the varied workloads")
 	rounds := flag.Int("rounds", 100, "how many turns each side gets")

@@ -1,70 +1,106 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
-	"strconv"
-
-	"github.com/klauspost/crc32"
 
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 )
 
-// A recordRow is one record set, and each side's way to read it. A side that does not apply is nil.
+// A recordRow is one record set, read and written. Only kgo takes part if it is compressed.
 type recordRow struct {
-	name                       string
-	size                       int // of the set, in bytes
-	ours, kgo, kmsgLoop, floor func()
+	name             string
+	kgo, loop, write match
 }
 
 // recordSink keeps the compiler from dropping the work that is timed.
 var recordSink int //nolint:unused // being written is its use
 
-// recordRows returns the record workloads, once every side has been seen to read what was written.
-func recordRows() ([]recordRow, error) {
-	var rows []recordRow
-	for _, w := range []struct {
-		name  string
-		count int
-		codec record.Compression
-	}{
-		{"records", 1000, record.Uncompressed},
-		{"records x10", 10000, record.Uncompressed},
-		{"records gzip", 1000, record.Gzip},
-		{"records snappy", 1000, record.Snappy},
-		{"records lz4", 1000, record.LZ4},
-		{"records zstd", 1000, record.Zstd},
-	} {
-		row, err := newRecordRow(w.name, sampleRecords(w.count), w.codec)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", w.name, err)
+// recordSets is the part that reads and writes record sets.
+func recordSets(s *suite) (report, error) {
+	var errs []error
+	add := func(rows *[]recordRow, name string, batches func(seed uint64) [][]record.Record, codec record.Compression) {
+		if !s.wants(name) {
+			return
 		}
-		rows = append(rows, row)
+		row, err := newRecordRow(s, name, batches(s.seed), codec)
+		if *rows = append(*rows, row); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", name, err))
+		}
 	}
-	return rows, nil
+	var varied, others []recordRow
+	for _, shape := range recordShapes {
+		add(&varied, shape.name, shape.batches, record.Uncompressed)
+	}
+	for codec := record.Gzip; codec <= record.Zstd; codec++ {
+		add(&others, "few-"+codec.String(), fewRecords.batches, codec)
+	}
+	add(&others, "uniform", uniformBatch, record.Uncompressed)
+	for codec := record.Gzip; codec <= record.Zstd; codec++ {
+		add(&others, "uniform-"+codec.String(), uniformBatch, codec)
+	}
+	return func() (tables []*table) {
+		if len(varied) > 0 {
+			t, columns := recordTable("Record sets, against franz-go", varied)
+			t.summarize(0, columns...)
+			tables = append(tables, t)
+		}
+		if len(others) > 0 {
+			t, _ := recordTable("Compressed and uniform record sets, against franz-go", others)
+			tables = append(tables, t)
+		}
+		return tables
+	}, errors.Join(errs...)
 }
 
-// sampleRecords have a key of 16 bytes, a value of 100 and one header, and are a millisecond apart.
-// The values are JSON with random numbers, so that they compress about as well as real events.
-func sampleRecords(count int) []record.Record {
-	random := rand.New(rand.NewPCG(1, 2))
-	states := []string{"created", "paid", "packed", "shipped", "returned"}
-	records := make([]record.Record, count)
-	for i := range records {
-		value := fmt.Appendf(nil, `{"order":%d,"customer":%d,"cents":%d,"state":%q,"currency":"EUR","note":"left at the front door"}`,
-			7_000_000+i, random.IntN(1_000_000), random.IntN(100_000), states[random.IntN(len(states))])
-		records[i] = record.Record{
-			Offset:    int64(i),
-			Timestamp: 1_700_000_000_000 + int64(i),
-			Key:       fmt.Appendf(nil, "customer%08d", random.IntN(1_000_000)),
-			Value:     append(value[:98], `"}`...),
-			Headers:   []record.Header{{Key: []byte("trace"), Value: fmt.Appendf(nil, "%08x", random.Uint32())}},
+func recordTable(title string, rows []recordRow) (*table, []column) {
+	t := newTable(title, "Workload", "Read: kgo", "Read: kmsg loop", "Write", "Read: ns a record", "Write: ns a record", "Read: allocs a record (kcodec / kgo)")
+	var kgo, loop, write column
+	for _, r := range rows {
+		t.add(r.name, kgo.add(r.kgo), loop.add(r.loop), write.add(r.write), nanos(r.kgo.ours), nanos(r.write.ours), allocsCell(r.kgo))
+	}
+	return t, []column{kgo, loop, write}
+}
+
+// newRecordRow adds a row's ops, once every side has been seen to read and write the same.
+func newRecordRow(s *suite, name string, batches [][]record.Record, codec record.Compression) (recordRow, error) {
+	writer := &builderWriter{batches: batches, codec: codec, builder: record.Builder{Compressor: new(compress.Codecs)}}
+	set := bytes.Clone(writer.write())
+	var want []string
+	wantSum := 0
+	for _, r := range slices.Concat(batches...) {
+		want = append(want, describeRecord(&r))
+		wantSum += int(r.Offset) + len(r.Key) + len(r.Value) + len(r.Headers)
+	}
+
+	var err error
+	checked := func(r recordReader) func() {
+		got, describeErr := r.describe()
+		sum, readErr := r.read()
+		if describeErr != nil || readErr != nil || sum != wantSum || !slices.Equal(got, want) {
+			err = fmt.Errorf("%T does not read the records that were written (error: %w)", r, errors.Join(describeErr, readErr))
+		}
+		return func() { recordSink, _ = r.read() }
+	}
+	row := recordRow{name: name}
+	if s.wantsColumn("read") {
+		ours := checked(&scannerReader{set: set, scanner: record.Scanner{Decompressor: new(compress.Codecs)}})
+		row.kgo = s.match(ours, checked(newKgoReader(set, len(want)))).per(len(want))
+		if codec == record.Uncompressed && !s.alone {
+			row.loop = match{row.kgo.ours, s.add(checked(&kmsgReader{set: set}))}.per(len(want))
 		}
 	}
-	return records
+	if s.wantsColumn("write") && codec == record.Uncompressed {
+		peer := newKmsgWriter(batches)
+		if !bytes.Equal(peer.write(), set) {
+			err = errors.New("kmsg writes other bytes")
+		}
+		row.write = s.match(func() { writer.write() }, func() { peer.write() }).per(len(want))
+	}
+	return row, err
 }
 
 // A recordReader reads one set. Both methods go through every record.
@@ -78,45 +114,6 @@ type recordReader interface {
 func describeRecord(r *record.Record) string {
 	return fmt.Sprintf("%d %d %q %q %q", r.Offset, r.Timestamp, r.Key, r.Value, r.Headers)
 }
-
-func newRecordRow(name string, records []record.Record, codec record.Compression) (recordRow, error) {
-	h := record.NewBatch()
-	h.Compression = codec
-	b := record.Builder{Compressor: new(compress.Codecs)}
-	b.Reset(h)
-	var want []string
-	wantSum := 0
-	for _, r := range records {
-		b.AddRecord(&r)
-		want = append(want, describeRecord(&r))
-		wantSum += int(r.Offset) + len(r.Key) + len(r.Value) + len(r.Headers)
-	}
-	set, err := b.AppendTo(nil)
-	if err != nil {
-		return recordRow{}, err
-	}
-
-	checked := func(r recordReader) func() {
-		got, describeErr := r.describe()
-		sum, readErr := r.read()
-		if describeErr != nil || readErr != nil || sum != wantSum || !slices.Equal(got, want) {
-			err = fmt.Errorf("%T does not read the records that were written (error: %w)", r, errors.Join(describeErr, readErr))
-		}
-		return func() { recordSink, _ = r.read() }
-	}
-	row := recordRow{name: name, size: len(set)}
-	row.ours = checked(&scannerReader{set: set, scanner: record.Scanner{Decompressor: new(compress.Codecs)}})
-	row.kgo = checked(newKgoReader(set, len(records), b.Size()))
-	if codec == record.Uncompressed {
-		row.kmsgLoop = checked(&kmsgReader{set: set})
-		table := crc32.MakeTable(crc32.Castagnoli)
-		row.floor = func() { recordSink = int(crc32.Checksum(set[checksummedFrom:], table)) }
-	}
-	return row, err
-}
-
-// checksummedFrom is where in a batch the bytes start that its CRC covers.
-const checksummedFrom = 21
 
 type scannerReader struct {
 	set     []byte
@@ -140,18 +137,27 @@ func (r *scannerReader) describe() (records []string, err error) {
 	return records, s.Err()
 }
 
-func recordSets(s *suite) (report, error) {
-	rows, err := recordRows()
-	var ops [][4]*op
-	for _, r := range rows {
-		ops = append(ops, [4]*op{s.add(r.ours), s.add(r.kgo), s.add(r.kmsgLoop), s.add(r.floor)})
-	}
-	return func() []*table {
-		t := newTable("Records, against franz-go", "Workload", "Bytes", "kgo", "kmsg loop", "kcodec ns", "Checksum ns", "Allocs (kcodec / kgo)")
-		for k, r := range rows {
-			ours, kgo, loop, floor := ops[k][0], ops[k][1], ops[k][2], ops[k][3]
-			t.add(r.name, strconv.Itoa(r.size), ratioCell(match{ours, kgo}), ratioCell(match{ours, loop}), nanos(ours), nanos(floor), allocsCell(match{ours, kgo}))
+type builderWriter struct {
+	batches [][]record.Record
+	codec   record.Compression
+	builder record.Builder
+	set     []byte
+}
+
+func (w *builderWriter) write() []byte {
+	b, set := &w.builder, w.set[:0]
+	h := record.NewBatch()
+	for _, batch := range w.batches {
+		h.BaseOffset, h.Compression = batch[0].Offset, w.codec
+		b.Reset(h)
+		for i := range batch {
+			r := &batch[i]
+			b.Add(r.Timestamp, r.Key, r.Value, r.Headers...)
 		}
-		return []*table{t}
-	}, err
+		var err error
+		set, err = b.AppendTo(set)
+		must(err)
+	}
+	w.set = set
+	return set
 }
