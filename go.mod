@@ -10,4 +10,4 @@ require (
 	github.com/pierrec/lz4/v4 v4.1.35
 )
 
-require golang.org/x/sys v0.34.0 // indirect
+require golang.org/x/sys v0.34.0

@@ -4,14 +4,14 @@ import (
 	"encoding/binary"
 
 	"github.com/klauspost/crc32"
-)
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	"github.com/kcodec/kcodec/record/internal/crc32c"
+)
 
 // checksum computes the CRC of a whole batch or legacy message, and says where it is stored.
 func checksum(raw []byte) (crc uint32, at int) {
 	if raw[atMagic] == 2 {
-		return crc32.Checksum(raw[atAttributes:], castagnoli), atCRC
+		return crc32c.Checksum(raw[atAttributes:]), atCRC
 	}
 	return crc32.ChecksumIEEE(raw[atMagic:]), atLegacyCRC
 }

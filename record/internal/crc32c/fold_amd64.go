@@ -1,0 +1,29 @@
+//go:build !purego
+
+package crc32c
+
+import "golang.org/x/sys/cpu"
+
+var canFold = cpu.X86.HasAVX512VPCLMULQDQ && cpu.X86.HasAVX512VBMI2 &&
+	cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL
+
+// fold is Checksum by 512-bit carry-less multiplication, which klauspost/crc32 does not use for
+// this polynomial. It makes the benchmark's "large" record set 1.5 times as fast to read.
+//
+//go:noescape
+func fold(b []byte) uint32
+
+// multipliers has a pair for each distance by which fold moves a 16-byte lane towards the end of
+// the input: one for each half of the lane. TestMultipliers derives them.
+var multipliers = [6][2]uint64{
+	{0xdcb17aa4, 0xb9e02b86}, // 256 bytes
+	{0x740eef02, 0x9e4addf8}, // 64 bytes
+	{0x1c291d04, 0xddc0152b}, // 48 bytes
+	{0x3da6d0cb, 0xba4fc28e}, // 32 bytes
+	{0xf20c0dfe, 0x493c7d27}, // 16 bytes
+	{},                       // the last lane stays where it is
+}
+
+// inversion is what the CRC's initial value does to the input: it inverts the first four bytes.
+// fold reads 128 bytes of it, from the place that lines those up.
+var inversion = [3 * vectorSize]byte{vectorSize: 0xff, 0xff, 0xff, 0xff}

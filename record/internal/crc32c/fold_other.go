@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package crc32c
+
+const canFold = false
+
+func fold([]byte) uint32 { panic("unreachable") }
