@@ -5,6 +5,12 @@ go 1.26.0
 require github.com/kcodec/kcodec v0.0.0
 
 require (
+	github.com/xdg-go/scram v1.4.1 // indirect
+	github.com/xdg-go/stringprep v1.0.5 // indirect
+	golang.org/x/text v0.45.0 // indirect
+)
+
+require (
 	github.com/IBM/sarama v1.62.0
 	github.com/davecgh/go-spew v1.1.1 // indirect
 	github.com/eapache/go-resiliency v1.7.0 // indirect

@@ -1,5 +1,6 @@
 // Package cluster sends requests to the brokers of a Kafka cluster over TCP: it keeps connections,
-// picks versions, reads metadata and tells which failures are worth another try.
+// authenticates, picks versions, reads metadata, follows a group's coordinator, and tells which
+// failures are worth another try.
 package cluster
 
 import (
@@ -9,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kcodec/kcodec/kmsg"
@@ -29,6 +31,8 @@ type Config struct {
 	Versions map[wire.APIKey]int16
 	// Dial opens a connection; nil means plain TCP. For TLS, use a tls.Dialer's DialContext.
 	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
+	// SASL authenticates each connection, if it has a mechanism.
+	SASL SASL
 }
 
 // A Client may be used by many goroutines at once.
@@ -37,6 +41,9 @@ type Config struct {
 // hold up a Heartbeat behind it. A Client therefore lends each request a connection of its own.
 type Client struct {
 	cfg Config
+
+	answered atomic.Bool  // some request other than ApiVersions has had a response
+	hangUps  atomic.Int32 // connections that brokers closed before that
 
 	mu      sync.Mutex
 	idle    map[string][]*conn // by address; nil after Close
@@ -67,19 +74,26 @@ func (c *Client) Call(ctx context.Context, addr string, req wire.Request, resp w
 // Send is like Call, for a request that was filled for one version.
 // If ctx ends first, the connection is closed by force, and Send returns at once.
 func (c *Client) Send(ctx context.Context, addr string, version int16, req wire.Request, resp wire.Response) error {
+	return c.SendInto(ctx, addr, version, req, resp, nil)
+}
+
+// SendInto is like Send, but reads the response's frame into *frame, whose memory it reuses. The
+// byte slices of resp point into it. With a nil frame, it allocates one.
+func (c *Client) SendInto(ctx context.Context, addr string, version int16, req wire.Request, resp wire.Response, frame *[]byte) error {
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.RequestTimeout+brokerWait(req))
 	defer cancel()
 	cn, err := c.borrow(ctx, addr)
 	if err != nil {
 		return err
 	}
-	if err := cn.roundTrip(ctx, version, req, resp); err != nil {
+	if err := cn.roundTrip(ctx, version, req, resp, frame); err != nil {
 		cn.close() // a late answer would be taken for the next request's
 		if ctx.Err() == nil {
 			c.closeIdle(addr) // what broke this connection has most likely broken them too
 		}
-		return fmt.Errorf("%v to %s: %w", req.APIKey(), addr, err)
+		return fmt.Errorf("%v to %s: %w", req.APIKey(), addr, c.suspectSASL(err))
 	}
+	c.answered.Store(true)
 	c.giveBack(addr, cn)
 	return nil
 }
@@ -88,6 +102,8 @@ func (c *Client) Send(ctx context.Context, addr string, version int16, req wire.
 func brokerWait(req wire.Request) time.Duration {
 	switch req := req.(type) {
 	case *kmsg.FetchRequest:
+		return time.Duration(req.MaxWaitMs) * time.Millisecond
+	case *kmsg.ShareFetchRequest:
 		return time.Duration(req.MaxWaitMs) * time.Millisecond
 	case *kmsg.JoinGroupRequest: // v0 has no rebalance timeout, and uses the session's
 		return time.Duration(max(req.RebalanceTimeoutMs, req.SessionTimeoutMs)) * time.Millisecond

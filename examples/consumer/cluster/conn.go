@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net"
@@ -36,25 +35,35 @@ func dial(ctx context.Context, cfg *Config, addr string) (*conn, error) {
 		cn.versions = pinned(cfg.Versions)
 	} else if cn.versions, err = cn.askVersions(ctx); err != nil {
 		cn.close()
-		return nil, fmt.Errorf("asking %s for its versions (before Kafka 0.10 they must be pinned): %w", addr, err)
+		return nil, fmt.Errorf("asking %s for its versions (the listener may need TLS; before Kafka 0.10 they must be pinned): %w", addr, err)
+	}
+	if cfg.SASL.Mechanism != "" {
+		if err := cn.authenticate(ctx, cfg.SASL); err != nil {
+			cn.close()
+			return nil, fmt.Errorf("authenticating to %s as %q with %s: %w", addr, cfg.SASL.User, cfg.SASL.Mechanism, err)
+		}
 	}
 	return cn, nil
 }
 
-// roundTrip sends req and decodes the answer into resp. After an error the conn is of no use.
-func (cn *conn) roundTrip(ctx context.Context, version int16, req wire.Request, resp wire.Response) error {
+// roundTrip sends req, reads the answer into *frame, or into new memory if frame is nil, and decodes
+// it into resp. After an error the conn is of no use.
+func (cn *conn) roundTrip(ctx context.Context, version int16, req wire.Request, resp wire.Response, frame *[]byte) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if frame == nil {
+		frame = new([]byte)
+	}
 	stop := context.AfterFunc(ctx, cn.close) // ends a blocked read or write
-	err := cn.exchange(version, req, resp)
+	err := cn.exchange(version, req, resp, frame)
 	if !stop() {
 		return ctx.Err()
 	}
 	return err
 }
 
-func (cn *conn) exchange(version int16, req wire.Request, resp wire.Response) (err error) {
+func (cn *conn) exchange(version int16, req wire.Request, resp wire.Response, frame *[]byte) (err error) {
 	cn.header.APIVersion = version
 	cn.header.CorrelationID++
 	if cn.buf, err = kcodec.AppendRequest(cn.buf[:0], &cn.header, req); err != nil {
@@ -63,14 +72,12 @@ func (cn *conn) exchange(version int16, req wire.Request, resp wire.Response) (e
 	if _, err := cn.socket.Write(cn.buf); err != nil {
 		return err
 	}
-	frame, err := cn.frames.Next()
-	if err != nil {
+	// Not Next: the byte slices of resp point into the frame, and must outlive this conn's next use.
+	if *frame, err = cn.frames.AppendNext((*frame)[:0]); err != nil {
 		return err
 	}
-	// The byte slices of resp point into the frame, and the next borrower of this conn overwrites it.
-	frame = bytes.Clone(frame)
 	var h header.Response
-	if _, err := kcodec.DecodeResponse(&cn.decoder, frame, &h, resp, version); err != nil {
+	if _, err := kcodec.DecodeResponse(&cn.decoder, *frame, &h, resp, version); err != nil {
 		return err
 	}
 	if h.CorrelationID != cn.header.CorrelationID {

@@ -8,18 +8,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
 // A Partition names one partition of a topic.
-type Partition struct {
-	Topic string
-	Index int32
-}
-
-// String returns the form that Kafka's tools print, such as "orders-3".
-func (p Partition) String() string { return p.Topic + "-" + strconv.Itoa(int(p.Index)) }
+type Partition = consumer.Partition
 
 // A Leader is the broker that serves a partition.
 type Leader struct {
@@ -54,16 +49,31 @@ func (md *Metadata) hasIDs() bool {
 	return true
 }
 
-// Metadata asks any broker about one topic or more, and retries until ctx ends.
-func (c *Client) Metadata(ctx context.Context, topics ...string) (md *Metadata, err error) {
-	req, resp := kmsg.NewMetadataRequest(), kmsg.NewMetadataResponse()
-	for _, topic := range topics { // with none, the request would ask for all
-		kmsg.AddSome(&req.Topics).Name = wire.Some(topic)
-	}
+// Metadata asks any broker about one topic or more, and retries until ctx ends. A broker with
+// auto.create.topics.enable creates those that are missing, as a producer expects.
+func (c *Client) Metadata(ctx context.Context, topics ...string) (*Metadata, error) {
+	return c.metadata(ctx, topics, true)
+}
+
+// Lookup is like Metadata, but never creates a topic.
+func (c *Client) Lookup(ctx context.Context, topics ...string) (*Metadata, error) {
+	return c.metadata(ctx, topics, false)
+}
+
+func (c *Client) metadata(ctx context.Context, topics []string, create bool) (md *Metadata, err error) {
 	err = c.AnyBroker(ctx, func(addr string) error {
 		version, err := c.Version(ctx, addr, kmsg.KeyMetadata, nil)
 		if err != nil {
 			return err
+		}
+		req, resp := kmsg.NewMetadataRequest(), kmsg.NewMetadataResponse()
+		if !create && version < 4 { // these versions create any topic that is named, so ask for all
+			req.Topics.Valid = version == 0 // "all" is an empty list in v0, and null after that
+		} else {
+			req.AllowAutoTopicCreation = create
+			for _, topic := range topics {
+				kmsg.AddSome(&req.Topics).Name = wire.Some(topic)
+			}
 		}
 		if err := c.Send(ctx, addr, version, req, resp); err != nil {
 			return err
@@ -95,6 +105,9 @@ func (c *Client) readMetadata(resp *kmsg.MetadataResponse, version int16, topics
 	}
 	for _, t := range resp.Topics {
 		name := t.Name.V
+		if _, asked := md.Sizes[name]; !asked && len(topics) > 0 {
+			continue
+		}
 		if t.ErrorCode != kmsg.CodeNone && !t.ErrorCode.Retriable() {
 			return nil, fmt.Errorf("topic %q: %w", name, t.ErrorCode.Err())
 		}
@@ -105,7 +118,7 @@ func (c *Client) readMetadata(resp *kmsg.MetadataResponse, version int16, topics
 			if version < 9 { // those brokers give stale epochs during a reassignment
 				leader.Epoch = -1
 			}
-			md.Leaders[Partition{name, p.PartitionIndex}] = leader
+			md.Leaders[Partition{Topic: name, Index: p.PartitionIndex}] = leader
 		}
 	}
 	return md, nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -22,11 +23,30 @@ func Retriable(err error) bool {
 	return errors.As(err, new(net.Error)) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
+// Action returns what a consumer should do about the outcome of a request: [consumer.ActionFor] if
+// err is an error code, a retry if a connection has failed, and otherwise to give up.
+func Action(api wire.APIKey, err error) consumer.Action {
+	code, isCode := wire.CodeOf(err)
+	switch {
+	case err == nil:
+		return consumer.ActionNone
+	case isCode:
+		return consumer.ActionFor(api, code)
+	case Retriable(err):
+		return consumer.ActionRetry
+	}
+	return consumer.ActionFail
+}
+
 // Retry calls try until it succeeds, fails in a way that is not retriable, or ctx ends.
 func (c *Client) Retry(ctx context.Context, try func() error) error {
+	return c.retry(ctx, try, Retriable)
+}
+
+func (c *Client) retry(ctx context.Context, try func() error, retriable func(error) bool) error {
 	for failures := 0; ; failures++ {
 		err := try()
-		if !Retriable(err) || ctx.Err() != nil {
+		if !retriable(err) || ctx.Err() != nil {
 			return err
 		}
 		c.cfg.Logger.Warn("will try again", "err", err)

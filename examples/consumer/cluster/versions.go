@@ -26,6 +26,11 @@ var spoken = map[wire.APIKey]struct {
 	kmsg.KeyOffsetFetch:     {lo: 1, hi: 10, hiName: 9}, // v0 reads from it
 	kmsg.KeyFetch:           {lo: 0, hi: 18, hiName: 12},
 	kmsg.KeyProduce:         {lo: 3, hi: 13, hiName: 12}, // batches of magic 2 need v3
+
+	kmsg.KeyConsumerGroupHeartbeat: {lo: 0, hi: 1},
+	kmsg.KeyShareGroupHeartbeat:    {lo: 1, hi: 1}, // v0 of the share APIs was a preview
+	kmsg.KeyShareFetch:             {lo: 1, hi: 2},
+	kmsg.KeyShareAcknowledge:       {lo: 1, hi: 2},
 }
 
 // Kafka09 returns the [Config.Versions] for Kafka 0.9, which has no ApiVersions request.
@@ -41,13 +46,19 @@ func Kafka09() map[wire.APIKey]int16 {
 // speak. For a request about topics, pass their metadata: if an id is not known, the version is
 // one that takes names.
 func (c *Client) Version(ctx context.Context, addr string, key wire.APIKey, md *Metadata) (int16, error) {
+	return c.VersionFor(ctx, addr, key, md != nil && md.hasIDs())
+}
+
+// VersionFor is like Version, for a caller that knows whether it has the id of every topic in
+// the request.
+func (c *Client) VersionFor(ctx context.Context, addr string, key wire.APIKey, hasIDs bool) (int16, error) {
 	cn, err := c.borrow(ctx, addr)
 	if err != nil {
 		return 0, err
 	}
 	defer c.giveBack(addr, cn)
 	v := spoken[key]
-	if v.hiName != 0 && (md == nil || !md.hasIDs()) {
+	if v.hiName != 0 && !hasIDs {
 		v.hi = v.hiName
 	}
 	return kcodec.Negotiate(cn.versions, key, v.lo, v.hi)
@@ -58,7 +69,7 @@ func (cn *conn) askVersions(ctx context.Context) (*kmsg.APIVersionsResponse, err
 	req.ClientSoftwareName, req.ClientSoftwareVersion = "kcodec-example", "1"
 	version := spoken[kmsg.KeyAPIVersions].hi
 	for {
-		err := cn.roundTrip(ctx, version, req, resp)
+		err := cn.roundTrip(ctx, version, req, resp, nil)
 		if err != nil {
 			return nil, err
 		}
