@@ -8,8 +8,8 @@ import "github.com/kcodec/kcodec/wire/internal/state"
 //
 // The table holds at most 65,535 strings and 4 MiB of text; when full, it starts again empty.
 //
-// The zero value is ready to use. A Decoder serves one goroutine at a time, and must not be
-// copied after its first use. Keep one for each connection.
+// The zero value is ready to use. A Decoder serves one goroutine at a time: keep one for each
+// connection. Copies of a used Decoder share its table, so together they are still one.
 type Decoder struct {
 	// UnsafeStrings makes strings views of src, like byte slices: they cost nothing, even when
 	// they are new, but the caller must not change src while they are in use.
@@ -18,6 +18,10 @@ type Decoder struct {
 	// MaxMemory is the most bytes that one Decode may allocate; 0 means 256 MiB.
 	// A message that needs more is refused with ErrTooLarge.
 	MaxMemory int
+
+	// NullAsEmpty reads bytes of length -1 as empty where the schema allows no null. Kafka
+	// refuses such bytes, but some brokers, such as Azure Event Hubs, send them.
+	NullAsEmpty bool
 
 	state state.Decode //nolint:unused // package impl reaches it through its own view of a Decoder
 }

@@ -15,8 +15,9 @@ type Message interface {
 	EncodedSize(version int16) int
 
 	// AppendTo appends the encoded message to dst. It allocates nothing when dst has room, and
-	// does not change the message. The spare capacity of dst must not overlap the bytes that the
-	// message was decoded from. On failure it returns dst as it came, and an [*Error].
+	// does not change the message. On failure it returns dst as it came, and an [*Error].
+	// It fails rather than copy bytes that it has itself overwritten, which can happen if the
+	// message was decoded from the spare capacity of dst.
 	AppendTo(dst []byte, version int16) ([]byte, error)
 
 	// Decode sets the whole message from the start of src, and returns the bytes that follow it.

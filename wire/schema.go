@@ -30,6 +30,10 @@ type Field struct {
 	// RenamedTo is what a later Kafka calls the field, if that is not Name.
 	RenamedTo string
 
+	// Replaces is the Go name of the field whose place this one takes in later versions, as a
+	// topic's id does its name's.
+	Replaces string
+
 	Type       Type // of the field, or of its elements
 	Array      bool
 	Ignorable  bool       // versions that lack the field drop its value without an error

@@ -57,7 +57,7 @@ func CompactNullCount(valid *bool, src []byte, i, minSize int) (n, next int) {
 // the memory limit allows that. It serves elements that own no slices.
 func SetLen[T any](d *Decoder, p *[]T, n, i int) bool {
 	if n > cap(*p) {
-		if !d.spend(n, sizeOf[T](), i) {
+		if !d.grow(n, sizeOf[T](), i) {
 			return false
 		}
 		*p = make([]T, n)
@@ -68,13 +68,34 @@ func SetLen[T any](d *Decoder, p *[]T, n, i int) bool {
 
 // Int32s reads the n elements of an array of int32, the only kind that is common and hot.
 func (d *Decoder) Int32s(p *[]int32, n int, src []byte, i int) int {
-	if n != len(*p) && !SetLen(d, p, n, i) || !Has(src, i, 4*n) {
+	if !Has(src, i, 4*n) || n > cap(*p) && !d.growInt32s(p, n, len(src)-i, i) {
 		return Failed
 	}
-	if n > 0 {
+	if *p = (*p)[:n]; n > 0 {
 		readAny(addrOf(src).plus(i), *p)
 	}
 	return i + 4*n
+}
+
+// A slab is this many bytes, or as many as are left to decode.
+const slabSize = 1024
+
+// growInt32s gives *p room for n elements. The small arrays of a fresh message share slabs, which
+// saves a Metadata response nine allocations in ten. Those of a reused message do not, as each
+// could come to keep a slab of its own alive.
+func (d *Decoder) growInt32s(p *[]int32, n, left, i int) bool {
+	s := &d.state
+	if n > int(s.SlabLeft) {
+		size := min(left, slabSize, d.unspent()/8) / 4
+		if !s.Fresh || 2*n > size {
+			return SetLen(d, p, n, i)
+		}
+		d.grow(size, 4, i) // cannot fail, as size is within what is unspent
+		s.Slab, s.SlabLeft = make([]int32, size), int32(size)
+	}
+	end := int(s.SlabLeft)
+	*p, s.SlabLeft = s.Slab[end-n:end:end], int32(end-n)
+	return true
 }
 
 // Values reads the n elements of an array of any other fixed-size type.

@@ -3,7 +3,7 @@ package impl
 // Bytes reads bytes with an int32 length, as a view of src.
 func (d *Decoder) Bytes(p *[]byte, src []byte, i int) int {
 	n, i := int32Len(src, i)
-	return bytesAt(p, src, i, n)
+	return d.requiredBytesAt(p, src, i, n)
 }
 
 // NullBytes reads nullable bytes with an int32 length, as a view of src.
@@ -35,7 +35,7 @@ func (*Decoder) shortBytes(p *[]byte, src []byte, i int) (int, bool) {
 
 func (d *Decoder) compactBytes(p *[]byte, src []byte, i int) int {
 	n, i := compactLen(src, i)
-	return bytesAt(p, src, i, n)
+	return d.requiredBytesAt(p, src, i, n)
 }
 
 func (d *Decoder) compactNullBytes(p *[]byte, src []byte, i int) int {
@@ -50,6 +50,13 @@ func bytesAt(p *[]byte, src []byte, i, n int) int {
 	}
 	*p = src[i : i+n : i+n]
 	return i + n
+}
+
+func (d *Decoder) requiredBytesAt(p *[]byte, src []byte, i, n int) int {
+	if n < 0 && d.nullAsEmpty {
+		n = 0
+	}
+	return bytesAt(p, src, i, n)
 }
 
 func nullBytesAt(p *[]byte, src []byte, i, n int) int {

@@ -66,9 +66,9 @@ func (t *TagReader) Keep(d *Decoder, p *[]wire.Tag, src []byte, i int) int {
 	if t.size < 0 || !Has(src, i, t.size) {
 		return Failed
 	}
-	if len(*p) == cap(*p) {
-		n := len(*p) + 1 + t.left
-		if !d.spend(n, sizeOf[wire.Tag](), i) {
+	if len(*p)+1 >= cap(*p) {
+		n := len(*p) + 2 + t.left // the last slot is for ClaimTags
+		if !d.grow(n, sizeOf[wire.Tag](), i) {
 			return Failed
 		}
 		*p = append(make([]wire.Tag, 0, n), *p...)

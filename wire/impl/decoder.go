@@ -11,6 +11,7 @@ const defaultMaxMemory = 256 << 20
 type Decoder struct {
 	unsafeStrings bool
 	maxMemory     int
+	nullAsEmpty   bool
 	state         state.Decode
 }
 
@@ -19,15 +20,23 @@ func Begin(d *wire.Decoder) *Decoder {
 	if d == nil {
 		return &Decoder{state: state.Decode{OneCall: true}}
 	}
-	open(d).state.Spent = 0
+	open(d).state.Call = state.Call{}
 	return open(d)
 }
 
 // Err explains why decoding src has failed.
 func (d *Decoder) Err(s *wire.Schema, version int16, src []byte) error {
-	deniedAt := d.state.DeniedAt
+	w := walker{src: src, version: version, deniedAt: d.state.DeniedAt, limit: d.limit(), nullAsEmpty: d.nullAsEmpty}
 	d.state.DeniedAt = 0
-	return explainDecode(s, version, src, deniedAt, d.limit())
+	return w.explainDecode(s)
+}
+
+// Result returns what Decode does, after it has stopped at position i.
+func (d *Decoder) Result(s *wire.Schema, version int16, src []byte, i int) ([]byte, error) {
+	if i < 0 {
+		return nil, d.Err(s, version, src)
+	}
+	return src[i:], nil
 }
 
 func (d *Decoder) limit() int {
@@ -47,5 +56,14 @@ func (d *Decoder) spend(n, size, i int) bool {
 		return false
 	}
 	d.state.Spent += n * size
+	return true
+}
+
+// grow is spend for a slice that the message keeps.
+func (d *Decoder) grow(n, size, i int) bool {
+	if !d.spend(n, size, i) {
+		return false
+	}
+	d.state.Grown += n * size
 	return true
 }

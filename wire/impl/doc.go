@@ -21,8 +21,11 @@ import "math"
 
 // UpgradeKcodecOrRunGoGenerateV1 is named by every generated file, so that code from a generator
 // that this package does not match fails to compile, with the remedy in the message.
-// A generator that needs more from this package adds a V2; V1 stays for as long as its helpers do.
+// A generator that needs more from this package adds the next number. None is ever removed.
 const UpgradeKcodecOrRunGoGenerateV1 = true
+
+// UpgradeKcodecOrRunGoGenerateV2 is named by generated files that describe their messages in a [Table].
+const UpgradeKcodecOrRunGoGenerateV2 = true
 
 // Failed is the position after a failure. As a uint it is beyond any buffer, and adding a length
 // to it does not wrap around.

@@ -5,7 +5,7 @@ func (e *Encoder) Bytes(dst []byte, i int, b []byte) int {
 	if len(b) > maxLen {
 		return e.refuse(longBytes, i, int64(len(b)))
 	}
-	return put(dst, putInt32Len(dst, i, len(b)), b)
+	return e.put(dst, i, putInt32Len(dst, i, len(b)), b)
 }
 
 // NullBytes writes bytes with an int32 length. Nil is null.
@@ -21,7 +21,7 @@ func (e *Encoder) CompactBytes(dst []byte, i int, b []byte) int {
 	if len(b) > maxLen {
 		return e.refuse(longBytes, i, int64(len(b)))
 	}
-	return put(dst, putCompactLen(dst, i, len(b)), b)
+	return e.put(dst, i, putCompactLen(dst, i, len(b)), b)
 }
 
 // CompactNullBytes writes bytes with a compact length. Nil is null.

@@ -12,7 +12,7 @@ func encodeOr[T any](e *Encoder, dst []byte, i int, v T, common func([]byte, int
 
 // String writes a string with an int16 length.
 func (e *Encoder) String(dst []byte, i int, s string) int {
-	if uint(len(s)-1) < MaxShortLen && Has(dst, i, len(s)+2) {
+	if uint(len(s)-1) < MaxShortLen && Has(dst, i, len(s)+2) && !overlap(dst, bytesOf(s)) {
 		a := addrOf(dst).plus(i)
 		PutInt16(a.window(2), int16(len(s)))
 		move(a.plus(2), addrOfString(s), len(s))
@@ -21,12 +21,12 @@ func (e *Encoder) String(dst []byte, i int, s string) int {
 	if len(s) > maxStringLen {
 		return e.refuse(longString, i, int64(len(s)))
 	}
-	return put(dst, putInt16Len(dst, i, len(s)), s)
+	return e.put(dst, i, putInt16Len(dst, i, len(s)), bytesOf(s))
 }
 
 // CompactString writes a string with a compact length.
 func (e *Encoder) CompactString(dst []byte, i int, s string) int {
-	if uint(len(s)-1) < MaxShortLen && Has(dst, i, len(s)+1) {
+	if uint(len(s)-1) < MaxShortLen && Has(dst, i, len(s)+1) && !overlap(dst, bytesOf(s)) {
 		a := addrOf(dst).plus(i)
 		*a.at1(0) = byte(len(s) + 1)
 		move(a.plus(1), addrOfString(s), len(s))
@@ -39,7 +39,7 @@ func (e *Encoder) anyCompactString(dst []byte, i int, s string) int {
 	if len(s) > maxStringLen {
 		return e.refuse(longString, i, int64(len(s)))
 	}
-	return put(dst, putCompactLen(dst, i, len(s)), s)
+	return e.put(dst, i, putCompactLen(dst, i, len(s)), bytesOf(s))
 }
 
 // NullString writes a nullable string with an int16 length.
@@ -74,12 +74,4 @@ func (e *Encoder) compactNullString(dst []byte, i int, s *wire.Null[string]) int
 		return e.NotValid(i)
 	}
 	return putByte(dst, i, 0)
-}
-
-// put writes the content of a string or of bytes.
-func put[T string | []byte](dst []byte, i int, v T) int {
-	if !Has(dst, i, len(v)) {
-		return Failed
-	}
-	return i + copy(dst[i:], v)
 }

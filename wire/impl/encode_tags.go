@@ -27,6 +27,7 @@ func (e *Encoder) tags(dst []byte, i int, tags *[]wire.Tag) int {
 
 // A TagWriter writes a struct's unknown tags in order of their keys, around its known ones.
 type TagWriter struct {
+	e        *Encoder
 	tags     []wire.Tag
 	unsorted bool  // and short enough to be searched for each next key
 	left     int   // tags not yet written
@@ -44,7 +45,7 @@ func (e *Encoder) BeginTags(dst []byte, i int, tags []wire.Tag, set int, known .
 		tags = slices.Clone(tags)
 		slices.SortFunc(tags, func(a, b wire.Tag) int { return cmp.Compare(a.Key, b.Key) })
 	}
-	t := TagWriter{tags: tags, unsorted: len(tags) <= maxSearchedTags && !ascending(tags), left: len(tags), last: -1}
+	t := TagWriter{e: e, tags: tags, unsorted: len(tags) <= maxSearchedTags && !ascending(tags), left: len(tags), last: -1}
 	for k, tag := range tags {
 		earlier := tags[max(k-1, 0):k]
 		if t.unsorted {
@@ -78,7 +79,7 @@ func (t *TagWriter) writeBelow(dst []byte, i int, limit int64) int {
 			break
 		}
 		t.last = int64(tag.Key)
-		i = put(dst, putUvarint(dst, putUvarint(dst, i, tag.Key), uint32(len(tag.Data))), tag.Data)
+		i = t.e.put(dst, i, putUvarint(dst, putUvarint(dst, i, tag.Key), uint32(len(tag.Data))), tag.Data)
 	}
 	return i
 }

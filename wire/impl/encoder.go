@@ -10,7 +10,12 @@ import (
 // room: messages are encoded straight into spare capacity, and measured only if that runs out.
 type Encoder struct {
 	refusal refusal
+	start   int  // where in dst the message begins
+	wary    bool // start is known
 }
+
+// NewEncoder starts a call of AppendTo, at position start. It is inlined, so the result lives on the stack.
+func NewEncoder(start int) *Encoder { return &Encoder{start: start, wary: true} }
 
 // A refusal is a value that cannot be encoded. It is plain data, so that noting it is no call.
 type refusal struct {
@@ -33,6 +38,7 @@ const (
 	longBytes
 	repeatedTag
 	knownTag
+	overwritten
 )
 
 // note keeps the first failure. After one, the position is Failed, and what follows is of no interest.

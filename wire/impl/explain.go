@@ -28,17 +28,20 @@ func stringTooLong(n int64) error {
 	return because(wire.ErrTooLarge, "a string of "+itoa(n)+" bytes; the limit is "+itoa(maxStringLen))
 }
 
-// explainDecode finds the first fault in src. If deniedAt is not 0, the memory limit was reached
-// for the content that begins there.
-func explainDecode(s *wire.Schema, version int16, src []byte, deniedAt, limit int) error {
-	if version < s.MinVersion || version > s.MaxVersion {
-		return versionError(s, version)
+func errOverwritten() error {
+	return because(wire.ErrMalformed, "the message has views of dst that encoding overwrites; encode into another buffer than the one it was decoded from")
+}
+
+// explainDecode finds the first fault in w.src.
+func (w *walker) explainDecode(s *wire.Schema) error {
+	if w.version < s.MinVersion || w.version > s.MaxVersion {
+		return versionError(s, w.version)
 	}
-	w := walker{src: src, version: version, flexible: s.Flexible(version), deniedAt: deniedAt, limit: limit}
+	w.flexible = s.Flexible(w.version)
 	if w.structure(s.Fields) {
 		w.start, w.err = -1, because(wire.ErrMalformed, "the code does not match its schema: run go generate")
 	}
-	return &wire.Error{Message: s.Name, Version: version, Field: w.pathString(), Offset: w.start, Err: w.err}
+	return &wire.Error{Message: s.Name, Version: w.version, Field: w.pathString(), Offset: w.start, Err: w.err}
 }
 
 // explainEncode locates a refusal. The bytes written before it end just where the field would
@@ -53,9 +56,11 @@ func explainEncode(s *wire.Schema, version int16, written []byte, r refusal) err
 func (r refusal) cause(f *wire.Field) error {
 	switch r.reason {
 	case forbiddenNull:
-		return because(wire.ErrNull, "this version does not allow null here; set it with wire.Some")
+		return because(wire.ErrNull, noNullHere+"; set it with wire.Some")
 	case valueInNull:
-		return because(wire.ErrNull, "holds a value but is not Valid; set it with wire.Some")
+		return because(wire.ErrNull, "holds a value but is not Valid; set it with wire.Some to send the value, or to the zero wire.Null to send null")
+	case overwritten:
+		return errOverwritten()
 	case longString:
 		return stringTooLong(r.n)
 	case longBytes:

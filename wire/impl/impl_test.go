@@ -53,27 +53,18 @@ func TestMoveCopiesEveryShortLength(t *testing.T) {
 
 // Skimming is only quick if all that it uses is inlined. See "Inlining" in the package comment.
 func TestSkimmingMakesNoCall(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs the compiler")
+	if testing.Short() || checked {
+		t.Skip("it runs the compiler, for the default build")
 	}
 	out, err := exec.Command("go", "build", "-gcflags=-S", "../../kmsg").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%.2000s", err, out)
 	}
-	start := regexp.MustCompile(`^\S+/kmsg\.(\S+) STEXT`)
-	skims := regexp.MustCompile(`^(view|recall)[A-Z]|^(en|de)code(MetadataResponsePartition|JoinGroupResponseMember|OffsetCommitRequestPartition)V`)
-	allowed := regexp.MustCompile(`\tCALL\t(runtime\.(gcWriteBarrier|panic|morestack|wb|duff|memmove)|\S+/(kmsg\.(slow|view|recall)|impl\.Resize))`)
-	function, seen := "", 0
-	for text := range bytes.Lines(out) {
-		if match := start.FindSubmatch(text); match != nil {
-			if function = string(match[1]); skims.MatchString(function) {
-				seen++
-			}
-		} else if bytes.Contains(text, []byte("\tCALL\t")) && skims.MatchString(function) && !allowed.Match(text) {
-			t.Errorf("%s: %s", function, text)
-		}
+	if !regexp.MustCompile(`wire/impl/cursor\.go:\d+`).Match(out) {
+		t.Error("no skimming loop was found")
 	}
-	if seen < 50 {
-		t.Errorf("only %d skimming functions were found", seen)
+	calls := regexp.MustCompile(`.*(\tCALL\t\S+/impl\.(Cursor|NewCursor|ShortLen|PutShortLen|NullLen)|impl/(cursor|int32s)\.go:\d+\)\tCALL\t[^r]).*`)
+	for _, call := range calls.FindAll(out, 10) {
+		t.Errorf("%s", call)
 	}
 }

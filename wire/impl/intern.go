@@ -121,28 +121,35 @@ func (d *Decoder) growTable() bool {
 
 func (d *Decoder) emptyTable() {
 	t := d.state.Table
-	clear(t.Entries)
+	for k := range t.Entries {
+		t.Entries[k] = state.Entry{Next: &t.Entries[0]}
+	}
 	clear(t.Slots)
 	t.Entries, t.Bytes, t.Overflowed = t.Entries[:1], 0, true
-	t.Entries[0].Next, d.state.Last = &t.Entries[0], &t.Entries[0]
+	d.state.Last = &t.Entries[0]
 }
 
 // copyText sets *p to a copy of the n > 0 bytes at position i. Many copies share one allocation.
 func (d *Decoder) copyText(p *string, src []byte, i, n int) int {
-	s := &d.state
-	if n > cap(s.Chunk)-len(s.Chunk) {
-		size := min(max(4*cap(s.Chunk), minChunkSize), maxChunkSize, d.unspent()/8)
-		if s.OneCall {
+	chunk := &d.state.Chunk
+	if d.state.Table != nil {
+		chunk = &d.state.Table.Chunk // so that copies of a Decoder never fill the same bytes twice
+	}
+	if n > cap(*chunk)-len(*chunk) {
+		size := min(max(4*cap(*chunk), minChunkSize), maxChunkSize, d.unspent()/8)
+		if d.state.OneCall {
 			size = min(size, len(src)-i)
+		} else if d.state.Table == nil {
+			size = n
 		}
 		if size = max(size, n); !d.spend(size, 1, i) {
 			return Failed
 		}
-		s.Chunk = make([]byte, 0, size)
+		*chunk = make([]byte, 0, size)
 	}
-	start := len(s.Chunk)
-	s.Chunk = s.Chunk[:start+n]
-	to := addrOf(s.Chunk).plus(start)
+	start := len(*chunk)
+	*chunk = (*chunk)[:start+n]
+	to := addrOf(*chunk).plus(start)
 	if n <= MaxShortLen {
 		move(to, addrOf(src).plus(i), n)
 	} else {

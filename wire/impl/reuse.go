@@ -1,50 +1,25 @@
 package impl
 
-import "github.com/kcodec/kcodec/wire"
-
 // Elements in a slice's spare capacity are reused together with their inner slices. That is sound
 // only for those that were retired here. A user who drops an element with
 // append(s[:i], s[i+1:]...) leaves a twin behind, which shares its inner slices with a live
 // element, even those that are empty but have capacity. So retiring empties the inner slices and
 // seals the element; one that comes back without both is zeroed instead of reused.
 //
-// The seal is kept in UnknownTags, the one field that every struct has.
-
-// Only the addresses of these matter. They are never written.
-var (
-	sealedTags [1]wire.Tag
-	sealedData [1]byte
-)
-
-// Seal marks the element at index k, whose UnknownTags are *tags and empty, as retired.
-func Seal(tags *[]wire.Tag, k int) {
-	if cap(*tags) == 0 {
-		*tags = sealedTags[:0:0]
-		return
-	}
-	// A twin sees this mark too, so it names the element that it is for.
-	(*tags)[:1][0] = wire.Tag{Key: uint32(k), Data: sealedData[:0:0]}
-}
-
-// Unseal removes the mark of Seal, and reports whether the element at index k had it.
-func Unseal(tags *[]wire.Tag, k int) bool {
-	if cap(*tags) == 0 {
-		sealed := sameStart(*tags, sealedTags[:])
-		*tags = nil
-		return sealed
-	}
-	mark := &(*tags)[:1][0]
-	if len(*tags) != 0 || mark.Key != uint32(k) || !sameStart(mark.Data, sealedData[:]) {
-		return false
-	}
-	mark.Data = nil
-	return true
-}
+// A user may also lengthen the slice over retired elements, and then move them about. So a seal
+// holds only at the address where it was made, and live elements are looked at for one too.
+//
+// A leaf, which is an element with no slice to reuse but UnknownTags, needs none of this when
+// decoding: see [ClaimTags].
 
 // Truncate retires the elements of *p from index n on.
 func Truncate[T any](p *[]T, n int, retire func(*T, int)) {
-	for k := n; k < len(*p); k++ {
-		retire(&(*p)[k], k)
+	s := *p
+	for k := n; k < len(s); k++ {
+		if movedSeal(tagsOf(&s[k])) {
+			clear(s[k : k+1])
+		}
+		retire(&s[k], k)
 	}
 	*p = (*p)[:n]
 }
@@ -52,21 +27,40 @@ func Truncate[T any](p *[]T, n int, retire func(*T, int)) {
 // Resize gives *p the length n, for the structs that begin at position i, and reports whether the
 // memory limit allows that.
 func Resize[T any](d *Decoder, p *[]T, n, i int, retire, revive func(*T, int)) bool {
-	if n <= len(*p) {
+	live := len(*p)
+	if n <= live {
 		Truncate(p, n, retire)
 		return true
 	}
-	live, old := len(*p), (*p)[:cap(*p)]
-	if !SetLen(d, p, n, i) {
+	*p = (*p)[:min(n, cap(*p))]
+	s := *p
+	for k := range s {
+		if k >= live || Sealed(*tagsOf(&s[k])) {
+			revive(&s[k], k)
+		}
+	}
+	return n == len(s) || regrow(d, p, n, i)
+}
+
+// ResizeLeaves is Resize for leaves, each of which must then be passed to [ClaimTags].
+func ResizeLeaves[T any](d *Decoder, p *[]T, n, i int) bool {
+	if n > cap(*p) {
+		return regrow(d, p, n, i)
+	}
+	*p = (*p)[:n]
+	return true
+}
+
+// regrow moves all elements of *p, spare ones too, to a new array of n.
+func regrow[T any](d *Decoder, p *[]T, n, i int) bool {
+	if !d.grow(n, sizeOf[T](), i) {
 		return false
 	}
-	s := *p
-	if n > len(old) {
-		copy(s, old)
+	s := make([]T, n)
+	if cap(*p) > 0 {
+		copy(s, (*p)[:cap(*p)])
 	}
-	for k := live; k < min(n, len(old)); k++ {
-		revive(&s[k], k)
-	}
+	*p = s
 	return true
 }
 
@@ -74,7 +68,8 @@ func Resize[T any](d *Decoder, p *[]T, n, i int, retire, revive func(*T, int)) b
 // capacity, and must be revived or zeroed.
 func Extend[T any](p *[]T) (elem *T, reused bool) {
 	k := len(*p)
-	if reused = k < cap(*p); reused {
+	// After an element that the user has taken out of spare capacity, the next may be a twin.
+	if reused = k < cap(*p) && (k == 0 || !endsInSeal(&(*p)[k-1])); reused {
 		*p = (*p)[:k+1]
 	} else {
 		*p = append(*p, *new(T))

@@ -1,50 +1,69 @@
 package impl
 
 import (
-	"encoding/binary"
 	"unsafe"
 
 	"github.com/kcodec/kcodec/wire"
 )
 
-// This is the only use of unsafe in the module. It gives what Go has no safe way to say: a string
-// that shares memory with bytes, the size of a type, the private state of a wire.Decoder, and
-// access to bytes whose bounds have been checked once, in a way that the compiler cannot follow.
-// A test runs every message against pages that fault, on both sides of its buffer.
+// This file has what Go gives no safe way to say, in every build: a string that shares memory with
+// bytes, where something lies in memory, and the private state of a wire.Decoder.
 
-// An addr points at a byte of a buffer or a string. It must never point past the last one.
-type addr struct{ p unsafe.Pointer }
-
-func addrOf(b []byte) addr       { return addr{unsafe.Pointer(unsafe.SliceData(b))} }
-func addrOfString(s string) addr { return addr{unsafe.Pointer(unsafe.StringData(s))} }
-
-func (a addr) plus(n int) addr { return addr{unsafe.Add(a.p, n)} }
-
-// These view the bytes from a on, which the caller knows to be there.
-
-func (a addr) window(n int) []byte  { return (*[1<<31 - 1]byte)(a.p)[:n:n] }
-func (a addr) at1(i int) *byte      { return (*byte)(unsafe.Add(a.p, i)) }
-func (a addr) at4(i int) *[4]byte   { return (*[4]byte)(unsafe.Add(a.p, i)) }
-func (a addr) at8(i int) *[8]byte   { return (*[8]byte)(unsafe.Add(a.p, i)) }
-func (a addr) at16(i int) *[16]byte { return (*[16]byte)(unsafe.Add(a.p, i)) }
-
-func (a addr) word(i int) uint64 {
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(a.p, i))[:])
+// bytesOf views s. The result must not be written to.
+func bytesOf(s string) []byte {
+	return *(*[]byte)(unsafe.Pointer(&list{place{unsafe.Pointer(unsafe.StringData(s))}, len(s), len(s)}))
 }
-
-// unsafe.Slice and unsafe.String would check n again, which shows in the benchmarks.
-type header struct {
-	p        unsafe.Pointer
-	len, cap int
-}
-
-func (a addr) bytes(n int) []byte { return *(*[]byte)(unsafe.Pointer(&header{a.p, n, n})) }
-func (a addr) text(n int) string  { return *(*string)(unsafe.Pointer(&header{a.p, n, n})) }
 
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
-// sameStart reports whether a and b point at the same place, even if they have no capacity.
-func sameStart[T any](a, b []T) bool { return unsafe.SliceData(a) == unsafe.SliceData(b) }
+// overlap reports whether a and b share a byte. It may also say so of an empty one within the other.
+func overlap(a, b []byte) bool {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(b)))+uintptr(len(b)-1)-uintptr(unsafe.Pointer(unsafe.SliceData(a))) < uintptr(len(a)+len(b)-1)
+}
 
 // open gives access to the private state of d. A test checks that the two types match.
 func open(d *wire.Decoder) *Decoder { return (*Decoder)(unsafe.Pointer(d)) }
+
+// A place points at a struct of a message, or at a field of one. The offsets and sizes come from
+// package reflect, never from the input. With reflect.Value in its stead, the table engine would
+// check a type for each field, and would move each message to the heap.
+type place struct{ p unsafe.Pointer }
+
+// placeOf returns where the pointer m points.
+func placeOf(m any) place { return place{(*[2]unsafe.Pointer)(unsafe.Pointer(&m))[1]} }
+
+func (p place) plus(n int) place { return place{unsafe.Add(p.p, n)} }
+
+func as[T any](p place) *T { return (*T)(p.p) }
+
+// A list is a slice of any type.
+type list struct {
+	first    place
+	len, cap int
+}
+
+func listOf[T any](p *[]T) *list { return (*list)(unsafe.Pointer(p)) }
+
+func (l *list) place() place { return place{unsafe.Pointer(l)} }
+
+// index returns the element k, which may be in spare capacity, of elements of the given size.
+func (l *list) index(k, size int) place {
+	if checked && uint(k) >= uint(l.cap) {
+		panic("kcodec: index out of range")
+	}
+	return l.first.plus(k * size)
+}
+
+// tagsOf returns the UnknownTags of a generated struct, which are its last field.
+func tagsOf[T any](m *T) *[]wire.Tag {
+	return (*[]wire.Tag)(unsafe.Add(unsafe.Pointer(m), unsafe.Sizeof(*m)-unsafe.Sizeof(list{})))
+}
+
+// endsInSeal reports whether *m, of any type, ends as a generated struct with a seal in its header does.
+func endsInSeal[T any](m *T) bool {
+	if unsafe.Sizeof(*m) < unsafe.Sizeof(list{}) || unsafe.Alignof(*m) < unsafe.Alignof(list{}) {
+		return false
+	}
+	words := (*[3]uintptr)(unsafe.Add(unsafe.Pointer(m), unsafe.Sizeof(*m)-unsafe.Sizeof(list{})))
+	return words[0] != 0 && words[2] == 0
+}

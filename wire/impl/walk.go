@@ -1,6 +1,7 @@
 package impl
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,7 +17,8 @@ type walker struct {
 	version  int16
 	flexible bool
 
-	deniedAt, limit int // see explainDecode
+	deniedAt, limit int // the memory limit was reached for the content at deniedAt, unless that is 0
+	nullAsEmpty     bool
 
 	partial     bool        // src is the start of a message, so counts may exceed it
 	absent      string      // stop at the struct that begins at the end of src and lacks this field
@@ -126,7 +128,10 @@ func (w *walker) value(f *wire.Field, nullable bool) bool {
 		}
 		return ok && w.allowed() && w.skip(n)
 	case wire.TypeBytes, wire.TypeRecords:
-		n, ok := w.length(4, compact, nullable)
+		n, ok := w.length(4, compact, nullable || w.nullAsEmpty)
+		if errors.Is(w.err, wire.ErrNull) {
+			return w.fail(wire.ErrNull, noNullHere+"; set the Decoder's NullAsEmpty to read it as empty")
+		}
 		return ok && w.skip(n)
 	case wire.TypeStruct:
 		valid, ok := true, true

@@ -31,6 +31,8 @@ func (w *walker) uvarint() (uint32, bool) {
 	return 0, w.fail(wire.ErrMalformed, "a varint of more than 5 bytes")
 }
 
+const noNullHere = "this version does not allow null here"
+
 // length reads a length that, unless compact, takes size bytes. Null gives 0.
 func (w *walker) length(size int, compact, nullable bool) (n int, ok bool) {
 	switch start := w.i; {
@@ -45,7 +47,7 @@ func (w *walker) length(size int, compact, nullable bool) (n int, ok bool) {
 		n, _ = int32Len(w.src, start)
 	}
 	if ok && n < 0 && !nullable {
-		return 0, w.fail(wire.ErrNull, "this version does not allow null here")
+		return 0, w.fail(wire.ErrNull, noNullHere)
 	}
 	return max(n, 0), ok
 }

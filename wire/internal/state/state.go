@@ -4,15 +4,25 @@ package state
 
 // Decode is what a Decoder remembers.
 type Decode struct {
-	// Of the current call.
-	Spent    int // bytes allocated
+	Call
 	DeniedAt int // where the content begins that the memory limit was reached for; 0 if it was not
 
-	OneCall bool   // the caller passed no Decoder, so a table would never pay
-	Chunk   []byte // new strings are appended here; bytes once written never change
+	OneCall bool    // the caller passed no Decoder, so a table would never pay
+	Chunk   []byte  // takes the strings of such a call
+	Slab    []int32 // arrays of int32 are cut from its end
 
 	Last  *Entry // of the latest string; nil before the first
 	Table *Table // nil before the first string
+
+	Largest map[string]int // by schema: the most bytes of slices that one decode has needed, if many
+}
+
+// A Call is what holds for one call of Decode.
+type Call struct {
+	Spent    int   // bytes allocated
+	Grown    int   // those of them that went to the message's slices
+	SlabLeft int32 // elements of the slab that are not given out
+	Fresh    bool  // the message is known to have held no array of structs
 }
 
 // A Table holds the strings that a Decoder has seen.
@@ -21,6 +31,7 @@ type Table struct {
 	Slots   []Slot  // open-addressed index of Entries; the length is a power of two
 	Bytes   int     // of all strings copied since it was empty
 	Seed    uint64
+	Chunk   []byte // new strings are appended here; bytes once written never change
 
 	Overflowed bool // it has been full
 	Misses     uint // strings in a row that were not found
