@@ -34,7 +34,7 @@ func checkNames(units []*unit, found *problems) {
 	for _, u := range units {
 		distinct := true
 		for _, m := range u.messages {
-			if !claim(m.root, m.root.goName, "New"+m.root.goName, schemaVar(m)) {
+			if !claim(m.root, m.root.goName, "New"+m.root.goName, schemaVar(m), tableVar(m)) {
 				distinct = false
 				continue
 			}
@@ -59,4 +59,5 @@ func requestsOf(units []*unit) []*message {
 }
 
 func schemaVar(m *message) string   { return unexported(m.root.goName) + "Schema" }
+func tableVar(m *message) string    { return unexported(m.root.goName) + "Table" }
 func fieldsVar(s *structure) string { return unexported(s.goName) + "Fields" }

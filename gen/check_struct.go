@@ -148,6 +148,6 @@ func (c *checker) pair(s *structure, f *field, replaces value) {
 	case f.pair != nil || s.fields[k].pair != nil:
 		c.found.add(at, "a field can be in only one \"replaces\" pair")
 	default:
-		f.pair, s.fields[k].pair = s.fields[k], f
+		f.pair, f.replaces, s.fields[k].pair = s.fields[k], true, f
 	}
 }

@@ -19,7 +19,7 @@ func mistakes(schemas ...string) string {
 	for k, text := range schemas {
 		sources = append(sources, newSource(string(rune('a'+k))+".json", []byte(text)))
 	}
-	if _, err := generate(sources, "p"); err != nil {
+	if _, err := generate(sources, options{pkg: "p"}); err != nil {
 		return err.Error()
 	}
 	return ""

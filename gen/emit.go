@@ -3,31 +3,18 @@ package main
 import (
 	"fmt"
 	"go/format"
-	"strings"
 )
 
-// The third stage: the model becomes Go. Emitters return unindented lines; gofmt lays them out.
+// The third stage: the model becomes Go. Emitters return unindented lines, which are only ever
+// joined, never searched or edited; gofmt lays them out.
 
 const modulePath = "github.com/kcodec/kcodec"
-
-// code is lines of Go, each ending in a newline.
-type code string
-
-func line(format string, args ...any) code { return code(fmt.Sprintf(format, args...) + "\n") }
-
-func ifThen(condition string, body code) code { return line("if %s {", condition) + body + "}\n" }
-
-// function declares a function, with a comment unless doc is empty.
-func function(doc, signature string, body code) code {
-	return "\n" + comment(doc) + line("func %s {", signature) + body + "}\n"
-}
 
 // emit fails only if the generator has a bug.
 func emit(units []*unit, pkg string) ([]outputFile, error) {
 	var files []outputFile
 	var err error
-	add := func(name string, body code) {
-		text := fileHeader(pkg, strings.Contains(string(body), "impl.")) + body
+	add := func(name string, text code) {
 		formatted, formatErr := format.Source([]byte(text))
 		if formatErr != nil {
 			err = fmt.Errorf("internal error: the code for %s does not parse: %w", name, formatErr)
@@ -44,7 +31,7 @@ func emit(units []*unit, pkg string) ([]outputFile, error) {
 				body += part(m)
 			}
 		}
-		add(u.file, body)
+		add(u.file, fileHeader(pkg, true)+body)
 		for _, m := range u.messages {
 			for _, s := range m.structs {
 				hasElements = hasElements || s.element
@@ -52,10 +39,10 @@ func emit(units []*unit, pkg string) ([]outputFile, error) {
 		}
 	}
 	if hasElements {
-		add(addFile, addFunctions)
+		add(addFile, fileHeader(pkg, true)+addFunctions)
 	}
 	if len(requestsOf(units)) > 1 {
-		add(apisFile, emitAPIs(units))
+		add(apisFile, fileHeader(pkg, false)+emitAPIs(units))
 	}
 	return files, err
 }
@@ -67,13 +54,17 @@ func fileHeader(pkg string, usesImpl bool) code {
 	}
 	return head + line("import (\n%q\n%q\n)\n", modulePath+"/wire", modulePath+"/wire/impl") +
 		line("// If this does not compile, the generator and package wire are from different releases.") +
-		line("const _ = impl.UpgradeKcodecOrRunGoGenerateV1")
+		line("const _ = impl.UpgradeKcodecOrRunGoGenerateV2")
 }
 
 // emitCodec gives the unexported functions that do the work.
 func emitCodec(m *message) code {
+	parts := []func(*structure) code{emitDecoders, emitEncoders, emitSize, emitReuse}
+	if !m.straightLine {
+		parts = []func(*structure) code{emitTableReuse}
+	}
 	var c code
-	for _, part := range []func(*structure) code{emitDecoders, emitEncoders, emitSize, emitReuse} {
+	for _, part := range parts {
 		for _, s := range m.structs {
 			c += part(s)
 		}

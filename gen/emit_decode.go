@@ -1,9 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"regexp"
-)
+import "fmt"
 
 const decodeParams = "d *impl.Decoder, src []byte, i int, version int16"
 
@@ -13,64 +10,55 @@ func emitDecoders(s *structure) code {
 	}
 	var c code
 	for _, half := range halves(s) {
-		body := decodeFields(s, half)
+		fn := new(scope)
+		body := fn.decodeFields(s, half)
 		if s.single {
 			name := fmt.Sprintf("decodeV%d", half.lo)
 			c += function(fmt.Sprintf("%s reads m at %s.", name, versionsPhrase(half)),
-				fmt.Sprintf("(m *%s) %s(%s) int", s.goName, name, decodeParams), locals(body)+body+line("return i"))
-			body = line("i = m.%s(d, src, i, version)", name)
+				fmt.Sprintf("(m *%s) %s(%s) int", s.goName, name, decodeParams), fn.enclose(body)+line("return i"))
+			fn, body = new(scope), line("i = m.%s(d, src, i, version)", name)
 		}
-		switch {
-		case skimmable(s):
-			rest := fmt.Sprintf("slowDecode%sV%d", s.goName, half.lo)
-			for _, in := range layouts(s, half) {
-				c += skimDecode(s, in, rest)
-			}
-			c += function(fmt.Sprintf("%s reads any elements at %s.", rest, versionsPhrase(half)),
-				fmt.Sprintf("%s(s []%s, %s) int", rest, s.goName, decodeParams), forEachElement(body))
-		case s.element:
-			c += arrayDecoder(s, half, forEachElement(body))
+		if s.element {
+			name := fmt.Sprintf("decode%sV%d", s.goName, half.lo)
+			c += function(fmt.Sprintf("%s reads count elements at %s.", name, versionsPhrase(half)),
+				fmt.Sprintf("%s(p *[]%s, count int, %s) int", name, s.goName, decodeParams),
+				resize(s)+fn.forEachElement(s, half, "*p", fn.skimDecode, claim(s)+body))
 		}
 	}
 	return c + emitTagDecoder(s)
 }
 
-// arrayDecoder declares the function for an array, given its loop over the slice s.
-func arrayDecoder(s *structure, in span, loop code) code {
-	name := fmt.Sprintf("decode%sV%d", s.goName, in.lo)
-	resize := fmt.Sprintf("count != len(*p) && !impl.Resize(d, p, count, i, (*%s).retire, (*%[1]s).revive)", s.goName)
-	return function(fmt.Sprintf("%s reads count elements at %s.", name, versionsPhrase(in)),
-		fmt.Sprintf("%s(p *[]%s, count int, %s) int", name, s.goName, decodeParams),
-		ifThen(resize, returnFailed)+line("s := *p")+loop)
-}
-
-func forEachElement(body code) code {
-	return locals(body) + line("for k := range s {\nm := &s[k]") + body + line("}\nreturn i")
-}
-
-var assignment = regexp.MustCompile(`(?m)^(?:if )?(b|n)(?:, [ic])? = `)
-
-// locals declares the scratch variables that body assigns to.
-func locals(body code) code {
-	used := map[string]bool{}
-	for _, match := range assignment.FindAllStringSubmatch(string(body), -1) {
-		used[match[1]] = true
+// resize gives *p the length count. See reuse.go in package impl.
+func resize(s *structure) code {
+	if !s.leaf() {
+		return ifThen(fmt.Sprintf("count != len(*p) && !impl.Resize(d, p, count, i, (*%s).retire, (*%[1]s).revive)", s.goName), returnFailed)
 	}
-	var c code
-	for _, v := range [][2]string{{"b", "[]byte"}, {"n", "int"}} {
-		if used[v[0]] {
-			c += line("var %s %s", v[0], v[1])
+	var views code
+	for _, f := range s.fields {
+		if f.isBytes() {
+			views += line("(*p)[k].%s = nil", f.goName)
 		}
 	}
-	return c
+	if views != "" {
+		views = line("for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive") + views + "}\n"
+	}
+	return views + ifThen("!impl.ResizeLeaves(d, p, count, i)", returnFailed)
 }
 
-func decodeFields(s *structure, whole span) code {
+// claim makes sure that the element m, at index k, shares no slice with another.
+func claim(s *structure) code {
+	if s.leaf() {
+		return line("impl.ClaimTags(&m.UnknownTags, k)")
+	}
+	return ifThen("impl.Sealed(m.UnknownTags)", line("m.revive(k)"))
+}
+
+func (fn *scope) decodeFields(s *structure, whole span) code {
 	var c code
 	for _, run := range runs(s, whole) {
 		c += byVersion(whole, cutsOf(run[0]), func(in span) code {
 			if run[0].inline().covers(in) {
-				return decodeRun(run, in)
+				return fn.decodeRun(run, in)
 			}
 			var defaults code
 			for _, f := range run {
@@ -94,10 +82,10 @@ func decodeFields(s *structure, whole span) code {
 }
 
 // decodeRun reads fields whose form is the same in all the versions in.
-func decodeRun(run []*field, in span) code {
+func (fn *scope) decodeRun(run []*field, in span) code {
 	f := run[0]
 	if f.fixed() {
-		return window("src", run, readFixed)
+		return fn.window("src", run, readFixed)
 	}
 	var c code
 	nullable := f.nullable.covers(in)
@@ -106,11 +94,11 @@ func decodeRun(run []*field, in span) code {
 	}
 	switch {
 	case f.array && nullable:
-		return line("n, i = impl.%sCount(&%s.Valid, src, i, %d)", form(f, in), ref(f), minElementSize(f, in)) + decodeElements(f, in)
+		return line("%s, i = impl.%sCount(&%s.Valid, src, i, %d)", fn.count(), form(f, in), ref(f), minElementSize(f, in)) + fn.decodeElements(f, in)
 	case f.array:
-		return c + line("n, i = impl.%sCount(src, i, %d)", form(f, in), minElementSize(f, in)) + decodeElements(f, in)
+		return c + line("%s, i = impl.%sCount(src, i, %d)", fn.count(), form(f, in), minElementSize(f, in)) + fn.decodeElements(f, in)
 	case f.child != nil:
-		read := callVariant(f.child, in, "i = "+content(f)+".decodeV%d(d, src, i, version)")
+		read := callHalf(f.child, in, "i = "+content(f)+".decodeV%d(d, src, i, version)")
 		if !nullable {
 			return c + read
 		}
@@ -136,21 +124,21 @@ func marker(f *field, in span) string {
 	return "Marker"
 }
 
-// callVariant fills in call, which has one %d, for the variants of s that the versions need.
-func callVariant(s *structure, whole span, call string) code {
-	return byVersion(whole, variants(s), func(in span) code { return line(call, variantFor(s, in).lo) })
+// callHalf fills in call, which has one %d, for the halves of s that the versions need.
+func callHalf(s *structure, whole span, call string) code {
+	return byVersion(whole, halves(s), func(in span) code { return line(call, halfFor(s, in).lo) })
 }
 
-func decodeElements(f *field, in span) code {
+func (fn *scope) decodeElements(f *field, in span) code {
 	switch v := content(f); {
 	case f.child != nil:
-		return callVariant(f.child, in, "i = decode"+f.child.goName+"V%d(&"+v+", n, d, src, i, version)")
+		return callHalf(f.child, in, "i = decode"+f.child.goName+"V%d(&"+v+", n, d, src, i, version)")
 	case f.typ == typeInt32:
 		return line("i = d.Int32s(&%s, n, src, i)", v)
 	case f.typ.size > 0:
 		return line("i = impl.Values(d, &%s, n, src, i, impl.%s)", v, f.typ.title)
 	default:
-		return ifThen(fmt.Sprintf("!impl.SetLen(d, &%s, n, i)", v), returnFailed) +
+		return ifThen(fmt.Sprintf("!impl.SetLen(d, &%s, n, i)", v), fn.fail()) +
 			line("for j := range %s {\ni = d.%s%s(&%[1]s[j], src, i)\n}", v, compactness(f, in), helperType(f.typ))
 	}
 }
@@ -192,16 +180,17 @@ func emitTagDecoder(s *structure) code {
 		return ""
 	}
 	var cases code
+	fn := new(scope)
 	for _, f := range tagged {
 		cases += line("case %d:", f.tag) + byVersion(s.flexible(), cutsOf(f), func(in span) code {
 			if !f.tagged.covers(in) {
 				return returnFailed
 			}
-			return decodeRun([]*field{f}, in)
+			return fn.decodeRun([]*field{f}, in)
 		})
 	}
 	return function("decodeTags reads the tag section. The tagged fields have their defaults.",
 		fmt.Sprintf("(m *%s) decodeTags(%s) int", s.goName, decodeParams),
-		locals(cases)+line("t, i := impl.BeginTags(&m.UnknownTags, src, i)\nfor t.Next(src, &i) {\nswitch t.Key {")+cases+
+		fn.locals()+line("t, i := impl.BeginTags(&m.UnknownTags, src, i)\nfor t.Next(src, &i) {\nswitch t.Key {")+cases+
 			line("default:\ni = t.Keep(d, &m.UnknownTags, src, i)\n}\n}\nreturn t.End(&m.UnknownTags, i)"))
 }

@@ -14,35 +14,29 @@ func emitEncoders(s *structure) code {
 	}
 	var c code
 	for _, half := range halves(s) {
-		body := refuseAbsent(s, half) + encodeFields(s, half)
+		fn := new(scope)
+		body := fn.encodeStruct(s, half)
 		if s.single {
 			name := fmt.Sprintf("encodeV%d", half.lo)
 			c += function(fmt.Sprintf("%s writes m at %s.", name, versionsPhrase(half)),
-				fmt.Sprintf("(m *%s) %s(%s) int", s.goName, name, encodeParams), locals(body)+body+line("return i"))
-			body = line("i = m.%s(e, dst, i, version)", name)
+				fmt.Sprintf("(m *%s) %s(%s) int", s.goName, name, encodeParams), fn.enclose(body)+line("return i"))
+			fn, body = new(scope), line("i = m.%s(e, dst, i, version)", name)
 		}
-		switch {
-		case skimmable(s):
-			rest := fmt.Sprintf("slowEncode%sV%d", s.goName, half.lo)
-			for _, in := range layouts(s, half) {
-				c += arrayEncoder(s, in, "encode", "the", skimEncode(s, in, rest))
-			}
-			c += arrayEncoder(s, half, "slowEncode", "any", forEachElement(body))
-		case s.element:
-			c += arrayEncoder(s, half, "encode", "the", forEachElement(body))
+		if s.element {
+			name := fmt.Sprintf("encode%sV%d", s.goName, half.lo)
+			c += function(fmt.Sprintf("%s writes the elements at %s.", name, versionsPhrase(half)),
+				fmt.Sprintf("%s(s []%s, %s) int", name, s.goName, encodeParams), fn.forEachElement(s, half, "", fn.skimEncode, body))
 		}
 	}
 	return c + emitTagEncoder(s)
 }
 
-func arrayEncoder(s *structure, in span, verb, which string, loop code) code {
-	name := fmt.Sprintf("%s%sV%d", verb, s.goName, in.lo)
-	return function(fmt.Sprintf("%s writes %s elements at %s.", name, which, versionsPhrase(in)),
-		fmt.Sprintf("%s(s []%s, %s) int", name, s.goName, encodeParams), loop)
+func (fn *scope) encodeStruct(s *structure, whole span) code {
+	return fn.refuseAbsent(s, whole) + fn.encodeFields(s, whole)
 }
 
 // refuseAbsent checks that nothing is set that the version would lose.
-func refuseAbsent(s *structure, whole span) code {
+func (fn *scope) refuseAbsent(s *structure, whole span) code {
 	var c code
 	for _, f := range s.fields {
 		cuts := []span{f.versions}
@@ -50,44 +44,61 @@ func refuseAbsent(s *structure, whole span) code {
 			cuts = append(cuts, f.pair.versions)
 		}
 		for _, in := range whole.split(cuts...) {
-			switch when := condition(in, whole); {
-			case f.versions.covers(in):
-			case !f.ignorable:
-				c += ifThen(and(when, isSet(f)), line("return e.Absent(i, %q)", f.goName))
-			case f.pair != nil && f.pair.versions.covers(in):
-				c += ifThen(and(when, namesNothing(f.pair), namesSomething(f)), line("return e.Unpaired(i, %q, %q)", f.goName, f.pair.goName))
+			lost := isLost(f, in)
+			if lost == nil {
+				continue
 			}
+			refusal := fmt.Sprintf("e.Absent(i, %q)", f.goName)
+			if f.ignorable {
+				refusal = fmt.Sprintf("e.Unpaired(i, %q, %q)", f.goName, f.pair.goName)
+			}
+			c += ifThen(lost.when(condition(in, whole)).String(), fn.giveUp(refusal))
 		}
 	}
 	if !s.flexible().covers(whole) {
-		c += ifThen("len(m.UnknownTags) != 0", line(`return e.Absent(i, "UnknownTags")`))
+		c += ifThen("len(m.UnknownTags) != 0", fn.giveUp(`e.Absent(i, "UnknownTags")`))
 	}
 	return c
 }
 
+// isLost tests whether encoding at the versions in would lose the field. It is nil if it never can.
+func isLost(f *field, in span) test {
+	switch {
+	case f.versions.covers(in):
+	case !f.ignorable:
+		return isSet(f)
+	case f.pair != nil && f.pair.versions.covers(in):
+		return namesSomething(f).when(namesNothing(f.pair))
+	}
+	return nil
+}
+
 // namesSomething is isSet for a field of a pair, where a null name is as unset as an empty one.
-func namesSomething(f *field) string {
+func namesSomething(f *field) test {
 	if f.typ == typeString && !f.array {
-		return content(f) + ` != ""`
+		return test{content(f) + ` != ""`}
 	}
 	return isSet(f)
 }
 
 func namesNothing(f *field) string {
-	if f.typ == typeString && !f.array || f.typ == typeUUID && !f.array {
-		return strings.Replace(namesSomething(f), "!=", "==", 1)
+	switch {
+	case f.typ == typeString && !f.array:
+		return content(f) + ` == ""`
+	case f.typ == typeUUID && !f.array:
+		return fmt.Sprintf("%s == (%s)", content(f), defaultLiteral(f))
 	}
-	return "!(" + isSet(f) + ")"
+	return "!(" + isSet(f).String() + ")"
 }
 
-func encodeFields(s *structure, whole span) code {
+func (fn *scope) encodeFields(s *structure, whole span) code {
 	var c code
 	for _, run := range runs(s, whole) {
 		c += byVersion(whole, cutsOf(run[0]), func(in span) code {
 			if !run[0].inline().covers(in) {
 				return ""
 			}
-			return encodeRun(run, in)
+			return fn.encodeRun(run, in)
 		})
 	}
 	switch {
@@ -100,15 +111,15 @@ func encodeFields(s *structure, whole span) code {
 }
 
 // encodeRun writes fields whose form is the same in all the versions in.
-func encodeRun(run []*field, in span) code {
+func (fn *scope) encodeRun(run []*field, in span) code {
 	f := run[0]
 	if f.fixed() {
-		return window("dst", run, writeFixed)
+		return fn.window("dst", run, writeFixed)
 	}
 	var c code
 	nullable := f.nullable.covers(in)
 	if f.wrapped() && !nullable {
-		c = ifThen("!"+ref(f)+".Valid", line("return e.Null(i)"))
+		c = ifThen("!"+ref(f)+".Valid", fn.giveUp("e.Null(i)"))
 	}
 	switch v := content(f); {
 	case f.array && nullable:
@@ -116,11 +127,11 @@ func encodeRun(run []*field, in span) code {
 	case f.array:
 		return c + line("i = e.%sCount(dst, i, len(%s))", form(f, in), v) + encodeElements(f, in)
 	case f.child != nil:
-		write := callVariant(f.child, in, "i = "+v+".encodeV%d(e, dst, i, version)")
+		write := callHalf(f.child, in, "i = "+v+".encodeV%d(e, dst, i, version)")
 		if !nullable {
 			return c + write
 		}
-		return ifThen(fmt.Sprintf("!%s.Valid && !%s.isBlank()", ref(f), v), line("return e.NotValid(i)")) +
+		return ifThen(fmt.Sprintf("!%s.Valid && !%s.isBlank()", ref(f), v), fn.giveUp("e.NotValid(i)")) +
 			ifThen(fmt.Sprintf("i = impl.Put%s(dst, i, %s.Valid); %[2]s.Valid", marker(f, in), ref(f)), write)
 	case nullable && f.wrapped():
 		return line("i = e.%sString(dst, i, &%s)", form(f, in), ref(f))
@@ -139,7 +150,7 @@ func writeFixed(f *field, b string) code {
 func encodeElements(f *field, in span) code {
 	switch v := content(f); {
 	case f.child != nil:
-		return callVariant(f.child, in, "i = encode"+f.child.goName+"V%d("+v+", e, dst, i, version)")
+		return callHalf(f.child, in, "i = encode"+f.child.goName+"V%d("+v+", e, dst, i, version)")
 	case f.typ == typeInt32:
 		return line("i = impl.PutInt32s(dst, i, %s)", v)
 	case f.typ.size > 0:
@@ -156,22 +167,23 @@ func emitTagEncoder(s *structure) code {
 	}
 	var tests, writes code
 	var counts, keys []string
+	fn := new(scope)
 	for _, f := range tagged {
 		has := "has" + f.goName
 		tests += line("%s := %s", has, isWritten(s, f))
 		counts, keys = append(counts, "impl.One("+has+")"), append(keys, strconv.Itoa(f.tag))
 		writes += ifThen(has, line("i = t.Begin(dst, i, %d, %s)", f.tag, sizeOf(f, "true"))+
-			byVersion(f.tagged.and(s.versions), cutsOf(f), func(in span) code { return encodeRun([]*field{f}, in) }))
+			byVersion(f.tagged.and(s.versions), cutsOf(f), func(in span) code { return fn.encodeRun([]*field{f}, in) }))
 	}
 	return function("encodeTags writes the tag section: the tagged fields that are set, and the unknown ones.",
 		fmt.Sprintf("(m *%s) encodeTags(%s) int", s.goName, encodeParams),
 		tests+line("set := %s", strings.Join(counts, " + "))+
 			ifThen("set == 0 && len(m.UnknownTags) == 0", line("return e.Tags(dst, i, &m.UnknownTags)"))+
-			locals(writes)+line("t, i := e.BeginTags(dst, i, m.UnknownTags, set, %s)", strings.Join(keys, ", "))+
+			fn.locals()+line("t, i := e.BeginTags(dst, i, m.UnknownTags, set, %s)", strings.Join(keys, ", "))+
 			writes+line("return t.End(dst, i)"))
 }
 
 // isWritten tests, at a flexible version, whether the tagged field goes on the wire.
 func isWritten(s *structure, f *field) string {
-	return and(condition(f.tagged, s.flexible()), isSet(f))
+	return isSet(f).when(condition(f.tagged, s.flexible())).String()
 }

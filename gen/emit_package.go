@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // addFunctions is in each package that has an array of structs. It cannot live in package impl,
@@ -48,11 +47,13 @@ func emitAPIs(units []*unit) code {
 	slices.SortStableFunc(messages, func(a, b *message) int { return a.apiKey - b.apiKey })
 
 	var list, lookups code
+	listed := 0
 	constructors := map[role]code{}
 	for _, m := range messages {
 		constructors[m.role] += line("case %d:\nreturn New%s()", m.apiKey, m.root.goName)
 		if m.role == roleRequest {
-			lookups += line("case %d:\nreturn apis[%d], true", m.apiKey, lineCount(list))
+			lookups += line("case %d:\nreturn apis[%d], true", m.apiKey, listed)
+			listed++
 			list += line("{Key: %d, MinVersion: %d, MaxVersion: %d, FlexibleVersions: %q}, // %s",
 				m.apiKey, m.versions.lo, m.versions.hi(), m.flexible, m.name)
 		}
@@ -68,5 +69,3 @@ func emitAPIs(units []*unit) code {
 			line("switch key {")+lookups+line("}\nreturn wire.API{}, false")) +
 		line("\nvar apis = [...]wire.API{") + list + "}\n"
 }
-
-func lineCount(c code) int { return strings.Count(string(c), "\n") }

@@ -5,10 +5,11 @@ import (
 	"strings"
 )
 
-// emitSchema gives the message's wire.Schema. It is static data, so it needs no code at start-up,
-// and the linker drops it with the message.
+// emitSchema gives the message's table and schema. They are static data, so they need no code at
+// start-up, and the linker drops them with the message.
 func emitSchema(m *message) code {
-	c := line("\nvar %s = wire.Schema{", schemaVar(m)) +
+	c := line("\nvar %s = impl.Table{Schema: &%s, Message: (*%s)(nil)}", tableVar(m), schemaVar(m), m.root.goName) +
+		line("\nvar %s = wire.Schema{", schemaVar(m)) +
 		line("Name: %q, MinVersion: %d, MaxVersion: %d, FlexibleVersions: %q,", m.name, m.versions.lo, m.versions.hi(), m.flexible)
 	if m.recordType >= 0 {
 		c += line("RecordType: wire.Null[int16]{V: %d, Valid: true},", m.recordType)
@@ -30,6 +31,9 @@ func fieldList(s *structure) code {
 			}
 		}
 		add(f.renamedTo != "", fmt.Sprintf("RenamedTo: %q", f.renamedTo))
+		if f.pair != nil {
+			add(f.replaces, fmt.Sprintf("Replaces: %q", f.pair.goName))
+		}
 		add(f.array, "Array: true")
 		add(true, fmt.Sprintf("Versions: %q", f.versions))
 		add(!f.nullable.empty(), fmt.Sprintf("NullableVersions: %q", f.nullable))

@@ -110,11 +110,13 @@ func goTypeOf(f *field) string {
 }
 
 // ref is the expression for the field of m, and content for what a wire.Null holds of it.
-func ref(f *field) string { return "m." + f.goName }
+func ref(f *field) string     { return "m." + f.goName }
+func content(f *field) string { return contentIn("m", f) }
 
-func content(f *field) string {
+// contentIn is content for a field of the struct at path.
+func contentIn(path string, f *field) string {
 	if f.wrapped() {
-		return ref(f) + ".V"
+		return path + "." + f.goName + ".V"
 	}
-	return ref(f)
+	return path + "." + f.goName
 }

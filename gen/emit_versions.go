@@ -11,21 +11,9 @@ import (
 // halves returns the struct's versions that are not flexible and those that are, if it has any.
 func halves(s *structure) []span { return s.versions.split(s.message.flexible) }
 
-// variants returns the spans that the struct's users have a function to call for.
-func variants(s *structure) []span {
-	if !skimmable(s) {
-		return halves(s)
-	}
-	var all []span
-	for _, half := range halves(s) {
-		all = append(all, layouts(s, half)...)
-	}
-	return all
-}
-
-// variantFor returns the variant of s that covers the versions in.
-func variantFor(s *structure, in span) span {
-	all := variants(s)
+// halfFor returns the half of s that covers the versions in.
+func halfFor(s *structure, in span) span {
+	all := halves(s)
 	return all[slices.IndexFunc(all, func(v span) bool { return v.covers(in) })]
 }
 
@@ -100,18 +88,16 @@ func runs(s *structure, in span) [][]*field {
 
 // window gives the code for a run of fixed-size fields in the buffer buf. access gives the code
 // for a field in the bytes b.
-func window(buf string, run []*field, access func(f *field, b string) code) code {
+func (fn *scope) window(buf string, run []*field, access func(f *field, b string) code) code {
 	var body code
 	size := 0
 	for _, f := range run {
 		body += access(f, fmt.Sprintf("b[%d:]", size))
 		size += f.typ.size
 	}
-	return ifThen(fmt.Sprintf("!impl.Has(%s, i, %d)", buf, size), returnFailed) +
-		line("b = impl.Window(%s, i, %d)", buf, size) + body + line("i += %d", size)
+	return ifThen(fmt.Sprintf("!impl.Has(%s, i, %d)", buf, size), fn.fail()) +
+		line("%s = impl.Window(%s, i, %d)", fn.bytes(), buf, size) + body + line("i += %d", size)
 }
-
-const returnFailed code = "return impl.Failed\n"
 
 // form names the helper for a length at the versions in: "", "Null", "Compact" or "CompactNull".
 func form(f *field, in span) string {

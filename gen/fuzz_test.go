@@ -35,7 +35,7 @@ func FuzzSchema(f *testing.F) {
 	}
 
 	f.Fuzz(func(t *testing.T, schema string) {
-		files, err := generate([]source{newSource("a.json", []byte(schema))}, "p")
+		files, err := generate([]source{newSource("a.json", []byte(schema))}, options{pkg: "p", tables: len(schema)%2 == 0})
 		if err != nil {
 			for text := range strings.Lines(err.Error()) {
 				if !errors.As(err, new(problems)) || !problemLine.MatchString(text) {

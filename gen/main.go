@@ -13,6 +13,9 @@
 //		Where to write the files, one for each API (default ".").
 //	-package name
 //		The package of the files (default: that of the go:generate line, or the name of -out).
+//	-tables
+//		Leave encoding and decoding to the table engine of package wire, which makes far less
+//		code and is slower. A schema with "straightLine": true still gets code of its own.
 //
 // Gen reports all mistakes in the schemas as "file:line: field: what is wrong", and then exits
 // with code 1 and changes nothing. When -in is a folder, files that gen wrote into -out earlier
@@ -39,18 +42,19 @@ func run(args []string, stderr io.Writer) int {
 	in := flags.String("in", "", "a folder of schemas, or a single one (`path`)")
 	out := flags.String("out", ".", "the `folder` to write to")
 	pkg := flags.String("package", "", "the package's `name` (default: that of the go:generate line, or the name of -out)")
+	tables := flags.Bool("tables", false, "use the table engine, but for schemas with \"straightLine\": true")
 	switch err := flags.Parse(args); {
 	case errors.Is(err, flag.ErrHelp):
 		return 0
 	case err != nil:
 		return 2
 	case *in == "" || flags.NArg() > 0:
-		say(stderr, "usage: gen -in schemas [-out folder] [-package name]")
+		say(stderr, "usage: gen -in schemas [-out folder] [-package name] [-tables]")
 		flags.PrintDefaults()
 		return 2
 	}
 
-	err := generateFiles(*in, *out, cmp.Or(*pkg, defaultPackage(*out)), stderr)
+	err := generateFiles(*in, *out, options{cmp.Or(*pkg, defaultPackage(*out)), *tables}, stderr)
 	var mistakes problems
 	switch {
 	case err == nil:
@@ -73,9 +77,14 @@ func defaultPackage(out string) string {
 	return filepath.Base(abs)
 }
 
-func generateFiles(in, out, pkg string, stderr io.Writer) error {
-	if !token.IsIdentifier(pkg) || pkg == "_" {
-		return fmt.Errorf("%q is not a package name; give one with -package", pkg)
+type options struct {
+	pkg    string
+	tables bool
+}
+
+func generateFiles(in, out string, opt options, stderr io.Writer) error {
+	if !token.IsIdentifier(opt.pkg) || opt.pkg == "_" {
+		return fmt.Errorf("%q is not a package name; give one with -package", opt.pkg)
 	}
 	sources, isFolder, err := readSources(in)
 	if err != nil {
@@ -87,7 +96,7 @@ func generateFiles(in, out, pkg string, stderr io.Writer) error {
 	if len(sources) == 0 {
 		return fmt.Errorf("%s holds no schema (a .json file)", in)
 	}
-	files, err := generate(sources, pkg)
+	files, err := generate(sources, opt)
 	if err != nil {
 		return err
 	}
@@ -98,7 +107,7 @@ func generateFiles(in, out, pkg string, stderr io.Writer) error {
 }
 
 // generate runs the three stages. Mistakes in the schemas come back as problems.
-func generate(sources []source, pkg string) ([]outputFile, error) {
+func generate(sources []source, opt options) ([]outputFile, error) {
 	var found problems
 	var specs []*messageSpec
 	for _, src := range sources {
@@ -110,5 +119,10 @@ func generate(sources []source, pkg string) ([]outputFile, error) {
 	if len(found) > 0 {
 		return nil, found.sorted()
 	}
-	return emit(model, pkg)
+	for _, u := range model {
+		for _, m := range u.messages {
+			m.straightLine = m.straightLine || !opt.tables
+		}
+	}
+	return emit(model, opt.pkg)
 }

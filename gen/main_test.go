@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -52,15 +53,15 @@ func writeFolder(t testing.TB, files map[string]string) string {
 	return dir
 }
 
-func runGen(in, out, pkg string) (exitCode int, stderr string) {
+func runGen(in, out, pkg string, flags ...string) (exitCode int, stderr string) {
 	var b strings.Builder
-	return run([]string{"-in", in, "-out", out, "-package", pkg}, &b), b.String()
+	return run(append(flags, "-in", in, "-out", out, "-package", pkg), &b), b.String()
 }
 
 // generated runs gen, which must succeed, and returns all that out then holds.
-func generated(t *testing.T, in, out, pkg string) map[string]string {
+func generated(t *testing.T, in, out, pkg string, flags ...string) map[string]string {
 	t.Helper()
-	if code, stderr := runGen(in, out, pkg); code != 0 {
+	if code, stderr := runGen(in, out, pkg, flags...); code != 0 {
 		t.Fatalf("exit code %d:\n%s", code, stderr)
 	}
 	return readFolder(t, out)
@@ -72,7 +73,7 @@ func TestCommittedCodeIsFresh(t *testing.T) {
 	for pkg, in := range map[string]string{"kmsg": "../schemas", "header": "../schemas/header"} {
 		committed := readFolder(t, "../"+pkg)
 		maps.DeleteFunc(committed, func(_, code string) bool { return !isGenerated([]byte(code)) })
-		if diff := cmp.Diff(generated(t, in, t.TempDir(), pkg), committed); diff != "" {
+		if diff := cmp.Diff(generated(t, in, t.TempDir(), pkg, fmt.Sprint("-tables=", pkg == "kmsg")), committed); diff != "" {
 			t.Errorf("%s is stale; run go generate ./... (-fresh +committed):\n%.2000s", pkg, diff)
 		}
 	}

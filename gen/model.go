@@ -1,5 +1,7 @@
 package main
 
+import "slices"
+
 // The model is what the second stage makes of the schemas: every rule checked, every name and
 // default worked out, and whatever no stable version has left out. The third stage trusts it.
 
@@ -72,6 +74,7 @@ type field struct {
 	tag       int
 	ignorable bool
 	pair      *field // the field that it replaces, or that replaces it
+	replaces  bool   // it is the later of the pair
 
 	def defaultValue
 }
@@ -125,3 +128,8 @@ func (f *field) inline() span { return f.versions.before(f.tagged) }
 
 // flexible returns the versions in which the struct ends with a tag section.
 func (s *structure) flexible() span { return s.versions.and(s.message.flexible) }
+
+// leaf reports whether UnknownTags is the only slice that the struct reuses.
+func (s *structure) leaf() bool {
+	return !slices.ContainsFunc(s.fields, func(f *field) bool { return f.array || f.child != nil })
+}

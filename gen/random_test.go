@@ -52,6 +52,10 @@ func (s *schemaMaker) field(k, depth int) string {
 		name = "[]" + name
 	}
 
+	if array && typ == typeStruct {
+		more += `, "skim": true`
+	}
+
 	first := s.IntN(s.last+1) * s.IntN(2)
 	versions, tagged := fmt.Sprintf("%d+", first), false
 	switch from := max(first, s.flexible) + s.IntN(2); s.IntN(6) {

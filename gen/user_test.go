@@ -53,7 +53,7 @@ func TestUserModule(t *testing.T) {
 
 	// This is what code from a generator of a later release would name.
 	path := filepath.Join(dir, "ping_request_gen.go")
-	if err := os.WriteFile(path, []byte(strings.Replace(readFile(t, path), "GoGenerateV1", "GoGenerateV999", 1)), 0o666); err != nil {
+	if err := os.WriteFile(path, []byte(strings.Replace(readFile(t, path), "GoGenerateV2", "GoGenerateV999", 1)), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	if out, err := goCommand(dir, "build", "."); err == nil || !strings.Contains(out, "UpgradeKcodecOrRunGoGenerate") {

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // Request comes before the body of every request. Its own version follows from the request's:
 // 2 for a flexible one, otherwise 1, and 0 for ControlledShutdown v0 alone.
@@ -40,11 +40,7 @@ type Request struct {
 }
 
 // NewRequest returns the message with its defaults.
-func NewRequest() *Request {
-	m := new(Request)
-	m.Reset()
-	return m
-}
+func NewRequest() *Request { m := new(Request); m.Reset(); return m }
 
 // Schema describes the message.
 func (*Request) Schema() *wire.Schema { return &requestSchema }
@@ -56,7 +52,8 @@ func (m *Request) Decode(decoder *wire.Decoder, src []byte, version int16) (rest
 	switch {
 	case version == 2:
 		if !impl.Has(src, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 8)
 		m.APIKey = wire.APIKey(impl.Int16(b[0:]))
@@ -65,12 +62,10 @@ func (m *Request) Decode(decoder *wire.Decoder, src []byte, version int16) (rest
 		i += 8
 		i = d.NullString(&m.ClientID, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 1:
 		if !impl.Has(src, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 8)
 		m.APIKey = wire.APIKey(impl.Int16(b[0:]))
@@ -83,23 +78,26 @@ func (m *Request) Decode(decoder *wire.Decoder, src []byte, version int16) (rest
 			m.ClientID = wire.Some("")
 		}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&requestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *Request) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version == 2:
 		if !impl.Has(dst, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 8)
 		impl.PutInt16(b[0:], int16(m.APIKey))
@@ -108,16 +106,14 @@ func (m *Request) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i += 8
 		i = e.NullString(dst, i, &m.ClientID)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 1:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if !impl.Has(dst, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 8)
 		impl.PutInt16(b[0:], int16(m.APIKey))
@@ -127,12 +123,14 @@ func (m *Request) AppendTo(dst []byte, version int16) ([]byte, error) {
 		if version >= 1 {
 			i = e.NullString(dst, i, &m.ClientID)
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&requestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&requestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -165,6 +163,8 @@ func (m *Request) size(version int16) int {
 	}
 	return n
 }
+
+var requestTable = impl.Table{Schema: &requestSchema, Message: (*Request)(nil)}
 
 var requestSchema = wire.Schema{
 	Name: "RequestHeader", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // Response comes before the body of every response. It is v1 for a flexible response and
 // otherwise v0; ApiVersions responses always have v0.
@@ -27,11 +27,7 @@ type Response struct {
 }
 
 // NewResponse returns the message with its defaults.
-func NewResponse() *Response {
-	m := new(Response)
-	m.Reset()
-	return m
-}
+func NewResponse() *Response { m := new(Response); m.Reset(); return m }
 
 // Schema describes the message.
 func (*Response) Schema() *wire.Schema { return &responseSchema }
@@ -43,65 +39,67 @@ func (m *Response) Decode(decoder *wire.Decoder, src []byte, version int16) (res
 	switch {
 	case version == 1:
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.CorrelationID = impl.Int32(b[0:])
 		i += 4
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version == 0:
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.CorrelationID = impl.Int32(b[0:])
 		i += 4
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&responseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *Response) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version == 1:
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.CorrelationID)
 		i += 4
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version == 0:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.CorrelationID)
 		i += 4
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&responseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&responseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -128,6 +126,8 @@ func (m *Response) size(version int16) int {
 	}
 	return n
 }
+
+var responseTable = impl.Table{Schema: &responseSchema, Message: (*Response)(nil)}
 
 var responseSchema = wire.Schema{
 	Name: "ResponseHeader", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

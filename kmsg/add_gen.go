@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // Add appends an element with its defaults to *s, and returns it. The pointer holds until the
 // next Add on s. Spare capacity is reused at every depth, so building a message again after Reset

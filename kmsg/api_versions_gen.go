@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // APIVersionsRequest asks a broker which versions of each request it speaks. Send it first on
 // every connection, before SASL too. Brokers older than 0.10 do not know it, and may leave it
@@ -153,11 +153,7 @@ type APIVersionsResponseFinalizedFeatureKey struct {
 }
 
 // NewAPIVersionsRequest returns the message with its defaults.
-func NewAPIVersionsRequest() *APIVersionsRequest {
-	m := new(APIVersionsRequest)
-	m.Reset()
-	return m
-}
+func NewAPIVersionsRequest() *APIVersionsRequest { m := new(APIVersionsRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*APIVersionsRequest) Schema() *wire.Schema { return &apiVersionsRequestSchema }
@@ -183,7 +179,8 @@ func (m *APIVersionsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		}
 		if version >= 5 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.NodeID = impl.Int32(b[0:])
@@ -192,26 +189,25 @@ func (m *APIVersionsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 			m.NodeID = -1
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 2:
 		m.ClientSoftwareName = ""
 		m.ClientSoftwareVersion = ""
 		m.ClusterID = wire.Null[string]{}
 		m.NodeID = -1
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&apiVersionsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *APIVersionsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
@@ -223,27 +219,27 @@ func (m *APIVersionsRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 		}
 		if version >= 5 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.NodeID)
 			i += 4
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 2:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&apiVersionsRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&apiVersionsRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -284,12 +280,14 @@ func (*APIVersionsResponse) NewRequest() wire.Request { return NewAPIVersionsReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.APIKeys) + cap(m.SupportedFeatures) + cap(m.FinalizedFeatures))
 	var b []byte
 	var n int
 	switch {
 	case version >= 3 && version <= 5:
 		if !impl.Has(src, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -297,7 +295,8 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		n, i = impl.CompactCount(src, i, 7)
 		i = decodeAPIVersionsResponseVersionV3(&m.APIKeys, n, d, src, i, version)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -311,12 +310,10 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		} else {
 			i = m.decodeTags(d, src, i, version)
 		}
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 2:
 		if !impl.Has(src, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -325,7 +322,8 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		i = decodeAPIVersionsResponseVersionV0(&m.APIKeys, n, d, src, i, version)
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -338,23 +336,29 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		impl.Truncate(&m.FinalizedFeatures, 0, (*APIVersionsResponseFinalizedFeatureKey).retire)
 		m.ZkMigrationReady = false
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&apiVersionsResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&apiVersionsResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&apiVersionsResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *APIVersionsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 3 && version <= 5:
 		if !impl.Has(dst, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
@@ -362,22 +366,21 @@ func (m *APIVersionsResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		i = e.CompactCount(dst, i, len(m.APIKeys))
 		i = encodeAPIVersionsResponseVersionV3(m.APIKeys, e, dst, i, version)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
 		i += 4
 		i = m.encodeTags(e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 2:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if !impl.Has(dst, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
@@ -386,18 +389,21 @@ func (m *APIVersionsResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		i = encodeAPIVersionsResponseVersionV0(m.APIKeys, e, dst, i, version)
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
 			i += 4
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&apiVersionsResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&apiVersionsResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -503,36 +509,14 @@ func (m *APIVersionsResponse) decodeTags(d *impl.Decoder, src []byte, i int, ver
 
 // decodeAPIVersionsResponseVersionV0 reads count elements at versions 0-2.
 func decodeAPIVersionsResponseVersionV0(p *[]APIVersionsResponseVersion, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*APIVersionsResponseVersion).retire, (*APIVersionsResponseVersion).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(6)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.APIKey = wire.APIKey(impl.Int16(b[0:]))
-		m.MinVersion = impl.Int16(b[2:])
-		m.MaxVersion = impl.Int16(b[4:])
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeAPIVersionsResponseVersionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeAPIVersionsResponseVersionV0 reads any elements at versions 0-2.
-func slowDecodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -548,36 +532,14 @@ func slowDecodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, d *i
 
 // decodeAPIVersionsResponseVersionV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseVersionV3(p *[]APIVersionsResponseVersion, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*APIVersionsResponseVersion).retire, (*APIVersionsResponseVersion).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(7)
-		if b[6] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.APIKey = wire.APIKey(impl.Int16(b[0:]))
-		m.MinVersion = impl.Int16(b[2:])
-		m.MaxVersion = impl.Int16(b[4:])
-		c = c.Skip(7)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeAPIVersionsResponseVersionV3(s[k:], d, src, i, version)
-}
-
-// slowDecodeAPIVersionsResponseVersionV3 reads any elements at versions 3-5.
-func slowDecodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -593,98 +555,14 @@ func slowDecodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, d *i
 
 // decodeAPIVersionsResponseSupportedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupportedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*APIVersionsResponseSupportedFeatureKey).retire, (*APIVersionsResponseSupportedFeatureKey).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewAPIVersionsResponseSupportedFeatureKeyV3(s, src, i)
-		case d.Recalls():
-			k, i = recallAPIVersionsResponseSupportedFeatureKeyV3(s, d, src, i)
-		default:
-			return slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s[k:], d, src, i, version)
-		}
-		i = slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewAPIVersionsResponseSupportedFeatureKeyV3 reads elements for as long as they are plain,
-// with views for strings.
-func viewAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.Name, c = c.View(1, n)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		if b[4] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.MinVersion = impl.Int16(b[0:])
-		m.MaxVersion = impl.Int16(b[2:])
-		c = c.Skip(5)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallAPIVersionsResponseSupportedFeatureKeyV3 reads elements for as long as they are plain,
-// with the strings that d expects.
-func recallAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.Name, c = c.Recall(1)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		if b[4] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.MinVersion = impl.Int16(b[0:])
-		m.MaxVersion = impl.Int16(b[2:])
-		c = c.Skip(5)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeAPIVersionsResponseSupportedFeatureKeyV3 reads any elements at versions 3-5.
-func slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.Name, src, i)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
@@ -700,98 +578,14 @@ func slowDecodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseS
 
 // decodeAPIVersionsResponseFinalizedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseFinalizedFeatureKeyV3(p *[]APIVersionsResponseFinalizedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*APIVersionsResponseFinalizedFeatureKey).retire, (*APIVersionsResponseFinalizedFeatureKey).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewAPIVersionsResponseFinalizedFeatureKeyV3(s, src, i)
-		case d.Recalls():
-			k, i = recallAPIVersionsResponseFinalizedFeatureKeyV3(s, d, src, i)
-		default:
-			return slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s[k:], d, src, i, version)
-		}
-		i = slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewAPIVersionsResponseFinalizedFeatureKeyV3 reads elements for as long as they are plain,
-// with views for strings.
-func viewAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.Name, c = c.View(1, n)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		if b[4] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.MaxVersionLevel = impl.Int16(b[0:])
-		m.MinVersionLevel = impl.Int16(b[2:])
-		c = c.Skip(5)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallAPIVersionsResponseFinalizedFeatureKeyV3 reads elements for as long as they are plain,
-// with the strings that d expects.
-func recallAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.Name, c = c.Recall(1)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		if b[4] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.MaxVersionLevel = impl.Int16(b[0:])
-		m.MinVersionLevel = impl.Int16(b[2:])
-		c = c.Skip(5)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3 reads any elements at versions 3-5.
-func slowDecodeAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.Name, src, i)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
@@ -851,29 +645,6 @@ func (m *APIVersionsResponse) encodeTags(e *impl.Encoder, dst []byte, i int, ver
 // encodeAPIVersionsResponseVersionV0 writes the elements at versions 0-2.
 func encodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(6)
-		impl.PutInt16(b[0:], int16(m.APIKey))
-		impl.PutInt16(b[2:], m.MinVersion)
-		impl.PutInt16(b[4:], m.MaxVersion)
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeAPIVersionsResponseVersionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeAPIVersionsResponseVersionV0 writes any elements at versions 0-2.
-func slowEncodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -894,30 +665,6 @@ func slowEncodeAPIVersionsResponseVersionV0(s []APIVersionsResponseVersion, e *i
 // encodeAPIVersionsResponseVersionV3 writes the elements at versions 3-5.
 func encodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(7)
-		impl.PutInt16(b[0:], int16(m.APIKey))
-		impl.PutInt16(b[2:], m.MinVersion)
-		impl.PutInt16(b[4:], m.MaxVersion)
-		b[6] = 0 // no tags
-		c = c.Skip(7)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeAPIVersionsResponseVersionV3(s[k:], e, dst, i, version)
-}
-
-// slowEncodeAPIVersionsResponseVersionV3 writes any elements at versions 3-5.
-func slowEncodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(dst, i, 6) {
@@ -936,34 +683,6 @@ func slowEncodeAPIVersionsResponseVersionV3(s []APIVersionsResponseVersion, e *i
 // encodeAPIVersionsResponseSupportedFeatureKeyV3 writes the elements at versions 3-5.
 func encodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Name) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Name)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Name))
-		c = c.PutString(1, m.Name)
-		b = c.Peek(5)
-		impl.PutInt16(b[0:], m.MinVersion)
-		impl.PutInt16(b[2:], m.MaxVersion)
-		b[4] = 0 // no tags
-		c = c.Skip(5)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeAPIVersionsResponseSupportedFeatureKeyV3(s[k:], e, dst, i, version)
-}
-
-// slowEncodeAPIVersionsResponseSupportedFeatureKeyV3 writes any elements at versions 3-5.
-func slowEncodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseSupportedFeatureKey, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
@@ -981,34 +700,6 @@ func slowEncodeAPIVersionsResponseSupportedFeatureKeyV3(s []APIVersionsResponseS
 
 // encodeAPIVersionsResponseFinalizedFeatureKeyV3 writes the elements at versions 3-5.
 func encodeAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Name) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Name)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Name))
-		c = c.PutString(1, m.Name)
-		b = c.Peek(5)
-		impl.PutInt16(b[0:], m.MaxVersionLevel)
-		impl.PutInt16(b[2:], m.MinVersionLevel)
-		b[4] = 0 // no tags
-		c = c.Skip(5)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeAPIVersionsResponseFinalizedFeatureKeyV3(s[k:], e, dst, i, version)
-}
-
-// slowEncodeAPIVersionsResponseFinalizedFeatureKeyV3 writes any elements at versions 3-5.
-func slowEncodeAPIVersionsResponseFinalizedFeatureKeyV3(s []APIVersionsResponseFinalizedFeatureKey, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1081,7 +772,7 @@ func (m *APIVersionsResponseFinalizedFeatureKey) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *APIVersionsResponseVersion) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1094,7 +785,7 @@ func (m *APIVersionsResponseVersion) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *APIVersionsResponseSupportedFeatureKey) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1107,7 +798,7 @@ func (m *APIVersionsResponseSupportedFeatureKey) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *APIVersionsResponseFinalizedFeatureKey) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1116,6 +807,8 @@ func (m *APIVersionsResponseFinalizedFeatureKey) revive(k int) {
 		*m = APIVersionsResponseFinalizedFeatureKey{}
 	}
 }
+
+var apiVersionsRequestTable = impl.Table{Schema: &apiVersionsRequestSchema, Message: (*APIVersionsRequest)(nil)}
 
 var apiVersionsRequestSchema = wire.Schema{
 	Name: "ApiVersionsRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
@@ -1126,6 +819,8 @@ var apiVersionsRequestSchema = wire.Schema{
 		{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "5+", Ignorable: true, Default: "-1"},
 	},
 }
+
+var apiVersionsResponseTable = impl.Table{Schema: &apiVersionsResponseSchema, Message: (*APIVersionsResponse)(nil)}
 
 var apiVersionsResponseSchema = wire.Schema{
 	Name: "ApiVersionsResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ConsumerGroupDescribeRequest asks a coordinator about KIP-848 groups. Classic groups need
 // DescribeGroupsRequest.
@@ -212,75 +212,21 @@ func (*ConsumerGroupDescribeRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupDescribeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	var b []byte
-	var n int
-	switch {
-	case version >= 0 && version <= 1:
-		n, i = impl.CompactCount(src, i, 1)
-		if !impl.SetLen(d, &m.GroupIDs, n, i) {
-			goto failed
-		}
-		for j := range m.GroupIDs {
-			i = d.CompactString(&m.GroupIDs[j], src, i)
-		}
-		if !impl.Has(src, i, 1) {
-			goto failed
-		}
-		b = impl.Window(src, i, 1)
-		m.IncludeAuthorizedOperations = impl.Bool(b[0:])
-		i += 1
-		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-failed:
-	return nil, d.Err(&consumerGroupDescribeRequestSchema, version, src)
+	return consumerGroupDescribeRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupDescribeRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	var b []byte
-	switch {
-	case version >= 0 && version <= 1:
-		i = e.CompactCount(dst, i, len(m.GroupIDs))
-		for _, v := range m.GroupIDs {
-			i = e.CompactString(dst, i, v)
-		}
-		if !impl.Has(dst, i, 1) {
-			goto failed
-		}
-		b = impl.Window(dst, i, 1)
-		impl.PutBool(b[0:], m.IncludeAuthorizedOperations)
-		i += 1
-		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&consumerGroupDescribeRequestSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return consumerGroupDescribeRequestTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *ConsumerGroupDescribeRequest) EncodedSize(version int16) int { return m.size(version) }
+func (m *ConsumerGroupDescribeRequest) EncodedSize(version int16) int {
+	return consumerGroupDescribeRequestTable.EncodedSize(m, version)
+}
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *ConsumerGroupDescribeRequest) Reset() {
-	m.GroupIDs = m.GroupIDs[:0]
-	m.IncludeAuthorizedOperations = false
-	impl.Clear(&m.UnknownTags)
-}
+func (m *ConsumerGroupDescribeRequest) Reset() { consumerGroupDescribeRequestTable.Reset(m) }
 
 // NewConsumerGroupDescribeResponse returns the message with its defaults.
 func NewConsumerGroupDescribeResponse() *ConsumerGroupDescribeResponse {
@@ -304,562 +250,50 @@ func (*ConsumerGroupDescribeResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupDescribeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	var b []byte
-	var n int
-	switch {
-	case version >= 0 && version <= 1:
-		if !impl.Has(src, i, 4) {
-			goto failed
-		}
-		b = impl.Window(src, i, 4)
-		m.ThrottleTimeMs = impl.Int32(b[0:])
-		i += 4
-		n, i = impl.CompactCount(src, i, 20)
-		i = decodeConsumerGroupDescribeResponseDescribedGroupV0(&m.Groups, n, d, src, i, version)
-		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-failed:
-	return nil, d.Err(&consumerGroupDescribeResponseSchema, version, src)
+	return consumerGroupDescribeResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupDescribeResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	var b []byte
-	switch {
-	case version >= 0 && version <= 1:
-		if !impl.Has(dst, i, 4) {
-			goto failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.ThrottleTimeMs)
-		i += 4
-		i = e.CompactCount(dst, i, len(m.Groups))
-		i = encodeConsumerGroupDescribeResponseDescribedGroupV0(m.Groups, e, dst, i, version)
-		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&consumerGroupDescribeResponseSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return consumerGroupDescribeResponseTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *ConsumerGroupDescribeResponse) EncodedSize(version int16) int { return m.size(version) }
+func (m *ConsumerGroupDescribeResponse) EncodedSize(version int16) int {
+	return consumerGroupDescribeResponseTable.EncodedSize(m, version)
+}
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *ConsumerGroupDescribeResponse) Reset() {
-	m.ThrottleTimeMs = 0
-	impl.Truncate(&m.Groups, 0, (*ConsumerGroupDescribeResponseDescribedGroup).retire)
-	impl.Clear(&m.UnknownTags)
-}
+func (m *ConsumerGroupDescribeResponse) Reset() { consumerGroupDescribeResponseTable.Reset(m) }
 
 // Reset gives every field its default. Slices keep their capacity.
 func (m *ConsumerGroupDescribeResponseDescribedGroup) Reset() {
-	m.ErrorCode = 0
-	m.ErrorMessage = wire.Null[string]{}
-	m.GroupID = ""
-	m.GroupState = ""
-	m.GroupEpoch = 0
-	m.AssignmentEpoch = 0
-	m.AssignorName = ""
-	impl.Truncate(&m.Members, 0, (*ConsumerGroupDescribeResponseMember).retire)
-	m.AuthorizedOperations = -2147483648
-	impl.Clear(&m.UnknownTags)
+	consumerGroupDescribeResponseTable.Reset(m)
 }
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *ConsumerGroupDescribeResponseMember) Reset() {
-	m.MemberID = ""
-	m.InstanceID = wire.Null[string]{}
-	m.RackID = wire.Null[string]{}
-	m.MemberEpoch = 0
-	m.ClientID = ""
-	m.ClientHost = ""
-	m.SubscribedTopicNames = m.SubscribedTopicNames[:0]
-	m.SubscribedTopicRegex = wire.Null[string]{}
-	m.Assignment.Reset()
-	m.TargetAssignment.Reset()
-	m.MemberType = -1
-	impl.Clear(&m.UnknownTags)
-}
+func (m *ConsumerGroupDescribeResponseMember) Reset() { consumerGroupDescribeResponseTable.Reset(m) }
 
 // Reset gives every field its default. Slices keep their capacity.
 func (m *ConsumerGroupDescribeResponseAssignment) Reset() {
-	impl.Truncate(&m.TopicPartitions, 0, (*ConsumerGroupDescribeResponseTopicPartitions).retire)
-	impl.Clear(&m.UnknownTags)
+	consumerGroupDescribeResponseTable.Reset(m)
 }
 
 // Reset gives every field its default. Slices keep their capacity.
 func (m *ConsumerGroupDescribeResponseTopicPartitions) Reset() {
-	m.TopicID = wire.UUID{}
-	m.TopicName = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	consumerGroupDescribeResponseTable.Reset(m)
+}
+func (m *ConsumerGroupDescribeResponseDescribedGroup) revive(int) {
+	consumerGroupDescribeResponseTable.Revive(m)
+}
+func (m *ConsumerGroupDescribeResponseMember) revive(int) {
+	consumerGroupDescribeResponseTable.Revive(m)
+}
+func (m *ConsumerGroupDescribeResponseTopicPartitions) revive(int) {
+	consumerGroupDescribeResponseTable.Revive(m)
 }
 
-func (m *ConsumerGroupDescribeRequest) size(version int16) int {
-	n := 1
-	n += impl.SizeArray(m.GroupIDs, true, impl.SizeString)
-	n += impl.SizeTags(m.UnknownTags, 0)
-	return n
-}
-
-// decodeConsumerGroupDescribeResponseDescribedGroupV0 reads count elements at versions 0-1.
-func decodeConsumerGroupDescribeResponseDescribedGroupV0(p *[]ConsumerGroupDescribeResponseDescribedGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupDescribeResponseDescribedGroup).retire, (*ConsumerGroupDescribeResponseDescribedGroup).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	var n int
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(src, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-		i = d.CompactNullString(&m.ErrorMessage, src, i)
-		i = d.CompactString(&m.GroupID, src, i)
-		i = d.CompactString(&m.GroupState, src, i)
-		if !impl.Has(src, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 8)
-		m.GroupEpoch = impl.Int32(b[0:])
-		m.AssignmentEpoch = impl.Int32(b[4:])
-		i += 8
-		i = d.CompactString(&m.AssignorName, src, i)
-		n, i = impl.CompactCount(src, i, 16)
-		i = decodeConsumerGroupDescribeResponseMemberV0(&m.Members, n, d, src, i, version)
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.AuthorizedOperations = impl.Int32(b[0:])
-		i += 4
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeConsumerGroupDescribeResponseMemberV0 reads count elements at versions 0-1.
-func decodeConsumerGroupDescribeResponseMemberV0(p *[]ConsumerGroupDescribeResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupDescribeResponseMember).retire, (*ConsumerGroupDescribeResponseMember).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.CompactString(&m.MemberID, src, i)
-		i = d.CompactNullString(&m.InstanceID, src, i)
-		i = d.CompactNullString(&m.RackID, src, i)
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.MemberEpoch = impl.Int32(b[0:])
-		i += 4
-		i = d.CompactString(&m.ClientID, src, i)
-		i = d.CompactString(&m.ClientHost, src, i)
-		n, i = impl.CompactCount(src, i, 1)
-		if !impl.SetLen(d, &m.SubscribedTopicNames, n, i) {
-			return impl.Failed
-		}
-		for j := range m.SubscribedTopicNames {
-			i = d.CompactString(&m.SubscribedTopicNames[j], src, i)
-		}
-		i = d.CompactNullString(&m.SubscribedTopicRegex, src, i)
-		i = m.Assignment.decodeV0(d, src, i, version)
-		i = m.TargetAssignment.decodeV0(d, src, i, version)
-		if version >= 1 {
-			if !impl.Has(src, i, 1) {
-				return impl.Failed
-			}
-			b = impl.Window(src, i, 1)
-			m.MemberType = impl.Int8(b[0:])
-			i += 1
-		} else {
-			m.MemberType = -1
-		}
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// decodeV0 reads m at versions 0-1.
-func (m *ConsumerGroupDescribeResponseAssignment) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	n, i = impl.CompactCount(src, i, 19)
-	i = decodeConsumerGroupDescribeResponseTopicPartitionsV0(&m.TopicPartitions, n, d, src, i, version)
-	i = d.Tags(&m.UnknownTags, src, i)
-	return i
-}
-
-// decodeConsumerGroupDescribeResponseTopicPartitionsV0 reads count elements at versions 0-1.
-func decodeConsumerGroupDescribeResponseTopicPartitionsV0(p *[]ConsumerGroupDescribeResponseTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupDescribeResponseTopicPartitions).retire, (*ConsumerGroupDescribeResponseTopicPartitions).revive) {
-		return impl.Failed
-	}
-	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewConsumerGroupDescribeResponseTopicPartitionsV0(s, src, i)
-		case d.Recalls():
-			k, i = recallConsumerGroupDescribeResponseTopicPartitionsV0(s, d, src, i)
-		default:
-			return slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewConsumerGroupDescribeResponseTopicPartitionsV0 reads elements for as long as they are
-// plain, with views for strings.
-func viewConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(17) {
-			break
-		}
-		b = c.Peek(17)
-		m.TopicID = impl.UUID(b[0:])
-		if n = impl.ShortLen(b[16:]); !c.Fits(17, n) {
-			break
-		}
-		m.TopicName, c = c.View(17, n)
-		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.Partitions) || !c.Fits(1, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(1, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallConsumerGroupDescribeResponseTopicPartitionsV0 reads elements for as long as they are
-// plain, with the strings that d expects.
-func recallConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(17) {
-			break
-		}
-		b = c.Peek(17)
-		m.TopicID = impl.UUID(b[0:])
-		if n = impl.ShortLen(b[16:]); !c.Fits(17, n) || !c.Expects(17, n) {
-			break
-		}
-		m.TopicName, c = c.Recall(17)
-		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.Partitions) || !c.Fits(1, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(1, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0 reads any elements at versions 0-1.
-func slowDecodeConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(src, i, 16) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 16)
-		m.TopicID = impl.UUID(b[0:])
-		i += 16
-		i = d.CompactString(&m.TopicName, src, i)
-		n, i = impl.CompactCount(src, i, 4)
-		i = d.Int32s(&m.Partitions, n, src, i)
-		i = d.Tags(&m.UnknownTags, src, i)
-	}
-	return i
-}
-
-// encodeConsumerGroupDescribeResponseDescribedGroupV0 writes the elements at versions 0-1.
-func encodeConsumerGroupDescribeResponseDescribedGroupV0(s []ConsumerGroupDescribeResponseDescribedGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(dst, i, 2) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-		i = e.CompactNullString(dst, i, &m.ErrorMessage)
-		i = e.CompactString(dst, i, m.GroupID)
-		i = e.CompactString(dst, i, m.GroupState)
-		if !impl.Has(dst, i, 8) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 8)
-		impl.PutInt32(b[0:], m.GroupEpoch)
-		impl.PutInt32(b[4:], m.AssignmentEpoch)
-		i += 8
-		i = e.CompactString(dst, i, m.AssignorName)
-		i = e.CompactCount(dst, i, len(m.Members))
-		i = encodeConsumerGroupDescribeResponseMemberV0(m.Members, e, dst, i, version)
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.AuthorizedOperations)
-		i += 4
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeConsumerGroupDescribeResponseMemberV0 writes the elements at versions 0-1.
-func encodeConsumerGroupDescribeResponseMemberV0(s []ConsumerGroupDescribeResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		i = e.CompactString(dst, i, m.MemberID)
-		i = e.CompactNullString(dst, i, &m.InstanceID)
-		i = e.CompactNullString(dst, i, &m.RackID)
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.MemberEpoch)
-		i += 4
-		i = e.CompactString(dst, i, m.ClientID)
-		i = e.CompactString(dst, i, m.ClientHost)
-		i = e.CompactCount(dst, i, len(m.SubscribedTopicNames))
-		for _, v := range m.SubscribedTopicNames {
-			i = e.CompactString(dst, i, v)
-		}
-		i = e.CompactNullString(dst, i, &m.SubscribedTopicRegex)
-		i = m.Assignment.encodeV0(e, dst, i, version)
-		i = m.TargetAssignment.encodeV0(e, dst, i, version)
-		if version >= 1 {
-			if !impl.Has(dst, i, 1) {
-				return impl.Failed
-			}
-			b = impl.Window(dst, i, 1)
-			impl.PutInt8(b[0:], m.MemberType)
-			i += 1
-		}
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-// encodeV0 writes m at versions 0-1.
-func (m *ConsumerGroupDescribeResponseAssignment) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
-	i = e.CompactCount(dst, i, len(m.TopicPartitions))
-	i = encodeConsumerGroupDescribeResponseTopicPartitionsV0(m.TopicPartitions, e, dst, i, version)
-	i = e.Tags(dst, i, &m.UnknownTags)
-	return i
-}
-
-// encodeConsumerGroupDescribeResponseTopicPartitionsV0 writes the elements at versions 0-1.
-func encodeConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.TopicName) > impl.MaxShortLen ||
-			len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(19+len(m.TopicName)+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutShortLen(b[16:], len(m.TopicName))
-		c = c.PutString(17, m.TopicName)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Partitions))
-		c = c.PutInt32s(1, m.Partitions)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeConsumerGroupDescribeResponseTopicPartitionsV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeConsumerGroupDescribeResponseTopicPartitionsV0 writes any elements at versions
-// 0-1.
-func slowEncodeConsumerGroupDescribeResponseTopicPartitionsV0(s []ConsumerGroupDescribeResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(dst, i, 16) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 16)
-		impl.PutUUID(b[0:], m.TopicID)
-		i += 16
-		i = e.CompactString(dst, i, m.TopicName)
-		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = impl.PutInt32s(dst, i, m.Partitions)
-		i = e.Tags(dst, i, &m.UnknownTags)
-	}
-	return i
-}
-
-func (m *ConsumerGroupDescribeResponse) size(version int16) int {
-	n := 4
-	n += impl.SizeStructs(m.Groups, true, version, (*ConsumerGroupDescribeResponseDescribedGroup).size)
-	n += impl.SizeTags(m.UnknownTags, 0)
-	return n
-}
-
-func (m *ConsumerGroupDescribeResponseDescribedGroup) size(version int16) int {
-	n := 14
-	n += impl.SizeString(m.ErrorMessage.V, true)
-	n += impl.SizeString(m.GroupID, true)
-	n += impl.SizeString(m.GroupState, true)
-	n += impl.SizeString(m.AssignorName, true)
-	n += impl.SizeStructs(m.Members, true, version, (*ConsumerGroupDescribeResponseMember).size)
-	n += impl.SizeTags(m.UnknownTags, 0)
-	return n
-}
-
-func (m *ConsumerGroupDescribeResponseMember) size(version int16) int {
-	n := 4
-	n += impl.SizeString(m.MemberID, true)
-	n += impl.SizeString(m.InstanceID.V, true)
-	n += impl.SizeString(m.RackID.V, true)
-	n += impl.SizeString(m.ClientID, true)
-	n += impl.SizeString(m.ClientHost, true)
-	n += impl.SizeArray(m.SubscribedTopicNames, true, impl.SizeString)
-	n += impl.SizeString(m.SubscribedTopicRegex.V, true)
-	n += m.Assignment.size(version)
-	n += m.TargetAssignment.size(version)
-	if version >= 1 {
-		n += 1
-	}
-	n += impl.SizeTags(m.UnknownTags, 0)
-	return n
-}
-
-func (m *ConsumerGroupDescribeResponseAssignment) size(version int16) int {
-	n := 0
-	n += impl.SizeStructs(m.TopicPartitions, true, version, (*ConsumerGroupDescribeResponseTopicPartitions).size)
-	n += impl.SizeTags(m.UnknownTags, 0)
-	return n
-}
-
-func (m *ConsumerGroupDescribeResponseTopicPartitions) size(version int16) int {
-	n := 16
-	n += impl.SizeString(m.TopicName, true)
-	n += impl.SizeValues(m.Partitions, true)
-	n += impl.SizeTags(m.UnknownTags, 0)
-	return n
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ConsumerGroupDescribeResponseDescribedGroup) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ConsumerGroupDescribeResponseDescribedGroup) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Members) != 0 {
-		*m = ConsumerGroupDescribeResponseDescribedGroup{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ConsumerGroupDescribeResponseMember) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ConsumerGroupDescribeResponseMember) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) ||
-		len(m.SubscribedTopicNames) != 0 ||
-		len(m.Assignment.TopicPartitions) != 0 ||
-		len(m.Assignment.UnknownTags) != 0 ||
-		len(m.TargetAssignment.TopicPartitions) != 0 ||
-		len(m.TargetAssignment.UnknownTags) != 0 {
-		*m = ConsumerGroupDescribeResponseMember{}
-	}
-}
-
-// isDefault reports whether every field has its default.
-func (m *ConsumerGroupDescribeResponseAssignment) isDefault() bool {
-	differs := len(m.TopicPartitions) != 0 || len(m.UnknownTags) != 0
-	return !differs
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ConsumerGroupDescribeResponseTopicPartitions) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ConsumerGroupDescribeResponseTopicPartitions) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ConsumerGroupDescribeResponseTopicPartitions{}
-	}
-}
+var consumerGroupDescribeRequestTable = impl.Table{Schema: &consumerGroupDescribeRequestSchema, Message: (*ConsumerGroupDescribeRequest)(nil)}
 
 var consumerGroupDescribeRequestSchema = wire.Schema{
 	Name: "ConsumerGroupDescribeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -868,6 +302,8 @@ var consumerGroupDescribeRequestSchema = wire.Schema{
 		{Name: "IncludeAuthorizedOperations", GoName: "IncludeAuthorizedOperations", Type: wire.TypeBool, Versions: "0+"},
 	},
 }
+
+var consumerGroupDescribeResponseTable = impl.Table{Schema: &consumerGroupDescribeResponseSchema, Message: (*ConsumerGroupDescribeResponse)(nil)}
 
 var consumerGroupDescribeResponseSchema = wire.Schema{
 	Name: "ConsumerGroupDescribeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

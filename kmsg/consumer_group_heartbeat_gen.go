@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ConsumerGroupHeartbeatRequest is how a member of a KIP-848 group joins, stays, confirms its
 // partitions and leaves; the broker makes the assignment. Send every field when joining and
@@ -185,6 +185,7 @@ func (*ConsumerGroupHeartbeatRequest) NewResponse() wire.Response {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.TopicPartitions.V))
 	var b []byte
 	var n int
 	switch {
@@ -192,7 +193,8 @@ func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte
 		i = d.CompactString(&m.GroupID, src, i)
 		i = d.CompactString(&m.MemberID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.MemberEpoch = impl.Int32(b[0:])
@@ -200,14 +202,16 @@ func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte
 		i = d.CompactNullString(&m.InstanceID, src, i)
 		i = d.CompactNullString(&m.RackID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.RebalanceTimeoutMs = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactNullCount(&m.SubscribedTopicNames.Valid, src, i, 1)
 		if !impl.SetLen(d, &m.SubscribedTopicNames.V, n, i) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		for j := range m.SubscribedTopicNames.V {
 			i = d.CompactString(&m.SubscribedTopicNames.V[j], src, i)
@@ -221,29 +225,35 @@ func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte
 		n, i = impl.CompactNullCount(&m.TopicPartitions.Valid, src, i, 18)
 		i = decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(&m.TopicPartitions.V, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&consumerGroupHeartbeatRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&consumerGroupHeartbeatRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&consumerGroupHeartbeatRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
 		if version < 1 && (m.SubscribedTopicRegex.Valid || m.SubscribedTopicRegex.V != "") {
-			e.Absent(i, "SubscribedTopicRegex")
-			goto failed
+			i = e.Absent(i, "SubscribedTopicRegex")
+			goto done
 		}
 		i = e.CompactString(dst, i, m.GroupID)
 		i = e.CompactString(dst, i, m.MemberID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.MemberEpoch)
@@ -251,7 +261,8 @@ func (m *ConsumerGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]b
 		i = e.CompactNullString(dst, i, &m.InstanceID)
 		i = e.CompactNullString(dst, i, &m.RackID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.RebalanceTimeoutMs)
@@ -267,12 +278,14 @@ func (m *ConsumerGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]b
 		i = e.CompactNullCount(dst, i, len(m.TopicPartitions.V), m.TopicPartitions.Valid)
 		i = encodeConsumerGroupHeartbeatRequestTopicPartitionsV0(m.TopicPartitions.V, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&consumerGroupHeartbeatRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&consumerGroupHeartbeatRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -332,11 +345,13 @@ func (*ConsumerGroupHeartbeatResponse) NewRequest() wire.Request {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Assignment.V.TopicPartitions))
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -345,7 +360,8 @@ func (m *ConsumerGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byt
 		i = d.CompactNullString(&m.ErrorMessage, src, i)
 		i = d.CompactNullString(&m.MemberID, src, i)
 		if !impl.Has(src, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 8)
 		m.MemberEpoch = impl.Int32(b[0:])
@@ -357,23 +373,29 @@ func (m *ConsumerGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byt
 			m.Assignment.V.Reset()
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&consumerGroupHeartbeatResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&consumerGroupHeartbeatResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&consumerGroupHeartbeatResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerGroupHeartbeatResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -382,26 +404,29 @@ func (m *ConsumerGroupHeartbeatResponse) AppendTo(dst []byte, version int16) ([]
 		i = e.CompactNullString(dst, i, &m.ErrorMessage)
 		i = e.CompactNullString(dst, i, &m.MemberID)
 		if !impl.Has(dst, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 8)
 		impl.PutInt32(b[0:], m.MemberEpoch)
 		impl.PutInt32(b[4:], m.HeartbeatIntervalMs)
 		i += 8
 		if !m.Assignment.Valid && !m.Assignment.V.isBlank() {
-			e.NotValid(i)
-			goto failed
+			i = e.NotValid(i)
+			goto done
 		}
 		if i = impl.PutMarker(dst, i, m.Assignment.Valid); m.Assignment.Valid {
 			i = m.Assignment.V.encodeV0(e, dst, i, version)
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&consumerGroupHeartbeatResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&consumerGroupHeartbeatResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -445,43 +470,14 @@ func decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(p *[]ConsumerGroupHear
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupHeartbeatRequestTopicPartitions).retire, (*ConsumerGroupHeartbeatRequestTopicPartitions).revive) {
 		return impl.Failed
 	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(17) {
-			break
-		}
-		b = c.Peek(17)
-		m.TopicID = impl.UUID(b[0:])
-		if impl.ShortLen(b[16:]) != len(m.Partitions) || !c.Fits(17, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(17, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeConsumerGroupHeartbeatRequestTopicPartitionsV0 reads any elements at versions 0-1.
-func slowDecodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s []ConsumerGroupHeartbeatRequestTopicPartitions, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -497,34 +493,6 @@ func slowDecodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s []ConsumerGroupH
 
 // encodeConsumerGroupHeartbeatRequestTopicPartitionsV0 writes the elements at versions 0-1.
 func encodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s []ConsumerGroupHeartbeatRequestTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(18+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutShortLen(b[16:], len(m.Partitions))
-		c = c.PutInt32s(17, m.Partitions)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeConsumerGroupHeartbeatRequestTopicPartitionsV0 writes any elements at versions
-// 0-1.
-func slowEncodeConsumerGroupHeartbeatRequestTopicPartitionsV0(s []ConsumerGroupHeartbeatRequestTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -591,44 +559,14 @@ func decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(p *[]ConsumerGroupHea
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupHeartbeatResponseTopicPartitions).retire, (*ConsumerGroupHeartbeatResponseTopicPartitions).revive) {
 		return impl.Failed
 	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(17) {
-			break
-		}
-		b = c.Peek(17)
-		m.TopicID = impl.UUID(b[0:])
-		if impl.ShortLen(b[16:]) != len(m.Partitions) || !c.Fits(17, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(17, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeConsumerGroupHeartbeatResponseTopicPartitionsV0 reads any elements at versions
-// 0-1.
-func slowDecodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s []ConsumerGroupHeartbeatResponseTopicPartitions, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -652,34 +590,6 @@ func (m *ConsumerGroupHeartbeatResponseAssignment) encodeV0(e *impl.Encoder, dst
 
 // encodeConsumerGroupHeartbeatResponseTopicPartitionsV0 writes the elements at versions 0-1.
 func encodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s []ConsumerGroupHeartbeatResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(18+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutShortLen(b[16:], len(m.Partitions))
-		c = c.PutInt32s(17, m.Partitions)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeConsumerGroupHeartbeatResponseTopicPartitionsV0 writes any elements at versions
-// 0-1.
-func slowEncodeConsumerGroupHeartbeatResponseTopicPartitionsV0(s []ConsumerGroupHeartbeatResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -744,6 +654,8 @@ func (m *ConsumerGroupHeartbeatResponseTopicPartitions) revive(k int) {
 	}
 }
 
+var consumerGroupHeartbeatRequestTable = impl.Table{Schema: &consumerGroupHeartbeatRequestSchema, Message: (*ConsumerGroupHeartbeatRequest)(nil)}
+
 var consumerGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "ConsumerGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
 	Fields: []wire.Field{
@@ -764,6 +676,8 @@ var consumerGroupHeartbeatRequestTopicPartitionsFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0+"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
+
+var consumerGroupHeartbeatResponseTable = impl.Table{Schema: &consumerGroupHeartbeatResponseSchema, Message: (*ConsumerGroupHeartbeatResponse)(nil)}
 
 var consumerGroupHeartbeatResponseSchema = wire.Schema{
 	Name: "ConsumerGroupHeartbeatResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ConsumerProtocolAssignment is what the leader of a classic group gives one consumer. It
 // travels in the Assignment of SyncGroup, with an int16 version in front. All its versions
@@ -61,6 +61,7 @@ func (*ConsumerProtocolAssignment) Schema() *wire.Schema { return &consumerProto
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerProtocolAssignment) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.AssignedPartitions))
 	var n int
 	switch {
 	case version >= 0 && version <= 3:
@@ -68,32 +69,39 @@ func (m *ConsumerProtocolAssignment) Decode(decoder *wire.Decoder, src []byte, v
 		i = decodeConsumerProtocolAssignmentTopicPartitionV0(&m.AssignedPartitions, n, d, src, i, version)
 		i = d.NullBytes(&m.UserData, src, i)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-	return nil, d.Err(&consumerProtocolAssignmentSchema, version, src)
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&consumerProtocolAssignmentTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&consumerProtocolAssignmentSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerProtocolAssignment) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version >= 0 && version <= 3:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.Count(dst, i, len(m.AssignedPartitions))
 		i = encodeConsumerProtocolAssignmentTopicPartitionV0(m.AssignedPartitions, e, dst, i, version)
 		i = e.NullBytes(dst, i, m.UserData)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&consumerProtocolAssignmentSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&consumerProtocolAssignmentTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -125,97 +133,13 @@ func decodeConsumerProtocolAssignmentTopicPartitionV0(p *[]ConsumerProtocolAssig
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerProtocolAssignmentTopicPartition).retire, (*ConsumerProtocolAssignmentTopicPartition).revive) {
 		return impl.Failed
 	}
+	var n int
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewConsumerProtocolAssignmentTopicPartitionV0(s, src, i)
-		case d.Recalls():
-			k, i = recallConsumerProtocolAssignmentTopicPartitionV0(s, d, src, i)
-		default:
-			return slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewConsumerProtocolAssignmentTopicPartitionV0 reads elements for as long as they are plain,
-// with views for strings.
-func viewConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.Topic, c = c.View(2, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(4, m.Partitions)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallConsumerProtocolAssignmentTopicPartitionV0 reads elements for as long as they are
-// plain, with the strings that d expects.
-func recallConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.Topic, c = c.Recall(2)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(4, m.Partitions)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeConsumerProtocolAssignmentTopicPartitionV0 reads any elements at versions 0-3.
-func slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
@@ -226,33 +150,6 @@ func slowDecodeConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAs
 
 // encodeConsumerProtocolAssignmentTopicPartitionV0 writes the elements at versions 0-3.
 func encodeConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Topic) > impl.MaxShortLen ||
-			len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Topic)+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.Topic)))
-		c = c.PutString(2, m.Topic)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.Partitions)))
-		c = c.PutInt32s(4, m.Partitions)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeConsumerProtocolAssignmentTopicPartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeConsumerProtocolAssignmentTopicPartitionV0 writes any elements at versions 0-3.
-func slowEncodeConsumerProtocolAssignmentTopicPartitionV0(s []ConsumerProtocolAssignmentTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -291,6 +188,8 @@ func (m *ConsumerProtocolAssignmentTopicPartition) revive(k int) {
 		*m = ConsumerProtocolAssignmentTopicPartition{}
 	}
 }
+
+var consumerProtocolAssignmentTable = impl.Table{Schema: &consumerProtocolAssignmentSchema, Message: (*ConsumerProtocolAssignment)(nil)}
 
 var consumerProtocolAssignmentSchema = wire.Schema{
 	Name: "ConsumerProtocolAssignment", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "none",

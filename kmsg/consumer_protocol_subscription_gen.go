@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ConsumerProtocolSubscription is what a consumer tells the leader of a classic group. It
 // travels in the Metadata of JoinGroup, with an int16 version in front.
@@ -76,13 +76,15 @@ func (*ConsumerProtocolSubscription) Schema() *wire.Schema {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.OwnedPartitions))
 	var b []byte
 	var n int
 	switch {
 	case version >= 0 && version <= 3:
 		n, i = impl.Count(src, i, 2)
 		if !impl.SetLen(d, &m.Topics, n, i) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		for j := range m.Topics {
 			i = d.String(&m.Topics[j], src, i)
@@ -96,7 +98,8 @@ func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte,
 		}
 		if version >= 2 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.GenerationID = impl.Int32(b[0:])
@@ -110,24 +113,29 @@ func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte,
 			m.RackID = wire.Null[string]{}
 		}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&consumerProtocolSubscriptionSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&consumerProtocolSubscriptionTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&consumerProtocolSubscriptionSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ConsumerProtocolSubscription) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 3:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.Count(dst, i, len(m.Topics))
 		for _, v := range m.Topics {
@@ -140,7 +148,8 @@ func (m *ConsumerProtocolSubscription) AppendTo(dst []byte, version int16) ([]by
 		}
 		if version >= 2 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.GenerationID)
@@ -149,12 +158,14 @@ func (m *ConsumerProtocolSubscription) AppendTo(dst []byte, version int16) ([]by
 		if version >= 3 {
 			i = e.NullString(dst, i, &m.RackID)
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&consumerProtocolSubscriptionSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&consumerProtocolSubscriptionTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -189,97 +200,13 @@ func decodeConsumerProtocolSubscriptionTopicPartitionV1(p *[]ConsumerProtocolSub
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerProtocolSubscriptionTopicPartition).retire, (*ConsumerProtocolSubscriptionTopicPartition).revive) {
 		return impl.Failed
 	}
+	var n int
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewConsumerProtocolSubscriptionTopicPartitionV1(s, src, i)
-		case d.Recalls():
-			k, i = recallConsumerProtocolSubscriptionTopicPartitionV1(s, d, src, i)
-		default:
-			return slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s[k:], d, src, i, version)
-		}
-		i = slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewConsumerProtocolSubscriptionTopicPartitionV1 reads elements for as long as they are
-// plain, with views for strings.
-func viewConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.Topic, c = c.View(2, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(4, m.Partitions)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallConsumerProtocolSubscriptionTopicPartitionV1 reads elements for as long as they are
-// plain, with the strings that d expects.
-func recallConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.Topic, c = c.Recall(2)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(4, m.Partitions)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeConsumerProtocolSubscriptionTopicPartitionV1 reads any elements at versions 1-3.
-func slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
@@ -290,33 +217,6 @@ func slowDecodeConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocol
 
 // encodeConsumerProtocolSubscriptionTopicPartitionV1 writes the elements at versions 1-3.
 func encodeConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Topic) > impl.MaxShortLen ||
-			len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Topic)+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.Topic)))
-		c = c.PutString(2, m.Topic)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.Partitions)))
-		c = c.PutInt32s(4, m.Partitions)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeConsumerProtocolSubscriptionTopicPartitionV1(s[k:], e, dst, i, version)
-}
-
-// slowEncodeConsumerProtocolSubscriptionTopicPartitionV1 writes any elements at versions 1-3.
-func slowEncodeConsumerProtocolSubscriptionTopicPartitionV1(s []ConsumerProtocolSubscriptionTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -364,6 +264,8 @@ func (m *ConsumerProtocolSubscriptionTopicPartition) revive(k int) {
 		*m = ConsumerProtocolSubscriptionTopicPartition{}
 	}
 }
+
+var consumerProtocolSubscriptionTable = impl.Table{Schema: &consumerProtocolSubscriptionSchema, Message: (*ConsumerProtocolSubscription)(nil)}
 
 var consumerProtocolSubscriptionSchema = wire.Schema{
 	Name: "ConsumerProtocolSubscription", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "none",

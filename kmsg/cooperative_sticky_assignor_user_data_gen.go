@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // CooperativeStickyAssignorUserData is the UserData of a subscription to Java's "cooperative-sticky"
 // assignor, with no version in front. Other clients may send a StickyAssignorUserData there,
@@ -41,70 +41,23 @@ func (*CooperativeStickyAssignorUserData) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *CooperativeStickyAssignorUserData) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	var b []byte
-	switch {
-	case version == 0:
-		if !impl.Has(src, i, 4) {
-			goto failed
-		}
-		b = impl.Window(src, i, 4)
-		m.Generation = impl.Int32(b[0:])
-		i += 4
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-failed:
-	return nil, d.Err(&cooperativeStickyAssignorUserDataSchema, version, src)
+	return cooperativeStickyAssignorUserDataTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *CooperativeStickyAssignorUserData) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	var b []byte
-	switch {
-	case version == 0:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		if !impl.Has(dst, i, 4) {
-			goto failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.Generation)
-		i += 4
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&cooperativeStickyAssignorUserDataSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return cooperativeStickyAssignorUserDataTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *CooperativeStickyAssignorUserData) EncodedSize(version int16) int { return m.size(version) }
+func (m *CooperativeStickyAssignorUserData) EncodedSize(version int16) int {
+	return cooperativeStickyAssignorUserDataTable.EncodedSize(m, version)
+}
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *CooperativeStickyAssignorUserData) Reset() {
-	m.Generation = -1
-	impl.Clear(&m.UnknownTags)
-}
+func (m *CooperativeStickyAssignorUserData) Reset() { cooperativeStickyAssignorUserDataTable.Reset(m) }
 
-func (m *CooperativeStickyAssignorUserData) size(version int16) int {
-	n := 4
-	return n
-}
+var cooperativeStickyAssignorUserDataTable = impl.Table{Schema: &cooperativeStickyAssignorUserDataSchema, Message: (*CooperativeStickyAssignorUserData)(nil)}
 
 var cooperativeStickyAssignorUserDataSchema = wire.Schema{
 	Name: "CooperativeStickyAssignorUserData", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -14,5 +14,5 @@
 // field is overwritten by the next Decode. To drop elements, use [slices.DeleteFunc].
 package kmsg
 
-//go:generate go run ../gen -in ../schemas -out . -package kmsg
+//go:generate go run ../gen -in ../schemas -out . -package kmsg -tables
 //go:generate go run ../internal/gendocs ../docs/apis.md

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // FetchRequest asks a broker for records from the partitions that it leads. The answer can
 // take MaxWaitMs and holds up those behind it, so keep heartbeats on another connection.
@@ -396,11 +396,7 @@ type FetchResponseNodeEndpoint struct {
 }
 
 // NewFetchRequest returns the message with its defaults.
-func NewFetchRequest() *FetchRequest {
-	m := new(FetchRequest)
-	m.Reset()
-	return m
-}
+func NewFetchRequest() *FetchRequest { m := new(FetchRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*FetchRequest) Schema() *wire.Schema { return &fetchRequestSchema }
@@ -414,6 +410,7 @@ func (*FetchRequest) NewResponse() wire.Response { return NewFetchResponse() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics) + cap(m.ForgottenTopicsData))
 	var b []byte
 	var n int
 	switch {
@@ -422,14 +419,16 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 			m.ReplicaID = -1
 		} else {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ReplicaID = impl.Int32(b[0:])
 			i += 4
 		}
 		if !impl.Has(src, i, 21) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 21)
 		m.MaxWaitMs = impl.Int32(b[0:])
@@ -442,11 +441,7 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		n, i = impl.CompactCount(src, i, 2)
 		i = decodeFetchRequestTopicV12(&m.Topics, n, d, src, i, version)
 		n, i = impl.CompactCount(src, i, 2)
-		if version >= 13 {
-			i = decodeFetchRequestForgottenTopicV13(&m.ForgottenTopicsData, n, d, src, i, version)
-		} else {
-			i = decodeFetchRequestForgottenTopicV12(&m.ForgottenTopicsData, n, d, src, i, version)
-		}
+		i = decodeFetchRequestForgottenTopicV12(&m.ForgottenTopicsData, n, d, src, i, version)
 		i = d.CompactString(&m.RackID, src, i)
 		m.ClusterID = wire.Null[string]{}
 		m.ReplicaState.Reset()
@@ -455,12 +450,10 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		} else {
 			i = m.decodeTags(d, src, i, version)
 		}
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 11:
 		if !impl.Has(src, i, 12) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 12)
 		m.ReplicaID = impl.Int32(b[0:])
@@ -469,7 +462,8 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		i += 12
 		if version >= 3 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.MaxBytes = impl.Int32(b[0:])
@@ -479,7 +473,8 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		}
 		if version >= 4 {
 			if !impl.Has(src, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 1)
 			m.IsolationLevel = impl.Int8(b[0:])
@@ -489,7 +484,8 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		}
 		if version >= 7 {
 			if !impl.Has(src, i, 8) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 8)
 			m.SessionID = impl.Int32(b[0:])
@@ -515,39 +511,46 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		m.ClusterID = wire.Null[string]{}
 		m.ReplicaState.Reset()
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&fetchRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&fetchRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&fetchRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 12 && version <= 18:
 		if version >= 15 && m.ReplicaID != -1 {
-			e.Absent(i, "ReplicaID")
-			goto failed
+			i = e.Absent(i, "ReplicaID")
+			goto done
 		}
 		if version < 15 && !m.ReplicaState.isDefault() {
-			e.Absent(i, "ReplicaState")
-			goto failed
+			i = e.Absent(i, "ReplicaState")
+			goto done
 		}
 		if version < 15 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ReplicaID)
 			i += 4
 		}
 		if !impl.Has(dst, i, 21) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 21)
 		impl.PutInt32(b[0:], m.MaxWaitMs)
@@ -560,31 +563,25 @@ func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = e.CompactCount(dst, i, len(m.Topics))
 		i = encodeFetchRequestTopicV12(m.Topics, e, dst, i, version)
 		i = e.CompactCount(dst, i, len(m.ForgottenTopicsData))
-		if version >= 13 {
-			i = encodeFetchRequestForgottenTopicV13(m.ForgottenTopicsData, e, dst, i, version)
-		} else {
-			i = encodeFetchRequestForgottenTopicV12(m.ForgottenTopicsData, e, dst, i, version)
-		}
+		i = encodeFetchRequestForgottenTopicV12(m.ForgottenTopicsData, e, dst, i, version)
 		i = e.CompactString(dst, i, m.RackID)
 		i = m.encodeTags(e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 11:
 		if !m.ReplicaState.isDefault() {
-			e.Absent(i, "ReplicaState")
-			goto failed
+			i = e.Absent(i, "ReplicaState")
+			goto done
 		}
 		if version < 7 && len(m.ForgottenTopicsData) != 0 {
-			e.Absent(i, "ForgottenTopicsData")
-			goto failed
+			i = e.Absent(i, "ForgottenTopicsData")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if !impl.Has(dst, i, 12) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 12)
 		impl.PutInt32(b[0:], m.ReplicaID)
@@ -593,7 +590,8 @@ func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i += 12
 		if version >= 3 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.MaxBytes)
@@ -601,7 +599,8 @@ func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		if version >= 4 {
 			if !impl.Has(dst, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 1)
 			impl.PutInt8(b[0:], m.IsolationLevel)
@@ -609,7 +608,8 @@ func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		if version >= 7 {
 			if !impl.Has(dst, i, 8) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 8)
 			impl.PutInt32(b[0:], m.SessionID)
@@ -625,12 +625,14 @@ func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		if version >= 11 {
 			i = e.String(dst, i, m.RackID)
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&fetchRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&fetchRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -697,11 +699,7 @@ func (m *FetchRequestForgottenTopic) Reset() {
 }
 
 // NewFetchResponse returns the message with its defaults.
-func NewFetchResponse() *FetchResponse {
-	m := new(FetchResponse)
-	m.Reset()
-	return m
-}
+func NewFetchResponse() *FetchResponse { m := new(FetchResponse); m.Reset(); return m }
 
 // Schema describes the message.
 func (*FetchResponse) Schema() *wire.Schema { return &fetchResponseSchema }
@@ -715,12 +713,14 @@ func (*FetchResponse) NewRequest() wire.Request { return NewFetchRequest() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Responses) + cap(m.NodeEndpoints))
 	var b []byte
 	var n int
 	switch {
 	case version >= 12 && version <= 18:
 		if !impl.Has(src, i, 10) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 10)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -735,13 +735,11 @@ func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16)
 		} else {
 			i = m.decodeTags(d, src, i, version)
 		}
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 11:
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -751,7 +749,8 @@ func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16)
 		}
 		if version >= 7 {
 			if !impl.Has(src, i, 6) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 6)
 			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -765,27 +764,33 @@ func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16)
 		i = decodeFetchResponseFetchableTopicResponseV0(&m.Responses, n, d, src, i, version)
 		impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&fetchResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&fetchResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&fetchResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 12 && version <= 18:
 		if version < 16 && len(m.NodeEndpoints) != 0 {
-			e.Absent(i, "NodeEndpoints")
-			goto failed
+			i = e.Absent(i, "NodeEndpoints")
+			goto done
 		}
 		if !impl.Has(dst, i, 10) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 10)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -795,25 +800,23 @@ func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = e.CompactCount(dst, i, len(m.Responses))
 		i = encodeFetchResponseFetchableTopicResponseV12(m.Responses, e, dst, i, version)
 		i = m.encodeTags(e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 11:
 		if version < 7 && m.SessionID != 0 {
-			e.Absent(i, "SessionID")
-			goto failed
+			i = e.Absent(i, "SessionID")
+			goto done
 		}
 		if len(m.NodeEndpoints) != 0 {
-			e.Absent(i, "NodeEndpoints")
-			goto failed
+			i = e.Absent(i, "NodeEndpoints")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -821,7 +824,8 @@ func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		if version >= 7 {
 			if !impl.Has(dst, i, 6) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 6)
 			impl.PutInt16(b[0:], int16(m.ErrorCode))
@@ -830,12 +834,14 @@ func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		i = e.Count(dst, i, len(m.Responses))
 		i = encodeFetchResponseFetchableTopicResponseV0(m.Responses, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&fetchResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&fetchResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -959,20 +965,16 @@ func decodeFetchRequestTopicV0(p *[]FetchRequestTopic, count int, d *impl.Decode
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).retire, (*FetchRequestTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 16)
-		switch {
-		case version >= 9:
-			i = decodeFetchRequestPartitionV9(&m.Partitions, n, d, src, i, version)
-		case version >= 5:
-			i = decodeFetchRequestPartitionV5(&m.Partitions, n, d, src, i, version)
-		default:
-			i = decodeFetchRequestPartitionV0(&m.Partitions, n, d, src, i, version)
-		}
+		i = decodeFetchRequestPartitionV0(&m.Partitions, n, d, src, i, version)
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -984,11 +986,14 @@ func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decod
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).retire, (*FetchRequestTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 13 {
 			m.Topic = ""
 		} else {
@@ -1005,120 +1010,22 @@ func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decod
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 33)
-		switch {
-		case version >= 18:
-			i = decodeFetchRequestPartitionV18(&m.Partitions, n, d, src, i, version)
-		case version >= 17:
-			i = decodeFetchRequestPartitionV17(&m.Partitions, n, d, src, i, version)
-		default:
-			i = decodeFetchRequestPartitionV12(&m.Partitions, n, d, src, i, version)
-		}
+		i = decodeFetchRequestPartitionV12(&m.Partitions, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
 }
 
-// decodeFetchRequestPartitionV0 reads count elements at versions 0-4.
+// decodeFetchRequestPartitionV0 reads count elements at versions 0-11.
 func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(16)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Partition = impl.Int32(b[0:])
-		m.FetchOffset = impl.Int64(b[4:])
-		m.PartitionMaxBytes = impl.Int32(b[12:])
-		m.CurrentLeaderEpoch = -1
-		m.LastFetchedEpoch = -1
-		m.LogStartOffset = -1
-		m.ReplicaDirectoryID = wire.UUID{}
-		m.HighWatermark = 9223372036854775807
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeFetchRequestPartitionV5 reads count elements at versions 5-8.
-func decodeFetchRequestPartitionV5(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 24)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(24)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Partition = impl.Int32(b[0:])
-		m.FetchOffset = impl.Int64(b[4:])
-		m.LogStartOffset = impl.Int64(b[12:])
-		m.PartitionMaxBytes = impl.Int32(b[20:])
-		m.CurrentLeaderEpoch = -1
-		m.LastFetchedEpoch = -1
-		m.ReplicaDirectoryID = wire.UUID{}
-		m.HighWatermark = 9223372036854775807
-		c = c.Skip(24)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeFetchRequestPartitionV9 reads count elements at versions 9-11.
-func decodeFetchRequestPartitionV9(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 28)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(28)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Partition = impl.Int32(b[0:])
-		m.CurrentLeaderEpoch = impl.Int32(b[4:])
-		m.FetchOffset = impl.Int64(b[8:])
-		m.LogStartOffset = impl.Int64(b[16:])
-		m.PartitionMaxBytes = impl.Int32(b[24:])
-		m.LastFetchedEpoch = -1
-		m.ReplicaDirectoryID = wire.UUID{}
-		m.HighWatermark = 9223372036854775807
-		c = c.Skip(28)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeFetchRequestPartitionV0 reads any elements at versions 0-11.
-func slowDecodeFetchRequestPartitionV0(s []FetchRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1165,18 +1072,19 @@ func slowDecodeFetchRequestPartitionV0(s []FetchRequestPartition, d *impl.Decode
 	return i
 }
 
-// decodeFetchRequestPartitionV12 reads count elements at versions 12-16.
+// decodeFetchRequestPartitionV12 reads count elements at versions 12-18.
 func decodeFetchRequestPartitionV12(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		b = c.Peek(33)
-		if b[32] != 0 || len(m.UnknownTags) != 0 {
+		if m.UnknownTags != nil || b[32] != 0 {
 			break
 		}
 		m.Partition = impl.Int32(b[0:])
@@ -1191,81 +1099,9 @@ func decodeFetchRequestPartitionV12(p *[]FetchRequestPartition, count int, d *im
 		done = c
 	}
 	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestPartitionV12(s[k:], d, src, i, version)
-}
-
-// decodeFetchRequestPartitionV17 reads count elements at version 17.
-func decodeFetchRequestPartitionV17(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(33)
-		if b[32] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Partition = impl.Int32(b[0:])
-		m.CurrentLeaderEpoch = impl.Int32(b[4:])
-		m.FetchOffset = impl.Int64(b[8:])
-		m.LastFetchedEpoch = impl.Int32(b[16:])
-		m.LogStartOffset = impl.Int64(b[20:])
-		m.PartitionMaxBytes = impl.Int32(b[28:])
-		m.ReplicaDirectoryID = wire.UUID{}
-		m.HighWatermark = 9223372036854775807
-		c = c.Skip(33)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestPartitionV12(s[k:], d, src, i, version)
-}
-
-// decodeFetchRequestPartitionV18 reads count elements at version 18.
-func decodeFetchRequestPartitionV18(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestPartition).retire, (*FetchRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(33)
-		if b[32] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Partition = impl.Int32(b[0:])
-		m.CurrentLeaderEpoch = impl.Int32(b[4:])
-		m.FetchOffset = impl.Int64(b[8:])
-		m.LastFetchedEpoch = impl.Int32(b[16:])
-		m.LogStartOffset = impl.Int64(b[20:])
-		m.PartitionMaxBytes = impl.Int32(b[28:])
-		m.ReplicaDirectoryID = wire.UUID{}
-		m.HighWatermark = 9223372036854775807
-		c = c.Skip(33)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestPartitionV12(s[k:], d, src, i, version)
-}
-
-// slowDecodeFetchRequestPartitionV12 reads any elements at versions 12-18.
-func slowDecodeFetchRequestPartitionV12(s []FetchRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 32) {
 			return impl.Failed
 		}
@@ -1328,99 +1164,13 @@ func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count i
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).retire, (*FetchRequestForgottenTopic).revive) {
 		return impl.Failed
 	}
+	var n int
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewFetchRequestForgottenTopicV7(s, src, i)
-		case d.Recalls():
-			k, i = recallFetchRequestForgottenTopicV7(s, d, src, i)
-		default:
-			return slowDecodeFetchRequestForgottenTopicV7(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeFetchRequestForgottenTopicV7(s[k:], d, src, i, version)
-		}
-		i = slowDecodeFetchRequestForgottenTopicV7(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewFetchRequestForgottenTopicV7 reads elements for as long as they are plain, with views
-// for strings.
-func viewFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.Topic, c = c.View(2, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(4, m.Partitions)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallFetchRequestForgottenTopicV7 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.Topic, c = c.Recall(2)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(4, m.Partitions)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeFetchRequestForgottenTopicV7 reads any elements at versions 7-11.
-func slowDecodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
@@ -1430,147 +1180,19 @@ func slowDecodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, d *i
 	return i
 }
 
-// decodeFetchRequestForgottenTopicV12 reads count elements at version 12.
+// decodeFetchRequestForgottenTopicV12 reads count elements at versions 12-18.
 func decodeFetchRequestForgottenTopicV12(p *[]FetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).retire, (*FetchRequestForgottenTopic).revive) {
 		return impl.Failed
 	}
+	var b []byte
+	var n int
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewFetchRequestForgottenTopicV12(s, src, i)
-		case d.Recalls():
-			k, i = recallFetchRequestForgottenTopicV12(s, d, src, i)
-		default:
-			return slowDecodeFetchRequestForgottenTopicV12(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeFetchRequestForgottenTopicV12(s[k:], d, src, i, version)
-		}
-		i = slowDecodeFetchRequestForgottenTopicV12(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewFetchRequestForgottenTopicV12 reads elements for as long as they are plain, with views
-// for strings.
-func viewFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.Topic, c = c.View(1, n)
-		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.Partitions) || !c.Fits(1, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(1, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallFetchRequestForgottenTopicV12 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.Topic, c = c.Recall(1)
-		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.Partitions) || !c.Fits(1, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(1, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// decodeFetchRequestForgottenTopicV13 reads count elements at versions 13-18.
-func decodeFetchRequestForgottenTopicV13(p *[]FetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).retire, (*FetchRequestForgottenTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(17) {
-			break
-		}
-		b = c.Peek(17)
-		m.TopicID = impl.UUID(b[0:])
-		if impl.ShortLen(b[16:]) != len(m.Partitions) || !c.Fits(17, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(17, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if m.Topic != "" ||
-			b[0] != 0 ||
-			len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchRequestForgottenTopicV12(s[k:], d, src, i, version)
-}
-
-// slowDecodeFetchRequestForgottenTopicV12 reads any elements at versions 12-18.
-func slowDecodeFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 13 {
 			m.Topic = ""
 		} else {
@@ -1639,14 +1261,7 @@ func encodeFetchRequestTopicV0(s []FetchRequestTopic, e *impl.Encoder, dst []byt
 		}
 		i = e.String(dst, i, m.Topic)
 		i = e.Count(dst, i, len(m.Partitions))
-		switch {
-		case version >= 9:
-			i = encodeFetchRequestPartitionV9(m.Partitions, e, dst, i, version)
-		case version >= 5:
-			i = encodeFetchRequestPartitionV5(m.Partitions, e, dst, i, version)
-		default:
-			i = encodeFetchRequestPartitionV0(m.Partitions, e, dst, i, version)
-		}
+		i = encodeFetchRequestPartitionV0(m.Partitions, e, dst, i, version)
 	}
 	return i
 }
@@ -1674,93 +1289,14 @@ func encodeFetchRequestTopicV12(s []FetchRequestTopic, e *impl.Encoder, dst []by
 			i += 16
 		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		switch {
-		case version >= 18:
-			i = encodeFetchRequestPartitionV18(m.Partitions, e, dst, i, version)
-		case version >= 17:
-			i = encodeFetchRequestPartitionV17(m.Partitions, e, dst, i, version)
-		default:
-			i = encodeFetchRequestPartitionV12(m.Partitions, e, dst, i, version)
-		}
+		i = encodeFetchRequestPartitionV12(m.Partitions, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
 }
 
-// encodeFetchRequestPartitionV0 writes the elements at versions 0-4.
+// encodeFetchRequestPartitionV0 writes the elements at versions 0-11.
 func encodeFetchRequestPartitionV0(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(16)
-		impl.PutInt32(b[0:], m.Partition)
-		impl.PutInt64(b[4:], m.FetchOffset)
-		impl.PutInt32(b[12:], m.PartitionMaxBytes)
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeFetchRequestPartitionV5 writes the elements at versions 5-8.
-func encodeFetchRequestPartitionV5(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 24)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(24)
-		impl.PutInt32(b[0:], m.Partition)
-		impl.PutInt64(b[4:], m.FetchOffset)
-		impl.PutInt64(b[12:], m.LogStartOffset)
-		impl.PutInt32(b[20:], m.PartitionMaxBytes)
-		c = c.Skip(24)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeFetchRequestPartitionV9 writes the elements at versions 9-11.
-func encodeFetchRequestPartitionV9(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 28)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(28)
-		impl.PutInt32(b[0:], m.Partition)
-		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
-		impl.PutInt64(b[8:], m.FetchOffset)
-		impl.PutInt64(b[16:], m.LogStartOffset)
-		impl.PutInt32(b[24:], m.PartitionMaxBytes)
-		c = c.Skip(28)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchRequestPartitionV0 writes any elements at versions 0-11.
-func slowEncodeFetchRequestPartitionV0(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1808,93 +1344,72 @@ func slowEncodeFetchRequestPartitionV0(s []FetchRequestPartition, e *impl.Encode
 	return i
 }
 
-// encodeFetchRequestPartitionV12 writes the elements at versions 12-16.
+// encodeFetchRequestPartitionV12 writes the elements at versions 12-18.
 func encodeFetchRequestPartitionV12(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
+	k := 0
+	switch {
+	case version >= 18:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if m.ReplicaDirectoryID != (wire.UUID{}) ||
+				m.HighWatermark != 9223372036854775807 ||
+				len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(33)
+			impl.PutInt32(b[0:], m.Partition)
+			impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+			impl.PutInt64(b[8:], m.FetchOffset)
+			impl.PutInt32(b[16:], m.LastFetchedEpoch)
+			impl.PutInt64(b[20:], m.LogStartOffset)
+			impl.PutInt32(b[28:], m.PartitionMaxBytes)
+			b[32] = 0 // no tags
+			c = c.Skip(33)
+			done = c
 		}
-		b = c.Peek(33)
-		impl.PutInt32(b[0:], m.Partition)
-		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
-		impl.PutInt64(b[8:], m.FetchOffset)
-		impl.PutInt32(b[16:], m.LastFetchedEpoch)
-		impl.PutInt64(b[20:], m.LogStartOffset)
-		impl.PutInt32(b[28:], m.PartitionMaxBytes)
-		b[32] = 0 // no tags
-		c = c.Skip(33)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestPartitionV12(s[k:], e, dst, i, version)
-}
-
-// encodeFetchRequestPartitionV17 writes the elements at version 17.
-func encodeFetchRequestPartitionV17(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.ReplicaDirectoryID != (wire.UUID{}) || len(m.UnknownTags) != 0 {
-			break
+		i = done.Position(dst)
+	case version >= 17:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if m.ReplicaDirectoryID != (wire.UUID{}) || len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(33)
+			impl.PutInt32(b[0:], m.Partition)
+			impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+			impl.PutInt64(b[8:], m.FetchOffset)
+			impl.PutInt32(b[16:], m.LastFetchedEpoch)
+			impl.PutInt64(b[20:], m.LogStartOffset)
+			impl.PutInt32(b[28:], m.PartitionMaxBytes)
+			b[32] = 0 // no tags
+			c = c.Skip(33)
+			done = c
 		}
-		b = c.Peek(33)
-		impl.PutInt32(b[0:], m.Partition)
-		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
-		impl.PutInt64(b[8:], m.FetchOffset)
-		impl.PutInt32(b[16:], m.LastFetchedEpoch)
-		impl.PutInt64(b[20:], m.LogStartOffset)
-		impl.PutInt32(b[28:], m.PartitionMaxBytes)
-		b[32] = 0 // no tags
-		c = c.Skip(33)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestPartitionV12(s[k:], e, dst, i, version)
-}
-
-// encodeFetchRequestPartitionV18 writes the elements at version 18.
-func encodeFetchRequestPartitionV18(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.ReplicaDirectoryID != (wire.UUID{}) ||
-			m.HighWatermark != 9223372036854775807 ||
-			len(m.UnknownTags) != 0 {
-			break
+		i = done.Position(dst)
+	default:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(33)
+			impl.PutInt32(b[0:], m.Partition)
+			impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+			impl.PutInt64(b[8:], m.FetchOffset)
+			impl.PutInt32(b[16:], m.LastFetchedEpoch)
+			impl.PutInt64(b[20:], m.LogStartOffset)
+			impl.PutInt32(b[28:], m.PartitionMaxBytes)
+			b[32] = 0 // no tags
+			c = c.Skip(33)
+			done = c
 		}
-		b = c.Peek(33)
-		impl.PutInt32(b[0:], m.Partition)
-		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
-		impl.PutInt64(b[8:], m.FetchOffset)
-		impl.PutInt32(b[16:], m.LastFetchedEpoch)
-		impl.PutInt64(b[20:], m.LogStartOffset)
-		impl.PutInt32(b[28:], m.PartitionMaxBytes)
-		b[32] = 0 // no tags
-		c = c.Skip(33)
-		done = c
+		i = done.Position(dst)
 	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestPartitionV12(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchRequestPartitionV12 writes any elements at versions 12-18.
-func slowEncodeFetchRequestPartitionV12(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if !impl.Has(dst, i, 32) {
 			return impl.Failed
@@ -1945,34 +1460,6 @@ func (m *FetchRequestPartition) encodeTags(e *impl.Encoder, dst []byte, i int, v
 
 // encodeFetchRequestForgottenTopicV7 writes the elements at versions 7-11.
 func encodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Topic) > impl.MaxShortLen ||
-			m.Topic == "" && m.TopicID != (wire.UUID{}) ||
-			len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Topic)+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.Topic)))
-		c = c.PutString(2, m.Topic)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.Partitions)))
-		c = c.PutInt32s(4, m.Partitions)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestForgottenTopicV7(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchRequestForgottenTopicV7 writes any elements at versions 7-11.
-func slowEncodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if m.Topic == "" && m.TopicID != (wire.UUID{}) {
@@ -1988,67 +1475,8 @@ func slowEncodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, e *i
 	return i
 }
 
-// encodeFetchRequestForgottenTopicV12 writes the elements at version 12.
+// encodeFetchRequestForgottenTopicV12 writes the elements at versions 12-18.
 func encodeFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Topic) > impl.MaxShortLen ||
-			m.Topic == "" && m.TopicID != (wire.UUID{}) ||
-			len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(3+len(m.Topic)+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Topic))
-		c = c.PutString(1, m.Topic)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Partitions))
-		c = c.PutInt32s(1, m.Partitions)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestForgottenTopicV12(s[k:], e, dst, i, version)
-}
-
-// encodeFetchRequestForgottenTopicV13 writes the elements at versions 13-18.
-func encodeFetchRequestForgottenTopicV13(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if m.TopicID == (wire.UUID{}) && m.Topic != "" ||
-			len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(18+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutShortLen(b[16:], len(m.Partitions))
-		c = c.PutInt32s(17, m.Partitions)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchRequestForgottenTopicV12(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchRequestForgottenTopicV12 writes any elements at versions 12-18.
-func slowEncodeFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -2205,7 +1633,7 @@ func (m *FetchRequestTopic) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *FetchRequestPartition) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -2253,22 +1681,16 @@ func decodeFetchResponseFetchableTopicResponseV0(p *[]FetchResponseFetchableTopi
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).retire, (*FetchResponseFetchableTopicResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 18)
-		switch {
-		case version >= 11:
-			i = decodeFetchResponsePartitionDataV11(&m.Partitions, n, d, src, i, version)
-		case version >= 5:
-			i = decodeFetchResponsePartitionDataV5(&m.Partitions, n, d, src, i, version)
-		case version >= 4:
-			i = decodeFetchResponsePartitionDataV4(&m.Partitions, n, d, src, i, version)
-		default:
-			i = decodeFetchResponsePartitionDataV0(&m.Partitions, n, d, src, i, version)
-		}
+		i = decodeFetchResponsePartitionDataV0(&m.Partitions, n, d, src, i, version)
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -2280,11 +1702,14 @@ func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTop
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).retire, (*FetchResponseFetchableTopicResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 13 {
 			m.Topic = ""
 		} else {
@@ -2307,196 +1732,19 @@ func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTop
 	return i
 }
 
-// decodeFetchResponsePartitionDataV0 reads count elements at versions 0-3.
+// decodeFetchResponsePartitionDataV0 reads count elements at versions 0-11.
 func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
 		return impl.Failed
 	}
+	var b []byte
+	var n int
 	s := *p
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(18) {
-			break
-		}
-		b = c.Peek(18)
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		m.HighWatermark = impl.Int64(b[6:])
-		if n = int(impl.Int32(b[14:])); !c.Fits(18, n) {
-			break
-		}
-		m.Records, c = c.Bytes(18, n)
-		if !m.AbortedTransactions.Valid || len(m.AbortedTransactions.V) != 0 || len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.LastStableOffset = -1
-		m.LogStartOffset = -1
-		m.DivergingEpoch.Epoch = -1
-		m.DivergingEpoch.EndOffset = -1
-		m.CurrentLeader.LeaderID = -1
-		m.CurrentLeader.LeaderEpoch = -1
-		m.SnapshotID.EndOffset = -1
-		m.SnapshotID.Epoch = -1
-		m.PreferredReadReplica = -1
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchResponsePartitionDataV0(s[k:], d, src, i, version)
-}
-
-// decodeFetchResponsePartitionDataV4 reads count elements at version 4.
-func decodeFetchResponsePartitionDataV4(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(30) {
-			break
-		}
-		b = c.Peek(30)
-		if !impl.BlankInt32(b[22:]) || len(m.AbortedTransactions.V) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		m.HighWatermark = impl.Int64(b[6:])
-		m.LastStableOffset = impl.Int64(b[14:])
-		m.AbortedTransactions.Valid = b[25] == 0
-		if n = int(impl.Int32(b[26:])); !c.Fits(30, n) {
-			break
-		}
-		m.Records, c = c.Bytes(30, n)
-		if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.LogStartOffset = -1
-		m.DivergingEpoch.Epoch = -1
-		m.DivergingEpoch.EndOffset = -1
-		m.CurrentLeader.LeaderID = -1
-		m.CurrentLeader.LeaderEpoch = -1
-		m.SnapshotID.EndOffset = -1
-		m.SnapshotID.Epoch = -1
-		m.PreferredReadReplica = -1
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchResponsePartitionDataV0(s[k:], d, src, i, version)
-}
-
-// decodeFetchResponsePartitionDataV5 reads count elements at versions 5-10.
-func decodeFetchResponsePartitionDataV5(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(38) {
-			break
-		}
-		b = c.Peek(38)
-		if !impl.BlankInt32(b[30:]) || len(m.AbortedTransactions.V) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		m.HighWatermark = impl.Int64(b[6:])
-		m.LastStableOffset = impl.Int64(b[14:])
-		m.LogStartOffset = impl.Int64(b[22:])
-		m.AbortedTransactions.Valid = b[33] == 0
-		if n = int(impl.Int32(b[34:])); !c.Fits(38, n) {
-			break
-		}
-		m.Records, c = c.Bytes(38, n)
-		if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.DivergingEpoch.Epoch = -1
-		m.DivergingEpoch.EndOffset = -1
-		m.CurrentLeader.LeaderID = -1
-		m.CurrentLeader.LeaderEpoch = -1
-		m.SnapshotID.EndOffset = -1
-		m.SnapshotID.Epoch = -1
-		m.PreferredReadReplica = -1
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchResponsePartitionDataV0(s[k:], d, src, i, version)
-}
-
-// decodeFetchResponsePartitionDataV11 reads count elements at version 11.
-func decodeFetchResponsePartitionDataV11(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(42) {
-			break
-		}
-		b = c.Peek(42)
-		if !impl.BlankInt32(b[30:]) || len(m.AbortedTransactions.V) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		m.HighWatermark = impl.Int64(b[6:])
-		m.LastStableOffset = impl.Int64(b[14:])
-		m.LogStartOffset = impl.Int64(b[22:])
-		m.AbortedTransactions.Valid = b[33] == 0
-		m.PreferredReadReplica = impl.Int32(b[34:])
-		if n = int(impl.Int32(b[38:])); !c.Fits(42, n) {
-			break
-		}
-		m.Records, c = c.Bytes(42, n)
-		if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.DivergingEpoch.Epoch = -1
-		m.DivergingEpoch.EndOffset = -1
-		m.CurrentLeader.LeaderID = -1
-		m.CurrentLeader.LeaderEpoch = -1
-		m.SnapshotID.EndOffset = -1
-		m.SnapshotID.Epoch = -1
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchResponsePartitionDataV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeFetchResponsePartitionDataV0 reads any elements at versions 0-11.
-func slowDecodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 14) {
 			return impl.Failed
 		}
@@ -2556,62 +1804,14 @@ func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
 		return impl.Failed
 	}
+	var b []byte
+	var n int
 	s := *p
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(36) {
-			break
-		}
-		b = c.Peek(36)
-		if b[30] > 1 || len(m.AbortedTransactions.V) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		m.HighWatermark = impl.Int64(b[6:])
-		m.LastStableOffset = impl.Int64(b[14:])
-		m.LogStartOffset = impl.Int64(b[22:])
-		m.AbortedTransactions.Valid = b[30] == 1
-		m.PreferredReadReplica = impl.Int32(b[31:])
-		if n = impl.ShortLen(b[35:]); c.Fits(36, n) {
-			m.Records, c = c.Bytes(36, n)
-		} else if n, c = c.Widen(36, n); c.Fits(36, n) {
-			m.Records, c = c.Bytes(36, n)
-		} else {
-			break
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.DivergingEpoch.Epoch = -1
-		m.DivergingEpoch.EndOffset = -1
-		m.CurrentLeader.LeaderID = -1
-		m.CurrentLeader.LeaderEpoch = -1
-		m.SnapshotID.EndOffset = -1
-		m.SnapshotID.Epoch = -1
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchResponsePartitionDataV12(s[k:], d, src, i, version)
-}
-
-// slowDecodeFetchResponsePartitionDataV12 reads any elements at versions 12-18.
-func slowDecodeFetchResponsePartitionDataV12(s []FetchResponsePartitionData, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 30) {
 			return impl.Failed
 		}
@@ -2705,35 +1905,14 @@ func (m *FetchResponseSnapshotID) decodeV12(d *impl.Decoder, src []byte, i int, 
 
 // decodeFetchResponseAbortedTransactionV4 reads count elements at versions 4-11.
 func decodeFetchResponseAbortedTransactionV4(p *[]FetchResponseAbortedTransaction, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseAbortedTransaction).retire, (*FetchResponseAbortedTransaction).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(16)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.ProducerID = impl.Int64(b[0:])
-		m.FirstOffset = impl.Int64(b[8:])
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchResponseAbortedTransactionV4(s[k:], d, src, i, version)
-}
-
-// slowDecodeFetchResponseAbortedTransactionV4 reads any elements at versions 4-11.
-func slowDecodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransaction, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -2748,35 +1927,14 @@ func slowDecodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransac
 
 // decodeFetchResponseAbortedTransactionV12 reads count elements at versions 12-18.
 func decodeFetchResponseAbortedTransactionV12(p *[]FetchResponseAbortedTransaction, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseAbortedTransaction).retire, (*FetchResponseAbortedTransaction).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 17)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(17)
-		if b[16] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.ProducerID = impl.Int64(b[0:])
-		m.FirstOffset = impl.Int64(b[8:])
-		c = c.Skip(17)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeFetchResponseAbortedTransactionV12(s[k:], d, src, i, version)
-}
-
-// slowDecodeFetchResponseAbortedTransactionV12 reads any elements at versions 12-18.
-func slowDecodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransaction, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -2791,126 +1949,14 @@ func slowDecodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransa
 
 // decodeFetchResponseNodeEndpointV16 reads count elements at versions 16-18.
 func decodeFetchResponseNodeEndpointV16(p *[]FetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseNodeEndpoint).retire, (*FetchResponseNodeEndpoint).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewFetchResponseNodeEndpointV16(s, src, i)
-		case d.Recalls():
-			k, i = recallFetchResponseNodeEndpointV16(s, d, src, i)
-		default:
-			return slowDecodeFetchResponseNodeEndpointV16(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeFetchResponseNodeEndpointV16(s[k:], d, src, i, version)
-		}
-		i = slowDecodeFetchResponseNodeEndpointV16(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewFetchResponseNodeEndpointV16 reads elements for as long as they are plain, with views
-// for strings.
-func viewFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
-			break
-		}
-		m.Host, c = c.View(5, n)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) {
-				break
-			}
-			m.Rack.V, c = c.View(5, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallFetchResponseNodeEndpointV16 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
-			break
-		}
-		m.Host, c = c.Recall(5)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) || !c.Expects(5, n) {
-				break
-			}
-			m.Rack.V, c = c.Recall(5)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeFetchResponseNodeEndpointV16 reads any elements at versions 16-18.
-func slowDecodeFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -2958,16 +2004,7 @@ func encodeFetchResponseFetchableTopicResponseV0(s []FetchResponseFetchableTopic
 		}
 		i = e.String(dst, i, m.Topic)
 		i = e.Count(dst, i, len(m.Partitions))
-		switch {
-		case version >= 11:
-			i = encodeFetchResponsePartitionDataV11(m.Partitions, e, dst, i, version)
-		case version >= 5:
-			i = encodeFetchResponsePartitionDataV5(m.Partitions, e, dst, i, version)
-		case version >= 4:
-			i = encodeFetchResponsePartitionDataV4(m.Partitions, e, dst, i, version)
-		default:
-			i = encodeFetchResponsePartitionDataV0(m.Partitions, e, dst, i, version)
-		}
+		i = encodeFetchResponsePartitionDataV0(m.Partitions, e, dst, i, version)
 	}
 	return i
 }
@@ -3001,143 +2038,8 @@ func encodeFetchResponseFetchableTopicResponseV12(s []FetchResponseFetchableTopi
 	return i
 }
 
-// encodeFetchResponsePartitionDataV0 writes the elements at versions 0-3.
+// encodeFetchResponsePartitionDataV0 writes the elements at versions 0-11.
 func encodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !m.DivergingEpoch.isDefault() ||
-			!m.CurrentLeader.isDefault() ||
-			!m.SnapshotID.isDefault() ||
-			m.PreferredReadReplica != -1 ||
-			m.Records == nil ||
-			len(m.Records) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(18+len(m.Records)) {
-			break
-		}
-		b = c.Peek(18)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		impl.PutInt64(b[6:], m.HighWatermark)
-		impl.PutInt32(b[14:], int32(len(m.Records)))
-		c = c.PutBytes(18, m.Records)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchResponsePartitionDataV0(s[k:], e, dst, i, version)
-}
-
-// encodeFetchResponsePartitionDataV4 writes the elements at version 4.
-func encodeFetchResponsePartitionDataV4(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !m.DivergingEpoch.isDefault() ||
-			!m.CurrentLeader.isDefault() ||
-			!m.SnapshotID.isDefault() ||
-			len(m.AbortedTransactions.V) != 0 ||
-			m.PreferredReadReplica != -1 ||
-			m.Records == nil ||
-			len(m.Records) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(30+len(m.Records)) {
-			break
-		}
-		b = c.Peek(30)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		impl.PutInt64(b[6:], m.HighWatermark)
-		impl.PutInt64(b[14:], m.LastStableOffset)
-		impl.PutInt32(b[22:], int32(impl.NullLen(0, m.AbortedTransactions.Valid)))
-		impl.PutInt32(b[26:], int32(len(m.Records)))
-		c = c.PutBytes(30, m.Records)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchResponsePartitionDataV0(s[k:], e, dst, i, version)
-}
-
-// encodeFetchResponsePartitionDataV5 writes the elements at versions 5-10.
-func encodeFetchResponsePartitionDataV5(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !m.DivergingEpoch.isDefault() ||
-			!m.CurrentLeader.isDefault() ||
-			!m.SnapshotID.isDefault() ||
-			len(m.AbortedTransactions.V) != 0 ||
-			m.PreferredReadReplica != -1 ||
-			m.Records == nil ||
-			len(m.Records) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(38+len(m.Records)) {
-			break
-		}
-		b = c.Peek(38)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		impl.PutInt64(b[6:], m.HighWatermark)
-		impl.PutInt64(b[14:], m.LastStableOffset)
-		impl.PutInt64(b[22:], m.LogStartOffset)
-		impl.PutInt32(b[30:], int32(impl.NullLen(0, m.AbortedTransactions.Valid)))
-		impl.PutInt32(b[34:], int32(len(m.Records)))
-		c = c.PutBytes(38, m.Records)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchResponsePartitionDataV0(s[k:], e, dst, i, version)
-}
-
-// encodeFetchResponsePartitionDataV11 writes the elements at version 11.
-func encodeFetchResponsePartitionDataV11(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !m.DivergingEpoch.isDefault() ||
-			!m.CurrentLeader.isDefault() ||
-			!m.SnapshotID.isDefault() ||
-			len(m.AbortedTransactions.V) != 0 ||
-			m.Records == nil ||
-			len(m.Records) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(42+len(m.Records)) {
-			break
-		}
-		b = c.Peek(42)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		impl.PutInt64(b[6:], m.HighWatermark)
-		impl.PutInt64(b[14:], m.LastStableOffset)
-		impl.PutInt64(b[22:], m.LogStartOffset)
-		impl.PutInt32(b[30:], int32(impl.NullLen(0, m.AbortedTransactions.Valid)))
-		impl.PutInt32(b[34:], m.PreferredReadReplica)
-		impl.PutInt32(b[38:], int32(len(m.Records)))
-		c = c.PutBytes(42, m.Records)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchResponsePartitionDataV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchResponsePartitionDataV0 writes any elements at versions 0-11.
-func slowEncodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -3199,44 +2101,6 @@ func slowEncodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, e *i
 
 // encodeFetchResponsePartitionDataV12 writes the elements at versions 12-18.
 func encodeFetchResponsePartitionDataV12(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !m.DivergingEpoch.isDefault() ||
-			!m.CurrentLeader.isDefault() ||
-			!m.SnapshotID.isDefault() ||
-			len(m.AbortedTransactions.V) != 0 ||
-			m.Records == nil ||
-			len(m.Records) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(37+len(m.Records)) {
-			break
-		}
-		b = c.Peek(36)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		impl.PutInt64(b[6:], m.HighWatermark)
-		impl.PutInt64(b[14:], m.LastStableOffset)
-		impl.PutInt64(b[22:], m.LogStartOffset)
-		impl.PutShortLen(b[30:], impl.NullLen(0, m.AbortedTransactions.Valid))
-		impl.PutInt32(b[31:], m.PreferredReadReplica)
-		impl.PutShortLen(b[35:], len(m.Records))
-		c = c.PutBytes(36, m.Records)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchResponsePartitionDataV12(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchResponsePartitionDataV12 writes any elements at versions 12-18.
-func slowEncodeFetchResponsePartitionDataV12(s []FetchResponsePartitionData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -3334,28 +2198,6 @@ func (m *FetchResponseSnapshotID) encodeV12(e *impl.Encoder, dst []byte, i int, 
 // encodeFetchResponseAbortedTransactionV4 writes the elements at versions 4-11.
 func encodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(16)
-		impl.PutInt64(b[0:], m.ProducerID)
-		impl.PutInt64(b[8:], m.FirstOffset)
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchResponseAbortedTransactionV4(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchResponseAbortedTransactionV4 writes any elements at versions 4-11.
-func slowEncodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -3375,29 +2217,6 @@ func slowEncodeFetchResponseAbortedTransactionV4(s []FetchResponseAbortedTransac
 // encodeFetchResponseAbortedTransactionV12 writes the elements at versions 12-18.
 func encodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 17)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutInt64(b[0:], m.ProducerID)
-		impl.PutInt64(b[8:], m.FirstOffset)
-		b[16] = 0 // no tags
-		c = c.Skip(17)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchResponseAbortedTransactionV12(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchResponseAbortedTransactionV12 writes any elements at versions 12-18.
-func slowEncodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(dst, i, 16) {
@@ -3414,38 +2233,6 @@ func slowEncodeFetchResponseAbortedTransactionV12(s []FetchResponseAbortedTransa
 
 // encodeFetchResponseNodeEndpointV16 writes the elements at versions 16-18.
 func encodeFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
-			break
-		}
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.NodeID)
-		impl.PutShortLen(b[4:], len(m.Host))
-		c = c.PutString(5, m.Host)
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.Port)
-		impl.PutShortLen(b[4:], impl.NullLen(len(m.Rack.V), m.Rack.Valid))
-		c = c.PutString(5, m.Rack.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFetchResponseNodeEndpointV16(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFetchResponseNodeEndpointV16 writes any elements at versions 16-18.
-func slowEncodeFetchResponseNodeEndpointV16(s []FetchResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -3635,7 +2422,7 @@ func (m *FetchResponseSnapshotID) isDefault() bool {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *FetchResponseAbortedTransaction) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -3648,7 +2435,7 @@ func (m *FetchResponseAbortedTransaction) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *FetchResponseNodeEndpoint) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -3657,6 +2444,8 @@ func (m *FetchResponseNodeEndpoint) revive(k int) {
 		*m = FetchResponseNodeEndpoint{}
 	}
 }
+
+var fetchRequestTable = impl.Table{Schema: &fetchRequestSchema, Message: (*FetchRequest)(nil)}
 
 var fetchRequestSchema = wire.Schema{
 	Name: "FetchRequest", MinVersion: 0, MaxVersion: 18, FlexibleVersions: "12+",
@@ -3683,7 +2472,7 @@ var fetchRequestReplicaStateFields = []wire.Field{
 
 var fetchRequestTopicFields = []wire.Field{
 	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-12", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Topic", Versions: "13+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: fetchRequestPartitionFields},
 }
 
@@ -3700,9 +2489,11 @@ var fetchRequestPartitionFields = []wire.Field{
 
 var fetchRequestForgottenTopicFields = []wire.Field{
 	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "7-12", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Topic", Versions: "13+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "7+"},
 }
+
+var fetchResponseTable = impl.Table{Schema: &fetchResponseSchema, Message: (*FetchResponse)(nil)}
 
 var fetchResponseSchema = wire.Schema{
 	Name: "FetchResponse", MinVersion: 0, MaxVersion: 18, FlexibleVersions: "12+",
@@ -3717,7 +2508,7 @@ var fetchResponseSchema = wire.Schema{
 
 var fetchResponseFetchableTopicResponseFields = []wire.Field{
 	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-12", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Topic", Versions: "13+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: fetchResponsePartitionDataFields},
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // FindCoordinatorRequest asks any broker which one is in charge of a group or a transactional
 // id. Ask again after NOT_COORDINATOR, COORDINATOR_NOT_AVAILABLE or a lost connection.
@@ -142,7 +142,8 @@ func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, versi
 			i = d.CompactString(&m.Key, src, i)
 		}
 		if !impl.Has(src, i, 1) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 1)
 		m.KeyType = impl.Int8(b[0:])
@@ -150,7 +151,8 @@ func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, versi
 		if version >= 4 {
 			n, i = impl.CompactCount(src, i, 1)
 			if !impl.SetLen(d, &m.CoordinatorKeys, n, i) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			for j := range m.CoordinatorKeys {
 				i = d.CompactString(&m.CoordinatorKeys[j], src, i)
@@ -159,14 +161,12 @@ func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, versi
 			m.CoordinatorKeys = m.CoordinatorKeys[:0]
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 2:
 		i = d.String(&m.Key, src, i)
 		if version >= 1 {
 			if !impl.Has(src, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 1)
 			m.KeyType = impl.Int8(b[0:])
@@ -176,34 +176,37 @@ func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, versi
 		}
 		m.CoordinatorKeys = m.CoordinatorKeys[:0]
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&findCoordinatorRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FindCoordinatorRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 3 && version <= 6:
 		if version >= 4 && m.Key != "" {
-			e.Absent(i, "Key")
-			goto failed
+			i = e.Absent(i, "Key")
+			goto done
 		}
 		if version < 4 && len(m.CoordinatorKeys) != 0 {
-			e.Absent(i, "CoordinatorKeys")
-			goto failed
+			i = e.Absent(i, "CoordinatorKeys")
+			goto done
 		}
 		if version < 4 {
 			i = e.CompactString(dst, i, m.Key)
 		}
 		if !impl.Has(dst, i, 1) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 1)
 		impl.PutInt8(b[0:], m.KeyType)
@@ -215,37 +218,37 @@ func (m *FindCoordinatorRequest) AppendTo(dst []byte, version int16) ([]byte, er
 			}
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 2:
 		if version < 1 && m.KeyType != 0 {
-			e.Absent(i, "KeyType")
-			goto failed
+			i = e.Absent(i, "KeyType")
+			goto done
 		}
 		if len(m.CoordinatorKeys) != 0 {
-			e.Absent(i, "CoordinatorKeys")
-			goto failed
+			i = e.Absent(i, "CoordinatorKeys")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.String(dst, i, m.Key)
 		if version >= 1 {
 			if !impl.Has(dst, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 1)
 			impl.PutInt8(b[0:], m.KeyType)
 			i += 1
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&findCoordinatorRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&findCoordinatorRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -285,12 +288,14 @@ func (*FindCoordinatorResponse) NewRequest() wire.Request { return NewFindCoordi
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Coordinators))
 	var b []byte
 	var n int
 	switch {
 	case version >= 3 && version <= 6:
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -299,7 +304,8 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 			m.ErrorCode = 0
 		} else {
 			if !impl.Has(src, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 2)
 			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -314,7 +320,8 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 			m.NodeID = 0
 		} else {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.NodeID = impl.Int32(b[0:])
@@ -329,7 +336,8 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 			m.Port = 0
 		} else {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.Port = impl.Int32(b[0:])
@@ -342,13 +350,11 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 			impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 2:
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -357,7 +363,8 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 			m.ThrottleTimeMs = 0
 		}
 		if !impl.Has(src, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -368,64 +375,73 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 			m.ErrorMessage = wire.Some("")
 		}
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.NodeID = impl.Int32(b[0:])
 		i += 4
 		i = d.String(&m.Host, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.Port = impl.Int32(b[0:])
 		i += 4
 		impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&findCoordinatorResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&findCoordinatorResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&findCoordinatorResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 3 && version <= 6:
 		if version >= 4 && m.ErrorCode != 0 {
-			e.Absent(i, "ErrorCode")
-			goto failed
+			i = e.Absent(i, "ErrorCode")
+			goto done
 		}
 		if version >= 4 && m.NodeID != 0 {
-			e.Absent(i, "NodeID")
-			goto failed
+			i = e.Absent(i, "NodeID")
+			goto done
 		}
 		if version >= 4 && m.Host != "" {
-			e.Absent(i, "Host")
-			goto failed
+			i = e.Absent(i, "Host")
+			goto done
 		}
 		if version >= 4 && m.Port != 0 {
-			e.Absent(i, "Port")
-			goto failed
+			i = e.Absent(i, "Port")
+			goto done
 		}
 		if version < 4 && len(m.Coordinators) != 0 {
-			e.Absent(i, "Coordinators")
-			goto failed
+			i = e.Absent(i, "Coordinators")
+			goto done
 		}
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
 		i += 4
 		if version < 4 {
 			if !impl.Has(dst, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 2)
 			impl.PutInt16(b[0:], int16(m.ErrorCode))
@@ -436,7 +452,8 @@ func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, e
 		}
 		if version < 4 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.NodeID)
@@ -447,7 +464,8 @@ func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, e
 		}
 		if version < 4 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.Port)
@@ -458,28 +476,27 @@ func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, e
 			i = encodeFindCoordinatorResponseCoordinatorV4(m.Coordinators, e, dst, i, version)
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 2:
 		if len(m.Coordinators) != 0 {
-			e.Absent(i, "Coordinators")
-			goto failed
+			i = e.Absent(i, "Coordinators")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
 			i += 4
 		}
 		if !impl.Has(dst, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
@@ -488,24 +505,28 @@ func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, e
 			i = e.NullString(dst, i, &m.ErrorMessage)
 		}
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.NodeID)
 		i += 4
 		i = e.String(dst, i, m.Host)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.Port)
 		i += 4
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&findCoordinatorResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&findCoordinatorResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -561,144 +582,14 @@ func (m *FindCoordinatorRequest) size(version int16) int {
 
 // decodeFindCoordinatorResponseCoordinatorV4 reads count elements at versions 4-6.
 func decodeFindCoordinatorResponseCoordinatorV4(p *[]FindCoordinatorResponseCoordinator, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FindCoordinatorResponseCoordinator).retire, (*FindCoordinatorResponseCoordinator).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewFindCoordinatorResponseCoordinatorV4(s, src, i)
-		case d.Recalls():
-			k, i = recallFindCoordinatorResponseCoordinatorV4(s, d, src, i)
-		default:
-			return slowDecodeFindCoordinatorResponseCoordinatorV4(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeFindCoordinatorResponseCoordinatorV4(s[k:], d, src, i, version)
-		}
-		i = slowDecodeFindCoordinatorResponseCoordinatorV4(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewFindCoordinatorResponseCoordinatorV4 reads elements for as long as they are plain, with
-// views for strings.
-func viewFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.Key, c = c.View(1, n)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
-			break
-		}
-		m.Host, c = c.View(5, n)
-		if !c.Has(7) {
-			break
-		}
-		b = c.Peek(7)
-		m.Port = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		n = impl.ShortLen(b[6:])
-		m.ErrorMessage.Valid = n >= 0
-		if impl.Blank(n) && m.ErrorMessage.V == "" {
-			c = c.Skip(7)
-		} else {
-			if !c.Fits(7, n) {
-				break
-			}
-			m.ErrorMessage.V, c = c.View(7, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallFindCoordinatorResponseCoordinatorV4 reads elements for as long as they are plain,
-// with the strings that d expects.
-func recallFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.Key, c = c.Recall(1)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
-			break
-		}
-		m.Host, c = c.Recall(5)
-		if !c.Has(7) {
-			break
-		}
-		b = c.Peek(7)
-		m.Port = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		n = impl.ShortLen(b[6:])
-		m.ErrorMessage.Valid = n >= 0
-		if impl.Blank(n) && m.ErrorMessage.V == "" {
-			c = c.Skip(7)
-		} else {
-			if !c.Fits(7, n) || !c.Expects(7, n) {
-				break
-			}
-			m.ErrorMessage.V, c = c.Recall(7)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeFindCoordinatorResponseCoordinatorV4 reads any elements at versions 4-6.
-func slowDecodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.Key, src, i)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
@@ -722,43 +613,6 @@ func slowDecodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseC
 
 // encodeFindCoordinatorResponseCoordinatorV4 writes the elements at versions 4-6.
 func encodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Key) > impl.MaxShortLen ||
-			len(m.Host) > impl.MaxShortLen ||
-			len(m.ErrorMessage.V) > impl.MaxShortLen*impl.One(m.ErrorMessage.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(14+len(m.Key)+len(m.Host)+len(m.ErrorMessage.V)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Key))
-		c = c.PutString(1, m.Key)
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.NodeID)
-		impl.PutShortLen(b[4:], len(m.Host))
-		c = c.PutString(5, m.Host)
-		b = c.Peek(7)
-		impl.PutInt32(b[0:], m.Port)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		impl.PutShortLen(b[6:], impl.NullLen(len(m.ErrorMessage.V), m.ErrorMessage.Valid))
-		c = c.PutString(7, m.ErrorMessage.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeFindCoordinatorResponseCoordinatorV4(s[k:], e, dst, i, version)
-}
-
-// slowEncodeFindCoordinatorResponseCoordinatorV4 writes any elements at versions 4-6.
-func slowEncodeFindCoordinatorResponseCoordinatorV4(s []FindCoordinatorResponseCoordinator, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -825,7 +679,7 @@ func (m *FindCoordinatorResponseCoordinator) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *FindCoordinatorResponseCoordinator) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -835,6 +689,8 @@ func (m *FindCoordinatorResponseCoordinator) revive(k int) {
 	}
 }
 
+var findCoordinatorRequestTable = impl.Table{Schema: &findCoordinatorRequestSchema, Message: (*FindCoordinatorRequest)(nil)}
+
 var findCoordinatorRequestSchema = wire.Schema{
 	Name: "FindCoordinatorRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
 	Fields: []wire.Field{
@@ -843,6 +699,8 @@ var findCoordinatorRequestSchema = wire.Schema{
 		{Name: "CoordinatorKeys", GoName: "CoordinatorKeys", Type: wire.TypeString, Array: true, Versions: "4+"},
 	},
 }
+
+var findCoordinatorResponseTable = impl.Table{Schema: &findCoordinatorResponseSchema, Message: (*FindCoordinatorResponse)(nil)}
 
 var findCoordinatorResponseSchema = wire.Schema{
 	Name: "FindCoordinatorResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",

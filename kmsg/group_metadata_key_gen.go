@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // GroupMetadataKey is the key of a classic group's state in __consumer_offsets. The int16 in
 // front of it is the record type 2, which serves as its only version.
@@ -26,69 +26,30 @@ type GroupMetadataKey struct {
 }
 
 // NewGroupMetadataKey returns the message with its defaults.
-func NewGroupMetadataKey() *GroupMetadataKey {
-	m := new(GroupMetadataKey)
-	m.Reset()
-	return m
-}
+func NewGroupMetadataKey() *GroupMetadataKey { m := new(GroupMetadataKey); m.Reset(); return m }
 
 // Schema describes the message.
 func (*GroupMetadataKey) Schema() *wire.Schema { return &groupMetadataKeySchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *GroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	switch {
-	case version == 2:
-		i = d.String(&m.Group, src, i)
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-	return nil, d.Err(&groupMetadataKeySchema, version, src)
+	return groupMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *GroupMetadataKey) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	switch {
-	case version == 2:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		i = e.String(dst, i, m.Group)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&groupMetadataKeySchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return groupMetadataKeyTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *GroupMetadataKey) EncodedSize(version int16) int { return m.size(version) }
+func (m *GroupMetadataKey) EncodedSize(version int16) int {
+	return groupMetadataKeyTable.EncodedSize(m, version)
+}
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *GroupMetadataKey) Reset() {
-	m.Group = ""
-	impl.Clear(&m.UnknownTags)
-}
+func (m *GroupMetadataKey) Reset() { groupMetadataKeyTable.Reset(m) }
 
-func (m *GroupMetadataKey) size(version int16) int {
-	n := 0
-	n += impl.SizeString(m.Group, false)
-	return n
-}
+var groupMetadataKeyTable = impl.Table{Schema: &groupMetadataKeySchema, Message: (*GroupMetadataKey)(nil)}
 
 var groupMetadataKeySchema = wire.Schema{
 	Name: "GroupMetadataKey", MinVersion: 2, MaxVersion: 2, FlexibleVersions: "none",

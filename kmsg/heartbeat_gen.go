@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // HeartbeatRequest keeps a member of a classic group alive, and is how it learns of a
 // rebalance. Send it to the coordinator at least three times in each session timeout.
@@ -62,11 +62,7 @@ type HeartbeatResponse struct {
 }
 
 // NewHeartbeatRequest returns the message with its defaults.
-func NewHeartbeatRequest() *HeartbeatRequest {
-	m := new(HeartbeatRequest)
-	m.Reset()
-	return m
-}
+func NewHeartbeatRequest() *HeartbeatRequest { m := new(HeartbeatRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*HeartbeatRequest) Schema() *wire.Schema { return &heartbeatRequestSchema }
@@ -85,7 +81,8 @@ func (m *HeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int
 	case version == 4:
 		i = d.CompactString(&m.GroupID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.GenerationID = impl.Int32(b[0:])
@@ -93,13 +90,11 @@ func (m *HeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 3:
 		i = d.String(&m.GroupID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.GenerationID = impl.Int32(b[0:])
@@ -111,24 +106,27 @@ func (m *HeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int
 			m.GroupInstanceID = wire.Null[string]{}
 		}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&heartbeatRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *HeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version == 4:
 		i = e.CompactString(dst, i, m.GroupID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.GenerationID)
@@ -136,21 +134,19 @@ func (m *HeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = e.CompactString(dst, i, m.MemberID)
 		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 3:
 		if version < 3 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
-			e.Absent(i, "GroupInstanceID")
-			goto failed
+			i = e.Absent(i, "GroupInstanceID")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.String(dst, i, m.GroupID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.GenerationID)
@@ -159,12 +155,14 @@ func (m *HeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		if version >= 3 {
 			i = e.NullString(dst, i, &m.GroupInstanceID)
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&heartbeatRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&heartbeatRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -187,11 +185,7 @@ func (m *HeartbeatRequest) Reset() {
 }
 
 // NewHeartbeatResponse returns the message with its defaults.
-func NewHeartbeatResponse() *HeartbeatResponse {
-	m := new(HeartbeatResponse)
-	m.Reset()
-	return m
-}
+func NewHeartbeatResponse() *HeartbeatResponse { m := new(HeartbeatResponse); m.Reset(); return m }
 
 // Schema describes the message.
 func (*HeartbeatResponse) Schema() *wire.Schema { return &heartbeatResponseSchema }
@@ -209,20 +203,19 @@ func (m *HeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version in
 	switch {
 	case version == 4:
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
 		i += 6
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 3:
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -231,63 +224,68 @@ func (m *HeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version in
 			m.ThrottleTimeMs = 0
 		}
 		if !impl.Has(src, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&heartbeatResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *HeartbeatResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version == 4:
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
 		impl.PutInt16(b[4:], int16(m.ErrorCode))
 		i += 6
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 3:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
 			i += 4
 		}
 		if !impl.Has(dst, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
 		i += 2
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&heartbeatResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&heartbeatResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -333,6 +331,8 @@ func (m *HeartbeatResponse) size(version int16) int {
 	return n
 }
 
+var heartbeatRequestTable = impl.Table{Schema: &heartbeatRequestSchema, Message: (*HeartbeatRequest)(nil)}
+
 var heartbeatRequestSchema = wire.Schema{
 	Name: "HeartbeatRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
 	Fields: []wire.Field{
@@ -342,6 +342,8 @@ var heartbeatRequestSchema = wire.Schema{
 		{Name: "GroupInstanceId", GoName: "GroupInstanceID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", Default: "null"},
 	},
 }
+
+var heartbeatResponseTable = impl.Table{Schema: &heartbeatResponseSchema, Message: (*HeartbeatResponse)(nil)}
 
 var heartbeatResponseSchema = wire.Schema{
 	Name: "HeartbeatResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // JoinGroupRequest asks the coordinator to admit a member to a classic group, or to keep it
 // through a rebalance. The answer is held back until all members have joined, so allow it the
@@ -159,11 +159,7 @@ type JoinGroupResponseMember struct {
 }
 
 // NewJoinGroupRequest returns the message with its defaults.
-func NewJoinGroupRequest() *JoinGroupRequest {
-	m := new(JoinGroupRequest)
-	m.Reset()
-	return m
-}
+func NewJoinGroupRequest() *JoinGroupRequest { m := new(JoinGroupRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*JoinGroupRequest) Schema() *wire.Schema { return &joinGroupRequestSchema }
@@ -177,13 +173,15 @@ func (*JoinGroupRequest) NewResponse() wire.Response { return NewJoinGroupRespon
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Protocols))
 	var b []byte
 	var n int
 	switch {
 	case version >= 6 && version <= 9:
 		i = d.CompactString(&m.GroupID, src, i)
 		if !impl.Has(src, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 8)
 		m.SessionTimeoutMs = impl.Int32(b[0:])
@@ -200,20 +198,19 @@ func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 			m.Reason = wire.Null[string]{}
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 5:
 		i = d.String(&m.GroupID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.SessionTimeoutMs = impl.Int32(b[0:])
 		i += 4
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.RebalanceTimeoutMs = impl.Int32(b[0:])
@@ -232,24 +229,30 @@ func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		i = decodeJoinGroupRequestProtocolV0(&m.Protocols, n, d, src, i, version)
 		m.Reason = wire.Null[string]{}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&joinGroupRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&joinGroupRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&joinGroupRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *JoinGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 6 && version <= 9:
 		i = e.CompactString(dst, i, m.GroupID)
 		if !impl.Has(dst, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 8)
 		impl.PutInt32(b[0:], m.SessionTimeoutMs)
@@ -264,28 +267,27 @@ func (m *JoinGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 			i = e.CompactNullString(dst, i, &m.Reason)
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 5:
 		if version < 5 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
-			e.Absent(i, "GroupInstanceID")
-			goto failed
+			i = e.Absent(i, "GroupInstanceID")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.String(dst, i, m.GroupID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.SessionTimeoutMs)
 		i += 4
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.RebalanceTimeoutMs)
@@ -298,12 +300,14 @@ func (m *JoinGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = e.String(dst, i, m.ProtocolType)
 		i = e.Count(dst, i, len(m.Protocols))
 		i = encodeJoinGroupRequestProtocolV0(m.Protocols, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&joinGroupRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&joinGroupRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -337,11 +341,7 @@ func (m *JoinGroupRequestProtocol) Reset() {
 }
 
 // NewJoinGroupResponse returns the message with its defaults.
-func NewJoinGroupResponse() *JoinGroupResponse {
-	m := new(JoinGroupResponse)
-	m.Reset()
-	return m
-}
+func NewJoinGroupResponse() *JoinGroupResponse { m := new(JoinGroupResponse); m.Reset(); return m }
 
 // Schema describes the message.
 func (*JoinGroupResponse) Schema() *wire.Schema { return &joinGroupResponseSchema }
@@ -355,12 +355,14 @@ func (*JoinGroupResponse) NewRequest() wire.Request { return NewJoinGroupRequest
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Members))
 	var b []byte
 	var n int
 	switch {
 	case version >= 6 && version <= 9:
 		if !impl.Has(src, i, 10) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 10)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -381,7 +383,8 @@ func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		i = d.CompactString(&m.Leader, src, i)
 		if version >= 9 {
 			if !impl.Has(src, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 1)
 			m.SkipAssignment = impl.Bool(b[0:])
@@ -393,13 +396,11 @@ func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		n, i = impl.CompactCount(src, i, 4)
 		i = decodeJoinGroupResponseMemberV6(&m.Members, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 5:
 		if version >= 2 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -408,7 +409,8 @@ func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 			m.ThrottleTimeMs = 0
 		}
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -419,35 +421,37 @@ func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		i = d.String(&m.Leader, src, i)
 		i = d.String(&m.MemberID, src, i)
 		n, i = impl.Count(src, i, 6)
-		if version >= 5 {
-			i = decodeJoinGroupResponseMemberV5(&m.Members, n, d, src, i, version)
-		} else {
-			i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
-		}
+		i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
 		m.ProtocolType = wire.Null[string]{}
 		m.SkipAssignment = false
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&joinGroupResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&joinGroupResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&joinGroupResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *JoinGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 6 && version <= 9:
 		if version < 9 && m.SkipAssignment {
-			e.Absent(i, "SkipAssignment")
-			goto failed
+			i = e.Absent(i, "SkipAssignment")
+			goto done
 		}
 		if !impl.Has(dst, i, 10) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 10)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -461,15 +465,16 @@ func (m *JoinGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) 
 			i = e.CompactNullString(dst, i, &m.ProtocolName)
 		} else {
 			if !m.ProtocolName.Valid {
-				e.Null(i)
-				goto failed
+				i = e.Null(i)
+				goto done
 			}
 			i = e.CompactString(dst, i, m.ProtocolName.V)
 		}
 		i = e.CompactString(dst, i, m.Leader)
 		if version >= 9 {
 			if !impl.Has(dst, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 1)
 			impl.PutBool(b[0:], m.SkipAssignment)
@@ -479,52 +484,49 @@ func (m *JoinGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) 
 		i = e.CompactCount(dst, i, len(m.Members))
 		i = encodeJoinGroupResponseMemberV6(m.Members, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 5:
 		if m.SkipAssignment {
-			e.Absent(i, "SkipAssignment")
-			goto failed
+			i = e.Absent(i, "SkipAssignment")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 2 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
 			i += 4
 		}
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
 		impl.PutInt32(b[2:], m.GenerationID)
 		i += 6
 		if !m.ProtocolName.Valid {
-			e.Null(i)
-			goto failed
+			i = e.Null(i)
+			goto done
 		}
 		i = e.String(dst, i, m.ProtocolName.V)
 		i = e.String(dst, i, m.Leader)
 		i = e.String(dst, i, m.MemberID)
 		i = e.Count(dst, i, len(m.Members))
-		if version >= 5 {
-			i = encodeJoinGroupResponseMemberV5(m.Members, e, dst, i, version)
-		} else {
-			i = encodeJoinGroupResponseMemberV0(m.Members, e, dst, i, version)
-		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+		i = encodeJoinGroupResponseMemberV0(m.Members, e, dst, i, version)
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&joinGroupResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&joinGroupResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -561,99 +563,16 @@ func (m *JoinGroupResponseMember) Reset() {
 
 // decodeJoinGroupRequestProtocolV0 reads count elements at versions 0-5.
 func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*JoinGroupRequestProtocol).retire, (*JoinGroupRequestProtocol).revive) {
+	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
+		(*p)[k].Metadata = nil
+	}
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewJoinGroupRequestProtocolV0(s, src, i)
-		case d.Recalls():
-			k, i = recallJoinGroupRequestProtocolV0(s, d, src, i)
-		default:
-			return slowDecodeJoinGroupRequestProtocolV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeJoinGroupRequestProtocolV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeJoinGroupRequestProtocolV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewJoinGroupRequestProtocolV0 reads elements for as long as they are plain, with views for
-// strings.
-func viewJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.Name, c = c.View(2, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
-			break
-		}
-		m.Metadata, c = c.Bytes(4, n)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallJoinGroupRequestProtocolV0 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.Name, c = c.Recall(2)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
-			break
-		}
-		m.Metadata, c = c.Bytes(4, n)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeJoinGroupRequestProtocolV0 reads any elements at versions 0-5.
-func slowDecodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.Name, src, i)
 		i = d.Bytes(&m.Metadata, src, i)
 		impl.Clear(&m.UnknownTags)
@@ -663,109 +582,16 @@ func slowDecodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, d *impl.
 
 // decodeJoinGroupRequestProtocolV6 reads count elements at versions 6-9.
 func decodeJoinGroupRequestProtocolV6(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*JoinGroupRequestProtocol).retire, (*JoinGroupRequestProtocol).revive) {
+	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
+		(*p)[k].Metadata = nil
+	}
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewJoinGroupRequestProtocolV6(s, src, i)
-		case d.Recalls():
-			k, i = recallJoinGroupRequestProtocolV6(s, d, src, i)
-		default:
-			return slowDecodeJoinGroupRequestProtocolV6(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeJoinGroupRequestProtocolV6(s[k:], d, src, i, version)
-		}
-		i = slowDecodeJoinGroupRequestProtocolV6(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewJoinGroupRequestProtocolV6 reads elements for as long as they are plain, with views for
-// strings.
-func viewJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.Name, c = c.View(1, n)
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
-			m.Metadata, c = c.Bytes(1, n)
-		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
-			m.Metadata, c = c.Bytes(1, n)
-		} else {
-			break
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallJoinGroupRequestProtocolV6 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.Name, c = c.Recall(1)
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
-			m.Metadata, c = c.Bytes(1, n)
-		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
-			m.Metadata, c = c.Bytes(1, n)
-		} else {
-			break
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeJoinGroupRequestProtocolV6 reads any elements at versions 6-9.
-func slowDecodeJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.Name, src, i)
 		i = d.CompactBytes(&m.Metadata, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -775,33 +601,6 @@ func slowDecodeJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, d *impl.
 
 // encodeJoinGroupRequestProtocolV0 writes the elements at versions 0-5.
 func encodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Name) > impl.MaxShortLen ||
-			len(m.Metadata) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Name)+len(m.Metadata)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.Name)))
-		c = c.PutString(2, m.Name)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.Metadata)))
-		c = c.PutBytes(4, m.Metadata)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeJoinGroupRequestProtocolV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeJoinGroupRequestProtocolV0 writes any elements at versions 0-5.
-func slowEncodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -815,36 +614,6 @@ func slowEncodeJoinGroupRequestProtocolV0(s []JoinGroupRequestProtocol, e *impl.
 
 // encodeJoinGroupRequestProtocolV6 writes the elements at versions 6-9.
 func encodeJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Name) > impl.MaxShortLen ||
-			len(m.Metadata) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(3+len(m.Name)+len(m.Metadata)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Name))
-		c = c.PutString(1, m.Name)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Metadata))
-		c = c.PutBytes(1, m.Metadata)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeJoinGroupRequestProtocolV6(s[k:], e, dst, i, version)
-}
-
-// slowEncodeJoinGroupRequestProtocolV6 writes any elements at versions 6-9.
-func slowEncodeJoinGroupRequestProtocolV6(s []JoinGroupRequestProtocol, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
@@ -890,7 +659,7 @@ func (m *JoinGroupRequestProtocol) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *JoinGroupRequestProtocol) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -900,220 +669,18 @@ func (m *JoinGroupRequestProtocol) revive(k int) {
 	}
 }
 
-// decodeJoinGroupResponseMemberV0 reads count elements at versions 0-4.
+// decodeJoinGroupResponseMemberV0 reads count elements at versions 0-5.
 func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*JoinGroupResponseMember).retire, (*JoinGroupResponseMember).revive) {
+	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
+		(*p)[k].Metadata = nil
+	}
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewJoinGroupResponseMemberV0(s, src, i)
-		case d.Recalls():
-			k, i = recallJoinGroupResponseMemberV0(s, d, src, i)
-		default:
-			return slowDecodeJoinGroupResponseMemberV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeJoinGroupResponseMemberV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeJoinGroupResponseMemberV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewJoinGroupResponseMemberV0 reads elements for as long as they are plain, with views for
-// strings.
-func viewJoinGroupResponseMemberV0(s []JoinGroupResponseMember, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.MemberID, c = c.View(2, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
-			break
-		}
-		m.Metadata, c = c.Bytes(4, n)
-		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallJoinGroupResponseMemberV0 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallJoinGroupResponseMemberV0(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(2)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
-			break
-		}
-		m.Metadata, c = c.Bytes(4, n)
-		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" || len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// decodeJoinGroupResponseMemberV5 reads count elements at version 5.
-func decodeJoinGroupResponseMemberV5(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*JoinGroupResponseMember).retire, (*JoinGroupResponseMember).revive) {
-		return impl.Failed
-	}
-	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewJoinGroupResponseMemberV5(s, src, i)
-		case d.Recalls():
-			k, i = recallJoinGroupResponseMemberV5(s, d, src, i)
-		default:
-			return slowDecodeJoinGroupResponseMemberV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeJoinGroupResponseMemberV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeJoinGroupResponseMemberV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewJoinGroupResponseMemberV5 reads elements for as long as they are plain, with views for
-// strings.
-func viewJoinGroupResponseMemberV5(s []JoinGroupResponseMember, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.MemberID, c = c.View(2, n)
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		n = int(impl.Int16(b[0:]))
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(2)
-		} else {
-			if !c.Fits(2, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.View(2, n)
-		}
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
-			break
-		}
-		m.Metadata, c = c.Bytes(4, n)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallJoinGroupResponseMemberV5 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallJoinGroupResponseMemberV5(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(2)
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		n = int(impl.Int16(b[0:]))
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(2)
-		} else {
-			if !c.Fits(2, n) || !c.Expects(2, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.Recall(2)
-		}
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
-			break
-		}
-		m.Metadata, c = c.Bytes(4, n)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeJoinGroupResponseMemberV0 reads any elements at versions 0-5.
-func slowDecodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.MemberID, src, i)
 		if version >= 5 {
 			i = d.NullString(&m.GroupInstanceID, src, i)
@@ -1128,137 +695,16 @@ func slowDecodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, d *impl.De
 
 // decodeJoinGroupResponseMemberV6 reads count elements at versions 6-9.
 func decodeJoinGroupResponseMemberV6(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*JoinGroupResponseMember).retire, (*JoinGroupResponseMember).revive) {
+	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
+		(*p)[k].Metadata = nil
+	}
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewJoinGroupResponseMemberV6(s, src, i)
-		case d.Recalls():
-			k, i = recallJoinGroupResponseMemberV6(s, d, src, i)
-		default:
-			return slowDecodeJoinGroupResponseMemberV6(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeJoinGroupResponseMemberV6(s[k:], d, src, i, version)
-		}
-		i = slowDecodeJoinGroupResponseMemberV6(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewJoinGroupResponseMemberV6 reads elements for as long as they are plain, with views for
-// strings.
-func viewJoinGroupResponseMemberV6(s []JoinGroupResponseMember, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.MemberID, c = c.View(1, n)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.View(1, n)
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
-			m.Metadata, c = c.Bytes(1, n)
-		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
-			m.Metadata, c = c.Bytes(1, n)
-		} else {
-			break
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallJoinGroupResponseMemberV6 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallJoinGroupResponseMemberV6(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(1)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) || !c.Expects(1, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.Recall(1)
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
-			m.Metadata, c = c.Bytes(1, n)
-		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
-			m.Metadata, c = c.Bytes(1, n)
-		} else {
-			break
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeJoinGroupResponseMemberV6 reads any elements at versions 6-9.
-func slowDecodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		i = d.CompactBytes(&m.Metadata, src, i)
@@ -1267,66 +713,8 @@ func slowDecodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, d *impl.De
 	return i
 }
 
-// encodeJoinGroupResponseMemberV0 writes the elements at versions 0-4.
+// encodeJoinGroupResponseMemberV0 writes the elements at versions 0-5.
 func encodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.Metadata) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.MemberID)+len(m.Metadata)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.MemberID)))
-		c = c.PutString(2, m.MemberID)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.Metadata)))
-		c = c.PutBytes(4, m.Metadata)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeJoinGroupResponseMemberV0(s[k:], e, dst, i, version)
-}
-
-// encodeJoinGroupResponseMemberV5 writes the elements at version 5.
-func encodeJoinGroupResponseMemberV5(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
-			len(m.Metadata) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(8+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Metadata)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.MemberID)))
-		c = c.PutString(2, m.MemberID)
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid)))
-		c = c.PutString(2, m.GroupInstanceID.V)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.Metadata)))
-		c = c.PutBytes(4, m.Metadata)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeJoinGroupResponseMemberV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeJoinGroupResponseMemberV0 writes any elements at versions 0-5.
-func slowEncodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -1343,40 +731,6 @@ func slowEncodeJoinGroupResponseMemberV0(s []JoinGroupResponseMember, e *impl.En
 
 // encodeJoinGroupResponseMemberV6 writes the elements at versions 6-9.
 func encodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
-			len(m.Metadata) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Metadata)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.MemberID))
-		c = c.PutString(1, m.MemberID)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
-		c = c.PutString(1, m.GroupInstanceID.V)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Metadata))
-		c = c.PutBytes(1, m.Metadata)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeJoinGroupResponseMemberV6(s[k:], e, dst, i, version)
-}
-
-// slowEncodeJoinGroupResponseMemberV6 writes any elements at versions 6-9.
-func slowEncodeJoinGroupResponseMemberV6(s []JoinGroupResponseMember, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.MemberID)
@@ -1426,7 +780,7 @@ func (m *JoinGroupResponseMember) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *JoinGroupResponseMember) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1435,6 +789,8 @@ func (m *JoinGroupResponseMember) revive(k int) {
 		*m = JoinGroupResponseMember{}
 	}
 }
+
+var joinGroupRequestTable = impl.Table{Schema: &joinGroupRequestSchema, Message: (*JoinGroupRequest)(nil)}
 
 var joinGroupRequestSchema = wire.Schema{
 	Name: "JoinGroupRequest", MinVersion: 0, MaxVersion: 9, FlexibleVersions: "6+",
@@ -1454,6 +810,8 @@ var joinGroupRequestProtocolFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
 	{Name: "Metadata", GoName: "Metadata", Type: wire.TypeBytes, Versions: "0+"},
 }
+
+var joinGroupResponseTable = impl.Table{Schema: &joinGroupResponseSchema, Message: (*JoinGroupResponse)(nil)}
 
 var joinGroupResponseSchema = wire.Schema{
 	Name: "JoinGroupResponse", MinVersion: 0, MaxVersion: 9, FlexibleVersions: "6+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // LeaveGroupRequest takes members out of a classic group, so that it rebalances without
 // waiting for their sessions to run out. Commit first. A static member that means to come back
@@ -102,11 +102,7 @@ type LeaveGroupResponseMemberResponse struct {
 }
 
 // NewLeaveGroupRequest returns the message with its defaults.
-func NewLeaveGroupRequest() *LeaveGroupRequest {
-	m := new(LeaveGroupRequest)
-	m.Reset()
-	return m
-}
+func NewLeaveGroupRequest() *LeaveGroupRequest { m := new(LeaveGroupRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*LeaveGroupRequest) Schema() *wire.Schema { return &leaveGroupRequestSchema }
@@ -120,21 +116,15 @@ func (*LeaveGroupRequest) NewResponse() wire.Response { return NewLeaveGroupResp
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *LeaveGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Members))
 	var n int
 	switch {
 	case version >= 4 && version <= 5:
 		i = d.CompactString(&m.GroupID, src, i)
 		n, i = impl.CompactCount(src, i, 3)
-		if version >= 5 {
-			i = decodeLeaveGroupRequestMemberIdentityV5(&m.Members, n, d, src, i, version)
-		} else {
-			i = decodeLeaveGroupRequestMemberIdentityV4(&m.Members, n, d, src, i, version)
-		}
+		i = decodeLeaveGroupRequestMemberIdentityV4(&m.Members, n, d, src, i, version)
 		m.MemberID = ""
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 3:
 		i = d.String(&m.GroupID, src, i)
 		if version >= 3 {
@@ -149,46 +139,44 @@ func (m *LeaveGroupRequest) Decode(decoder *wire.Decoder, src []byte, version in
 			impl.Truncate(&m.Members, 0, (*LeaveGroupRequestMemberIdentity).retire)
 		}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-	return nil, d.Err(&leaveGroupRequestSchema, version, src)
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&leaveGroupRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&leaveGroupRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *LeaveGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	switch {
 	case version >= 4 && version <= 5:
 		if m.MemberID != "" {
-			e.Absent(i, "MemberID")
-			goto failed
+			i = e.Absent(i, "MemberID")
+			goto done
 		}
 		i = e.CompactString(dst, i, m.GroupID)
 		i = e.CompactCount(dst, i, len(m.Members))
-		if version >= 5 {
-			i = encodeLeaveGroupRequestMemberIdentityV5(m.Members, e, dst, i, version)
-		} else {
-			i = encodeLeaveGroupRequestMemberIdentityV4(m.Members, e, dst, i, version)
-		}
+		i = encodeLeaveGroupRequestMemberIdentityV4(m.Members, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 3:
 		if version >= 3 && m.MemberID != "" {
-			e.Absent(i, "MemberID")
-			goto failed
+			i = e.Absent(i, "MemberID")
+			goto done
 		}
 		if version < 3 && len(m.Members) != 0 {
-			e.Absent(i, "Members")
-			goto failed
+			i = e.Absent(i, "Members")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.String(dst, i, m.GroupID)
 		if version < 3 {
@@ -198,12 +186,14 @@ func (m *LeaveGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) 
 			i = e.Count(dst, i, len(m.Members))
 			i = encodeLeaveGroupRequestMemberIdentityV3(m.Members, e, dst, i, version)
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&leaveGroupRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&leaveGroupRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -233,11 +223,7 @@ func (m *LeaveGroupRequestMemberIdentity) Reset() {
 }
 
 // NewLeaveGroupResponse returns the message with its defaults.
-func NewLeaveGroupResponse() *LeaveGroupResponse {
-	m := new(LeaveGroupResponse)
-	m.Reset()
-	return m
-}
+func NewLeaveGroupResponse() *LeaveGroupResponse { m := new(LeaveGroupResponse); m.Reset(); return m }
 
 // Schema describes the message.
 func (*LeaveGroupResponse) Schema() *wire.Schema { return &leaveGroupResponseSchema }
@@ -251,12 +237,14 @@ func (*LeaveGroupResponse) NewRequest() wire.Request { return NewLeaveGroupReque
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Members))
 	var b []byte
 	var n int
 	switch {
 	case version >= 4 && version <= 5:
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -265,13 +253,11 @@ func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version i
 		n, i = impl.CompactCount(src, i, 5)
 		i = decodeLeaveGroupResponseMemberResponseV4(&m.Members, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 3:
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -280,7 +266,8 @@ func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version i
 			m.ThrottleTimeMs = 0
 		}
 		if !impl.Has(src, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -292,23 +279,29 @@ func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version i
 			impl.Truncate(&m.Members, 0, (*LeaveGroupResponseMemberResponse).retire)
 		}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&leaveGroupResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&leaveGroupResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&leaveGroupResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *LeaveGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 4 && version <= 5:
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -317,28 +310,27 @@ func (m *LeaveGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error)
 		i = e.CompactCount(dst, i, len(m.Members))
 		i = encodeLeaveGroupResponseMemberResponseV4(m.Members, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 3:
 		if version < 3 && len(m.Members) != 0 {
-			e.Absent(i, "Members")
-			goto failed
+			i = e.Absent(i, "Members")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
 			i += 4
 		}
 		if !impl.Has(dst, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
@@ -347,12 +339,14 @@ func (m *LeaveGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error)
 			i = e.Count(dst, i, len(m.Members))
 			i = encodeLeaveGroupResponseMemberResponseV3(m.Members, e, dst, i, version)
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&leaveGroupResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&leaveGroupResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -383,111 +377,13 @@ func (m *LeaveGroupResponseMemberResponse) Reset() {
 
 // decodeLeaveGroupRequestMemberIdentityV3 reads count elements at version 3.
 func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*LeaveGroupRequestMemberIdentity).retire, (*LeaveGroupRequestMemberIdentity).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewLeaveGroupRequestMemberIdentityV3(s, src, i)
-		case d.Recalls():
-			k, i = recallLeaveGroupRequestMemberIdentityV3(s, d, src, i)
-		default:
-			return slowDecodeLeaveGroupRequestMemberIdentityV3(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeLeaveGroupRequestMemberIdentityV3(s[k:], d, src, i, version)
-		}
-		i = slowDecodeLeaveGroupRequestMemberIdentityV3(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewLeaveGroupRequestMemberIdentityV3 reads elements for as long as they are plain, with
-// views for strings.
-func viewLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.MemberID, c = c.View(2, n)
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		n = int(impl.Int16(b[0:]))
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(2)
-		} else {
-			if !c.Fits(2, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.View(2, n)
-		}
-		if m.Reason.Valid || m.Reason.V != "" || len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallLeaveGroupRequestMemberIdentityV3 reads elements for as long as they are plain, with
-// the strings that d expects.
-func recallLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(2)
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		n = int(impl.Int16(b[0:]))
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(2)
-		} else {
-			if !c.Fits(2, n) || !c.Expects(2, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.Recall(2)
-		}
-		if m.Reason.Valid || m.Reason.V != "" || len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeLeaveGroupRequestMemberIdentityV3 reads any elements at version 3.
-func slowDecodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.MemberID, src, i)
 		i = d.NullString(&m.GroupInstanceID, src, i)
 		m.Reason = wire.Null[string]{}
@@ -496,268 +392,15 @@ func slowDecodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIden
 	return i
 }
 
-// decodeLeaveGroupRequestMemberIdentityV4 reads count elements at version 4.
+// decodeLeaveGroupRequestMemberIdentityV4 reads count elements at versions 4-5.
 func decodeLeaveGroupRequestMemberIdentityV4(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*LeaveGroupRequestMemberIdentity).retire, (*LeaveGroupRequestMemberIdentity).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewLeaveGroupRequestMemberIdentityV4(s, src, i)
-		case d.Recalls():
-			k, i = recallLeaveGroupRequestMemberIdentityV4(s, d, src, i)
-		default:
-			return slowDecodeLeaveGroupRequestMemberIdentityV4(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:], d, src, i, version)
-		}
-		i = slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewLeaveGroupRequestMemberIdentityV4 reads elements for as long as they are plain, with
-// views for strings.
-func viewLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.MemberID, c = c.View(1, n)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.View(1, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if m.Reason.Valid || m.Reason.V != "" ||
-			b[0] != 0 ||
-			len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallLeaveGroupRequestMemberIdentityV4 reads elements for as long as they are plain, with
-// the strings that d expects.
-func recallLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(1)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) || !c.Expects(1, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.Recall(1)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if m.Reason.Valid || m.Reason.V != "" ||
-			b[0] != 0 ||
-			len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// decodeLeaveGroupRequestMemberIdentityV5 reads count elements at version 5.
-func decodeLeaveGroupRequestMemberIdentityV5(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*LeaveGroupRequestMemberIdentity).retire, (*LeaveGroupRequestMemberIdentity).revive) {
-		return impl.Failed
-	}
-	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewLeaveGroupRequestMemberIdentityV5(s, src, i)
-		case d.Recalls():
-			k, i = recallLeaveGroupRequestMemberIdentityV5(s, d, src, i)
-		default:
-			return slowDecodeLeaveGroupRequestMemberIdentityV4(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:], d, src, i, version)
-		}
-		i = slowDecodeLeaveGroupRequestMemberIdentityV4(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewLeaveGroupRequestMemberIdentityV5 reads elements for as long as they are plain, with
-// views for strings.
-func viewLeaveGroupRequestMemberIdentityV5(s []LeaveGroupRequestMemberIdentity, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.MemberID, c = c.View(1, n)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.View(1, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.Reason.Valid = n >= 0
-		if impl.Blank(n) && m.Reason.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) {
-				break
-			}
-			m.Reason.V, c = c.View(1, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallLeaveGroupRequestMemberIdentityV5 reads elements for as long as they are plain, with
-// the strings that d expects.
-func recallLeaveGroupRequestMemberIdentityV5(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(1)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) || !c.Expects(1, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.Recall(1)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.Reason.Valid = n >= 0
-		if impl.Blank(n) && m.Reason.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) || !c.Expects(1, n) {
-				break
-			}
-			m.Reason.V, c = c.Recall(1)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeLeaveGroupRequestMemberIdentityV4 reads any elements at versions 4-5.
-func slowDecodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		if version >= 5 {
@@ -772,33 +415,6 @@ func slowDecodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIden
 
 // encodeLeaveGroupRequestMemberIdentityV3 writes the elements at version 3.
 func encodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.MemberID)))
-		c = c.PutString(2, m.MemberID)
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid)))
-		c = c.PutString(2, m.GroupInstanceID.V)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeLeaveGroupRequestMemberIdentityV3(s[k:], e, dst, i, version)
-}
-
-// slowEncodeLeaveGroupRequestMemberIdentityV3 writes any elements at version 3.
-func slowEncodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -810,72 +426,8 @@ func slowEncodeLeaveGroupRequestMemberIdentityV3(s []LeaveGroupRequestMemberIden
 	return i
 }
 
-// encodeLeaveGroupRequestMemberIdentityV4 writes the elements at version 4.
+// encodeLeaveGroupRequestMemberIdentityV4 writes the elements at versions 4-5.
 func encodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(3+len(m.MemberID)+len(m.GroupInstanceID.V)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.MemberID))
-		c = c.PutString(1, m.MemberID)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
-		c = c.PutString(1, m.GroupInstanceID.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeLeaveGroupRequestMemberIdentityV4(s[k:], e, dst, i, version)
-}
-
-// encodeLeaveGroupRequestMemberIdentityV5 writes the elements at version 5.
-func encodeLeaveGroupRequestMemberIdentityV5(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
-			len(m.Reason.V) > impl.MaxShortLen*impl.One(m.Reason.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(4+len(m.MemberID)+len(m.GroupInstanceID.V)+len(m.Reason.V)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.MemberID))
-		c = c.PutString(1, m.MemberID)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
-		c = c.PutString(1, m.GroupInstanceID.V)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], impl.NullLen(len(m.Reason.V), m.Reason.Valid))
-		c = c.PutString(1, m.Reason.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeLeaveGroupRequestMemberIdentityV4(s[k:], e, dst, i, version)
-}
-
-// slowEncodeLeaveGroupRequestMemberIdentityV4 writes any elements at versions 4-5.
-func slowEncodeLeaveGroupRequestMemberIdentityV4(s []LeaveGroupRequestMemberIdentity, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.MemberID)
@@ -921,7 +473,7 @@ func (m *LeaveGroupRequestMemberIdentity) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *LeaveGroupRequestMemberIdentity) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -933,124 +485,14 @@ func (m *LeaveGroupRequestMemberIdentity) revive(k int) {
 
 // decodeLeaveGroupResponseMemberResponseV3 reads count elements at version 3.
 func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*LeaveGroupResponseMemberResponse).retire, (*LeaveGroupResponseMemberResponse).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewLeaveGroupResponseMemberResponseV3(s, src, i)
-		case d.Recalls():
-			k, i = recallLeaveGroupResponseMemberResponseV3(s, d, src, i)
-		default:
-			return slowDecodeLeaveGroupResponseMemberResponseV3(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeLeaveGroupResponseMemberResponseV3(s[k:], d, src, i, version)
-		}
-		i = slowDecodeLeaveGroupResponseMemberResponseV3(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewLeaveGroupResponseMemberResponseV3 reads elements for as long as they are plain, with
-// views for strings.
-func viewLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.MemberID, c = c.View(2, n)
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		n = int(impl.Int16(b[0:]))
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(2)
-		} else {
-			if !c.Fits(2, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.View(2, n)
-		}
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		c = c.Skip(2)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallLeaveGroupResponseMemberResponseV3 reads elements for as long as they are plain, with
-// the strings that d expects.
-func recallLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(2)
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		n = int(impl.Int16(b[0:]))
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(2)
-		} else {
-			if !c.Fits(2, n) || !c.Expects(2, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.Recall(2)
-		}
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		c = c.Skip(2)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeLeaveGroupResponseMemberResponseV3 reads any elements at version 3.
-func slowDecodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.MemberID, src, i)
 		i = d.NullString(&m.GroupInstanceID, src, i)
 		if !impl.Has(src, i, 2) {
@@ -1066,124 +508,14 @@ func slowDecodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberRe
 
 // decodeLeaveGroupResponseMemberResponseV4 reads count elements at versions 4-5.
 func decodeLeaveGroupResponseMemberResponseV4(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*LeaveGroupResponseMemberResponse).retire, (*LeaveGroupResponseMemberResponse).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewLeaveGroupResponseMemberResponseV4(s, src, i)
-		case d.Recalls():
-			k, i = recallLeaveGroupResponseMemberResponseV4(s, d, src, i)
-		default:
-			return slowDecodeLeaveGroupResponseMemberResponseV4(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeLeaveGroupResponseMemberResponseV4(s[k:], d, src, i, version)
-		}
-		i = slowDecodeLeaveGroupResponseMemberResponseV4(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewLeaveGroupResponseMemberResponseV4 reads elements for as long as they are plain, with
-// views for strings.
-func viewLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.MemberID, c = c.View(1, n)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.View(1, n)
-		}
-		if !c.Has(3) {
-			break
-		}
-		b = c.Peek(3)
-		if b[2] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		c = c.Skip(3)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallLeaveGroupResponseMemberResponseV4 reads elements for as long as they are plain, with
-// the strings that d expects.
-func recallLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(1)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.GroupInstanceID.Valid = n >= 0
-		if impl.Blank(n) && m.GroupInstanceID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) || !c.Expects(1, n) {
-				break
-			}
-			m.GroupInstanceID.V, c = c.Recall(1)
-		}
-		if !c.Has(3) {
-			break
-		}
-		b = c.Peek(3)
-		if b[2] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		c = c.Skip(3)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeLeaveGroupResponseMemberResponseV4 reads any elements at versions 4-5.
-func slowDecodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		if !impl.Has(src, i, 2) {
@@ -1199,36 +531,6 @@ func slowDecodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberRe
 
 // encodeLeaveGroupResponseMemberResponseV3 writes the elements at version 3.
 func encodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.MemberID)+len(m.GroupInstanceID.V)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.MemberID)))
-		c = c.PutString(2, m.MemberID)
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid)))
-		c = c.PutString(2, m.GroupInstanceID.V)
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		c = c.Skip(2)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeLeaveGroupResponseMemberResponseV3(s[k:], e, dst, i, version)
-}
-
-// slowEncodeLeaveGroupResponseMemberResponseV3 writes any elements at version 3.
-func slowEncodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1249,37 +551,6 @@ func slowEncodeLeaveGroupResponseMemberResponseV3(s []LeaveGroupResponseMemberRe
 
 // encodeLeaveGroupResponseMemberResponseV4 writes the elements at versions 4-5.
 func encodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.GroupInstanceID.V) > impl.MaxShortLen*impl.One(m.GroupInstanceID.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(5+len(m.MemberID)+len(m.GroupInstanceID.V)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.MemberID))
-		c = c.PutString(1, m.MemberID)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], impl.NullLen(len(m.GroupInstanceID.V), m.GroupInstanceID.Valid))
-		c = c.PutString(1, m.GroupInstanceID.V)
-		b = c.Peek(3)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		b[2] = 0 // no tags
-		c = c.Skip(3)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeLeaveGroupResponseMemberResponseV4(s[k:], e, dst, i, version)
-}
-
-// slowEncodeLeaveGroupResponseMemberResponseV4 writes any elements at versions 4-5.
-func slowEncodeLeaveGroupResponseMemberResponseV4(s []LeaveGroupResponseMemberResponse, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1325,7 +596,7 @@ func (m *LeaveGroupResponseMemberResponse) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *LeaveGroupResponseMemberResponse) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1334,6 +605,8 @@ func (m *LeaveGroupResponseMemberResponse) revive(k int) {
 		*m = LeaveGroupResponseMemberResponse{}
 	}
 }
+
+var leaveGroupRequestTable = impl.Table{Schema: &leaveGroupRequestSchema, Message: (*LeaveGroupRequest)(nil)}
 
 var leaveGroupRequestSchema = wire.Schema{
 	Name: "LeaveGroupRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
@@ -1349,6 +622,8 @@ var leaveGroupRequestMemberIdentityFields = []wire.Field{
 	{Name: "GroupInstanceId", GoName: "GroupInstanceID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", Default: "null"},
 	{Name: "Reason", GoName: "Reason", Type: wire.TypeString, Versions: "5+", NullableVersions: "5+", Ignorable: true, Default: "null"},
 }
+
+var leaveGroupResponseTable = impl.Table{Schema: &leaveGroupResponseSchema, Message: (*LeaveGroupResponse)(nil)}
 
 var leaveGroupResponseSchema = wire.Schema{
 	Name: "LeaveGroupResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",

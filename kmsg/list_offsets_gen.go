@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ListOffsetsRequest asks a partition's leader for its first offset, its end, or the offset at
 // a point in time. A consumer needs it when nothing is committed, or its position is out of
@@ -158,11 +158,7 @@ type ListOffsetsResponsePartitionResponse struct {
 }
 
 // NewListOffsetsRequest returns the message with its defaults.
-func NewListOffsetsRequest() *ListOffsetsRequest {
-	m := new(ListOffsetsRequest)
-	m.Reset()
-	return m
-}
+func NewListOffsetsRequest() *ListOffsetsRequest { m := new(ListOffsetsRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*ListOffsetsRequest) Schema() *wire.Schema { return &listOffsetsRequestSchema }
@@ -176,12 +172,14 @@ func (*ListOffsetsRequest) NewResponse() wire.Response { return NewListOffsetsRe
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics))
 	var b []byte
 	var n int
 	switch {
 	case version >= 6 && version <= 11:
 		if !impl.Has(src, i, 5) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 5)
 		m.ReplicaID = impl.Int32(b[0:])
@@ -191,7 +189,8 @@ func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		i = decodeListOffsetsRequestTopicV6(&m.Topics, n, d, src, i, version)
 		if version >= 10 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.TimeoutMs = impl.Int32(b[0:])
@@ -200,19 +199,18 @@ func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 			m.TimeoutMs = 0
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 5:
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ReplicaID = impl.Int32(b[0:])
 		i += 4
 		if version >= 2 {
 			if !impl.Has(src, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 1)
 			m.IsolationLevel = impl.Int8(b[0:])
@@ -224,23 +222,29 @@ func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		i = decodeListOffsetsRequestTopicV0(&m.Topics, n, d, src, i, version)
 		m.TimeoutMs = 0
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&listOffsetsRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&listOffsetsRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&listOffsetsRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListOffsetsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 6 && version <= 11:
 		if !impl.Has(dst, i, 5) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 5)
 		impl.PutInt32(b[0:], m.ReplicaID)
@@ -250,34 +254,34 @@ func (m *ListOffsetsRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 		i = encodeListOffsetsRequestTopicV6(m.Topics, e, dst, i, version)
 		if version >= 10 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.TimeoutMs)
 			i += 4
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 5:
 		if version < 2 && m.IsolationLevel != 0 {
-			e.Absent(i, "IsolationLevel")
-			goto failed
+			i = e.Absent(i, "IsolationLevel")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ReplicaID)
 		i += 4
 		if version >= 2 {
 			if !impl.Has(dst, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 1)
 			impl.PutInt8(b[0:], m.IsolationLevel)
@@ -285,12 +289,14 @@ func (m *ListOffsetsRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 		}
 		i = e.Count(dst, i, len(m.Topics))
 		i = encodeListOffsetsRequestTopicV0(m.Topics, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&listOffsetsRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&listOffsetsRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -347,12 +353,14 @@ func (*ListOffsetsResponse) NewRequest() wire.Request { return NewListOffsetsReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics))
 	var b []byte
 	var n int
 	switch {
 	case version >= 6 && version <= 11:
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -360,13 +368,11 @@ func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		n, i = impl.CompactCount(src, i, 3)
 		i = decodeListOffsetsResponseTopicResponseV6(&m.Topics, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 5:
 		if version >= 2 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -377,23 +383,29 @@ func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		n, i = impl.Count(src, i, 6)
 		i = decodeListOffsetsResponseTopicResponseV0(&m.Topics, n, d, src, i, version)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&listOffsetsResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&listOffsetsResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&listOffsetsResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListOffsetsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 6 && version <= 11:
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -401,17 +413,15 @@ func (m *ListOffsetsResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		i = e.CompactCount(dst, i, len(m.Topics))
 		i = encodeListOffsetsResponseTopicResponseV6(m.Topics, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 5:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 2 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -419,12 +429,14 @@ func (m *ListOffsetsResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		}
 		i = e.Count(dst, i, len(m.Topics))
 		i = encodeListOffsetsResponseTopicResponseV0(m.Topics, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&listOffsetsResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&listOffsetsResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -467,20 +479,16 @@ func decodeListOffsetsRequestTopicV0(p *[]ListOffsetsRequestTopic, count int, d 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestTopic).retire, (*ListOffsetsRequestTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 12)
-		switch {
-		case version >= 4:
-			i = decodeListOffsetsRequestPartitionV4(&m.Partitions, n, d, src, i, version)
-		case version >= 1:
-			i = decodeListOffsetsRequestPartitionV1(&m.Partitions, n, d, src, i, version)
-		default:
-			i = decodeListOffsetsRequestPartitionV0(&m.Partitions, n, d, src, i, version)
-		}
+		i = decodeListOffsetsRequestPartitionV0(&m.Partitions, n, d, src, i, version)
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -491,10 +499,13 @@ func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestTopic).retire, (*ListOffsetsRequestTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 17)
 		i = decodeListOffsetsRequestPartitionV6(&m.Partitions, n, d, src, i, version)
@@ -503,95 +514,16 @@ func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d 
 	return i
 }
 
-// decodeListOffsetsRequestPartitionV0 reads count elements at version 0.
+// decodeListOffsetsRequestPartitionV0 reads count elements at versions 0-5.
 func decodeListOffsetsRequestPartitionV0(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestPartition).retire, (*ListOffsetsRequestPartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(16)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.Timestamp = impl.Int64(b[4:])
-		m.MaxNumOffsets = impl.Int32(b[12:])
-		m.CurrentLeaderEpoch = -1
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeListOffsetsRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeListOffsetsRequestPartitionV1 reads count elements at versions 1-3.
-func decodeListOffsetsRequestPartitionV1(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestPartition).retire, (*ListOffsetsRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 12)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(12)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.Timestamp = impl.Int64(b[4:])
-		m.CurrentLeaderEpoch = -1
-		m.MaxNumOffsets = 1
-		c = c.Skip(12)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeListOffsetsRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeListOffsetsRequestPartitionV4 reads count elements at versions 4-5.
-func decodeListOffsetsRequestPartitionV4(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestPartition).retire, (*ListOffsetsRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(16)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CurrentLeaderEpoch = impl.Int32(b[4:])
-		m.Timestamp = impl.Int64(b[8:])
-		m.MaxNumOffsets = 1
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeListOffsetsRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeListOffsetsRequestPartitionV0 reads any elements at versions 0-5.
-func slowDecodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -631,37 +563,14 @@ func slowDecodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, d 
 
 // decodeListOffsetsRequestPartitionV6 reads count elements at versions 6-11.
 func decodeListOffsetsRequestPartitionV6(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestPartition).retire, (*ListOffsetsRequestPartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 17)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(17)
-		if b[16] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CurrentLeaderEpoch = impl.Int32(b[4:])
-		m.Timestamp = impl.Int64(b[8:])
-		m.MaxNumOffsets = 1
-		c = c.Skip(17)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeListOffsetsRequestPartitionV6(s[k:], d, src, i, version)
-}
-
-// slowDecodeListOffsetsRequestPartitionV6 reads any elements at versions 6-11.
-func slowDecodeListOffsetsRequestPartitionV6(s []ListOffsetsRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -685,14 +594,7 @@ func encodeListOffsetsRequestTopicV0(s []ListOffsetsRequestTopic, e *impl.Encode
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		switch {
-		case version >= 4:
-			i = encodeListOffsetsRequestPartitionV4(m.Partitions, e, dst, i, version)
-		case version >= 1:
-			i = encodeListOffsetsRequestPartitionV1(m.Partitions, e, dst, i, version)
-		default:
-			i = encodeListOffsetsRequestPartitionV0(m.Partitions, e, dst, i, version)
-		}
+		i = encodeListOffsetsRequestPartitionV0(m.Partitions, e, dst, i, version)
 	}
 	return i
 }
@@ -709,76 +611,8 @@ func encodeListOffsetsRequestTopicV6(s []ListOffsetsRequestTopic, e *impl.Encode
 	return i
 }
 
-// encodeListOffsetsRequestPartitionV0 writes the elements at version 0.
+// encodeListOffsetsRequestPartitionV0 writes the elements at versions 0-5.
 func encodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(16)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.Timestamp)
-		impl.PutInt32(b[12:], m.MaxNumOffsets)
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeListOffsetsRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeListOffsetsRequestPartitionV1 writes the elements at versions 1-3.
-func encodeListOffsetsRequestPartitionV1(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 12)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.MaxNumOffsets != 1 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(12)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.Timestamp)
-		c = c.Skip(12)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeListOffsetsRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeListOffsetsRequestPartitionV4 writes the elements at versions 4-5.
-func encodeListOffsetsRequestPartitionV4(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.MaxNumOffsets != 1 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(16)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
-		impl.PutInt64(b[8:], m.Timestamp)
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeListOffsetsRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeListOffsetsRequestPartitionV0 writes any elements at versions 0-5.
-func slowEncodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -822,30 +656,6 @@ func slowEncodeListOffsetsRequestPartitionV0(s []ListOffsetsRequestPartition, e 
 
 // encodeListOffsetsRequestPartitionV6 writes the elements at versions 6-11.
 func encodeListOffsetsRequestPartitionV6(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 17)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.MaxNumOffsets != 1 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
-		impl.PutInt64(b[8:], m.Timestamp)
-		b[16] = 0 // no tags
-		c = c.Skip(17)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeListOffsetsRequestPartitionV6(s[k:], e, dst, i, version)
-}
-
-// slowEncodeListOffsetsRequestPartitionV6 writes any elements at versions 6-11.
-func slowEncodeListOffsetsRequestPartitionV6(s []ListOffsetsRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -923,7 +733,7 @@ func (m *ListOffsetsRequestTopic) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ListOffsetsRequestPartition) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -938,10 +748,13 @@ func decodeListOffsetsResponseTopicResponseV0(p *[]ListOffsetsResponseTopicRespo
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).retire, (*ListOffsetsResponseTopicResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 6)
 		i = decodeListOffsetsResponsePartitionResponseV0(&m.Partitions, n, d, src, i, version)
@@ -955,10 +768,13 @@ func decodeListOffsetsResponseTopicResponseV6(p *[]ListOffsetsResponseTopicRespo
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).retire, (*ListOffsetsResponseTopicResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 27)
 		i = decodeListOffsetsResponsePartitionResponseV6(&m.Partitions, n, d, src, i, version)
@@ -972,11 +788,14 @@ func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartit
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponsePartitionResponse).retire, (*ListOffsetsResponsePartitionResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -1022,10 +841,13 @@ func decodeListOffsetsResponsePartitionResponseV6(p *[]ListOffsetsResponsePartit
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponsePartitionResponse).retire, (*ListOffsetsResponsePartitionResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 26) {
 			return impl.Failed
 		}
@@ -1214,6 +1036,8 @@ func (m *ListOffsetsResponsePartitionResponse) revive(k int) {
 	}
 }
 
+var listOffsetsRequestTable = impl.Table{Schema: &listOffsetsRequestSchema, Message: (*ListOffsetsRequest)(nil)}
+
 var listOffsetsRequestSchema = wire.Schema{
 	Name: "ListOffsetsRequest", MinVersion: 0, MaxVersion: 11, FlexibleVersions: "6+",
 	Fields: []wire.Field{
@@ -1235,6 +1059,8 @@ var listOffsetsRequestPartitionFields = []wire.Field{
 	{Name: "Timestamp", GoName: "Timestamp", Type: wire.TypeInt64, Versions: "0+"},
 	{Name: "MaxNumOffsets", GoName: "MaxNumOffsets", Type: wire.TypeInt32, Versions: "0", Default: "1"},
 }
+
+var listOffsetsResponseTable = impl.Table{Schema: &listOffsetsResponseSchema, Message: (*ListOffsetsResponse)(nil)}
 
 var listOffsetsResponseSchema = wire.Schema{
 	Name: "ListOffsetsResponse", MinVersion: 0, MaxVersion: 11, FlexibleVersions: "6+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // MetadataRequest asks any broker for the cluster's brokers, and for the partitions and
 // leaders of topics.
@@ -206,11 +206,7 @@ type MetadataResponsePartition struct {
 }
 
 // NewMetadataRequest returns the message with its defaults.
-func NewMetadataRequest() *MetadataRequest {
-	m := new(MetadataRequest)
-	m.Reset()
-	return m
-}
+func NewMetadataRequest() *MetadataRequest { m := new(MetadataRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*MetadataRequest) Schema() *wire.Schema { return &metadataRequestSchema }
@@ -224,18 +220,16 @@ func (*MetadataRequest) NewResponse() wire.Response { return NewMetadataResponse
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics.V))
 	var b []byte
 	var n int
 	switch {
 	case version >= 9 && version <= 13:
 		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
-		if version >= 10 {
-			i = decodeMetadataRequestTopicV10(&m.Topics.V, n, d, src, i, version)
-		} else {
-			i = decodeMetadataRequestTopicV9(&m.Topics.V, n, d, src, i, version)
-		}
+		i = decodeMetadataRequestTopicV9(&m.Topics.V, n, d, src, i, version)
 		if !impl.Has(src, i, 1) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 1)
 		m.AllowAutoTopicCreation = impl.Bool(b[0:])
@@ -244,22 +238,21 @@ func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int1
 			m.IncludeClusterAuthorizedOperations = false
 		} else {
 			if !impl.Has(src, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 1)
 			m.IncludeClusterAuthorizedOperations = impl.Bool(b[0:])
 			i += 1
 		}
 		if !impl.Has(src, i, 1) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 1)
 		m.IncludeTopicAuthorizedOperations = impl.Bool(b[0:])
 		i += 1
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 8:
 		if version >= 1 {
 			n, i = impl.NullCount(&m.Topics.Valid, src, i, 2)
@@ -271,7 +264,8 @@ func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int1
 		}
 		if version >= 4 {
 			if !impl.Has(src, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 1)
 			m.AllowAutoTopicCreation = impl.Bool(b[0:])
@@ -281,7 +275,8 @@ func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int1
 		}
 		if version >= 8 {
 			if !impl.Has(src, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 2)
 			m.IncludeClusterAuthorizedOperations = impl.Bool(b[0:])
@@ -292,86 +287,88 @@ func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int1
 			m.IncludeTopicAuthorizedOperations = false
 		}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&metadataRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&metadataRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&metadataRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *MetadataRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 9 && version <= 13:
 		if version >= 11 && m.IncludeClusterAuthorizedOperations {
-			e.Absent(i, "IncludeClusterAuthorizedOperations")
-			goto failed
+			i = e.Absent(i, "IncludeClusterAuthorizedOperations")
+			goto done
 		}
 		i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-		if version >= 10 {
-			i = encodeMetadataRequestTopicV10(m.Topics.V, e, dst, i, version)
-		} else {
-			i = encodeMetadataRequestTopicV9(m.Topics.V, e, dst, i, version)
-		}
+		i = encodeMetadataRequestTopicV9(m.Topics.V, e, dst, i, version)
 		if !impl.Has(dst, i, 1) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 1)
 		impl.PutBool(b[0:], m.AllowAutoTopicCreation)
 		i += 1
 		if version < 11 {
 			if !impl.Has(dst, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 1)
 			impl.PutBool(b[0:], m.IncludeClusterAuthorizedOperations)
 			i += 1
 		}
 		if !impl.Has(dst, i, 1) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 1)
 		impl.PutBool(b[0:], m.IncludeTopicAuthorizedOperations)
 		i += 1
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 8:
 		if version < 4 && !m.AllowAutoTopicCreation {
-			e.Absent(i, "AllowAutoTopicCreation")
-			goto failed
+			i = e.Absent(i, "AllowAutoTopicCreation")
+			goto done
 		}
 		if version < 8 && m.IncludeClusterAuthorizedOperations {
-			e.Absent(i, "IncludeClusterAuthorizedOperations")
-			goto failed
+			i = e.Absent(i, "IncludeClusterAuthorizedOperations")
+			goto done
 		}
 		if version < 8 && m.IncludeTopicAuthorizedOperations {
-			e.Absent(i, "IncludeTopicAuthorizedOperations")
-			goto failed
+			i = e.Absent(i, "IncludeTopicAuthorizedOperations")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 1 {
 			i = e.NullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
 			i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
 		} else {
 			if !m.Topics.Valid {
-				e.Null(i)
-				goto failed
+				i = e.Null(i)
+				goto done
 			}
 			i = e.Count(dst, i, len(m.Topics.V))
 			i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
 		}
 		if version >= 4 {
 			if !impl.Has(dst, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 1)
 			impl.PutBool(b[0:], m.AllowAutoTopicCreation)
@@ -379,19 +376,22 @@ func (m *MetadataRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		if version >= 8 {
 			if !impl.Has(dst, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 2)
 			impl.PutBool(b[0:], m.IncludeClusterAuthorizedOperations)
 			impl.PutBool(b[1:], m.IncludeTopicAuthorizedOperations)
 			i += 2
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&metadataRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&metadataRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -422,11 +422,7 @@ func (m *MetadataRequestTopic) Reset() {
 }
 
 // NewMetadataResponse returns the message with its defaults.
-func NewMetadataResponse() *MetadataResponse {
-	m := new(MetadataResponse)
-	m.Reset()
-	return m
-}
+func NewMetadataResponse() *MetadataResponse { m := new(MetadataResponse); m.Reset(); return m }
 
 // Schema describes the message.
 func (*MetadataResponse) Schema() *wire.Schema { return &metadataResponseSchema }
@@ -440,12 +436,14 @@ func (*MetadataResponse) NewRequest() wire.Request { return NewMetadataRequest()
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Brokers) + cap(m.Topics))
 	var b []byte
 	var n int
 	switch {
 	case version >= 9 && version <= 13:
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -454,7 +452,8 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		i = decodeMetadataResponseBrokerV9(&m.Brokers, n, d, src, i, version)
 		i = d.CompactNullString(&m.ClusterID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ControllerID = impl.Int32(b[0:])
@@ -465,7 +464,8 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ClusterAuthorizedOperations = -2147483648
 		} else {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ClusterAuthorizedOperations = impl.Int32(b[0:])
@@ -473,7 +473,8 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		}
 		if version >= 13 {
 			if !impl.Has(src, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 2)
 			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -482,13 +483,11 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ErrorCode = 0
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 8:
 		if version >= 3 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -497,11 +496,7 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 10)
-		if version >= 1 {
-			i = decodeMetadataResponseBrokerV1(&m.Brokers, n, d, src, i, version)
-		} else {
-			i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
-		}
+		i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
 		if version >= 2 {
 			i = d.NullString(&m.ClusterID, src, i)
 		} else {
@@ -509,7 +504,8 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		}
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ControllerID = impl.Int32(b[0:])
@@ -521,7 +517,8 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		i = decodeMetadataResponseTopicV0(&m.Topics, n, d, src, i, version)
 		if version >= 8 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ClusterAuthorizedOperations = impl.Int32(b[0:])
@@ -531,27 +528,33 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		}
 		m.ErrorCode = 0
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&metadataResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&metadataResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&metadataResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 9 && version <= 13:
 		if version >= 11 && m.ClusterAuthorizedOperations != -2147483648 {
-			e.Absent(i, "ClusterAuthorizedOperations")
-			goto failed
+			i = e.Absent(i, "ClusterAuthorizedOperations")
+			goto done
 		}
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -560,7 +563,8 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = encodeMetadataResponseBrokerV9(m.Brokers, e, dst, i, version)
 		i = e.CompactNullString(dst, i, &m.ClusterID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ControllerID)
@@ -569,7 +573,8 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = encodeMetadataResponseTopicV9(m.Topics, e, dst, i, version)
 		if version < 11 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ClusterAuthorizedOperations)
@@ -577,45 +582,41 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		if version >= 13 {
 			if !impl.Has(dst, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 2)
 			impl.PutInt16(b[0:], int16(m.ErrorCode))
 			i += 2
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 8:
 		if version < 8 && m.ClusterAuthorizedOperations != -2147483648 {
-			e.Absent(i, "ClusterAuthorizedOperations")
-			goto failed
+			i = e.Absent(i, "ClusterAuthorizedOperations")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 3 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
 			i += 4
 		}
 		i = e.Count(dst, i, len(m.Brokers))
-		if version >= 1 {
-			i = encodeMetadataResponseBrokerV1(m.Brokers, e, dst, i, version)
-		} else {
-			i = encodeMetadataResponseBrokerV0(m.Brokers, e, dst, i, version)
-		}
+		i = encodeMetadataResponseBrokerV0(m.Brokers, e, dst, i, version)
 		if version >= 2 {
 			i = e.NullString(dst, i, &m.ClusterID)
 		}
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ControllerID)
@@ -625,18 +626,21 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = encodeMetadataResponseTopicV0(m.Topics, e, dst, i, version)
 		if version >= 8 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ClusterAuthorizedOperations)
 			i += 4
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&metadataResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&metadataResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -695,87 +699,13 @@ func (m *MetadataResponsePartition) Reset() {
 
 // decodeMetadataRequestTopicV0 reads count elements at versions 0-8.
 func decodeMetadataRequestTopicV0(p *[]MetadataRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataRequestTopic).retire, (*MetadataRequestTopic).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewMetadataRequestTopicV0(s, src, i)
-		case d.Recalls():
-			k, i = recallMetadataRequestTopicV0(s, d, src, i)
-		default:
-			return slowDecodeMetadataRequestTopicV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeMetadataRequestTopicV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeMetadataRequestTopicV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewMetadataRequestTopicV0 reads elements for as long as they are plain, with views for
-// strings.
-func viewMetadataRequestTopicV0(s []MetadataRequestTopic, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		m.Name.Valid = true
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.Name.V, c = c.View(2, n)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallMetadataRequestTopicV0 reads elements for as long as they are plain, with the strings
-// that d expects.
-func recallMetadataRequestTopicV0(s []MetadataRequestTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		m.Name.Valid = true
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.Name.V, c = c.Recall(2)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeMetadataRequestTopicV0 reads any elements at versions 0-8.
-func slowDecodeMetadataRequestTopicV0(s []MetadataRequestTopic, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		m.Name.Valid = true
 		i = d.String(&m.Name.V, src, i)
 		m.TopicID = wire.UUID{}
@@ -784,128 +714,16 @@ func slowDecodeMetadataRequestTopicV0(s []MetadataRequestTopic, d *impl.Decoder,
 	return i
 }
 
-// decodeMetadataRequestTopicV9 reads count elements at version 9.
+// decodeMetadataRequestTopicV9 reads count elements at versions 9-13.
 func decodeMetadataRequestTopicV9(p *[]MetadataRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataRequestTopic).retire, (*MetadataRequestTopic).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewMetadataRequestTopicV9(s, src, i)
-		case d.Recalls():
-			k, i = recallMetadataRequestTopicV9(s, d, src, i)
-		default:
-			return slowDecodeMetadataRequestTopicV9(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeMetadataRequestTopicV9(s[k:], d, src, i, version)
-		}
-		i = slowDecodeMetadataRequestTopicV9(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewMetadataRequestTopicV9 reads elements for as long as they are plain, with views for
-// strings.
-func viewMetadataRequestTopicV9(s []MetadataRequestTopic, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		m.Name.Valid = true
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.Name.V, c = c.View(1, n)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallMetadataRequestTopicV9 reads elements for as long as they are plain, with the strings
-// that d expects.
-func recallMetadataRequestTopicV9(s []MetadataRequestTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		m.Name.Valid = true
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.Name.V, c = c.Recall(1)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// decodeMetadataRequestTopicV10 reads count elements at versions 10-13.
-func decodeMetadataRequestTopicV10(p *[]MetadataRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataRequestTopic).retire, (*MetadataRequestTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(18)
-		if b[16] > 1 ||
-			b[17] != 0 ||
-			len(m.Name.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = impl.UUID(b[0:])
-		m.Name.Valid = b[16] == 1
-		c = c.Skip(18)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataRequestTopicV9(s[k:], d, src, i, version)
-}
-
-// slowDecodeMetadataRequestTopicV9 reads any elements at versions 9-13.
-func slowDecodeMetadataRequestTopicV9(s []MetadataRequestTopic, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if version >= 10 {
 			if !impl.Has(src, i, 16) {
 				return impl.Failed
@@ -929,31 +747,6 @@ func slowDecodeMetadataRequestTopicV9(s []MetadataRequestTopic, d *impl.Decoder,
 
 // encodeMetadataRequestTopicV0 writes the elements at versions 0-8.
 func encodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if m.Name.V == "" && m.TopicID != (wire.UUID{}) ||
-			!m.Name.Valid ||
-			len(m.Name.V) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(2+len(m.Name.V)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.Name.V)))
-		c = c.PutString(2, m.Name.V)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataRequestTopicV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeMetadataRequestTopicV0 writes any elements at versions 0-8.
-func slowEncodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if m.Name.V == "" && m.TopicID != (wire.UUID{}) {
@@ -970,59 +763,8 @@ func slowEncodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder,
 	return i
 }
 
-// encodeMetadataRequestTopicV9 writes the elements at version 9.
+// encodeMetadataRequestTopicV9 writes the elements at versions 9-13.
 func encodeMetadataRequestTopicV9(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if m.Name.V == "" && m.TopicID != (wire.UUID{}) ||
-			!m.Name.Valid ||
-			len(m.Name.V) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(2+len(m.Name.V)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Name.V))
-		c = c.PutString(1, m.Name.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataRequestTopicV9(s[k:], e, dst, i, version)
-}
-
-// encodeMetadataRequestTopicV10 writes the elements at versions 10-13.
-func encodeMetadataRequestTopicV10(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.Name.V) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(18)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutShortLen(b[16:], impl.NullLen(0, m.Name.Valid))
-		b[17] = 0 // no tags
-		c = c.Skip(18)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataRequestTopicV9(s[k:], e, dst, i, version)
-}
-
-// slowEncodeMetadataRequestTopicV9 writes any elements at versions 9-13.
-func slowEncodeMetadataRequestTopicV9(s []MetadataRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1085,7 +827,7 @@ func (m *MetadataRequestTopic) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *MetadataRequestTopic) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1095,207 +837,16 @@ func (m *MetadataRequestTopic) revive(k int) {
 	}
 }
 
-// decodeMetadataResponseBrokerV0 reads count elements at version 0.
+// decodeMetadataResponseBrokerV0 reads count elements at versions 0-8.
 func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseBroker).retire, (*MetadataResponseBroker).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewMetadataResponseBrokerV0(s, src, i)
-		case d.Recalls():
-			k, i = recallMetadataResponseBrokerV0(s, d, src, i)
-		default:
-			return slowDecodeMetadataResponseBrokerV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeMetadataResponseBrokerV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeMetadataResponseBrokerV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewMetadataResponseBrokerV0 reads elements for as long as they are plain, with views for
-// strings.
-func viewMetadataResponseBrokerV0(s []MetadataResponseBroker, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(6) {
-			break
-		}
-		b = c.Peek(6)
-		m.NodeID = impl.Int32(b[0:])
-		if n = int(impl.Int16(b[4:])); !c.Fits(6, n) {
-			break
-		}
-		m.Host, c = c.View(6, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if m.Rack.Valid || m.Rack.V != "" || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Port = impl.Int32(b[0:])
-		c = c.Skip(4)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallMetadataResponseBrokerV0 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallMetadataResponseBrokerV0(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(6) {
-			break
-		}
-		b = c.Peek(6)
-		m.NodeID = impl.Int32(b[0:])
-		if n = int(impl.Int16(b[4:])); !c.Fits(6, n) || !c.Expects(6, n) {
-			break
-		}
-		m.Host, c = c.Recall(6)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if m.Rack.Valid || m.Rack.V != "" || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Port = impl.Int32(b[0:])
-		c = c.Skip(4)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// decodeMetadataResponseBrokerV1 reads count elements at versions 1-8.
-func decodeMetadataResponseBrokerV1(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseBroker).retire, (*MetadataResponseBroker).revive) {
-		return impl.Failed
-	}
-	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewMetadataResponseBrokerV1(s, src, i)
-		case d.Recalls():
-			k, i = recallMetadataResponseBrokerV1(s, d, src, i)
-		default:
-			return slowDecodeMetadataResponseBrokerV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeMetadataResponseBrokerV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeMetadataResponseBrokerV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewMetadataResponseBrokerV1 reads elements for as long as they are plain, with views for
-// strings.
-func viewMetadataResponseBrokerV1(s []MetadataResponseBroker, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(6) {
-			break
-		}
-		b = c.Peek(6)
-		m.NodeID = impl.Int32(b[0:])
-		if n = int(impl.Int16(b[4:])); !c.Fits(6, n) {
-			break
-		}
-		m.Host, c = c.View(6, n)
-		if !c.Has(6) {
-			break
-		}
-		b = c.Peek(6)
-		m.Port = impl.Int32(b[0:])
-		n = int(impl.Int16(b[4:]))
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(6)
-		} else {
-			if !c.Fits(6, n) {
-				break
-			}
-			m.Rack.V, c = c.View(6, n)
-		}
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallMetadataResponseBrokerV1 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallMetadataResponseBrokerV1(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(6) {
-			break
-		}
-		b = c.Peek(6)
-		m.NodeID = impl.Int32(b[0:])
-		if n = int(impl.Int16(b[4:])); !c.Fits(6, n) || !c.Expects(6, n) {
-			break
-		}
-		m.Host, c = c.Recall(6)
-		if !c.Has(6) {
-			break
-		}
-		b = c.Peek(6)
-		m.Port = impl.Int32(b[0:])
-		n = int(impl.Int16(b[4:]))
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(6)
-		} else {
-			if !c.Fits(6, n) || !c.Expects(6, n) {
-				break
-			}
-			m.Rack.V, c = c.Recall(6)
-		}
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeMetadataResponseBrokerV0 reads any elements at versions 0-8.
-func slowDecodeMetadataResponseBrokerV0(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1321,126 +872,14 @@ func slowDecodeMetadataResponseBrokerV0(s []MetadataResponseBroker, d *impl.Deco
 
 // decodeMetadataResponseBrokerV9 reads count elements at versions 9-13.
 func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseBroker).retire, (*MetadataResponseBroker).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewMetadataResponseBrokerV9(s, src, i)
-		case d.Recalls():
-			k, i = recallMetadataResponseBrokerV9(s, d, src, i)
-		default:
-			return slowDecodeMetadataResponseBrokerV9(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeMetadataResponseBrokerV9(s[k:], d, src, i, version)
-		}
-		i = slowDecodeMetadataResponseBrokerV9(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewMetadataResponseBrokerV9 reads elements for as long as they are plain, with views for
-// strings.
-func viewMetadataResponseBrokerV9(s []MetadataResponseBroker, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
-			break
-		}
-		m.Host, c = c.View(5, n)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) {
-				break
-			}
-			m.Rack.V, c = c.View(5, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallMetadataResponseBrokerV9 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallMetadataResponseBrokerV9(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
-			break
-		}
-		m.Host, c = c.Recall(5)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) || !c.Expects(5, n) {
-				break
-			}
-			m.Rack.V, c = c.Recall(5)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeMetadataResponseBrokerV9 reads any elements at versions 9-13.
-func slowDecodeMetadataResponseBrokerV9(s []MetadataResponseBroker, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1465,11 +904,14 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).retire, (*MetadataResponseTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 2) {
 			return impl.Failed
 		}
@@ -1489,14 +931,7 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 			m.IsInternal = false
 		}
 		n, i = impl.Count(src, i, 18)
-		switch {
-		case version >= 7:
-			i = decodeMetadataResponsePartitionV7(&m.Partitions, n, d, src, i, version)
-		case version >= 5:
-			i = decodeMetadataResponsePartitionV5(&m.Partitions, n, d, src, i, version)
-		default:
-			i = decodeMetadataResponsePartitionV0(&m.Partitions, n, d, src, i, version)
-		}
+		i = decodeMetadataResponsePartitionV0(&m.Partitions, n, d, src, i, version)
 		if version >= 8 {
 			if !impl.Has(src, i, 4) {
 				return impl.Failed
@@ -1518,11 +953,14 @@ func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *imp
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).retire, (*MetadataResponseTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 2) {
 			return impl.Failed
 		}
@@ -1564,154 +1002,19 @@ func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *imp
 	return i
 }
 
-// decodeMetadataResponsePartitionV0 reads count elements at versions 0-4.
+// decodeMetadataResponsePartitionV0 reads count elements at versions 0-8.
 func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
 		return impl.Failed
 	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(14) {
-			break
-		}
-		b = c.Peek(14)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		m.PartitionIndex = impl.Int32(b[2:])
-		m.LeaderID = impl.Int32(b[6:])
-		if int(impl.Int32(b[10:])) != len(m.ReplicaNodes) || !c.Fits(14, 4*len(m.ReplicaNodes)) {
-			break
-		}
-		c = c.Int32s(14, m.ReplicaNodes)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.ISRNodes) || !c.Fits(4, 4*len(m.ISRNodes)) {
-			break
-		}
-		c = c.Int32s(4, m.ISRNodes)
-		if len(m.OfflineReplicas) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.LeaderEpoch = -1
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataResponsePartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeMetadataResponsePartitionV5 reads count elements at versions 5-6.
-func decodeMetadataResponsePartitionV5(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(14) {
-			break
-		}
-		b = c.Peek(14)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		m.PartitionIndex = impl.Int32(b[2:])
-		m.LeaderID = impl.Int32(b[6:])
-		if int(impl.Int32(b[10:])) != len(m.ReplicaNodes) || !c.Fits(14, 4*len(m.ReplicaNodes)) {
-			break
-		}
-		c = c.Int32s(14, m.ReplicaNodes)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.ISRNodes) || !c.Fits(4, 4*len(m.ISRNodes)) {
-			break
-		}
-		c = c.Int32s(4, m.ISRNodes)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.OfflineReplicas) || !c.Fits(4, 4*len(m.OfflineReplicas)) {
-			break
-		}
-		c = c.Int32s(4, m.OfflineReplicas)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.LeaderEpoch = -1
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataResponsePartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeMetadataResponsePartitionV7 reads count elements at versions 7-8.
-func decodeMetadataResponsePartitionV7(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(18) {
-			break
-		}
-		b = c.Peek(18)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		m.PartitionIndex = impl.Int32(b[2:])
-		m.LeaderID = impl.Int32(b[6:])
-		m.LeaderEpoch = impl.Int32(b[10:])
-		if int(impl.Int32(b[14:])) != len(m.ReplicaNodes) || !c.Fits(18, 4*len(m.ReplicaNodes)) {
-			break
-		}
-		c = c.Int32s(18, m.ReplicaNodes)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.ISRNodes) || !c.Fits(4, 4*len(m.ISRNodes)) {
-			break
-		}
-		c = c.Int32s(4, m.ISRNodes)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.OfflineReplicas) || !c.Fits(4, 4*len(m.OfflineReplicas)) {
-			break
-		}
-		c = c.Int32s(4, m.OfflineReplicas)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataResponsePartitionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeMetadataResponsePartitionV0 reads any elements at versions 0-8.
-func slowDecodeMetadataResponsePartitionV0(s []MetadataResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 10) {
 			return impl.Failed
 		}
@@ -1750,15 +1053,20 @@ func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
+	var n int
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for ; k < len(s); k++ { // skims plain elements
 		m, c := &s[k], done
 		if !c.Has(15) {
 			break
 		}
 		b = c.Peek(15)
+		if m.UnknownTags != nil {
+			break
+		}
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		m.PartitionIndex = impl.Int32(b[2:])
 		m.LeaderID = impl.Int32(b[6:])
@@ -1781,25 +1089,18 @@ func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int
 			break
 		}
 		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
+		if b[0] != 0 {
 			break
 		}
 		c = c.Skip(1)
 		done = c
 	}
 	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeMetadataResponsePartitionV9(s[k:], d, src, i, version)
-}
-
-// slowDecodeMetadataResponsePartitionV9 reads any elements at versions 9-13.
-func slowDecodeMetadataResponsePartitionV9(s []MetadataResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 14) {
 			return impl.Failed
 		}
@@ -1820,64 +1121,8 @@ func slowDecodeMetadataResponsePartitionV9(s []MetadataResponsePartition, d *imp
 	return i
 }
 
-// encodeMetadataResponseBrokerV0 writes the elements at version 0.
+// encodeMetadataResponseBrokerV0 writes the elements at versions 0-8.
 func encodeMetadataResponseBrokerV0(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Host) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(10+len(m.Host)) {
-			break
-		}
-		b = c.Peek(6)
-		impl.PutInt32(b[0:], m.NodeID)
-		impl.PutInt16(b[4:], int16(len(m.Host)))
-		c = c.PutString(6, m.Host)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], m.Port)
-		c = c.Skip(4)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataResponseBrokerV0(s[k:], e, dst, i, version)
-}
-
-// encodeMetadataResponseBrokerV1 writes the elements at versions 1-8.
-func encodeMetadataResponseBrokerV1(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(12+len(m.Host)+len(m.Rack.V)) {
-			break
-		}
-		b = c.Peek(6)
-		impl.PutInt32(b[0:], m.NodeID)
-		impl.PutInt16(b[4:], int16(len(m.Host)))
-		c = c.PutString(6, m.Host)
-		b = c.Peek(6)
-		impl.PutInt32(b[0:], m.Port)
-		impl.PutInt16(b[4:], int16(impl.NullLen(len(m.Rack.V), m.Rack.Valid)))
-		c = c.PutString(6, m.Rack.V)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataResponseBrokerV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeMetadataResponseBrokerV0 writes any elements at versions 0-8.
-func slowEncodeMetadataResponseBrokerV0(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1906,38 +1151,6 @@ func slowEncodeMetadataResponseBrokerV0(s []MetadataResponseBroker, e *impl.Enco
 
 // encodeMetadataResponseBrokerV9 writes the elements at versions 9-13.
 func encodeMetadataResponseBrokerV9(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
-			break
-		}
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.NodeID)
-		impl.PutShortLen(b[4:], len(m.Host))
-		c = c.PutString(5, m.Host)
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.Port)
-		impl.PutShortLen(b[4:], impl.NullLen(len(m.Rack.V), m.Rack.Valid))
-		c = c.PutString(5, m.Rack.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataResponseBrokerV9(s[k:], e, dst, i, version)
-}
-
-// slowEncodeMetadataResponseBrokerV9 writes any elements at versions 9-13.
-func slowEncodeMetadataResponseBrokerV9(s []MetadataResponseBroker, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1993,14 +1206,7 @@ func encodeMetadataResponseTopicV0(s []MetadataResponseTopic, e *impl.Encoder, d
 			i += 1
 		}
 		i = e.Count(dst, i, len(m.Partitions))
-		switch {
-		case version >= 7:
-			i = encodeMetadataResponsePartitionV7(m.Partitions, e, dst, i, version)
-		case version >= 5:
-			i = encodeMetadataResponsePartitionV5(m.Partitions, e, dst, i, version)
-		default:
-			i = encodeMetadataResponsePartitionV0(m.Partitions, e, dst, i, version)
-		}
+		i = encodeMetadataResponsePartitionV0(m.Partitions, e, dst, i, version)
 		if version >= 8 {
 			if !impl.Has(dst, i, 4) {
 				return impl.Failed
@@ -2062,107 +1268,8 @@ func encodeMetadataResponseTopicV9(s []MetadataResponseTopic, e *impl.Encoder, d
 	return i
 }
 
-// encodeMetadataResponsePartitionV0 writes the elements at versions 0-4.
+// encodeMetadataResponsePartitionV0 writes the elements at versions 0-8.
 func encodeMetadataResponsePartitionV0(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.ReplicaNodes) > impl.MaxShortLen ||
-			len(m.ISRNodes) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(18+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)) {
-			break
-		}
-		b = c.Peek(14)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		impl.PutInt32(b[2:], m.PartitionIndex)
-		impl.PutInt32(b[6:], m.LeaderID)
-		impl.PutInt32(b[10:], int32(len(m.ReplicaNodes)))
-		c = c.PutInt32s(14, m.ReplicaNodes)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
-		c = c.PutInt32s(4, m.ISRNodes)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataResponsePartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeMetadataResponsePartitionV5 writes the elements at versions 5-6.
-func encodeMetadataResponsePartitionV5(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.ReplicaNodes) > impl.MaxShortLen ||
-			len(m.ISRNodes) > impl.MaxShortLen ||
-			len(m.OfflineReplicas) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(22+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)+4*len(m.OfflineReplicas)) {
-			break
-		}
-		b = c.Peek(14)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		impl.PutInt32(b[2:], m.PartitionIndex)
-		impl.PutInt32(b[6:], m.LeaderID)
-		impl.PutInt32(b[10:], int32(len(m.ReplicaNodes)))
-		c = c.PutInt32s(14, m.ReplicaNodes)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
-		c = c.PutInt32s(4, m.ISRNodes)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.OfflineReplicas)))
-		c = c.PutInt32s(4, m.OfflineReplicas)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataResponsePartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeMetadataResponsePartitionV7 writes the elements at versions 7-8.
-func encodeMetadataResponsePartitionV7(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.ReplicaNodes) > impl.MaxShortLen ||
-			len(m.ISRNodes) > impl.MaxShortLen ||
-			len(m.OfflineReplicas) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(26+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)+4*len(m.OfflineReplicas)) {
-			break
-		}
-		b = c.Peek(18)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		impl.PutInt32(b[2:], m.PartitionIndex)
-		impl.PutInt32(b[6:], m.LeaderID)
-		impl.PutInt32(b[10:], m.LeaderEpoch)
-		impl.PutInt32(b[14:], int32(len(m.ReplicaNodes)))
-		c = c.PutInt32s(18, m.ReplicaNodes)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
-		c = c.PutInt32s(4, m.ISRNodes)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.OfflineReplicas)))
-		c = c.PutInt32s(4, m.OfflineReplicas)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataResponsePartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeMetadataResponsePartitionV0 writes any elements at versions 0-8.
-func slowEncodeMetadataResponsePartitionV0(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -2200,8 +1307,9 @@ func slowEncodeMetadataResponsePartitionV0(s []MetadataResponsePartition, e *imp
 // encodeMetadataResponsePartitionV9 writes the elements at versions 9-13.
 func encodeMetadataResponsePartitionV9(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for ; k < len(s); k++ { // skims plain elements
 		m, c := &s[k], done
 		if len(m.ReplicaNodes) > impl.MaxShortLen ||
 			len(m.ISRNodes) > impl.MaxShortLen ||
@@ -2229,16 +1337,7 @@ func encodeMetadataResponsePartitionV9(s []MetadataResponsePartition, e *impl.En
 		done = c
 	}
 	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeMetadataResponsePartitionV9(s[k:], e, dst, i, version)
-}
-
-// slowEncodeMetadataResponsePartitionV9 writes any elements at versions 9-13.
-func slowEncodeMetadataResponsePartitionV9(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if !impl.Has(dst, i, 14) {
 			return impl.Failed
@@ -2339,7 +1438,7 @@ func (m *MetadataResponsePartition) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *MetadataResponseBroker) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -2378,6 +1477,8 @@ func (m *MetadataResponsePartition) revive(k int) {
 	}
 }
 
+var metadataRequestTable = impl.Table{Schema: &metadataRequestSchema, Message: (*MetadataRequest)(nil)}
+
 var metadataRequestSchema = wire.Schema{
 	Name: "MetadataRequest", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
 	Fields: []wire.Field{
@@ -2389,9 +1490,11 @@ var metadataRequestSchema = wire.Schema{
 }
 
 var metadataRequestTopicFields = []wire.Field{
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "10+", Ignorable: true},
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", NullableVersions: "10+", EntityType: wire.EntityTopicName},
 }
+
+var metadataResponseTable = impl.Table{Schema: &metadataResponseSchema, Message: (*MetadataResponse)(nil)}
 
 var metadataResponseSchema = wire.Schema{
 	Name: "MetadataResponse", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
@@ -2416,7 +1519,7 @@ var metadataResponseBrokerFields = []wire.Field{
 var metadataResponseTopicFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", NullableVersions: "12+", EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "10+", Ignorable: true},
 	{Name: "IsInternal", GoName: "IsInternal", Type: wire.TypeBool, Versions: "1+", Ignorable: true, Default: "false"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: metadataResponsePartitionFields},
 	{Name: "TopicAuthorizedOperations", GoName: "TopicAuthorizedOperations", Type: wire.TypeInt32, Versions: "8+", Default: "-2147483648"},

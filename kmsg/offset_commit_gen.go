@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // OffsetCommitRequest asks the group's coordinator to store how far the group has read.
 // Version 0 stores the offsets in ZooKeeper, where later versions do not look.
@@ -183,13 +183,15 @@ func (*OffsetCommitRequest) NewResponse() wire.Response { return NewOffsetCommit
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics))
 	var b []byte
 	var n int
 	switch {
 	case version >= 8 && version <= 10:
 		i = d.CompactString(&m.GroupID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.GenerationIDOrMemberEpoch = impl.Int32(b[0:])
@@ -200,14 +202,12 @@ func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version 
 		i = decodeOffsetCommitRequestTopicV8(&m.Topics, n, d, src, i, version)
 		m.RetentionTimeMs = -1
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 7:
 		i = d.String(&m.GroupID, src, i)
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.GenerationIDOrMemberEpoch = impl.Int32(b[0:])
@@ -227,7 +227,8 @@ func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version 
 		}
 		if version >= 2 && version <= 4 {
 			if !impl.Has(src, i, 8) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 8)
 			m.RetentionTimeMs = impl.Int64(b[0:])
@@ -238,24 +239,30 @@ func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version 
 		n, i = impl.Count(src, i, 6)
 		i = decodeOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&offsetCommitRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&offsetCommitRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&offsetCommitRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 8 && version <= 10:
 		i = e.CompactString(dst, i, m.GroupID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.GenerationIDOrMemberEpoch)
@@ -265,22 +272,20 @@ func (m *OffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error
 		i = e.CompactCount(dst, i, len(m.Topics))
 		i = encodeOffsetCommitRequestTopicV8(m.Topics, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 7:
 		if version < 7 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
-			e.Absent(i, "GroupInstanceID")
-			goto failed
+			i = e.Absent(i, "GroupInstanceID")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.String(dst, i, m.GroupID)
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.GenerationIDOrMemberEpoch)
@@ -294,7 +299,8 @@ func (m *OffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error
 		}
 		if version >= 2 && version <= 4 {
 			if !impl.Has(dst, i, 8) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 8)
 			impl.PutInt64(b[0:], m.RetentionTimeMs)
@@ -302,12 +308,14 @@ func (m *OffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error
 		}
 		i = e.Count(dst, i, len(m.Topics))
 		i = encodeOffsetCommitRequestTopicV0(m.Topics, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&offsetCommitRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&offsetCommitRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -368,12 +376,14 @@ func (*OffsetCommitResponse) NewRequest() wire.Request { return NewOffsetCommitR
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics))
 	var b []byte
 	var n int
 	switch {
 	case version >= 8 && version <= 10:
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -381,13 +391,11 @@ func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version
 		n, i = impl.CompactCount(src, i, 2)
 		i = decodeOffsetCommitResponseTopicV8(&m.Topics, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 7:
 		if version >= 3 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -398,23 +406,29 @@ func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version
 		n, i = impl.Count(src, i, 6)
 		i = decodeOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&offsetCommitResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&offsetCommitResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&offsetCommitResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 8 && version <= 10:
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -422,17 +436,15 @@ func (m *OffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, erro
 		i = e.CompactCount(dst, i, len(m.Topics))
 		i = encodeOffsetCommitResponseTopicV8(m.Topics, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 7:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 3 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -440,12 +452,14 @@ func (m *OffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, erro
 		}
 		i = e.Count(dst, i, len(m.Topics))
 		i = encodeOffsetCommitResponseTopicV0(m.Topics, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&offsetCommitResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&offsetCommitResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -485,22 +499,16 @@ func decodeOffsetCommitRequestTopicV0(p *[]OffsetCommitRequestTopic, count int, 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).retire, (*OffsetCommitRequestTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 14)
-		switch {
-		case version >= 6:
-			i = decodeOffsetCommitRequestPartitionV6(&m.Partitions, n, d, src, i, version)
-		case version >= 2:
-			i = decodeOffsetCommitRequestPartitionV2(&m.Partitions, n, d, src, i, version)
-		case version >= 1:
-			i = decodeOffsetCommitRequestPartitionV1(&m.Partitions, n, d, src, i, version)
-		default:
-			i = decodeOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
-		}
+		i = decodeOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -512,11 +520,14 @@ func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).retire, (*OffsetCommitRequestTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 10 {
 			m.Name = ""
 		} else {
@@ -539,127 +550,16 @@ func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, 
 	return i
 }
 
-// decodeOffsetCommitRequestPartitionV0 reads count elements at version 0.
+// decodeOffsetCommitRequestPartitionV0 reads count elements at versions 0-7.
 func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(14)
-		if !impl.BlankInt16(b[12:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CommittedOffset = impl.Int64(b[4:])
-		m.CommittedMetadata.Valid = b[13] == 0
-		m.CommittedLeaderEpoch = -1
-		m.CommitTimestamp = -1
-		c = c.Skip(14)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeOffsetCommitRequestPartitionV1 reads count elements at version 1.
-func decodeOffsetCommitRequestPartitionV1(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 22)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(22)
-		if !impl.BlankInt16(b[20:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CommittedOffset = impl.Int64(b[4:])
-		m.CommitTimestamp = impl.Int64(b[12:])
-		m.CommittedMetadata.Valid = b[21] == 0
-		m.CommittedLeaderEpoch = -1
-		c = c.Skip(22)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeOffsetCommitRequestPartitionV2 reads count elements at versions 2-5.
-func decodeOffsetCommitRequestPartitionV2(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(14)
-		if !impl.BlankInt16(b[12:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CommittedOffset = impl.Int64(b[4:])
-		m.CommittedMetadata.Valid = b[13] == 0
-		m.CommittedLeaderEpoch = -1
-		m.CommitTimestamp = -1
-		c = c.Skip(14)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeOffsetCommitRequestPartitionV6 reads count elements at versions 6-7.
-func decodeOffsetCommitRequestPartitionV6(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(18)
-		if !impl.BlankInt16(b[16:]) || len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CommittedOffset = impl.Int64(b[4:])
-		m.CommittedLeaderEpoch = impl.Int32(b[12:])
-		m.CommittedMetadata.Valid = b[17] == 0
-		m.CommitTimestamp = -1
-		c = c.Skip(18)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetCommitRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetCommitRequestPartitionV0 reads any elements at versions 0-7.
-func slowDecodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 12) {
 			return impl.Failed
 		}
@@ -695,18 +595,20 @@ func slowDecodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, 
 
 // decodeOffsetCommitRequestPartitionV8 reads count elements at versions 8-10.
 func decodeOffsetCommitRequestPartitionV8(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestPartition).retire, (*OffsetCommitRequestPartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		b = c.Peek(18)
-		if b[16] > 1 ||
+		if m.UnknownTags != nil ||
+			b[16] > 1 ||
 			b[17] != 0 ||
-			len(m.CommittedMetadata.V)|len(m.UnknownTags) != 0 {
+			len(m.CommittedMetadata.V) != 0 {
 			break
 		}
 		m.PartitionIndex = impl.Int32(b[0:])
@@ -718,17 +620,9 @@ func decodeOffsetCommitRequestPartitionV8(p *[]OffsetCommitRequestPartition, cou
 		done = c
 	}
 	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetCommitRequestPartitionV8(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetCommitRequestPartitionV8 reads any elements at versions 8-10.
-func slowDecodeOffsetCommitRequestPartitionV8(s []OffsetCommitRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -756,16 +650,7 @@ func encodeOffsetCommitRequestTopicV0(s []OffsetCommitRequestTopic, e *impl.Enco
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		switch {
-		case version >= 6:
-			i = encodeOffsetCommitRequestPartitionV6(m.Partitions, e, dst, i, version)
-		case version >= 2:
-			i = encodeOffsetCommitRequestPartitionV2(m.Partitions, e, dst, i, version)
-		case version >= 1:
-			i = encodeOffsetCommitRequestPartitionV1(m.Partitions, e, dst, i, version)
-		default:
-			i = encodeOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
-		}
+		i = encodeOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
 	}
 	return i
 }
@@ -799,108 +684,8 @@ func encodeOffsetCommitRequestTopicV8(s []OffsetCommitRequestTopic, e *impl.Enco
 	return i
 }
 
-// encodeOffsetCommitRequestPartitionV0 writes the elements at version 0.
+// encodeOffsetCommitRequestPartitionV0 writes the elements at versions 0-7.
 func encodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.CommitTimestamp != -1 ||
-			len(m.CommittedMetadata.V) != 0 ||
-			len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(14)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.CommittedOffset)
-		impl.PutInt16(b[12:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
-		c = c.Skip(14)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeOffsetCommitRequestPartitionV1 writes the elements at version 1.
-func encodeOffsetCommitRequestPartitionV1(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 22)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(22)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.CommittedOffset)
-		impl.PutInt64(b[12:], m.CommitTimestamp)
-		impl.PutInt16(b[20:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
-		c = c.Skip(22)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeOffsetCommitRequestPartitionV2 writes the elements at versions 2-5.
-func encodeOffsetCommitRequestPartitionV2(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.CommitTimestamp != -1 ||
-			len(m.CommittedMetadata.V) != 0 ||
-			len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(14)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.CommittedOffset)
-		impl.PutInt16(b[12:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
-		c = c.Skip(14)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeOffsetCommitRequestPartitionV6 writes the elements at versions 6-7.
-func encodeOffsetCommitRequestPartitionV6(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if m.CommitTimestamp != -1 ||
-			len(m.CommittedMetadata.V) != 0 ||
-			len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(18)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.CommittedOffset)
-		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
-		impl.PutInt16(b[16:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
-		c = c.Skip(18)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetCommitRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetCommitRequestPartitionV0 writes any elements at versions 0-7.
-func slowEncodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -944,8 +729,9 @@ func slowEncodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, 
 // encodeOffsetCommitRequestPartitionV8 writes the elements at versions 8-10.
 func encodeOffsetCommitRequestPartitionV8(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ {
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		if m.CommitTimestamp != -1 ||
 			len(m.CommittedMetadata.V) != 0 ||
@@ -962,16 +748,7 @@ func encodeOffsetCommitRequestPartitionV8(s []OffsetCommitRequestPartition, e *i
 		done = c
 	}
 	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetCommitRequestPartitionV8(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetCommitRequestPartitionV8 writes any elements at versions 8-10.
-func slowEncodeOffsetCommitRequestPartitionV8(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if m.CommitTimestamp != -1 {
 			return e.Absent(i, "CommitTimestamp")
@@ -1061,7 +838,7 @@ func (m *OffsetCommitRequestTopic) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *OffsetCommitRequestPartition) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1076,10 +853,13 @@ func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).retire, (*OffsetCommitResponseTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 6)
 		i = decodeOffsetCommitResponsePartitionV0(&m.Partitions, n, d, src, i, version)
@@ -1094,11 +874,14 @@ func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).retire, (*OffsetCommitResponseTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 10 {
 			m.Name = ""
 		} else {
@@ -1123,35 +906,14 @@ func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int
 
 // decodeOffsetCommitResponsePartitionV0 reads count elements at versions 0-7.
 func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponsePartition).retire, (*OffsetCommitResponsePartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(6)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetCommitResponsePartitionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetCommitResponsePartitionV0 reads any elements at versions 0-7.
-func slowDecodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -1166,16 +928,17 @@ func slowDecodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition
 
 // decodeOffsetCommitResponsePartitionV8 reads count elements at versions 8-10.
 func decodeOffsetCommitResponsePartitionV8(p *[]OffsetCommitResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponsePartition).retire, (*OffsetCommitResponsePartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		b = c.Peek(7)
-		if b[6] != 0 || len(m.UnknownTags) != 0 {
+		if m.UnknownTags != nil || b[6] != 0 {
 			break
 		}
 		m.PartitionIndex = impl.Int32(b[0:])
@@ -1184,17 +947,9 @@ func decodeOffsetCommitResponsePartitionV8(p *[]OffsetCommitResponsePartition, c
 		done = c
 	}
 	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetCommitResponsePartitionV8(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetCommitResponsePartitionV8 reads any elements at versions 8-10.
-func slowDecodeOffsetCommitResponsePartitionV8(s []OffsetCommitResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -1256,28 +1011,6 @@ func encodeOffsetCommitResponseTopicV8(s []OffsetCommitResponseTopic, e *impl.En
 // encodeOffsetCommitResponsePartitionV0 writes the elements at versions 0-7.
 func encodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(6)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetCommitResponsePartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetCommitResponsePartitionV0 writes any elements at versions 0-7.
-func slowEncodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -1297,8 +1030,9 @@ func slowEncodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition
 // encodeOffsetCommitResponsePartitionV8 writes the elements at versions 8-10.
 func encodeOffsetCommitResponsePartitionV8(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ {
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		if len(m.UnknownTags) != 0 {
 			break
@@ -1311,16 +1045,7 @@ func encodeOffsetCommitResponsePartitionV8(s []OffsetCommitResponsePartition, e 
 		done = c
 	}
 	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetCommitResponsePartitionV8(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetCommitResponsePartitionV8 writes any elements at versions 8-10.
-func slowEncodeOffsetCommitResponsePartitionV8(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if !impl.Has(dst, i, 6) {
 			return impl.Failed
@@ -1388,7 +1113,7 @@ func (m *OffsetCommitResponseTopic) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *OffsetCommitResponsePartition) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1397,6 +1122,8 @@ func (m *OffsetCommitResponsePartition) revive(k int) {
 		*m = OffsetCommitResponsePartition{}
 	}
 }
+
+var offsetCommitRequestTable = impl.Table{Schema: &offsetCommitRequestSchema, Message: (*OffsetCommitRequest)(nil)}
 
 var offsetCommitRequestSchema = wire.Schema{
 	Name: "OffsetCommitRequest", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "8+",
@@ -1412,7 +1139,7 @@ var offsetCommitRequestSchema = wire.Schema{
 
 var offsetCommitRequestTopicFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-9", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "10+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetCommitRequestPartitionFields},
 }
 
@@ -1424,6 +1151,8 @@ var offsetCommitRequestPartitionFields = []wire.Field{
 	{Name: "CommittedMetadata", GoName: "CommittedMetadata", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 }
 
+var offsetCommitResponseTable = impl.Table{Schema: &offsetCommitResponseSchema, Message: (*OffsetCommitResponse)(nil)}
+
 var offsetCommitResponseSchema = wire.Schema{
 	Name: "OffsetCommitResponse", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "8+",
 	Fields: []wire.Field{
@@ -1434,7 +1163,7 @@ var offsetCommitResponseSchema = wire.Schema{
 
 var offsetCommitResponseTopicFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-9", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "10+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetCommitResponsePartitionFields},
 }
 

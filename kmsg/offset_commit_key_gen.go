@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // OffsetCommitKey is the key of a committed offset in __consumer_offsets. The int16 in front
 // of it is a record type, 0 or 1, which serves as its version; the two have the same layout.
@@ -34,11 +34,7 @@ type OffsetCommitKey struct {
 }
 
 // NewOffsetCommitKey returns the message with its defaults.
-func NewOffsetCommitKey() *OffsetCommitKey {
-	m := new(OffsetCommitKey)
-	m.Reset()
-	return m
-}
+func NewOffsetCommitKey() *OffsetCommitKey { m := new(OffsetCommitKey); m.Reset(); return m }
 
 // Schema describes the message.
 func (*OffsetCommitKey) Schema() *wire.Schema { return &offsetCommitKeySchema }
@@ -52,45 +48,51 @@ func (m *OffsetCommitKey) Decode(decoder *wire.Decoder, src []byte, version int1
 		i = d.String(&m.Group, src, i)
 		i = d.String(&m.Topic, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.Partition = impl.Int32(b[0:])
 		i += 4
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&offsetCommitKeySchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitKey) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.String(dst, i, m.Group)
 		i = e.String(dst, i, m.Topic)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.Partition)
 		i += 4
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&offsetCommitKeySchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&offsetCommitKeyTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -117,6 +119,8 @@ func (m *OffsetCommitKey) size(version int16) int {
 	n += impl.SizeString(m.Topic, false)
 	return n
 }
+
+var offsetCommitKeyTable = impl.Table{Schema: &offsetCommitKeySchema, Message: (*OffsetCommitKey)(nil)}
 
 var offsetCommitKeySchema = wire.Schema{
 	Name: "OffsetCommitKey", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",

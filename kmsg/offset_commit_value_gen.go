@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // OffsetCommitValue is a committed offset as __consumer_offsets stores it, with an int16
 // version in front. A record with a null value in its place says that the offset was deleted,
@@ -50,11 +50,7 @@ type OffsetCommitValue struct {
 }
 
 // NewOffsetCommitValue returns the message with its defaults.
-func NewOffsetCommitValue() *OffsetCommitValue {
-	m := new(OffsetCommitValue)
-	m.Reset()
-	return m
-}
+func NewOffsetCommitValue() *OffsetCommitValue { m := new(OffsetCommitValue); m.Reset(); return m }
 
 // Schema describes the message.
 func (*OffsetCommitValue) Schema() *wire.Schema { return &offsetCommitValueSchema }
@@ -66,7 +62,8 @@ func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version in
 	switch {
 	case version == 4:
 		if !impl.Has(src, i, 12) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 12)
 		m.Offset = impl.Int64(b[0:])
@@ -74,7 +71,8 @@ func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version in
 		i += 12
 		i = d.CompactString(&m.Metadata, src, i)
 		if !impl.Has(src, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 8)
 		m.CommitTimestamp = impl.Int64(b[0:])
@@ -86,19 +84,18 @@ func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version in
 		} else {
 			i = m.decodeTags(d, src, i, version)
 		}
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 3:
 		if !impl.Has(src, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 8)
 		m.Offset = impl.Int64(b[0:])
 		i += 8
 		if version >= 3 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.LeaderEpoch = impl.Int32(b[0:])
@@ -108,14 +105,16 @@ func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version in
 		}
 		i = d.String(&m.Metadata, src, i)
 		if !impl.Has(src, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 8)
 		m.CommitTimestamp = impl.Int64(b[0:])
 		i += 8
 		if version == 1 {
 			if !impl.Has(src, i, 8) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 8)
 			m.ExpireTimestamp = impl.Int64(b[0:])
@@ -125,23 +124,26 @@ func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version in
 		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&offsetCommitValueSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetCommitValue) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version == 4:
 		if !impl.Has(dst, i, 12) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 12)
 		impl.PutInt64(b[0:], m.Offset)
@@ -149,29 +151,29 @@ func (m *OffsetCommitValue) AppendTo(dst []byte, version int16) ([]byte, error) 
 		i += 12
 		i = e.CompactString(dst, i, m.Metadata)
 		if !impl.Has(dst, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 8)
 		impl.PutInt64(b[0:], m.CommitTimestamp)
 		i += 8
 		i = m.encodeTags(e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 3:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if !impl.Has(dst, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 8)
 		impl.PutInt64(b[0:], m.Offset)
 		i += 8
 		if version >= 3 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.LeaderEpoch)
@@ -179,25 +181,29 @@ func (m *OffsetCommitValue) AppendTo(dst []byte, version int16) ([]byte, error) 
 		}
 		i = e.String(dst, i, m.Metadata)
 		if !impl.Has(dst, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 8)
 		impl.PutInt64(b[0:], m.CommitTimestamp)
 		i += 8
 		if version == 1 {
 			if !impl.Has(dst, i, 8) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 8)
 			impl.PutInt64(b[0:], m.ExpireTimestamp)
 			i += 8
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&offsetCommitValueSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&offsetCommitValueTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -282,6 +288,8 @@ func (m *OffsetCommitValue) size(version int16) int {
 	}
 	return n
 }
+
+var offsetCommitValueTable = impl.Table{Schema: &offsetCommitValueSchema, Message: (*OffsetCommitValue)(nil)}
 
 var offsetCommitValueSchema = wire.Schema{
 	Name: "OffsetCommitValue", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // OffsetDeleteRequest asks a coordinator to forget some of a group's committed offsets. No
 // member may be subscribed to their topics.
@@ -131,71 +131,27 @@ func (*OffsetDeleteRequest) NewResponse() wire.Response { return NewOffsetDelete
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetDeleteRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	var n int
-	switch {
-	case version == 0:
-		i = d.String(&m.GroupID, src, i)
-		n, i = impl.Count(src, i, 6)
-		i = decodeOffsetDeleteRequestTopicV0(&m.Topics, n, d, src, i, version)
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-	return nil, d.Err(&offsetDeleteRequestSchema, version, src)
+	return offsetDeleteRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetDeleteRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	switch {
-	case version == 0:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		i = e.String(dst, i, m.GroupID)
-		i = e.Count(dst, i, len(m.Topics))
-		i = encodeOffsetDeleteRequestTopicV0(m.Topics, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&offsetDeleteRequestSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return offsetDeleteRequestTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *OffsetDeleteRequest) EncodedSize(version int16) int { return m.size(version) }
-
-// Reset gives every field its default. Slices keep their capacity.
-func (m *OffsetDeleteRequest) Reset() {
-	m.GroupID = ""
-	impl.Truncate(&m.Topics, 0, (*OffsetDeleteRequestTopic).retire)
-	impl.Clear(&m.UnknownTags)
+func (m *OffsetDeleteRequest) EncodedSize(version int16) int {
+	return offsetDeleteRequestTable.EncodedSize(m, version)
 }
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *OffsetDeleteRequestTopic) Reset() {
-	m.Name = ""
-	impl.Truncate(&m.Partitions, 0, (*OffsetDeleteRequestPartition).retire)
-	impl.Clear(&m.UnknownTags)
-}
+func (m *OffsetDeleteRequest) Reset() { offsetDeleteRequestTable.Reset(m) }
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *OffsetDeleteRequestPartition) Reset() {
-	m.PartitionIndex = 0
-	impl.Clear(&m.UnknownTags)
-}
+func (m *OffsetDeleteRequestTopic) Reset() { offsetDeleteRequestTable.Reset(m) }
+
+// Reset gives every field its default. Slices keep their capacity.
+func (m *OffsetDeleteRequestPartition) Reset() { offsetDeleteRequestTable.Reset(m) }
 
 // NewOffsetDeleteResponse returns the message with its defaults.
 func NewOffsetDeleteResponse() *OffsetDeleteResponse {
@@ -215,403 +171,33 @@ func (*OffsetDeleteResponse) NewRequest() wire.Request { return NewOffsetDeleteR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetDeleteResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	var b []byte
-	var n int
-	switch {
-	case version == 0:
-		if !impl.Has(src, i, 6) {
-			goto failed
-		}
-		b = impl.Window(src, i, 6)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		m.ThrottleTimeMs = impl.Int32(b[2:])
-		i += 6
-		n, i = impl.Count(src, i, 6)
-		i = decodeOffsetDeleteResponseTopicV0(&m.Topics, n, d, src, i, version)
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-failed:
-	return nil, d.Err(&offsetDeleteResponseSchema, version, src)
+	return offsetDeleteResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetDeleteResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	var b []byte
-	switch {
-	case version == 0:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		if !impl.Has(dst, i, 6) {
-			goto failed
-		}
-		b = impl.Window(dst, i, 6)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		impl.PutInt32(b[2:], m.ThrottleTimeMs)
-		i += 6
-		i = e.Count(dst, i, len(m.Topics))
-		i = encodeOffsetDeleteResponseTopicV0(m.Topics, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&offsetDeleteResponseSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return offsetDeleteResponseTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *OffsetDeleteResponse) EncodedSize(version int16) int { return m.size(version) }
-
-// Reset gives every field its default. Slices keep their capacity.
-func (m *OffsetDeleteResponse) Reset() {
-	m.ErrorCode = 0
-	m.ThrottleTimeMs = 0
-	impl.Truncate(&m.Topics, 0, (*OffsetDeleteResponseTopic).retire)
-	impl.Clear(&m.UnknownTags)
+func (m *OffsetDeleteResponse) EncodedSize(version int16) int {
+	return offsetDeleteResponseTable.EncodedSize(m, version)
 }
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *OffsetDeleteResponseTopic) Reset() {
-	m.Name = ""
-	impl.Truncate(&m.Partitions, 0, (*OffsetDeleteResponsePartition).retire)
-	impl.Clear(&m.UnknownTags)
-}
+func (m *OffsetDeleteResponse) Reset() { offsetDeleteResponseTable.Reset(m) }
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *OffsetDeleteResponsePartition) Reset() {
-	m.PartitionIndex = 0
-	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
-}
+func (m *OffsetDeleteResponseTopic) Reset() { offsetDeleteResponseTable.Reset(m) }
 
-// decodeOffsetDeleteRequestTopicV0 reads count elements at version 0.
-func decodeOffsetDeleteRequestTopicV0(p *[]OffsetDeleteRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetDeleteRequestTopic).retire, (*OffsetDeleteRequestTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.String(&m.Name, src, i)
-		n, i = impl.Count(src, i, 4)
-		i = decodeOffsetDeleteRequestPartitionV0(&m.Partitions, n, d, src, i, version)
-		impl.Clear(&m.UnknownTags)
-	}
-	return i
-}
+// Reset gives every field its default. Slices keep their capacity.
+func (m *OffsetDeleteResponsePartition) Reset()     { offsetDeleteResponseTable.Reset(m) }
+func (m *OffsetDeleteRequestTopic) revive(int)      { offsetDeleteRequestTable.Revive(m) }
+func (m *OffsetDeleteRequestPartition) revive(int)  { offsetDeleteRequestTable.Revive(m) }
+func (m *OffsetDeleteResponseTopic) revive(int)     { offsetDeleteResponseTable.Revive(m) }
+func (m *OffsetDeleteResponsePartition) revive(int) { offsetDeleteResponseTable.Revive(m) }
 
-// decodeOffsetDeleteRequestPartitionV0 reads count elements at version 0.
-func decodeOffsetDeleteRequestPartitionV0(p *[]OffsetDeleteRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetDeleteRequestPartition).retire, (*OffsetDeleteRequestPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 4)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(4)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		c = c.Skip(4)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetDeleteRequestPartitionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetDeleteRequestPartitionV0 reads any elements at version 0.
-func slowDecodeOffsetDeleteRequestPartitionV0(s []OffsetDeleteRequestPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(src, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 4)
-		m.PartitionIndex = impl.Int32(b[0:])
-		i += 4
-		impl.Clear(&m.UnknownTags)
-	}
-	return i
-}
-
-// encodeOffsetDeleteRequestTopicV0 writes the elements at version 0.
-func encodeOffsetDeleteRequestTopicV0(s []OffsetDeleteRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if len(m.UnknownTags) != 0 {
-			return e.Absent(i, "UnknownTags")
-		}
-		i = e.String(dst, i, m.Name)
-		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetDeleteRequestPartitionV0(m.Partitions, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeOffsetDeleteRequestPartitionV0 writes the elements at version 0.
-func encodeOffsetDeleteRequestPartitionV0(s []OffsetDeleteRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 4)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		c = c.Skip(4)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetDeleteRequestPartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetDeleteRequestPartitionV0 writes any elements at version 0.
-func slowEncodeOffsetDeleteRequestPartitionV0(s []OffsetDeleteRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		if len(m.UnknownTags) != 0 {
-			return e.Absent(i, "UnknownTags")
-		}
-		if !impl.Has(dst, i, 4) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 4)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		i += 4
-	}
-	return i
-}
-
-func (m *OffsetDeleteRequest) size(version int16) int {
-	n := 0
-	n += impl.SizeString(m.GroupID, false)
-	n += impl.SizeStructs(m.Topics, false, version, (*OffsetDeleteRequestTopic).size)
-	return n
-}
-
-func (m *OffsetDeleteRequestTopic) size(version int16) int {
-	n := 0
-	n += impl.SizeString(m.Name, false)
-	n += impl.SizeStructs(m.Partitions, false, version, (*OffsetDeleteRequestPartition).size)
-	return n
-}
-
-func (m *OffsetDeleteRequestPartition) size(version int16) int {
-	n := 4
-	return n
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetDeleteRequestTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetDeleteRequestTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = OffsetDeleteRequestTopic{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetDeleteRequestPartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetDeleteRequestPartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = OffsetDeleteRequestPartition{}
-	}
-}
-
-// decodeOffsetDeleteResponseTopicV0 reads count elements at version 0.
-func decodeOffsetDeleteResponseTopicV0(p *[]OffsetDeleteResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetDeleteResponseTopic).retire, (*OffsetDeleteResponseTopic).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.String(&m.Name, src, i)
-		n, i = impl.Count(src, i, 6)
-		i = decodeOffsetDeleteResponsePartitionV0(&m.Partitions, n, d, src, i, version)
-		impl.Clear(&m.UnknownTags)
-	}
-	return i
-}
-
-// decodeOffsetDeleteResponsePartitionV0 reads count elements at version 0.
-func decodeOffsetDeleteResponsePartitionV0(p *[]OffsetDeleteResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetDeleteResponsePartition).retire, (*OffsetDeleteResponsePartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(6)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetDeleteResponsePartitionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetDeleteResponsePartitionV0 reads any elements at version 0.
-func slowDecodeOffsetDeleteResponsePartitionV0(s []OffsetDeleteResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		if !impl.Has(src, i, 6) {
-			return impl.Failed
-		}
-		b = impl.Window(src, i, 6)
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
-		i += 6
-		impl.Clear(&m.UnknownTags)
-	}
-	return i
-}
-
-// encodeOffsetDeleteResponseTopicV0 writes the elements at version 0.
-func encodeOffsetDeleteResponseTopicV0(s []OffsetDeleteResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if len(m.UnknownTags) != 0 {
-			return e.Absent(i, "UnknownTags")
-		}
-		i = e.String(dst, i, m.Name)
-		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetDeleteResponsePartitionV0(m.Partitions, e, dst, i, version)
-	}
-	return i
-}
-
-// encodeOffsetDeleteResponsePartitionV0 writes the elements at version 0.
-func encodeOffsetDeleteResponsePartitionV0(s []OffsetDeleteResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(6)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetDeleteResponsePartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetDeleteResponsePartitionV0 writes any elements at version 0.
-func slowEncodeOffsetDeleteResponsePartitionV0(s []OffsetDeleteResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
-		m := &s[k]
-		if len(m.UnknownTags) != 0 {
-			return e.Absent(i, "UnknownTags")
-		}
-		if !impl.Has(dst, i, 6) {
-			return impl.Failed
-		}
-		b = impl.Window(dst, i, 6)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt16(b[4:], int16(m.ErrorCode))
-		i += 6
-	}
-	return i
-}
-
-func (m *OffsetDeleteResponse) size(version int16) int {
-	n := 6
-	n += impl.SizeStructs(m.Topics, false, version, (*OffsetDeleteResponseTopic).size)
-	return n
-}
-
-func (m *OffsetDeleteResponseTopic) size(version int16) int {
-	n := 0
-	n += impl.SizeString(m.Name, false)
-	n += impl.SizeStructs(m.Partitions, false, version, (*OffsetDeleteResponsePartition).size)
-	return n
-}
-
-func (m *OffsetDeleteResponsePartition) size(version int16) int {
-	n := 6
-	return n
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetDeleteResponseTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetDeleteResponseTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = OffsetDeleteResponseTopic{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetDeleteResponsePartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetDeleteResponsePartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = OffsetDeleteResponsePartition{}
-	}
-}
+var offsetDeleteRequestTable = impl.Table{Schema: &offsetDeleteRequestSchema, Message: (*OffsetDeleteRequest)(nil)}
 
 var offsetDeleteRequestSchema = wire.Schema{
 	Name: "OffsetDeleteRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
@@ -629,6 +215,8 @@ var offsetDeleteRequestTopicFields = []wire.Field{
 var offsetDeleteRequestPartitionFields = []wire.Field{
 	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+"},
 }
+
+var offsetDeleteResponseTable = impl.Table{Schema: &offsetDeleteResponseSchema, Message: (*OffsetDeleteResponse)(nil)}
 
 var offsetDeleteResponseSchema = wire.Schema{
 	Name: "OffsetDeleteResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

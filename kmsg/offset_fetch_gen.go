@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // OffsetFetchRequest asks the coordinator for committed offsets, which is how a member learns
 // where to start. It names one group up to v7, and a list from v8. Version 0 reads from
@@ -255,11 +255,7 @@ type OffsetFetchResponsePartitions struct {
 }
 
 // NewOffsetFetchRequest returns the message with its defaults.
-func NewOffsetFetchRequest() *OffsetFetchRequest {
-	m := new(OffsetFetchRequest)
-	m.Reset()
-	return m
-}
+func NewOffsetFetchRequest() *OffsetFetchRequest { m := new(OffsetFetchRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*OffsetFetchRequest) Schema() *wire.Schema { return &offsetFetchRequestSchema }
@@ -273,6 +269,7 @@ func (*OffsetFetchRequest) NewResponse() wire.Response { return NewOffsetFetchRe
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics.V) + cap(m.Groups))
 	var b []byte
 	var n int
 	switch {
@@ -291,17 +288,14 @@ func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		}
 		if version >= 8 {
 			n, i = impl.CompactCount(src, i, 3)
-			if version >= 9 {
-				i = decodeOffsetFetchRequestGroupV9(&m.Groups, n, d, src, i, version)
-			} else {
-				i = decodeOffsetFetchRequestGroupV8(&m.Groups, n, d, src, i, version)
-			}
+			i = decodeOffsetFetchRequestGroupV8(&m.Groups, n, d, src, i, version)
 		} else {
 			impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
 		}
 		if version >= 7 {
 			if !impl.Has(src, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 1)
 			m.RequireStable = impl.Bool(b[0:])
@@ -310,9 +304,6 @@ func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version i
 			m.RequireStable = false
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 5:
 		i = d.String(&m.GroupID, src, i)
 		if version >= 2 {
@@ -326,36 +317,41 @@ func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
 		m.RequireStable = false
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&offsetFetchRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&offsetFetchRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&offsetFetchRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 6 && version <= 10:
 		if version >= 8 && m.GroupID != "" {
-			e.Absent(i, "GroupID")
-			goto failed
+			i = e.Absent(i, "GroupID")
+			goto done
 		}
 		if version >= 8 && (!m.Topics.Valid || len(m.Topics.V) != 0) {
-			e.Absent(i, "Topics")
-			goto failed
+			i = e.Absent(i, "Topics")
+			goto done
 		}
 		if version < 8 && len(m.Groups) != 0 {
-			e.Absent(i, "Groups")
-			goto failed
+			i = e.Absent(i, "Groups")
+			goto done
 		}
 		if version < 7 && m.RequireStable {
-			e.Absent(i, "RequireStable")
-			goto failed
+			i = e.Absent(i, "RequireStable")
+			goto done
 		}
 		if version < 8 {
 			i = e.CompactString(dst, i, m.GroupID)
@@ -366,36 +362,30 @@ func (m *OffsetFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 		}
 		if version >= 8 {
 			i = e.CompactCount(dst, i, len(m.Groups))
-			if version >= 9 {
-				i = encodeOffsetFetchRequestGroupV9(m.Groups, e, dst, i, version)
-			} else {
-				i = encodeOffsetFetchRequestGroupV8(m.Groups, e, dst, i, version)
-			}
+			i = encodeOffsetFetchRequestGroupV8(m.Groups, e, dst, i, version)
 		}
 		if version >= 7 {
 			if !impl.Has(dst, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 1)
 			impl.PutBool(b[0:], m.RequireStable)
 			i += 1
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 5:
 		if len(m.Groups) != 0 {
-			e.Absent(i, "Groups")
-			goto failed
+			i = e.Absent(i, "Groups")
+			goto done
 		}
 		if m.RequireStable {
-			e.Absent(i, "RequireStable")
-			goto failed
+			i = e.Absent(i, "RequireStable")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.String(dst, i, m.GroupID)
 		if version >= 2 {
@@ -403,18 +393,20 @@ func (m *OffsetFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 			i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
 		} else {
 			if !m.Topics.Valid {
-				e.Null(i)
-				goto failed
+				i = e.Null(i)
+				goto done
 			}
 			i = e.Count(dst, i, len(m.Topics.V))
 			i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&offsetFetchRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&offsetFetchRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -481,12 +473,14 @@ func (*OffsetFetchResponse) NewRequest() wire.Request { return NewOffsetFetchReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics) + cap(m.Groups))
 	var b []byte
 	var n int
 	switch {
 	case version >= 6 && version <= 10:
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -501,7 +495,8 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 			m.ErrorCode = 0
 		} else {
 			if !impl.Has(src, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 2)
 			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -514,13 +509,11 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 			impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 5:
 		if version >= 3 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -532,7 +525,8 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		i = decodeOffsetFetchResponseTopicV0(&m.Topics, n, d, src, i, version)
 		if version >= 2 {
 			if !impl.Has(src, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 2)
 			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -542,31 +536,37 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		}
 		impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&offsetFetchResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&offsetFetchResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&offsetFetchResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 6 && version <= 10:
 		if version >= 8 && len(m.Topics) != 0 {
-			e.Absent(i, "Topics")
-			goto failed
+			i = e.Absent(i, "Topics")
+			goto done
 		}
 		if version < 8 && len(m.Groups) != 0 {
-			e.Absent(i, "Groups")
-			goto failed
+			i = e.Absent(i, "Groups")
+			goto done
 		}
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -577,7 +577,8 @@ func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		}
 		if version < 8 {
 			if !impl.Has(dst, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 2)
 			impl.PutInt16(b[0:], int16(m.ErrorCode))
@@ -588,21 +589,19 @@ func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error
 			i = encodeOffsetFetchResponseGroupV8(m.Groups, e, dst, i, version)
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 5:
 		if len(m.Groups) != 0 {
-			e.Absent(i, "Groups")
-			goto failed
+			i = e.Absent(i, "Groups")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 3 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -612,18 +611,21 @@ func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		i = encodeOffsetFetchResponseTopicV0(m.Topics, e, dst, i, version)
 		if version >= 2 {
 			if !impl.Has(dst, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 2)
 			impl.PutInt16(b[0:], int16(m.ErrorCode))
 			i += 2
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&offsetFetchResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&offsetFetchResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -693,97 +695,13 @@ func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopic).retire, (*OffsetFetchRequestTopic).revive) {
 		return impl.Failed
 	}
+	var n int
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewOffsetFetchRequestTopicV0(s, src, i)
-		case d.Recalls():
-			k, i = recallOffsetFetchRequestTopicV0(s, d, src, i)
-		default:
-			return slowDecodeOffsetFetchRequestTopicV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeOffsetFetchRequestTopicV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeOffsetFetchRequestTopicV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewOffsetFetchRequestTopicV0 reads elements for as long as they are plain, with views for
-// strings.
-func viewOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.Name, c = c.View(2, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.PartitionIndexes) || !c.Fits(4, 4*len(m.PartitionIndexes)) {
-			break
-		}
-		c = c.Int32s(4, m.PartitionIndexes)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallOffsetFetchRequestTopicV0 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.Name, c = c.Recall(2)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.PartitionIndexes) || !c.Fits(4, 4*len(m.PartitionIndexes)) {
-			break
-		}
-		c = c.Int32s(4, m.PartitionIndexes)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeOffsetFetchRequestTopicV0 reads any elements at versions 0-5.
-func slowDecodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.PartitionIndexes, n, src, i)
@@ -797,101 +715,13 @@ func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopic).retire, (*OffsetFetchRequestTopic).revive) {
 		return impl.Failed
 	}
+	var n int
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewOffsetFetchRequestTopicV6(s, src, i)
-		case d.Recalls():
-			k, i = recallOffsetFetchRequestTopicV6(s, d, src, i)
-		default:
-			return slowDecodeOffsetFetchRequestTopicV6(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeOffsetFetchRequestTopicV6(s[k:], d, src, i, version)
-		}
-		i = slowDecodeOffsetFetchRequestTopicV6(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewOffsetFetchRequestTopicV6 reads elements for as long as they are plain, with views for
-// strings.
-func viewOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.Name, c = c.View(1, n)
-		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.PartitionIndexes) || !c.Fits(1, 4*len(m.PartitionIndexes)) {
-			break
-		}
-		c = c.Int32s(1, m.PartitionIndexes)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallOffsetFetchRequestTopicV6 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.Name, c = c.Recall(1)
-		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.PartitionIndexes) || !c.Fits(1, 4*len(m.PartitionIndexes)) {
-			break
-		}
-		c = c.Int32s(1, m.PartitionIndexes)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeOffsetFetchRequestTopicV6 reads any elements at versions 6-7.
-func slowDecodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 4)
 		i = d.Int32s(&m.PartitionIndexes, n, src, i)
@@ -900,228 +730,19 @@ func slowDecodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, d *impl.De
 	return i
 }
 
-// decodeOffsetFetchRequestGroupV8 reads count elements at version 8.
+// decodeOffsetFetchRequestGroupV8 reads count elements at versions 8-10.
 func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestGroup).retire, (*OffsetFetchRequestGroup).revive) {
 		return impl.Failed
 	}
+	var b []byte
+	var n int
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewOffsetFetchRequestGroupV8(s, src, i)
-		case d.Recalls():
-			k, i = recallOffsetFetchRequestGroupV8(s, d, src, i)
-		default:
-			return slowDecodeOffsetFetchRequestGroupV8(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeOffsetFetchRequestGroupV8(s[k:], d, src, i, version)
-		}
-		i = slowDecodeOffsetFetchRequestGroupV8(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewOffsetFetchRequestGroupV8 reads elements for as long as they are plain, with views for
-// strings.
-func viewOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.GroupID, c = c.View(1, n)
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if b[0] > 1 ||
-			m.MemberID.Valid || m.MemberID.V != "" ||
-			b[1] != 0 ||
-			len(m.Topics.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Topics.Valid = b[0] == 1
-		m.MemberEpoch = -1
-		c = c.Skip(2)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallOffsetFetchRequestGroupV8 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.GroupID, c = c.Recall(1)
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if b[0] > 1 ||
-			m.MemberID.Valid || m.MemberID.V != "" ||
-			b[1] != 0 ||
-			len(m.Topics.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.Topics.Valid = b[0] == 1
-		m.MemberEpoch = -1
-		c = c.Skip(2)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// decodeOffsetFetchRequestGroupV9 reads count elements at versions 9-10.
-func decodeOffsetFetchRequestGroupV9(p *[]OffsetFetchRequestGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestGroup).retire, (*OffsetFetchRequestGroup).revive) {
-		return impl.Failed
-	}
-	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewOffsetFetchRequestGroupV9(s, src, i)
-		case d.Recalls():
-			k, i = recallOffsetFetchRequestGroupV9(s, d, src, i)
-		default:
-			return slowDecodeOffsetFetchRequestGroupV8(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeOffsetFetchRequestGroupV8(s[k:], d, src, i, version)
-		}
-		i = slowDecodeOffsetFetchRequestGroupV8(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewOffsetFetchRequestGroupV9 reads elements for as long as they are plain, with views for
-// strings.
-func viewOffsetFetchRequestGroupV9(s []OffsetFetchRequestGroup, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.GroupID, c = c.View(1, n)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.MemberID.Valid = n >= 0
-		if impl.Blank(n) && m.MemberID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) {
-				break
-			}
-			m.MemberID.V, c = c.View(1, n)
-		}
-		if !c.Has(6) {
-			break
-		}
-		b = c.Peek(6)
-		if b[4] > 1 ||
-			b[5] != 0 ||
-			len(m.Topics.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.MemberEpoch = impl.Int32(b[0:])
-		m.Topics.Valid = b[4] == 1
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallOffsetFetchRequestGroupV9 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallOffsetFetchRequestGroupV9(s []OffsetFetchRequestGroup, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.GroupID, c = c.Recall(1)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		n = impl.ShortLen(b[0:])
-		m.MemberID.Valid = n >= 0
-		if impl.Blank(n) && m.MemberID.V == "" {
-			c = c.Skip(1)
-		} else {
-			if !c.Fits(1, n) || !c.Expects(1, n) {
-				break
-			}
-			m.MemberID.V, c = c.Recall(1)
-		}
-		if !c.Has(6) {
-			break
-		}
-		b = c.Peek(6)
-		if b[4] > 1 ||
-			b[5] != 0 ||
-			len(m.Topics.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.MemberEpoch = impl.Int32(b[0:])
-		m.Topics.Valid = b[4] == 1
-		c = c.Skip(6)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeOffsetFetchRequestGroupV8 reads any elements at versions 8-10.
-func slowDecodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.CompactString(&m.GroupID, src, i)
 		if version >= 9 {
 			i = d.CompactNullString(&m.MemberID, src, i)
@@ -1139,157 +760,25 @@ func slowDecodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, d *impl.De
 			m.MemberEpoch = -1
 		}
 		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
-		if version >= 10 {
-			i = decodeOffsetFetchRequestTopicsV10(&m.Topics.V, n, d, src, i, version)
-		} else {
-			i = decodeOffsetFetchRequestTopicsV8(&m.Topics.V, n, d, src, i, version)
-		}
+		i = decodeOffsetFetchRequestTopicsV8(&m.Topics.V, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
 }
 
-// decodeOffsetFetchRequestTopicsV8 reads count elements at versions 8-9.
+// decodeOffsetFetchRequestTopicsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchRequestTopicsV8(p *[]OffsetFetchRequestTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopics).retire, (*OffsetFetchRequestTopics).revive) {
 		return impl.Failed
 	}
+	var b []byte
+	var n int
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewOffsetFetchRequestTopicsV8(s, src, i)
-		case d.Recalls():
-			k, i = recallOffsetFetchRequestTopicsV8(s, d, src, i)
-		default:
-			return slowDecodeOffsetFetchRequestTopicsV8(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeOffsetFetchRequestTopicsV8(s[k:], d, src, i, version)
-		}
-		i = slowDecodeOffsetFetchRequestTopicsV8(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewOffsetFetchRequestTopicsV8 reads elements for as long as they are plain, with views for
-// strings.
-func viewOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.Name, c = c.View(1, n)
-		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.PartitionIndexes) || !c.Fits(1, 4*len(m.PartitionIndexes)) {
-			break
-		}
-		c = c.Int32s(1, m.PartitionIndexes)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallOffsetFetchRequestTopicsV8 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.Name, c = c.Recall(1)
-		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.PartitionIndexes) || !c.Fits(1, 4*len(m.PartitionIndexes)) {
-			break
-		}
-		c = c.Int32s(1, m.PartitionIndexes)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.TopicID = wire.UUID{}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// decodeOffsetFetchRequestTopicsV10 reads count elements at version 10.
-func decodeOffsetFetchRequestTopicsV10(p *[]OffsetFetchRequestTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopics).retire, (*OffsetFetchRequestTopics).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(17) {
-			break
-		}
-		b = c.Peek(17)
-		m.TopicID = impl.UUID(b[0:])
-		if impl.ShortLen(b[16:]) != len(m.PartitionIndexes) || !c.Fits(17, 4*len(m.PartitionIndexes)) {
-			break
-		}
-		c = c.Int32s(17, m.PartitionIndexes)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if m.Name != "" ||
-			b[0] != 0 ||
-			len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchRequestTopicsV8(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetFetchRequestTopicsV8 reads any elements at versions 8-10.
-func slowDecodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	var n int
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 10 {
 			m.Name = ""
 		} else {
@@ -1314,33 +803,6 @@ func slowDecodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, d *impl.
 
 // encodeOffsetFetchRequestTopicV0 writes the elements at versions 0-5.
 func encodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Name) > impl.MaxShortLen ||
-			len(m.PartitionIndexes) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Name)+4*len(m.PartitionIndexes)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.Name)))
-		c = c.PutString(2, m.Name)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.PartitionIndexes)))
-		c = c.PutInt32s(4, m.PartitionIndexes)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchRequestTopicV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetFetchRequestTopicV0 writes any elements at versions 0-5.
-func slowEncodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -1355,36 +817,6 @@ func slowEncodeOffsetFetchRequestTopicV0(s []OffsetFetchRequestTopic, e *impl.En
 
 // encodeOffsetFetchRequestTopicV6 writes the elements at versions 6-7.
 func encodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Name) > impl.MaxShortLen ||
-			len(m.PartitionIndexes) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(3+len(m.Name)+4*len(m.PartitionIndexes)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Name))
-		c = c.PutString(1, m.Name)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.PartitionIndexes))
-		c = c.PutInt32s(1, m.PartitionIndexes)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchRequestTopicV6(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetFetchRequestTopicV6 writes any elements at versions 6-7.
-func slowEncodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
@@ -1395,69 +827,8 @@ func slowEncodeOffsetFetchRequestTopicV6(s []OffsetFetchRequestTopic, e *impl.En
 	return i
 }
 
-// encodeOffsetFetchRequestGroupV8 writes the elements at version 8.
+// encodeOffsetFetchRequestGroupV8 writes the elements at versions 8-10.
 func encodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.GroupID) > impl.MaxShortLen ||
-			len(m.Topics.V) != 0 ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(3+len(m.GroupID)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.GroupID))
-		c = c.PutString(1, m.GroupID)
-		b = c.Peek(2)
-		impl.PutShortLen(b[0:], impl.NullLen(0, m.Topics.Valid))
-		b[1] = 0 // no tags
-		c = c.Skip(2)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchRequestGroupV8(s[k:], e, dst, i, version)
-}
-
-// encodeOffsetFetchRequestGroupV9 writes the elements at versions 9-10.
-func encodeOffsetFetchRequestGroupV9(s []OffsetFetchRequestGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.GroupID) > impl.MaxShortLen ||
-			len(m.MemberID.V) > impl.MaxShortLen*impl.One(m.MemberID.Valid) ||
-			len(m.Topics.V) != 0 ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(8+len(m.GroupID)+len(m.MemberID.V)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.GroupID))
-		c = c.PutString(1, m.GroupID)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], impl.NullLen(len(m.MemberID.V), m.MemberID.Valid))
-		c = c.PutString(1, m.MemberID.V)
-		b = c.Peek(6)
-		impl.PutInt32(b[0:], m.MemberEpoch)
-		impl.PutShortLen(b[4:], impl.NullLen(0, m.Topics.Valid))
-		b[5] = 0 // no tags
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchRequestGroupV8(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetFetchRequestGroupV8 writes any elements at versions 8-10.
-func slowEncodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1474,77 +845,14 @@ func slowEncodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, e *impl.En
 			i += 4
 		}
 		i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-		if version >= 10 {
-			i = encodeOffsetFetchRequestTopicsV10(m.Topics.V, e, dst, i, version)
-		} else {
-			i = encodeOffsetFetchRequestTopicsV8(m.Topics.V, e, dst, i, version)
-		}
+		i = encodeOffsetFetchRequestTopicsV8(m.Topics.V, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
 }
 
-// encodeOffsetFetchRequestTopicsV8 writes the elements at versions 8-9.
+// encodeOffsetFetchRequestTopicsV8 writes the elements at versions 8-10.
 func encodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Name) > impl.MaxShortLen ||
-			m.Name == "" && m.TopicID != (wire.UUID{}) ||
-			len(m.PartitionIndexes) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(3+len(m.Name)+4*len(m.PartitionIndexes)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Name))
-		c = c.PutString(1, m.Name)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.PartitionIndexes))
-		c = c.PutInt32s(1, m.PartitionIndexes)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchRequestTopicsV8(s[k:], e, dst, i, version)
-}
-
-// encodeOffsetFetchRequestTopicsV10 writes the elements at version 10.
-func encodeOffsetFetchRequestTopicsV10(s []OffsetFetchRequestTopics, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if m.TopicID == (wire.UUID{}) && m.Name != "" ||
-			len(m.PartitionIndexes) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(18+4*len(m.PartitionIndexes)) {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutShortLen(b[16:], len(m.PartitionIndexes))
-		c = c.PutInt32s(17, m.PartitionIndexes)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchRequestTopicsV8(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetFetchRequestTopicsV8 writes any elements at versions 8-10.
-func slowEncodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1675,17 +983,16 @@ func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).retire, (*OffsetFetchResponseTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 16)
-		if version >= 5 {
-			i = decodeOffsetFetchResponsePartitionV5(&m.Partitions, n, d, src, i, version)
-		} else {
-			i = decodeOffsetFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
-		}
+		i = decodeOffsetFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -1696,10 +1003,13 @@ func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).retire, (*OffsetFetchResponseTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 20)
 		i = decodeOffsetFetchResponsePartitionV6(&m.Partitions, n, d, src, i, version)
@@ -1708,69 +1018,16 @@ func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, 
 	return i
 }
 
-// decodeOffsetFetchResponsePartitionV0 reads count elements at versions 0-4.
+// decodeOffsetFetchResponsePartitionV0 reads count elements at versions 0-5.
 func decodeOffsetFetchResponsePartitionV0(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponsePartition).retire, (*OffsetFetchResponsePartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(16)
-		if !impl.BlankInt16(b[12:]) || len(m.Metadata.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CommittedOffset = impl.Int64(b[4:])
-		m.Metadata.Valid = b[13] == 0
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[14:]))
-		m.CommittedLeaderEpoch = -1
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchResponsePartitionV0(s[k:], d, src, i, version)
-}
-
-// decodeOffsetFetchResponsePartitionV5 reads count elements at version 5.
-func decodeOffsetFetchResponsePartitionV5(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponsePartition).retire, (*OffsetFetchResponsePartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(20)
-		if !impl.BlankInt16(b[16:]) || len(m.Metadata.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CommittedOffset = impl.Int64(b[4:])
-		m.CommittedLeaderEpoch = impl.Int32(b[12:])
-		m.Metadata.Valid = b[17] == 0
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[18:]))
-		c = c.Skip(20)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchResponsePartitionV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetFetchResponsePartitionV0 reads any elements at versions 0-5.
-func slowDecodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 12) {
 			return impl.Failed
 		}
@@ -1802,40 +1059,14 @@ func slowDecodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, 
 
 // decodeOffsetFetchResponsePartitionV6 reads count elements at versions 6-7.
 func decodeOffsetFetchResponsePartitionV6(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponsePartition).retire, (*OffsetFetchResponsePartition).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(20)
-		if b[16] > 1 ||
-			b[19] != 0 ||
-			len(m.Metadata.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CommittedOffset = impl.Int64(b[4:])
-		m.CommittedLeaderEpoch = impl.Int32(b[12:])
-		m.Metadata.Valid = b[16] == 1
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[17:]))
-		c = c.Skip(20)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchResponsePartitionV6(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetFetchResponsePartitionV6 reads any elements at versions 6-7.
-func slowDecodeOffsetFetchResponsePartitionV6(s []OffsetFetchResponsePartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -1861,11 +1092,14 @@ func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseGroup).retire, (*OffsetFetchResponseGroup).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.CompactString(&m.GroupID, src, i)
 		n, i = impl.CompactCount(src, i, 2)
 		i = decodeOffsetFetchResponseTopicsV8(&m.Topics, n, d, src, i, version)
@@ -1885,11 +1119,14 @@ func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopics).retire, (*OffsetFetchResponseTopics).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 10 {
 			m.Name = ""
 		} else {
@@ -1914,18 +1151,20 @@ func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int
 
 // decodeOffsetFetchResponsePartitionsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponsePartitionsV8(p *[]OffsetFetchResponsePartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponsePartitions).retire, (*OffsetFetchResponsePartitions).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		b = c.Peek(20)
-		if b[16] > 1 ||
+		if m.UnknownTags != nil ||
+			b[16] > 1 ||
 			b[19] != 0 ||
-			len(m.Metadata.V)|len(m.UnknownTags) != 0 {
+			len(m.Metadata.V) != 0 {
 			break
 		}
 		m.PartitionIndex = impl.Int32(b[0:])
@@ -1937,17 +1176,9 @@ func decodeOffsetFetchResponsePartitionsV8(p *[]OffsetFetchResponsePartitions, c
 		done = c
 	}
 	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeOffsetFetchResponsePartitionsV8(s[k:], d, src, i, version)
-}
-
-// slowDecodeOffsetFetchResponsePartitionsV8 reads any elements at versions 8-10.
-func slowDecodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -1977,11 +1208,7 @@ func encodeOffsetFetchResponseTopicV0(s []OffsetFetchResponseTopic, e *impl.Enco
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		if version >= 5 {
-			i = encodeOffsetFetchResponsePartitionV5(m.Partitions, e, dst, i, version)
-		} else {
-			i = encodeOffsetFetchResponsePartitionV0(m.Partitions, e, dst, i, version)
-		}
+		i = encodeOffsetFetchResponsePartitionV0(m.Partitions, e, dst, i, version)
 	}
 	return i
 }
@@ -1998,57 +1225,8 @@ func encodeOffsetFetchResponseTopicV6(s []OffsetFetchResponseTopic, e *impl.Enco
 	return i
 }
 
-// encodeOffsetFetchResponsePartitionV0 writes the elements at versions 0-4.
+// encodeOffsetFetchResponsePartitionV0 writes the elements at versions 0-5.
 func encodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(16)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.CommittedOffset)
-		impl.PutInt16(b[12:], int16(impl.NullLen(0, m.Metadata.Valid)))
-		impl.PutInt16(b[14:], int16(m.ErrorCode))
-		c = c.Skip(16)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchResponsePartitionV0(s[k:], e, dst, i, version)
-}
-
-// encodeOffsetFetchResponsePartitionV5 writes the elements at version 5.
-func encodeOffsetFetchResponsePartitionV5(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(20)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.CommittedOffset)
-		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
-		impl.PutInt16(b[16:], int16(impl.NullLen(0, m.Metadata.Valid)))
-		impl.PutInt16(b[18:], int16(m.ErrorCode))
-		c = c.Skip(20)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchResponsePartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetFetchResponsePartitionV0 writes any elements at versions 0-5.
-func slowEncodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -2083,32 +1261,6 @@ func slowEncodeOffsetFetchResponsePartitionV0(s []OffsetFetchResponsePartition, 
 
 // encodeOffsetFetchResponsePartitionV6 writes the elements at versions 6-7.
 func encodeOffsetFetchResponsePartitionV6(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(20)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.CommittedOffset)
-		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
-		impl.PutShortLen(b[16:], impl.NullLen(0, m.Metadata.Valid))
-		impl.PutInt16(b[17:], int16(m.ErrorCode))
-		b[19] = 0 // no tags
-		c = c.Skip(20)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchResponsePartitionV6(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetFetchResponsePartitionV6 writes any elements at versions 6-7.
-func slowEncodeOffsetFetchResponsePartitionV6(s []OffsetFetchResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -2183,8 +1335,9 @@ func encodeOffsetFetchResponseTopicsV8(s []OffsetFetchResponseTopics, e *impl.En
 // encodeOffsetFetchResponsePartitionsV8 writes the elements at versions 8-10.
 func encodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ {
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
 			break
@@ -2200,16 +1353,7 @@ func encodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions, e 
 		done = c
 	}
 	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeOffsetFetchResponsePartitionsV8(s[k:], e, dst, i, version)
-}
-
-// slowEncodeOffsetFetchResponsePartitionsV8 writes any elements at versions 8-10.
-func slowEncodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	for k := range s {
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if !impl.Has(dst, i, 16) {
 			return impl.Failed
@@ -2320,7 +1464,7 @@ func (m *OffsetFetchResponseTopic) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *OffsetFetchResponsePartition) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -2359,7 +1503,7 @@ func (m *OffsetFetchResponseTopics) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *OffsetFetchResponsePartitions) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -2368,6 +1512,8 @@ func (m *OffsetFetchResponsePartitions) revive(k int) {
 		*m = OffsetFetchResponsePartitions{}
 	}
 }
+
+var offsetFetchRequestTable = impl.Table{Schema: &offsetFetchRequestSchema, Message: (*OffsetFetchRequest)(nil)}
 
 var offsetFetchRequestSchema = wire.Schema{
 	Name: "OffsetFetchRequest", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "6+",
@@ -2393,9 +1539,11 @@ var offsetFetchRequestGroupFields = []wire.Field{
 
 var offsetFetchRequestTopicsFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "8-9", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "10+", Ignorable: true},
 	{Name: "PartitionIndexes", GoName: "PartitionIndexes", Type: wire.TypeInt32, Array: true, Versions: "8+"},
 }
+
+var offsetFetchResponseTable = impl.Table{Schema: &offsetFetchResponseSchema, Message: (*OffsetFetchResponse)(nil)}
 
 var offsetFetchResponseSchema = wire.Schema{
 	Name: "OffsetFetchResponse", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "6+",
@@ -2428,7 +1576,7 @@ var offsetFetchResponseGroupFields = []wire.Field{
 
 var offsetFetchResponseTopicsFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "8-9", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "10+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "10+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeStruct, Array: true, Versions: "8+", Fields: offsetFetchResponsePartitionsFields},
 }
 

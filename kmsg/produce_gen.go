@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ProduceRequest asks a broker to append records to partitions that it leads. Compression with
 // zstd needs v7.
@@ -230,11 +230,7 @@ type ProduceResponseNodeEndpoint struct {
 }
 
 // NewProduceRequest returns the message with its defaults.
-func NewProduceRequest() *ProduceRequest {
-	m := new(ProduceRequest)
-	m.Reset()
-	return m
-}
+func NewProduceRequest() *ProduceRequest { m := new(ProduceRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*ProduceRequest) Schema() *wire.Schema { return &produceRequestSchema }
@@ -248,13 +244,15 @@ func (*ProduceRequest) NewResponse() wire.Response { return NewProduceResponse()
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.TopicData))
 	var b []byte
 	var n int
 	switch {
 	case version >= 9 && version <= 13:
 		i = d.CompactNullString(&m.TransactionalID, src, i)
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.Acks = impl.Int16(b[0:])
@@ -263,9 +261,6 @@ func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16
 		n, i = impl.CompactCount(src, i, 2)
 		i = decodeProduceRequestTopicProduceDataV9(&m.TopicData, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 8:
 		if version >= 3 {
 			i = d.NullString(&m.TransactionalID, src, i)
@@ -273,7 +268,8 @@ func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16
 			m.TransactionalID = wire.Null[string]{}
 		}
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.Acks = impl.Int16(b[0:])
@@ -282,24 +278,30 @@ func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16
 		n, i = impl.Count(src, i, 6)
 		i = decodeProduceRequestTopicProduceDataV0(&m.TopicData, n, d, src, i, version)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&produceRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&produceRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&produceRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ProduceRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 9 && version <= 13:
 		i = e.CompactNullString(dst, i, &m.TransactionalID)
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt16(b[0:], m.Acks)
@@ -308,23 +310,21 @@ func (m *ProduceRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = e.CompactCount(dst, i, len(m.TopicData))
 		i = encodeProduceRequestTopicProduceDataV9(m.TopicData, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 8:
 		if version < 3 && (m.TransactionalID.Valid || m.TransactionalID.V != "") {
-			e.Absent(i, "TransactionalID")
-			goto failed
+			i = e.Absent(i, "TransactionalID")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 3 {
 			i = e.NullString(dst, i, &m.TransactionalID)
 		}
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt16(b[0:], m.Acks)
@@ -332,12 +332,14 @@ func (m *ProduceRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i += 6
 		i = e.Count(dst, i, len(m.TopicData))
 		i = encodeProduceRequestTopicProduceDataV0(m.TopicData, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&produceRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&produceRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -375,11 +377,7 @@ func (m *ProduceRequestPartitionProduceData) Reset() {
 }
 
 // NewProduceResponse returns the message with its defaults.
-func NewProduceResponse() *ProduceResponse {
-	m := new(ProduceResponse)
-	m.Reset()
-	return m
-}
+func NewProduceResponse() *ProduceResponse { m := new(ProduceResponse); m.Reset(); return m }
 
 // Schema describes the message.
 func (*ProduceResponse) Schema() *wire.Schema { return &produceResponseSchema }
@@ -393,6 +391,7 @@ func (*ProduceResponse) NewRequest() wire.Request { return NewProduceRequest() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Responses) + cap(m.NodeEndpoints))
 	var b []byte
 	var n int
 	switch {
@@ -400,7 +399,8 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		n, i = impl.CompactCount(src, i, 2)
 		i = decodeProduceResponseTopicProduceResponseV9(&m.Responses, n, d, src, i, version)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -411,15 +411,13 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		} else {
 			i = m.decodeTags(d, src, i, version)
 		}
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 8:
 		n, i = impl.Count(src, i, 6)
 		i = decodeProduceResponseTopicProduceResponseV0(&m.Responses, n, d, src, i, version)
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -429,62 +427,68 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		}
 		impl.Truncate(&m.NodeEndpoints, 0, (*ProduceResponseNodeEndpoint).retire)
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&produceResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&produceResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&produceResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ProduceResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 9 && version <= 13:
 		if version < 10 && len(m.NodeEndpoints) != 0 {
-			e.Absent(i, "NodeEndpoints")
-			goto failed
+			i = e.Absent(i, "NodeEndpoints")
+			goto done
 		}
 		i = e.CompactCount(dst, i, len(m.Responses))
 		i = encodeProduceResponseTopicProduceResponseV9(m.Responses, e, dst, i, version)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
 		i += 4
 		i = m.encodeTags(e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 8:
 		if len(m.NodeEndpoints) != 0 {
-			e.Absent(i, "NodeEndpoints")
-			goto failed
+			i = e.Absent(i, "NodeEndpoints")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.Count(dst, i, len(m.Responses))
 		i = encodeProduceResponseTopicProduceResponseV0(m.Responses, e, dst, i, version)
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
 			i += 4
 		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&produceResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&produceResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -554,10 +558,13 @@ func decodeProduceRequestTopicProduceDataV0(p *[]ProduceRequestTopicProduceData,
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).retire, (*ProduceRequestTopicProduceData).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 8)
 		i = decodeProduceRequestPartitionProduceDataV0(&m.PartitionData, n, d, src, i, version)
@@ -572,11 +579,14 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).retire, (*ProduceRequestTopicProduceData).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 13 {
 			m.Name = ""
 		} else {
@@ -601,41 +611,17 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 
 // decodeProduceRequestPartitionProduceDataV0 reads count elements at versions 0-8.
 func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestPartitionProduceData).retire, (*ProduceRequestPartitionProduceData).revive) {
+	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
+		(*p)[k].Records = nil
+	}
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(8) {
-			break
-		}
-		b = c.Peek(8)
-		m.Index = impl.Int32(b[0:])
-		if n = int(impl.Int32(b[4:])); !c.Fits(8, n) {
-			break
-		}
-		m.Records, c = c.Bytes(8, n)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeProduceRequestPartitionProduceDataV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeProduceRequestPartitionProduceDataV0 reads any elements at versions 0-8.
-func slowDecodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionProduceData, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -650,49 +636,17 @@ func slowDecodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionP
 
 // decodeProduceRequestPartitionProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestPartitionProduceDataV9(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestPartitionProduceData).retire, (*ProduceRequestPartitionProduceData).revive) {
+	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
+		(*p)[k].Records = nil
+	}
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Index = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); c.Fits(5, n) {
-			m.Records, c = c.Bytes(5, n)
-		} else if n, c = c.Widen(5, n); c.Fits(5, n) {
-			m.Records, c = c.Bytes(5, n)
-		} else {
-			break
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeProduceRequestPartitionProduceDataV9(s[k:], d, src, i, version)
-}
-
-// slowDecodeProduceRequestPartitionProduceDataV9 reads any elements at versions 9-13.
-func slowDecodeProduceRequestPartitionProduceDataV9(s []ProduceRequestPartitionProduceData, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -754,31 +708,6 @@ func encodeProduceRequestTopicProduceDataV9(s []ProduceRequestTopicProduceData, 
 // encodeProduceRequestPartitionProduceDataV0 writes the elements at versions 0-8.
 func encodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if m.Records == nil ||
-			len(m.Records) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(8+len(m.Records)) {
-			break
-		}
-		b = c.Peek(8)
-		impl.PutInt32(b[0:], m.Index)
-		impl.PutInt32(b[4:], int32(len(m.Records)))
-		c = c.PutBytes(8, m.Records)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeProduceRequestPartitionProduceDataV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeProduceRequestPartitionProduceDataV0 writes any elements at versions 0-8.
-func slowEncodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -797,34 +726,6 @@ func slowEncodeProduceRequestPartitionProduceDataV0(s []ProduceRequestPartitionP
 
 // encodeProduceRequestPartitionProduceDataV9 writes the elements at versions 9-13.
 func encodeProduceRequestPartitionProduceDataV9(s []ProduceRequestPartitionProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if m.Records == nil ||
-			len(m.Records) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Records)) {
-			break
-		}
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.Index)
-		impl.PutShortLen(b[4:], len(m.Records))
-		c = c.PutBytes(5, m.Records)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeProduceRequestPartitionProduceDataV9(s[k:], e, dst, i, version)
-}
-
-// slowEncodeProduceRequestPartitionProduceDataV9 writes any elements at versions 9-13.
-func slowEncodeProduceRequestPartitionProduceDataV9(s []ProduceRequestPartitionProduceData, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -895,7 +796,7 @@ func (m *ProduceRequestTopicProduceData) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ProduceRequestPartitionProduceData) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -930,10 +831,13 @@ func decodeProduceResponseTopicProduceResponseV0(p *[]ProduceResponseTopicProduc
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).retire, (*ProduceResponseTopicProduceResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 14)
 		i = decodeProduceResponsePartitionProduceResponseV0(&m.PartitionResponses, n, d, src, i, version)
@@ -948,11 +852,14 @@ func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduc
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).retire, (*ProduceResponseTopicProduceResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if version >= 13 {
 			m.Name = ""
 		} else {
@@ -980,11 +887,14 @@ func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartiti
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponsePartitionProduceResponse).retire, (*ProduceResponsePartitionProduceResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 14) {
 			return impl.Failed
 		}
@@ -1035,11 +945,14 @@ func decodeProduceResponsePartitionProduceResponseV9(p *[]ProduceResponsePartiti
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponsePartitionProduceResponse).retire, (*ProduceResponsePartitionProduceResponse).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 30) {
 			return impl.Failed
 		}
@@ -1083,35 +996,14 @@ func (m *ProduceResponsePartitionProduceResponse) decodeTags(d *impl.Decoder, sr
 
 // decodeProduceResponseBatchIndexAndErrorMessageV8 reads count elements at version 8.
 func decodeProduceResponseBatchIndexAndErrorMessageV8(p *[]ProduceResponseBatchIndexAndErrorMessage, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseBatchIndexAndErrorMessage).retire, (*ProduceResponseBatchIndexAndErrorMessage).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(6)
-		if !impl.BlankInt16(b[4:]) || len(m.BatchIndexErrorMessage.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.BatchIndex = impl.Int32(b[0:])
-		m.BatchIndexErrorMessage.Valid = b[5] == 0
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeProduceResponseBatchIndexAndErrorMessageV8(s[k:], d, src, i, version)
-}
-
-// slowDecodeProduceResponseBatchIndexAndErrorMessageV8 reads any elements at version 8.
-func slowDecodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBatchIndexAndErrorMessage, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1126,37 +1018,14 @@ func slowDecodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBat
 
 // decodeProduceResponseBatchIndexAndErrorMessageV9 reads count elements at versions 9-13.
 func decodeProduceResponseBatchIndexAndErrorMessageV9(p *[]ProduceResponseBatchIndexAndErrorMessage, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseBatchIndexAndErrorMessage).retire, (*ProduceResponseBatchIndexAndErrorMessage).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(6)
-		if b[4] > 1 ||
-			b[5] != 0 ||
-			len(m.BatchIndexErrorMessage.V)|len(m.UnknownTags) != 0 {
-			break
-		}
-		m.BatchIndex = impl.Int32(b[0:])
-		m.BatchIndexErrorMessage.Valid = b[4] == 1
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeProduceResponseBatchIndexAndErrorMessageV9(s[k:], d, src, i, version)
-}
-
-// slowDecodeProduceResponseBatchIndexAndErrorMessageV9 reads any elements at versions 9-13.
-func slowDecodeProduceResponseBatchIndexAndErrorMessageV9(s []ProduceResponseBatchIndexAndErrorMessage, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1185,126 +1054,14 @@ func (m *ProduceResponseLeaderIDAndEpoch) decodeV10(d *impl.Decoder, src []byte,
 
 // decodeProduceResponseNodeEndpointV10 reads count elements at versions 10-13.
 func decodeProduceResponseNodeEndpointV10(p *[]ProduceResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseNodeEndpoint).retire, (*ProduceResponseNodeEndpoint).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewProduceResponseNodeEndpointV10(s, src, i)
-		case d.Recalls():
-			k, i = recallProduceResponseNodeEndpointV10(s, d, src, i)
-		default:
-			return slowDecodeProduceResponseNodeEndpointV10(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeProduceResponseNodeEndpointV10(s[k:], d, src, i, version)
-		}
-		i = slowDecodeProduceResponseNodeEndpointV10(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewProduceResponseNodeEndpointV10 reads elements for as long as they are plain, with views
-// for strings.
-func viewProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
-			break
-		}
-		m.Host, c = c.View(5, n)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) {
-				break
-			}
-			m.Rack.V, c = c.View(5, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallProduceResponseNodeEndpointV10 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
-			break
-		}
-		m.Host, c = c.Recall(5)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) || !c.Expects(5, n) {
-				break
-			}
-			m.Rack.V, c = c.Recall(5)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeProduceResponseNodeEndpointV10 reads any elements at versions 10-13.
-func slowDecodeProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1476,28 +1233,6 @@ func (m *ProduceResponsePartitionProduceResponse) encodeTags(e *impl.Encoder, ds
 // encodeProduceResponseBatchIndexAndErrorMessageV8 writes the elements at version 8.
 func encodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBatchIndexAndErrorMessage, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.BatchIndexErrorMessage.V) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(6)
-		impl.PutInt32(b[0:], m.BatchIndex)
-		impl.PutInt16(b[4:], int16(impl.NullLen(0, m.BatchIndexErrorMessage.Valid)))
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeProduceResponseBatchIndexAndErrorMessageV8(s[k:], e, dst, i, version)
-}
-
-// slowEncodeProduceResponseBatchIndexAndErrorMessageV8 writes any elements at version 8.
-func slowEncodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBatchIndexAndErrorMessage, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -1516,29 +1251,6 @@ func slowEncodeProduceResponseBatchIndexAndErrorMessageV8(s []ProduceResponseBat
 
 // encodeProduceResponseBatchIndexAndErrorMessageV9 writes the elements at versions 9-13.
 func encodeProduceResponseBatchIndexAndErrorMessageV9(s []ProduceResponseBatchIndexAndErrorMessage, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.BatchIndexErrorMessage.V) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(6)
-		impl.PutInt32(b[0:], m.BatchIndex)
-		impl.PutShortLen(b[4:], impl.NullLen(0, m.BatchIndexErrorMessage.Valid))
-		b[5] = 0 // no tags
-		c = c.Skip(6)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeProduceResponseBatchIndexAndErrorMessageV9(s[k:], e, dst, i, version)
-}
-
-// slowEncodeProduceResponseBatchIndexAndErrorMessageV9 writes any elements at versions 9-13.
-func slowEncodeProduceResponseBatchIndexAndErrorMessageV9(s []ProduceResponseBatchIndexAndErrorMessage, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1570,38 +1282,6 @@ func (m *ProduceResponseLeaderIDAndEpoch) encodeV10(e *impl.Encoder, dst []byte,
 
 // encodeProduceResponseNodeEndpointV10 writes the elements at versions 10-13.
 func encodeProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
-			break
-		}
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.NodeID)
-		impl.PutShortLen(b[4:], len(m.Host))
-		c = c.PutString(5, m.Host)
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.Port)
-		impl.PutShortLen(b[4:], impl.NullLen(len(m.Rack.V), m.Rack.Valid))
-		c = c.PutString(5, m.Rack.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeProduceResponseNodeEndpointV10(s[k:], e, dst, i, version)
-}
-
-// slowEncodeProduceResponseNodeEndpointV10 writes any elements at versions 10-13.
-func slowEncodeProduceResponseNodeEndpointV10(s []ProduceResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1739,7 +1419,7 @@ func (m *ProduceResponsePartitionProduceResponse) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ProduceResponseBatchIndexAndErrorMessage) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1760,7 +1440,7 @@ func (m *ProduceResponseLeaderIDAndEpoch) isDefault() bool {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ProduceResponseNodeEndpoint) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1769,6 +1449,8 @@ func (m *ProduceResponseNodeEndpoint) revive(k int) {
 		*m = ProduceResponseNodeEndpoint{}
 	}
 }
+
+var produceRequestTable = impl.Table{Schema: &produceRequestSchema, Message: (*ProduceRequest)(nil)}
 
 var produceRequestSchema = wire.Schema{
 	Name: "ProduceRequest", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
@@ -1782,7 +1464,7 @@ var produceRequestSchema = wire.Schema{
 
 var produceRequestTopicProduceDataFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-12", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "13+", Ignorable: true},
 	{Name: "PartitionData", GoName: "PartitionData", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: produceRequestPartitionProduceDataFields},
 }
 
@@ -1790,6 +1472,8 @@ var produceRequestPartitionProduceDataFields = []wire.Field{
 	{Name: "Index", GoName: "Index", Type: wire.TypeInt32, Versions: "0+"},
 	{Name: "Records", GoName: "Records", Type: wire.TypeRecords, Versions: "0+", NullableVersions: "0+"},
 }
+
+var produceResponseTable = impl.Table{Schema: &produceResponseSchema, Message: (*ProduceResponse)(nil)}
 
 var produceResponseSchema = wire.Schema{
 	Name: "ProduceResponse", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
@@ -1802,7 +1486,7 @@ var produceResponseSchema = wire.Schema{
 
 var produceResponseTopicProduceResponseFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0-12", Ignorable: true, EntityType: wire.EntityTopicName},
-	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "13+", Ignorable: true},
+	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "13+", Ignorable: true},
 	{Name: "PartitionResponses", GoName: "PartitionResponses", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: produceResponsePartitionProduceResponseFields},
 }
 

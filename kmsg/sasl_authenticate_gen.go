@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // SASLAuthenticateRequest carries one step of a SASL exchange, after a v1 handshake.
 //
@@ -73,64 +73,21 @@ func (*SASLAuthenticateRequest) NewResponse() wire.Response { return NewSASLAuth
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLAuthenticateRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	switch {
-	case version == 2:
-		i = d.CompactBytes(&m.AuthBytes, src, i)
-		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	case version >= 0 && version <= 1:
-		i = d.Bytes(&m.AuthBytes, src, i)
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-	return nil, d.Err(&saslAuthenticateRequestSchema, version, src)
+	return saslAuthenticateRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLAuthenticateRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	switch {
-	case version == 2:
-		i = e.CompactBytes(dst, i, m.AuthBytes)
-		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	case version >= 0 && version <= 1:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		i = e.Bytes(dst, i, m.AuthBytes)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&saslAuthenticateRequestSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return saslAuthenticateRequestTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *SASLAuthenticateRequest) EncodedSize(version int16) int { return m.size(version) }
+func (m *SASLAuthenticateRequest) EncodedSize(version int16) int {
+	return saslAuthenticateRequestTable.EncodedSize(m, version)
+}
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *SASLAuthenticateRequest) Reset() {
-	m.AuthBytes = nil
-	impl.Clear(&m.UnknownTags)
-}
+func (m *SASLAuthenticateRequest) Reset() { saslAuthenticateRequestTable.Reset(m) }
 
 // NewSASLAuthenticateResponse returns the message with its defaults.
 func NewSASLAuthenticateResponse() *SASLAuthenticateResponse {
@@ -150,152 +107,23 @@ func (*SASLAuthenticateResponse) NewRequest() wire.Request { return NewSASLAuthe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLAuthenticateResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	var b []byte
-	switch {
-	case version == 2:
-		if !impl.Has(src, i, 2) {
-			goto failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-		i = d.CompactNullString(&m.ErrorMessage, src, i)
-		i = d.CompactBytes(&m.AuthBytes, src, i)
-		if !impl.Has(src, i, 8) {
-			goto failed
-		}
-		b = impl.Window(src, i, 8)
-		m.SessionLifetimeMs = impl.Int64(b[0:])
-		i += 8
-		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	case version >= 0 && version <= 1:
-		if !impl.Has(src, i, 2) {
-			goto failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-		i = d.NullString(&m.ErrorMessage, src, i)
-		i = d.Bytes(&m.AuthBytes, src, i)
-		if version >= 1 {
-			if !impl.Has(src, i, 8) {
-				goto failed
-			}
-			b = impl.Window(src, i, 8)
-			m.SessionLifetimeMs = impl.Int64(b[0:])
-			i += 8
-		} else {
-			m.SessionLifetimeMs = 0
-		}
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-failed:
-	return nil, d.Err(&saslAuthenticateResponseSchema, version, src)
+	return saslAuthenticateResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLAuthenticateResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	var b []byte
-	switch {
-	case version == 2:
-		if !impl.Has(dst, i, 2) {
-			goto failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-		i = e.CompactNullString(dst, i, &m.ErrorMessage)
-		i = e.CompactBytes(dst, i, m.AuthBytes)
-		if !impl.Has(dst, i, 8) {
-			goto failed
-		}
-		b = impl.Window(dst, i, 8)
-		impl.PutInt64(b[0:], m.SessionLifetimeMs)
-		i += 8
-		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	case version >= 0 && version <= 1:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		if !impl.Has(dst, i, 2) {
-			goto failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-		i = e.NullString(dst, i, &m.ErrorMessage)
-		i = e.Bytes(dst, i, m.AuthBytes)
-		if version >= 1 {
-			if !impl.Has(dst, i, 8) {
-				goto failed
-			}
-			b = impl.Window(dst, i, 8)
-			impl.PutInt64(b[0:], m.SessionLifetimeMs)
-			i += 8
-		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&saslAuthenticateResponseSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return saslAuthenticateResponseTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *SASLAuthenticateResponse) EncodedSize(version int16) int { return m.size(version) }
+func (m *SASLAuthenticateResponse) EncodedSize(version int16) int {
+	return saslAuthenticateResponseTable.EncodedSize(m, version)
+}
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *SASLAuthenticateResponse) Reset() {
-	m.ErrorCode = 0
-	m.ErrorMessage = wire.Some("")
-	m.AuthBytes = nil
-	m.SessionLifetimeMs = 0
-	impl.Clear(&m.UnknownTags)
-}
+func (m *SASLAuthenticateResponse) Reset() { saslAuthenticateResponseTable.Reset(m) }
 
-func (m *SASLAuthenticateRequest) size(version int16) int {
-	n := 0
-	flexible := version >= 2
-	n += impl.SizeBytes(m.AuthBytes, flexible)
-	if flexible {
-		n += impl.SizeTags(m.UnknownTags, 0)
-	}
-	return n
-}
-
-func (m *SASLAuthenticateResponse) size(version int16) int {
-	n := 2
-	flexible := version >= 2
-	n += impl.SizeString(m.ErrorMessage.V, flexible)
-	n += impl.SizeBytes(m.AuthBytes, flexible)
-	if version >= 1 {
-		n += 8
-	}
-	if flexible {
-		n += impl.SizeTags(m.UnknownTags, 0)
-	}
-	return n
-}
+var saslAuthenticateRequestTable = impl.Table{Schema: &saslAuthenticateRequestSchema, Message: (*SASLAuthenticateRequest)(nil)}
 
 var saslAuthenticateRequestSchema = wire.Schema{
 	Name: "SaslAuthenticateRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
@@ -303,6 +131,8 @@ var saslAuthenticateRequestSchema = wire.Schema{
 		{Name: "AuthBytes", GoName: "AuthBytes", Type: wire.TypeBytes, Versions: "0+"},
 	},
 }
+
+var saslAuthenticateResponseTable = impl.Table{Schema: &saslAuthenticateResponseSchema, Message: (*SASLAuthenticateResponse)(nil)}
 
 var saslAuthenticateResponseSchema = wire.Schema{
 	Name: "SaslAuthenticateResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

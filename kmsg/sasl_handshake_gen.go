@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // SASLHandshakeRequest starts authentication on a connection. After v1 the tokens travel in
 // SASLAuthenticateRequest; after v0 they travel bare, with a size prefix and no header.
@@ -62,52 +62,21 @@ func (*SASLHandshakeRequest) NewResponse() wire.Response { return NewSASLHandsha
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLHandshakeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	switch {
-	case version >= 0 && version <= 1:
-		i = d.String(&m.Mechanism, src, i)
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-	return nil, d.Err(&saslHandshakeRequestSchema, version, src)
+	return saslHandshakeRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLHandshakeRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	switch {
-	case version >= 0 && version <= 1:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		i = e.String(dst, i, m.Mechanism)
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&saslHandshakeRequestSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return saslHandshakeRequestTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *SASLHandshakeRequest) EncodedSize(version int16) int { return m.size(version) }
+func (m *SASLHandshakeRequest) EncodedSize(version int16) int {
+	return saslHandshakeRequestTable.EncodedSize(m, version)
+}
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *SASLHandshakeRequest) Reset() {
-	m.Mechanism = ""
-	impl.Clear(&m.UnknownTags)
-}
+func (m *SASLHandshakeRequest) Reset() { saslHandshakeRequestTable.Reset(m) }
 
 // NewSASLHandshakeResponse returns the message with its defaults.
 func NewSASLHandshakeResponse() *SASLHandshakeResponse {
@@ -127,90 +96,23 @@ func (*SASLHandshakeResponse) NewRequest() wire.Request { return NewSASLHandshak
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLHandshakeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	var b []byte
-	var n int
-	switch {
-	case version >= 0 && version <= 1:
-		if !impl.Has(src, i, 2) {
-			goto failed
-		}
-		b = impl.Window(src, i, 2)
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
-		i += 2
-		n, i = impl.Count(src, i, 2)
-		if !impl.SetLen(d, &m.Mechanisms, n, i) {
-			goto failed
-		}
-		for j := range m.Mechanisms {
-			i = d.String(&m.Mechanisms[j], src, i)
-		}
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-failed:
-	return nil, d.Err(&saslHandshakeResponseSchema, version, src)
+	return saslHandshakeResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SASLHandshakeResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	var b []byte
-	switch {
-	case version >= 0 && version <= 1:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		if !impl.Has(dst, i, 2) {
-			goto failed
-		}
-		b = impl.Window(dst, i, 2)
-		impl.PutInt16(b[0:], int16(m.ErrorCode))
-		i += 2
-		i = e.Count(dst, i, len(m.Mechanisms))
-		for _, v := range m.Mechanisms {
-			i = e.String(dst, i, v)
-		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&saslHandshakeResponseSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return saslHandshakeResponseTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *SASLHandshakeResponse) EncodedSize(version int16) int { return m.size(version) }
+func (m *SASLHandshakeResponse) EncodedSize(version int16) int {
+	return saslHandshakeResponseTable.EncodedSize(m, version)
+}
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *SASLHandshakeResponse) Reset() {
-	m.ErrorCode = 0
-	m.Mechanisms = m.Mechanisms[:0]
-	impl.Clear(&m.UnknownTags)
-}
+func (m *SASLHandshakeResponse) Reset() { saslHandshakeResponseTable.Reset(m) }
 
-func (m *SASLHandshakeRequest) size(version int16) int {
-	n := 0
-	n += impl.SizeString(m.Mechanism, false)
-	return n
-}
-
-func (m *SASLHandshakeResponse) size(version int16) int {
-	n := 2
-	n += impl.SizeArray(m.Mechanisms, false, impl.SizeString)
-	return n
-}
+var saslHandshakeRequestTable = impl.Table{Schema: &saslHandshakeRequestSchema, Message: (*SASLHandshakeRequest)(nil)}
 
 var saslHandshakeRequestSchema = wire.Schema{
 	Name: "SaslHandshakeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",
@@ -218,6 +120,8 @@ var saslHandshakeRequestSchema = wire.Schema{
 		{Name: "Mechanism", GoName: "Mechanism", Type: wire.TypeString, Versions: "0+"},
 	},
 }
+
+var saslHandshakeResponseTable = impl.Table{Schema: &saslHandshakeResponseSchema, Message: (*SASLHandshakeResponse)(nil)}
 
 var saslHandshakeResponseSchema = wire.Schema{
 	Name: "SaslHandshakeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ShareAcknowledgeRequest tells a partition's leader what became of acquired records, without
 // fetching more. It needs a share session that ShareFetch has opened. Only Kafka 4.0's preview
@@ -241,6 +241,7 @@ func (*ShareAcknowledgeRequest) NewResponse() wire.Response { return NewShareAck
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareAcknowledgeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics))
 	var b []byte
 	var n int
 	switch {
@@ -248,14 +249,16 @@ func (m *ShareAcknowledgeRequest) Decode(decoder *wire.Decoder, src []byte, vers
 		i = d.CompactNullString(&m.GroupID, src, i)
 		i = d.CompactNullString(&m.MemberID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.ShareSessionEpoch = impl.Int32(b[0:])
 		i += 4
 		if version >= 2 {
 			if !impl.Has(src, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 1)
 			m.IsRenewAck = impl.Bool(b[0:])
@@ -266,36 +269,43 @@ func (m *ShareAcknowledgeRequest) Decode(decoder *wire.Decoder, src []byte, vers
 		n, i = impl.CompactCount(src, i, 18)
 		i = decodeShareAcknowledgeRequestAcknowledgeTopicV0(&m.Topics, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&shareAcknowledgeRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&shareAcknowledgeRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&shareAcknowledgeRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ShareAcknowledgeRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 2:
 		if version < 2 && m.IsRenewAck {
-			e.Absent(i, "IsRenewAck")
-			goto failed
+			i = e.Absent(i, "IsRenewAck")
+			goto done
 		}
 		i = e.CompactNullString(dst, i, &m.GroupID)
 		i = e.CompactNullString(dst, i, &m.MemberID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.ShareSessionEpoch)
 		i += 4
 		if version >= 2 {
 			if !impl.Has(dst, i, 1) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 1)
 			impl.PutBool(b[0:], m.IsRenewAck)
@@ -304,12 +314,14 @@ func (m *ShareAcknowledgeRequest) AppendTo(dst []byte, version int16) ([]byte, e
 		i = e.CompactCount(dst, i, len(m.Topics))
 		i = encodeShareAcknowledgeRequestAcknowledgeTopicV0(m.Topics, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&shareAcknowledgeRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&shareAcknowledgeRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -373,12 +385,14 @@ func (*ShareAcknowledgeResponse) NewRequest() wire.Request { return NewShareAckn
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareAcknowledgeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Responses) + cap(m.NodeEndpoints))
 	var b []byte
 	var n int
 	switch {
 	case version >= 0 && version <= 2:
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -387,7 +401,8 @@ func (m *ShareAcknowledgeResponse) Decode(decoder *wire.Decoder, src []byte, ver
 		i = d.CompactNullString(&m.ErrorMessage, src, i)
 		if version >= 2 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.AcquisitionLockTimeoutMs = impl.Int32(b[0:])
@@ -400,23 +415,29 @@ func (m *ShareAcknowledgeResponse) Decode(decoder *wire.Decoder, src []byte, ver
 		n, i = impl.CompactCount(src, i, 11)
 		i = decodeShareAcknowledgeResponseNodeEndpointV0(&m.NodeEndpoints, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&shareAcknowledgeResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&shareAcknowledgeResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&shareAcknowledgeResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ShareAcknowledgeResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 2:
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -425,7 +446,8 @@ func (m *ShareAcknowledgeResponse) AppendTo(dst []byte, version int16) ([]byte, 
 		i = e.CompactNullString(dst, i, &m.ErrorMessage)
 		if version >= 2 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.AcquisitionLockTimeoutMs)
@@ -436,12 +458,14 @@ func (m *ShareAcknowledgeResponse) AppendTo(dst []byte, version int16) ([]byte, 
 		i = e.CompactCount(dst, i, len(m.NodeEndpoints))
 		i = encodeShareAcknowledgeResponseNodeEndpointV0(m.NodeEndpoints, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&shareAcknowledgeResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&shareAcknowledgeResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -502,11 +526,14 @@ func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeReques
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgeTopic).retire, (*ShareAcknowledgeRequestAcknowledgeTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -525,11 +552,14 @@ func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRe
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgePartition).retire, (*ShareAcknowledgeRequestAcknowledgePartition).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -548,11 +578,14 @@ func decodeShareAcknowledgeRequestAcknowledgementBatchV0(p *[]ShareAcknowledgeRe
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgementBatch).retire, (*ShareAcknowledgeRequestAcknowledgementBatch).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -699,11 +732,14 @@ func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, c
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponseTopic).retire, (*ShareAcknowledgeResponseTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -722,10 +758,13 @@ func decodeShareAcknowledgeResponsePartitionV0(p *[]ShareAcknowledgeResponsePart
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponsePartition).retire, (*ShareAcknowledgeResponsePartition).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -756,126 +795,14 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) decodeV0(d *impl.Decoder, src
 
 // decodeShareAcknowledgeResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponseNodeEndpointV0(p *[]ShareAcknowledgeResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponseNodeEndpoint).retire, (*ShareAcknowledgeResponseNodeEndpoint).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewShareAcknowledgeResponseNodeEndpointV0(s, src, i)
-		case d.Recalls():
-			k, i = recallShareAcknowledgeResponseNodeEndpointV0(s, d, src, i)
-		default:
-			return slowDecodeShareAcknowledgeResponseNodeEndpointV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeShareAcknowledgeResponseNodeEndpointV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeShareAcknowledgeResponseNodeEndpointV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewShareAcknowledgeResponseNodeEndpointV0 reads elements for as long as they are plain,
-// with views for strings.
-func viewShareAcknowledgeResponseNodeEndpointV0(s []ShareAcknowledgeResponseNodeEndpoint, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
-			break
-		}
-		m.Host, c = c.View(5, n)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) {
-				break
-			}
-			m.Rack.V, c = c.View(5, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallShareAcknowledgeResponseNodeEndpointV0 reads elements for as long as they are plain,
-// with the strings that d expects.
-func recallShareAcknowledgeResponseNodeEndpointV0(s []ShareAcknowledgeResponseNodeEndpoint, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
-			break
-		}
-		m.Host, c = c.Recall(5)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) || !c.Expects(5, n) {
-				break
-			}
-			m.Rack.V, c = c.Recall(5)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeShareAcknowledgeResponseNodeEndpointV0 reads any elements at versions 0-2.
-func slowDecodeShareAcknowledgeResponseNodeEndpointV0(s []ShareAcknowledgeResponseNodeEndpoint, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -948,38 +875,6 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) encodeV0(e *impl.Encoder, dst
 
 // encodeShareAcknowledgeResponseNodeEndpointV0 writes the elements at versions 0-2.
 func encodeShareAcknowledgeResponseNodeEndpointV0(s []ShareAcknowledgeResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
-			break
-		}
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.NodeID)
-		impl.PutShortLen(b[4:], len(m.Host))
-		c = c.PutString(5, m.Host)
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.Port)
-		impl.PutShortLen(b[4:], impl.NullLen(len(m.Rack.V), m.Rack.Valid))
-		c = c.PutString(5, m.Rack.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeShareAcknowledgeResponseNodeEndpointV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeShareAcknowledgeResponseNodeEndpointV0 writes any elements at versions 0-2.
-func slowEncodeShareAcknowledgeResponseNodeEndpointV0(s []ShareAcknowledgeResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1080,7 +975,7 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) isDefault() bool {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ShareAcknowledgeResponseNodeEndpoint) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1089,6 +984,8 @@ func (m *ShareAcknowledgeResponseNodeEndpoint) revive(k int) {
 		*m = ShareAcknowledgeResponseNodeEndpoint{}
 	}
 }
+
+var shareAcknowledgeRequestTable = impl.Table{Schema: &shareAcknowledgeRequestSchema, Message: (*ShareAcknowledgeRequest)(nil)}
 
 var shareAcknowledgeRequestSchema = wire.Schema{
 	Name: "ShareAcknowledgeRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -1116,6 +1013,8 @@ var shareAcknowledgeRequestAcknowledgementBatchFields = []wire.Field{
 	{Name: "LastOffset", GoName: "LastOffset", Type: wire.TypeInt64, Versions: "0+"},
 	{Name: "AcknowledgeTypes", GoName: "AcknowledgeTypes", Type: wire.TypeInt8, Array: true, Versions: "0+"},
 }
+
+var shareAcknowledgeResponseTable = impl.Table{Schema: &shareAcknowledgeResponseSchema, Message: (*ShareAcknowledgeResponse)(nil)}
 
 var shareAcknowledgeResponseSchema = wire.Schema{
 	Name: "ShareAcknowledgeResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ShareFetchRequest acquires records for a member of a share group from the partitions that a
 // broker leads, and may acknowledge earlier ones. It always runs in a share session, one for
@@ -321,11 +321,7 @@ type ShareFetchResponseNodeEndpoint struct {
 }
 
 // NewShareFetchRequest returns the message with its defaults.
-func NewShareFetchRequest() *ShareFetchRequest {
-	m := new(ShareFetchRequest)
-	m.Reset()
-	return m
-}
+func NewShareFetchRequest() *ShareFetchRequest { m := new(ShareFetchRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*ShareFetchRequest) Schema() *wire.Schema { return &shareFetchRequestSchema }
@@ -339,6 +335,7 @@ func (*ShareFetchRequest) NewResponse() wire.Response { return NewShareFetchResp
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Topics) + cap(m.ForgottenTopicsData))
 	var b []byte
 	var n int
 	switch {
@@ -346,7 +343,8 @@ func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version in
 		i = d.CompactNullString(&m.GroupID, src, i)
 		i = d.CompactNullString(&m.MemberID, src, i)
 		if !impl.Has(src, i, 16) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 16)
 		m.ShareSessionEpoch = impl.Int32(b[0:])
@@ -356,7 +354,8 @@ func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version in
 		i += 16
 		if version >= 1 {
 			if !impl.Has(src, i, 8) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 8)
 			m.MaxRecords = impl.Int32(b[0:])
@@ -368,7 +367,8 @@ func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version in
 		}
 		if version >= 2 {
 			if !impl.Has(src, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 2)
 			m.ShareAcquireMode = impl.Int8(b[0:])
@@ -383,37 +383,43 @@ func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version in
 		n, i = impl.CompactCount(src, i, 18)
 		i = decodeShareFetchRequestForgottenTopicV0(&m.ForgottenTopicsData, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&shareFetchRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&shareFetchRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&shareFetchRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ShareFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 2:
 		if version < 1 && m.MaxRecords != 0 {
-			e.Absent(i, "MaxRecords")
-			goto failed
+			i = e.Absent(i, "MaxRecords")
+			goto done
 		}
 		if version < 1 && m.BatchSize != 0 {
-			e.Absent(i, "BatchSize")
-			goto failed
+			i = e.Absent(i, "BatchSize")
+			goto done
 		}
 		if version < 2 && m.IsRenewAck {
-			e.Absent(i, "IsRenewAck")
-			goto failed
+			i = e.Absent(i, "IsRenewAck")
+			goto done
 		}
 		i = e.CompactNullString(dst, i, &m.GroupID)
 		i = e.CompactNullString(dst, i, &m.MemberID)
 		if !impl.Has(dst, i, 16) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 16)
 		impl.PutInt32(b[0:], m.ShareSessionEpoch)
@@ -423,7 +429,8 @@ func (m *ShareFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) 
 		i += 16
 		if version >= 1 {
 			if !impl.Has(dst, i, 8) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 8)
 			impl.PutInt32(b[0:], m.MaxRecords)
@@ -432,7 +439,8 @@ func (m *ShareFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) 
 		}
 		if version >= 2 {
 			if !impl.Has(dst, i, 2) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 2)
 			impl.PutInt8(b[0:], m.ShareAcquireMode)
@@ -444,12 +452,14 @@ func (m *ShareFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) 
 		i = e.CompactCount(dst, i, len(m.ForgottenTopicsData))
 		i = encodeShareFetchRequestForgottenTopicV0(m.ForgottenTopicsData, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&shareFetchRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&shareFetchRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -510,11 +520,7 @@ func (m *ShareFetchRequestForgottenTopic) Reset() {
 }
 
 // NewShareFetchResponse returns the message with its defaults.
-func NewShareFetchResponse() *ShareFetchResponse {
-	m := new(ShareFetchResponse)
-	m.Reset()
-	return m
-}
+func NewShareFetchResponse() *ShareFetchResponse { m := new(ShareFetchResponse); m.Reset(); return m }
 
 // Schema describes the message.
 func (*ShareFetchResponse) Schema() *wire.Schema { return &shareFetchResponseSchema }
@@ -528,12 +534,14 @@ func (*ShareFetchResponse) NewRequest() wire.Request { return NewShareFetchReque
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareFetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Responses) + cap(m.NodeEndpoints))
 	var b []byte
 	var n int
 	switch {
 	case version >= 0 && version <= 2:
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -542,7 +550,8 @@ func (m *ShareFetchResponse) Decode(decoder *wire.Decoder, src []byte, version i
 		i = d.CompactNullString(&m.ErrorMessage, src, i)
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.AcquisitionLockTimeoutMs = impl.Int32(b[0:])
@@ -555,27 +564,33 @@ func (m *ShareFetchResponse) Decode(decoder *wire.Decoder, src []byte, version i
 		n, i = impl.CompactCount(src, i, 11)
 		i = decodeShareFetchResponseNodeEndpointV0(&m.NodeEndpoints, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&shareFetchResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&shareFetchResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&shareFetchResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ShareFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 2:
 		if version < 1 && m.AcquisitionLockTimeoutMs != 0 {
-			e.Absent(i, "AcquisitionLockTimeoutMs")
-			goto failed
+			i = e.Absent(i, "AcquisitionLockTimeoutMs")
+			goto done
 		}
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -584,7 +599,8 @@ func (m *ShareFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error)
 		i = e.CompactNullString(dst, i, &m.ErrorMessage)
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.AcquisitionLockTimeoutMs)
@@ -595,12 +611,14 @@ func (m *ShareFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error)
 		i = e.CompactCount(dst, i, len(m.NodeEndpoints))
 		i = encodeShareFetchResponseNodeEndpointV0(m.NodeEndpoints, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&shareFetchResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&shareFetchResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -673,11 +691,14 @@ func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestFetchTopic).retire, (*ShareFetchRequestFetchTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -696,11 +717,14 @@ func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartitio
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestFetchPartition).retire, (*ShareFetchRequestFetchPartition).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -729,11 +753,14 @@ func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowl
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestAcknowledgementBatch).retire, (*ShareFetchRequestAcknowledgementBatch).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -753,43 +780,14 @@ func decodeShareFetchRequestForgottenTopicV0(p *[]ShareFetchRequestForgottenTopi
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestForgottenTopic).retire, (*ShareFetchRequestForgottenTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(17) {
-			break
-		}
-		b = c.Peek(17)
-		m.TopicID = impl.UUID(b[0:])
-		if impl.ShortLen(b[16:]) != len(m.Partitions) || !c.Fits(17, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(17, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeShareFetchRequestForgottenTopicV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeShareFetchRequestForgottenTopicV0 reads any elements at versions 0-2.
-func slowDecodeShareFetchRequestForgottenTopicV0(s []ShareFetchRequestForgottenTopic, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -871,33 +869,6 @@ func encodeShareFetchRequestAcknowledgementBatchV0(s []ShareFetchRequestAcknowle
 
 // encodeShareFetchRequestForgottenTopicV0 writes the elements at versions 0-2.
 func encodeShareFetchRequestForgottenTopicV0(s []ShareFetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(18+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutShortLen(b[16:], len(m.Partitions))
-		c = c.PutInt32s(17, m.Partitions)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeShareFetchRequestForgottenTopicV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeShareFetchRequestForgottenTopicV0 writes any elements at versions 0-2.
-func slowEncodeShareFetchRequestForgottenTopicV0(s []ShareFetchRequestForgottenTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1024,11 +995,14 @@ func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d 
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponseTopic).retire, (*ShareFetchResponseTopic).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -1047,11 +1021,14 @@ func decodeShareFetchResponsePartitionV0(p *[]ShareFetchResponsePartition, count
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponsePartition).retire, (*ShareFetchResponsePartition).revive) {
 		return impl.Failed
 	}
-	s := *p
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -1096,36 +1073,14 @@ func (m *ShareFetchResponseLeaderIDAndEpoch) decodeV0(d *impl.Decoder, src []byt
 
 // decodeShareFetchResponseAcquiredRecordsV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseAcquiredRecordsV0(p *[]ShareFetchResponseAcquiredRecords, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponseAcquiredRecords).retire, (*ShareFetchResponseAcquiredRecords).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for plain := s[:done.Room(len(s), 19)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		b = c.Peek(19)
-		if b[18] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		m.FirstOffset = impl.Int64(b[0:])
-		m.LastOffset = impl.Int64(b[8:])
-		m.DeliveryCount = impl.Int16(b[16:])
-		c = c.Skip(19)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeShareFetchResponseAcquiredRecordsV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeShareFetchResponseAcquiredRecordsV0 reads any elements at versions 0-2.
-func slowDecodeShareFetchResponseAcquiredRecordsV0(s []ShareFetchResponseAcquiredRecords, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 18) {
 			return impl.Failed
 		}
@@ -1141,126 +1096,14 @@ func slowDecodeShareFetchResponseAcquiredRecordsV0(s []ShareFetchResponseAcquire
 
 // decodeShareFetchResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseNodeEndpointV0(p *[]ShareFetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponseNodeEndpoint).retire, (*ShareFetchResponseNodeEndpoint).revive) {
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
+	var b []byte
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewShareFetchResponseNodeEndpointV0(s, src, i)
-		case d.Recalls():
-			k, i = recallShareFetchResponseNodeEndpointV0(s, d, src, i)
-		default:
-			return slowDecodeShareFetchResponseNodeEndpointV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeShareFetchResponseNodeEndpointV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeShareFetchResponseNodeEndpointV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewShareFetchResponseNodeEndpointV0 reads elements for as long as they are plain, with
-// views for strings.
-func viewShareFetchResponseNodeEndpointV0(s []ShareFetchResponseNodeEndpoint, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) {
-			break
-		}
-		m.Host, c = c.View(5, n)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) {
-				break
-			}
-			m.Rack.V, c = c.View(5, n)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallShareFetchResponseNodeEndpointV0 reads elements for as long as they are plain, with
-// the strings that d expects.
-func recallShareFetchResponseNodeEndpointV0(s []ShareFetchResponseNodeEndpoint, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.NodeID = impl.Int32(b[0:])
-		if n = impl.ShortLen(b[4:]); !c.Fits(5, n) || !c.Expects(5, n) {
-			break
-		}
-		m.Host, c = c.Recall(5)
-		if !c.Has(5) {
-			break
-		}
-		b = c.Peek(5)
-		m.Port = impl.Int32(b[0:])
-		n = impl.ShortLen(b[4:])
-		m.Rack.Valid = n >= 0
-		if impl.Blank(n) && m.Rack.V == "" {
-			c = c.Skip(5)
-		} else {
-			if !c.Fits(5, n) || !c.Expects(5, n) {
-				break
-			}
-			m.Rack.V, c = c.Recall(5)
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeShareFetchResponseNodeEndpointV0 reads any elements at versions 0-2.
-func slowDecodeShareFetchResponseNodeEndpointV0(s []ShareFetchResponseNodeEndpoint, d *impl.Decoder, src []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1348,30 +1191,6 @@ func (m *ShareFetchResponseLeaderIDAndEpoch) encodeV0(e *impl.Encoder, dst []byt
 // encodeShareFetchResponseAcquiredRecordsV0 writes the elements at versions 0-2.
 func encodeShareFetchResponseAcquiredRecordsV0(s []ShareFetchResponseAcquiredRecords, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for plain := s[:done.Room(len(s), 19)]; k < len(plain); k++ {
-		m, c := &plain[k], done
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(19)
-		impl.PutInt64(b[0:], m.FirstOffset)
-		impl.PutInt64(b[8:], m.LastOffset)
-		impl.PutInt16(b[16:], m.DeliveryCount)
-		b[18] = 0 // no tags
-		c = c.Skip(19)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeShareFetchResponseAcquiredRecordsV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeShareFetchResponseAcquiredRecordsV0 writes any elements at versions 0-2.
-func slowEncodeShareFetchResponseAcquiredRecordsV0(s []ShareFetchResponseAcquiredRecords, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
 	for k := range s {
 		m := &s[k]
 		if !impl.Has(dst, i, 18) {
@@ -1389,38 +1208,6 @@ func slowEncodeShareFetchResponseAcquiredRecordsV0(s []ShareFetchResponseAcquire
 
 // encodeShareFetchResponseNodeEndpointV0 writes the elements at versions 0-2.
 func encodeShareFetchResponseNodeEndpointV0(s []ShareFetchResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Host) > impl.MaxShortLen ||
-			len(m.Rack.V) > impl.MaxShortLen*impl.One(m.Rack.Valid) ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(11+len(m.Host)+len(m.Rack.V)) {
-			break
-		}
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.NodeID)
-		impl.PutShortLen(b[4:], len(m.Host))
-		c = c.PutString(5, m.Host)
-		b = c.Peek(5)
-		impl.PutInt32(b[0:], m.Port)
-		impl.PutShortLen(b[4:], impl.NullLen(len(m.Rack.V), m.Rack.Valid))
-		c = c.PutString(5, m.Rack.V)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeShareFetchResponseNodeEndpointV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeShareFetchResponseNodeEndpointV0 writes any elements at versions 0-2.
-func slowEncodeShareFetchResponseNodeEndpointV0(s []ShareFetchResponseNodeEndpoint, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -1532,7 +1319,7 @@ func (m *ShareFetchResponseLeaderIDAndEpoch) isDefault() bool {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ShareFetchResponseAcquiredRecords) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1545,7 +1332,7 @@ func (m *ShareFetchResponseAcquiredRecords) revive(k int) {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ShareFetchResponseNodeEndpoint) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -1554,6 +1341,8 @@ func (m *ShareFetchResponseNodeEndpoint) revive(k int) {
 		*m = ShareFetchResponseNodeEndpoint{}
 	}
 }
+
+var shareFetchRequestTable = impl.Table{Schema: &shareFetchRequestSchema, Message: (*ShareFetchRequest)(nil)}
 
 var shareFetchRequestSchema = wire.Schema{
 	Name: "ShareFetchRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -1594,6 +1383,8 @@ var shareFetchRequestForgottenTopicFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0+"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
+
+var shareFetchResponseTable = impl.Table{Schema: &shareFetchResponseSchema, Message: (*ShareFetchResponse)(nil)}
 
 var shareFetchResponseSchema = wire.Schema{
 	Name: "ShareFetchResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // ShareGroupHeartbeatRequest is how a member of a share group (KIP-932) joins, stays and
 // leaves. Members do not confirm assignments, since several may read one partition. Only Kafka
@@ -147,7 +147,8 @@ func (m *ShareGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, v
 		i = d.CompactString(&m.GroupID, src, i)
 		i = d.CompactString(&m.MemberID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.MemberEpoch = impl.Int32(b[0:])
@@ -155,23 +156,26 @@ func (m *ShareGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, v
 		i = d.CompactNullString(&m.RackID, src, i)
 		n, i = impl.CompactNullCount(&m.SubscribedTopicNames.Valid, src, i, 1)
 		if !impl.SetLen(d, &m.SubscribedTopicNames.V, n, i) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		for j := range m.SubscribedTopicNames.V {
 			i = d.CompactString(&m.SubscribedTopicNames.V[j], src, i)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&shareGroupHeartbeatRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ShareGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
@@ -179,7 +183,8 @@ func (m *ShareGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte
 		i = e.CompactString(dst, i, m.GroupID)
 		i = e.CompactString(dst, i, m.MemberID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.MemberEpoch)
@@ -190,12 +195,14 @@ func (m *ShareGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]byte
 			i = e.CompactString(dst, i, v)
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&shareGroupHeartbeatRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&shareGroupHeartbeatRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -238,11 +245,13 @@ func (*ShareGroupHeartbeatResponse) NewRequest() wire.Request { return NewShareG
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Assignment.V.TopicPartitions))
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -251,7 +260,8 @@ func (m *ShareGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, 
 		i = d.CompactNullString(&m.ErrorMessage, src, i)
 		i = d.CompactNullString(&m.MemberID, src, i)
 		if !impl.Has(src, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 8)
 		m.MemberEpoch = impl.Int32(b[0:])
@@ -263,23 +273,29 @@ func (m *ShareGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, 
 			m.Assignment.V.Reset()
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&shareGroupHeartbeatResponseSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&shareGroupHeartbeatResponseTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&shareGroupHeartbeatResponseSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ShareGroupHeartbeatResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -288,26 +304,29 @@ func (m *ShareGroupHeartbeatResponse) AppendTo(dst []byte, version int16) ([]byt
 		i = e.CompactNullString(dst, i, &m.ErrorMessage)
 		i = e.CompactNullString(dst, i, &m.MemberID)
 		if !impl.Has(dst, i, 8) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 8)
 		impl.PutInt32(b[0:], m.MemberEpoch)
 		impl.PutInt32(b[4:], m.HeartbeatIntervalMs)
 		i += 8
 		if !m.Assignment.Valid && !m.Assignment.V.isBlank() {
-			e.NotValid(i)
-			goto failed
+			i = e.NotValid(i)
+			goto done
 		}
 		if i = impl.PutMarker(dst, i, m.Assignment.Valid); m.Assignment.Valid {
 			i = m.Assignment.V.encodeV0(e, dst, i, version)
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&shareGroupHeartbeatResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&shareGroupHeartbeatResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -370,43 +389,14 @@ func decodeShareGroupHeartbeatResponseTopicPartitionsV0(p *[]ShareGroupHeartbeat
 	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareGroupHeartbeatResponseTopicPartitions).retire, (*ShareGroupHeartbeatResponseTopicPartitions).revive) {
 		return impl.Failed
 	}
-	s := *p
-	var b []byte
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(17) {
-			break
-		}
-		b = c.Peek(17)
-		m.TopicID = impl.UUID(b[0:])
-		if impl.ShortLen(b[16:]) != len(m.Partitions) || !c.Fits(17, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(17, m.Partitions)
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	if k == len(s) {
-		return i
-	}
-	return slowDecodeShareGroupHeartbeatResponseTopicPartitionsV0(s[k:], d, src, i, version)
-}
-
-// slowDecodeShareGroupHeartbeatResponseTopicPartitionsV0 reads any elements at versions 0-1.
-func slowDecodeShareGroupHeartbeatResponseTopicPartitionsV0(s []ShareGroupHeartbeatResponseTopicPartitions, d *impl.Decoder, src []byte, i int, version int16) int {
 	var b []byte
 	var n int
+	s := *p
 	for k := range s {
 		m := &s[k]
+		if impl.Sealed(m.UnknownTags) {
+			m.revive(k)
+		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -430,33 +420,6 @@ func (m *ShareGroupHeartbeatResponseAssignment) encodeV0(e *impl.Encoder, dst []
 
 // encodeShareGroupHeartbeatResponseTopicPartitionsV0 writes the elements at versions 0-1.
 func encodeShareGroupHeartbeatResponseTopicPartitionsV0(s []ShareGroupHeartbeatResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(18+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(17)
-		impl.PutUUID(b[0:], m.TopicID)
-		impl.PutShortLen(b[16:], len(m.Partitions))
-		c = c.PutInt32s(17, m.Partitions)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeShareGroupHeartbeatResponseTopicPartitionsV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeShareGroupHeartbeatResponseTopicPartitionsV0 writes any elements at versions 0-1.
-func slowEncodeShareGroupHeartbeatResponseTopicPartitionsV0(s []ShareGroupHeartbeatResponseTopicPartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
 	for k := range s {
 		m := &s[k]
@@ -521,6 +484,8 @@ func (m *ShareGroupHeartbeatResponseTopicPartitions) revive(k int) {
 	}
 }
 
+var shareGroupHeartbeatRequestTable = impl.Table{Schema: &shareGroupHeartbeatRequestSchema, Message: (*ShareGroupHeartbeatRequest)(nil)}
+
 var shareGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "ShareGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
 	Fields: []wire.Field{
@@ -531,6 +496,8 @@ var shareGroupHeartbeatRequestSchema = wire.Schema{
 		{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+", NullableVersions: "0+", EntityType: wire.EntityTopicName, Default: "null"},
 	},
 }
+
+var shareGroupHeartbeatResponseTable = impl.Table{Schema: &shareGroupHeartbeatResponseSchema, Message: (*ShareGroupHeartbeatResponse)(nil)}
 
 var shareGroupHeartbeatResponseSchema = wire.Schema{
 	Name: "ShareGroupHeartbeatResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // StickyAssignorUserData is the UserData of a subscription to the "sticky" assignor. No
 // version comes in front of it: try v1, then v0. A member that has had no assignment yet sends
@@ -60,258 +60,27 @@ func (*StickyAssignorUserData) Schema() *wire.Schema { return &stickyAssignorUse
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StickyAssignorUserData) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	var b []byte
-	var n int
-	switch {
-	case version >= 0 && version <= 1:
-		n, i = impl.Count(src, i, 6)
-		i = decodeStickyAssignorUserDataTopicPartitionV0(&m.PreviousAssignment, n, d, src, i, version)
-		if version >= 1 {
-			if !impl.Has(src, i, 4) {
-				goto failed
-			}
-			b = impl.Window(src, i, 4)
-			m.Generation = impl.Int32(b[0:])
-			i += 4
-		} else {
-			m.Generation = -1
-		}
-		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
-	}
-failed:
-	return nil, d.Err(&stickyAssignorUserDataSchema, version, src)
+	return stickyAssignorUserDataTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *StickyAssignorUserData) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
-	dst = dst[:cap(dst)] // written in place, and grown only if that fails
-	var b []byte
-	switch {
-	case version >= 0 && version <= 1:
-		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
-		}
-		i = e.Count(dst, i, len(m.PreviousAssignment))
-		i = encodeStickyAssignorUserDataTopicPartitionV0(m.PreviousAssignment, e, dst, i, version)
-		if version >= 1 {
-			if !impl.Has(dst, i, 4) {
-				goto failed
-			}
-			b = impl.Window(dst, i, 4)
-			impl.PutInt32(b[0:], m.Generation)
-			i += 4
-		}
-		if i >= 0 {
-			return dst[:i], nil
-		}
-	}
-failed:
-	out, err := e.Grow(&stickyAssignorUserDataSchema, version, dst[:start], m.size(version))
-	if err == nil {
-		out, err = m.AppendTo(out, version)
-	}
-	if err != nil {
-		return dst[:start], err
-	}
-	return out, nil
+	return stickyAssignorUserDataTable.AppendTo(m, dst, version)
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *StickyAssignorUserData) EncodedSize(version int16) int { return m.size(version) }
-
-// Reset gives every field its default. Slices keep their capacity.
-func (m *StickyAssignorUserData) Reset() {
-	impl.Truncate(&m.PreviousAssignment, 0, (*StickyAssignorUserDataTopicPartition).retire)
-	m.Generation = -1
-	impl.Clear(&m.UnknownTags)
+func (m *StickyAssignorUserData) EncodedSize(version int16) int {
+	return stickyAssignorUserDataTable.EncodedSize(m, version)
 }
 
 // Reset gives every field its default. Slices keep their capacity.
-func (m *StickyAssignorUserDataTopicPartition) Reset() {
-	m.Topic = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-}
+func (m *StickyAssignorUserData) Reset() { stickyAssignorUserDataTable.Reset(m) }
 
-// decodeStickyAssignorUserDataTopicPartitionV0 reads count elements at versions 0-1.
-func decodeStickyAssignorUserDataTopicPartitionV0(p *[]StickyAssignorUserDataTopicPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*StickyAssignorUserDataTopicPartition).retire, (*StickyAssignorUserDataTopicPartition).revive) {
-		return impl.Failed
-	}
-	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewStickyAssignorUserDataTopicPartitionV0(s, src, i)
-		case d.Recalls():
-			k, i = recallStickyAssignorUserDataTopicPartitionV0(s, d, src, i)
-		default:
-			return slowDecodeStickyAssignorUserDataTopicPartitionV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeStickyAssignorUserDataTopicPartitionV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeStickyAssignorUserDataTopicPartitionV0(s[k:k+stretch], d, src, i, version)
-	}
-}
+// Reset gives every field its default. Slices keep their capacity.
+func (m *StickyAssignorUserDataTopicPartition) Reset()     { stickyAssignorUserDataTable.Reset(m) }
+func (m *StickyAssignorUserDataTopicPartition) revive(int) { stickyAssignorUserDataTable.Revive(m) }
 
-// viewStickyAssignorUserDataTopicPartitionV0 reads elements for as long as they are plain,
-// with views for strings.
-func viewStickyAssignorUserDataTopicPartitionV0(s []StickyAssignorUserDataTopicPartition, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.Topic, c = c.View(2, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(4, m.Partitions)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallStickyAssignorUserDataTopicPartitionV0 reads elements for as long as they are plain,
-// with the strings that d expects.
-func recallStickyAssignorUserDataTopicPartitionV0(s []StickyAssignorUserDataTopicPartition, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.Topic, c = c.Recall(2)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if int(impl.Int32(b[0:])) != len(m.Partitions) || !c.Fits(4, 4*len(m.Partitions)) {
-			break
-		}
-		c = c.Int32s(4, m.Partitions)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeStickyAssignorUserDataTopicPartitionV0 reads any elements at versions 0-1.
-func slowDecodeStickyAssignorUserDataTopicPartitionV0(s []StickyAssignorUserDataTopicPartition, d *impl.Decoder, src []byte, i int, version int16) int {
-	var n int
-	for k := range s {
-		m := &s[k]
-		i = d.String(&m.Topic, src, i)
-		n, i = impl.Count(src, i, 4)
-		i = d.Int32s(&m.Partitions, n, src, i)
-		impl.Clear(&m.UnknownTags)
-	}
-	return i
-}
-
-// encodeStickyAssignorUserDataTopicPartitionV0 writes the elements at versions 0-1.
-func encodeStickyAssignorUserDataTopicPartitionV0(s []StickyAssignorUserDataTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.Topic) > impl.MaxShortLen ||
-			len(m.Partitions) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.Topic)+4*len(m.Partitions)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.Topic)))
-		c = c.PutString(2, m.Topic)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.Partitions)))
-		c = c.PutInt32s(4, m.Partitions)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeStickyAssignorUserDataTopicPartitionV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeStickyAssignorUserDataTopicPartitionV0 writes any elements at versions 0-1.
-func slowEncodeStickyAssignorUserDataTopicPartitionV0(s []StickyAssignorUserDataTopicPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
-	for k := range s {
-		m := &s[k]
-		if len(m.UnknownTags) != 0 {
-			return e.Absent(i, "UnknownTags")
-		}
-		i = e.String(dst, i, m.Topic)
-		i = e.Count(dst, i, len(m.Partitions))
-		i = impl.PutInt32s(dst, i, m.Partitions)
-	}
-	return i
-}
-
-func (m *StickyAssignorUserData) size(version int16) int {
-	n := 0
-	n += impl.SizeStructs(m.PreviousAssignment, false, version, (*StickyAssignorUserDataTopicPartition).size)
-	if version >= 1 {
-		n += 4
-	}
-	return n
-}
-
-func (m *StickyAssignorUserDataTopicPartition) size(version int16) int {
-	n := 0
-	n += impl.SizeString(m.Topic, false)
-	n += impl.SizeValues(m.Partitions, false)
-	return n
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *StickyAssignorUserDataTopicPartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *StickyAssignorUserDataTopicPartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = StickyAssignorUserDataTopicPartition{}
-	}
-}
+var stickyAssignorUserDataTable = impl.Table{Schema: &stickyAssignorUserDataSchema, Message: (*StickyAssignorUserData)(nil)}
 
 var stickyAssignorUserDataSchema = wire.Schema{
 	Name: "StickyAssignorUserData", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",

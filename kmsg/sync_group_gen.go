@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV1
+const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 
 // SyncGroupRequest follows a successful join: the leader hands in the assignments, and every
 // member asks for its own. The answer waits until the leader's request has arrived.
@@ -108,11 +108,7 @@ type SyncGroupResponse struct {
 }
 
 // NewSyncGroupRequest returns the message with its defaults.
-func NewSyncGroupRequest() *SyncGroupRequest {
-	m := new(SyncGroupRequest)
-	m.Reset()
-	return m
-}
+func NewSyncGroupRequest() *SyncGroupRequest { m := new(SyncGroupRequest); m.Reset(); return m }
 
 // Schema describes the message.
 func (*SyncGroupRequest) Schema() *wire.Schema { return &syncGroupRequestSchema }
@@ -126,13 +122,15 @@ func (*SyncGroupRequest) NewResponse() wire.Response { return NewSyncGroupRespon
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	d.Into(cap(m.Assignments))
 	var b []byte
 	var n int
 	switch {
 	case version >= 4 && version <= 5:
 		i = d.CompactString(&m.GroupID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.GenerationID = impl.Int32(b[0:])
@@ -152,13 +150,11 @@ func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		n, i = impl.CompactCount(src, i, 3)
 		i = decodeSyncGroupRequestAssignmentV4(&m.Assignments, n, d, src, i, version)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 3:
 		i = d.String(&m.GroupID, src, i)
 		if !impl.Has(src, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 4)
 		m.GenerationID = impl.Int32(b[0:])
@@ -174,24 +170,30 @@ func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		m.ProtocolType = wire.Null[string]{}
 		m.ProtocolName = wire.Null[string]{}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	return nil, d.Err(&syncGroupRequestSchema, version, src)
+done:
+	if d.Settled(i) {
+		return src[i:], nil
+	}
+	if d.Shed(&syncGroupRequestTable, m, i) {
+		return m.Decode(decoder, src, version) // it held far more than it needs
+	}
+	return d.Result(&syncGroupRequestSchema, version, src, i)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SyncGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 4 && version <= 5:
 		i = e.CompactString(dst, i, m.GroupID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.GenerationID)
@@ -207,21 +209,19 @@ func (m *SyncGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = e.CompactCount(dst, i, len(m.Assignments))
 		i = encodeSyncGroupRequestAssignmentV4(m.Assignments, e, dst, i, version)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 3:
 		if version < 3 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
-			e.Absent(i, "GroupInstanceID")
-			goto failed
+			i = e.Absent(i, "GroupInstanceID")
+			goto done
 		}
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		i = e.String(dst, i, m.GroupID)
 		if !impl.Has(dst, i, 4) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 4)
 		impl.PutInt32(b[0:], m.GenerationID)
@@ -232,12 +232,14 @@ func (m *SyncGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		i = e.Count(dst, i, len(m.Assignments))
 		i = encodeSyncGroupRequestAssignmentV0(m.Assignments, e, dst, i, version)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&syncGroupRequestSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&syncGroupRequestTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -270,11 +272,7 @@ func (m *SyncGroupRequestAssignment) Reset() {
 }
 
 // NewSyncGroupResponse returns the message with its defaults.
-func NewSyncGroupResponse() *SyncGroupResponse {
-	m := new(SyncGroupResponse)
-	m.Reset()
-	return m
-}
+func NewSyncGroupResponse() *SyncGroupResponse { m := new(SyncGroupResponse); m.Reset(); return m }
 
 // Schema describes the message.
 func (*SyncGroupResponse) Schema() *wire.Schema { return &syncGroupResponseSchema }
@@ -292,7 +290,8 @@ func (m *SyncGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 	switch {
 	case version >= 4 && version <= 5:
 		if !impl.Has(src, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 6)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -310,13 +309,11 @@ func (m *SyncGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		}
 		i = d.CompactBytes(&m.Assignment, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
-		if i >= 0 {
-			return src[i:], nil
-		}
 	case version >= 0 && version <= 3:
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(src, i, 4)
 			m.ThrottleTimeMs = impl.Int32(b[0:])
@@ -325,7 +322,8 @@ func (m *SyncGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 			m.ThrottleTimeMs = 0
 		}
 		if !impl.Has(src, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
@@ -334,23 +332,26 @@ func (m *SyncGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		m.ProtocolType = wire.Null[string]{}
 		m.ProtocolName = wire.Null[string]{}
 		impl.Clear(&m.UnknownTags)
-		if i >= 0 {
-			return src[i:], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
+done:
+	if i >= 0 {
+		return src[i:], nil
+	}
 	return nil, d.Err(&syncGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *SyncGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	e, start, i := new(impl.Encoder), len(dst), len(dst)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
 	dst = dst[:cap(dst)] // written in place, and grown only if that fails
 	var b []byte
 	switch {
 	case version >= 4 && version <= 5:
 		if !impl.Has(dst, i, 6) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 6)
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
@@ -364,35 +365,36 @@ func (m *SyncGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) 
 		}
 		i = e.CompactBytes(dst, i, m.Assignment)
 		i = e.Tags(dst, i, &m.UnknownTags)
-		if i >= 0 {
-			return dst[:i], nil
-		}
 	case version >= 0 && version <= 3:
 		if len(m.UnknownTags) != 0 {
-			e.Absent(i, "UnknownTags")
-			goto failed
+			i = e.Absent(i, "UnknownTags")
+			goto done
 		}
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
-				goto failed
+				i = impl.Failed
+				goto done
 			}
 			b = impl.Window(dst, i, 4)
 			impl.PutInt32(b[0:], m.ThrottleTimeMs)
 			i += 4
 		}
 		if !impl.Has(dst, i, 2) {
-			goto failed
+			i = impl.Failed
+			goto done
 		}
 		b = impl.Window(dst, i, 2)
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
 		i += 2
 		i = e.Bytes(dst, i, m.Assignment)
-		if i >= 0 {
-			return dst[:i], nil
-		}
+	default:
+		i = impl.Failed
 	}
-failed:
-	out, err := e.Grow(&syncGroupResponseSchema, version, dst[:start], m.size(version))
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(&syncGroupResponseTable, m, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -417,99 +419,16 @@ func (m *SyncGroupResponse) Reset() {
 
 // decodeSyncGroupRequestAssignmentV0 reads count elements at versions 0-3.
 func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*SyncGroupRequestAssignment).retire, (*SyncGroupRequestAssignment).revive) {
+	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
+		(*p)[k].Assignment = nil
+	}
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewSyncGroupRequestAssignmentV0(s, src, i)
-		case d.Recalls():
-			k, i = recallSyncGroupRequestAssignmentV0(s, d, src, i)
-		default:
-			return slowDecodeSyncGroupRequestAssignmentV0(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeSyncGroupRequestAssignmentV0(s[k:], d, src, i, version)
-		}
-		i = slowDecodeSyncGroupRequestAssignmentV0(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewSyncGroupRequestAssignmentV0 reads elements for as long as they are plain, with views
-// for strings.
-func viewSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) {
-			break
-		}
-		m.MemberID, c = c.View(2, n)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
-			break
-		}
-		m.Assignment, c = c.Bytes(4, n)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallSyncGroupRequestAssignmentV0 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(2) {
-			break
-		}
-		b = c.Peek(2)
-		if n = int(impl.Int16(b[0:])); !c.Fits(2, n) || !c.Expects(2, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(2)
-		if !c.Has(4) {
-			break
-		}
-		b = c.Peek(4)
-		if n = int(impl.Int32(b[0:])); !c.Fits(4, n) {
-			break
-		}
-		m.Assignment, c = c.Bytes(4, n)
-		if len(m.UnknownTags) != 0 {
-			break
-		}
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeSyncGroupRequestAssignmentV0 reads any elements at versions 0-3.
-func slowDecodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.MemberID, src, i)
 		i = d.Bytes(&m.Assignment, src, i)
 		impl.Clear(&m.UnknownTags)
@@ -519,109 +438,16 @@ func slowDecodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, d *i
 
 // decodeSyncGroupRequestAssignmentV4 reads count elements at versions 4-5.
 func decodeSyncGroupRequestAssignmentV4(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*SyncGroupRequestAssignment).retire, (*SyncGroupRequestAssignment).revive) {
+	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
+		(*p)[k].Assignment = nil
+	}
+	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
-	for k, stretch := 0, 1; ; s, stretch = s[k+stretch:], 2*stretch {
-		switch {
-		case d.Views():
-			k, i = viewSyncGroupRequestAssignmentV4(s, src, i)
-		case d.Recalls():
-			k, i = recallSyncGroupRequestAssignmentV4(s, d, src, i)
-		default:
-			return slowDecodeSyncGroupRequestAssignmentV4(s, d, src, i, version)
-		}
-		if k == len(s) {
-			return i
-		}
-		if k+stretch >= len(s) {
-			return slowDecodeSyncGroupRequestAssignmentV4(s[k:], d, src, i, version)
-		}
-		i = slowDecodeSyncGroupRequestAssignmentV4(s[k:k+stretch], d, src, i, version)
-	}
-}
-
-// viewSyncGroupRequestAssignmentV4 reads elements for as long as they are plain, with views
-// for strings.
-func viewSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := impl.NewCursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) {
-			break
-		}
-		m.MemberID, c = c.View(1, n)
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
-			m.Assignment, c = c.Bytes(1, n)
-		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
-			m.Assignment, c = c.Bytes(1, n)
-		} else {
-			break
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(src)
-	return k, i
-}
-
-// recallSyncGroupRequestAssignmentV4 reads elements for as long as they are plain, with the
-// strings that d expects.
-func recallSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, d *impl.Decoder, src []byte, i int) (count, next int) {
-	var b []byte
-	var n int
-	done, k := d.Cursor(src, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); !c.Fits(1, n) || !c.Expects(1, n) {
-			break
-		}
-		m.MemberID, c = c.Recall(1)
-		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); c.Fits(1, n) {
-			m.Assignment, c = c.Bytes(1, n)
-		} else if n, c = c.Widen(1, n); c.Fits(1, n) {
-			m.Assignment, c = c.Bytes(1, n)
-		} else {
-			break
-		}
-		if !c.Has(1) {
-			break
-		}
-		b = c.Peek(1)
-		if b[0] != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		c = c.Skip(1)
-		done = c
-	}
-	i = d.Position(src, done)
-	return k, i
-}
-
-// slowDecodeSyncGroupRequestAssignmentV4 reads any elements at versions 4-5.
-func slowDecodeSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, d *impl.Decoder, src []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
+		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactBytes(&m.Assignment, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -631,33 +457,6 @@ func slowDecodeSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, d *i
 
 // encodeSyncGroupRequestAssignmentV0 writes the elements at versions 0-3.
 func encodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.Assignment) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(6+len(m.MemberID)+len(m.Assignment)) {
-			break
-		}
-		b = c.Peek(2)
-		impl.PutInt16(b[0:], int16(len(m.MemberID)))
-		c = c.PutString(2, m.MemberID)
-		b = c.Peek(4)
-		impl.PutInt32(b[0:], int32(len(m.Assignment)))
-		c = c.PutBytes(4, m.Assignment)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeSyncGroupRequestAssignmentV0(s[k:], e, dst, i, version)
-}
-
-// slowEncodeSyncGroupRequestAssignmentV0 writes any elements at versions 0-3.
-func slowEncodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
@@ -671,36 +470,6 @@ func slowEncodeSyncGroupRequestAssignmentV0(s []SyncGroupRequestAssignment, e *i
 
 // encodeSyncGroupRequestAssignmentV4 writes the elements at versions 4-5.
 func encodeSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
-	var b []byte
-	done, k := impl.NewCursor(dst, i), 0
-	for ; k < len(s); k++ {
-		m, c := &s[k], done
-		if len(m.MemberID) > impl.MaxShortLen ||
-			len(m.Assignment) > impl.MaxShortLen ||
-			len(m.UnknownTags) != 0 ||
-			!c.Has(3+len(m.MemberID)+len(m.Assignment)) {
-			break
-		}
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.MemberID))
-		c = c.PutString(1, m.MemberID)
-		b = c.Peek(1)
-		impl.PutShortLen(b[0:], len(m.Assignment))
-		c = c.PutBytes(1, m.Assignment)
-		b = c.Peek(1)
-		b[0] = 0 // no tags
-		c = c.Skip(1)
-		done = c
-	}
-	i = done.Position(dst)
-	if k == len(s) {
-		return i
-	}
-	return slowEncodeSyncGroupRequestAssignmentV4(s[k:], e, dst, i, version)
-}
-
-// slowEncodeSyncGroupRequestAssignmentV4 writes any elements at versions 4-5.
-func slowEncodeSyncGroupRequestAssignmentV4(s []SyncGroupRequestAssignment, e *impl.Encoder, dst []byte, i int, version int16) int {
 	for k := range s {
 		m := &s[k]
 		i = e.CompactString(dst, i, m.MemberID)
@@ -745,7 +514,7 @@ func (m *SyncGroupRequestAssignment) size(version int16) int {
 // retire readies m, at index k, to wait in spare capacity.
 func (m *SyncGroupRequestAssignment) retire(k int) {
 	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
+	impl.SealLeaf(&m.UnknownTags)
 }
 
 // revive takes m out of spare capacity, and drops slices that another element may share.
@@ -774,6 +543,8 @@ func (m *SyncGroupResponse) size(version int16) int {
 	return n
 }
 
+var syncGroupRequestTable = impl.Table{Schema: &syncGroupRequestSchema, Message: (*SyncGroupRequest)(nil)}
+
 var syncGroupRequestSchema = wire.Schema{
 	Name: "SyncGroupRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
 	Fields: []wire.Field{
@@ -791,6 +562,8 @@ var syncGroupRequestAssignmentFields = []wire.Field{
 	{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
 	{Name: "Assignment", GoName: "Assignment", Type: wire.TypeBytes, Versions: "0+"},
 }
+
+var syncGroupResponseTable = impl.Table{Schema: &syncGroupResponseSchema, Message: (*SyncGroupResponse)(nil)}
 
 var syncGroupResponseSchema = wire.Schema{
 	Name: "SyncGroupResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
