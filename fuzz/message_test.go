@@ -4,17 +4,23 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/wire"
 )
 
 var messages = msgtest.All()
 
-// pick turns any two numbers into a message and one of its versions.
+// pick turns any two numbers into a message and one of its versions. The high three bits of step
+// continue which, as there are more than 256 messages.
 func pick(which, step uint8) (wire.Message, int16) {
-	m := messages[int(which)%len(messages)]
+	m := messages[(int(step>>5)<<8|int(which))%len(messages)]
+	return m, pickVersion(m, step)
+}
+
+func pickVersion(m wire.Message, step uint8) int16 {
 	s := m.Schema()
-	return m, s.MinVersion + int16(step)%(s.MaxVersion-s.MinVersion+1)
+	return s.MinVersion + int16(step&31)%(s.MaxVersion-s.MinVersion+1)
 }
 
 // sample returns the bytes of a small random value.
@@ -33,7 +39,7 @@ func sample(f *testing.F, m wire.Message, version int16, seed int64) []byte {
 func eachVersion(visit func(which, step uint8, m wire.Message, version int16)) {
 	for which, m := range messages {
 		for s, version := m.Schema(), m.Schema().MinVersion; version <= s.MaxVersion; version++ {
-			visit(uint8(which), uint8(version-s.MinVersion), m, version)
+			visit(uint8(which), uint8(which>>8<<5)|uint8(version-s.MinVersion), m, version)
 		}
 	}
 }
@@ -47,8 +53,7 @@ func FuzzMessage(f *testing.F) {
 		var c msgtest.Checker
 		m, version := pick(which, step1)
 		c.Bytes(t, m, version, src1)
-		_, version = pick(which, step2)
-		c.Bytes(t, m, version, src2)
+		c.Bytes(t, m, pickVersion(m, step2), src2)
 	})
 }
 
@@ -59,6 +64,7 @@ func FuzzMemoryLimit(f *testing.F) {
 	})
 	f.Fuzz(func(t *testing.T, which, step uint8, src []byte, limit uint16) {
 		m, version := pick(which, step)
+		src = guard.Copy(t, src)
 		_, unlimited := msgtest.New(m).Decode(nil, src, version)
 
 		// The allocator rounds sizes up, and an error takes memory too. Other goroutines allocate

@@ -14,7 +14,10 @@ func TestRoundTrips(t *testing.T) {
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
 		for seed := range int64(12) {
 			msgtest.Fill(m, version, seed+99*int64(version))
-			c.Damage(t, m, version, c.Value(t, m, version), 4)
+			src := c.Value(t, m, version)
+			if c.Damage(t, m, version, src, 4); seed == 0 {
+				c.Engines(t, m, version, src)
+			}
 		}
 	})
 }

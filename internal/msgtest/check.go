@@ -8,14 +8,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/wire"
 )
 
 // A Checker holds the properties that every generated message must have. It keeps its Decoders
-// and a used message of each type between checks, as a program would.
+// and a used message of each type between checks, as a program would. Every buffer lies
+// beside a guard page.
 type Checker struct {
 	safe, unsafe wire.Decoder
 	used         map[*wire.Schema]wire.Message
+	engines      map[*wire.Schema]*byTable
 }
 
 func (c *Checker) usedMessage(m wire.Message) wire.Message {
@@ -36,15 +39,16 @@ func (c *Checker) Value(t testing.TB, m wire.Message, version int16) []byte {
 	if size := m.EncodedSize(version); size != len(want) {
 		t.Fatalf("EncodedSize = %d, want %d", size, len(want))
 	}
-	const before, guard = "ab", 0xa5
+	const before, filler = "ab", 0xa5
 	for _, room := range []int{0, len(want) / 2, max(len(want)-1, 0), len(want), len(want) + 200} {
-		buf := append([]byte(before), bytes.Repeat([]byte{guard}, room+64)...)
-		got, err := m.AppendTo(buf[:len(before):len(before)+room], version)
-		if err != nil || string(got) != before+string(want) {
-			t.Fatalf("AppendTo with room for %d = %x, %v\nwant %x", room, got, err, before+string(want))
-		}
-		if after := buf[len(before)+min(room, len(want)):]; bytes.Count(after, []byte{guard}) != len(after) {
-			t.Fatalf("AppendTo with room for %d wrote past its end", room)
+		for buf := range guard.Sides(append([]byte(before), bytes.Repeat([]byte{filler}, room)...)) {
+			got, err := m.AppendTo(buf[:len(before)], version)
+			if err != nil || string(got) != before+string(want) {
+				t.Fatalf("AppendTo with room for %d = %x, %v\nwant %x", room, got, err, before+string(want))
+			}
+			if after := buf[len(before)+min(room, len(want)):]; bytes.Count(after, []byte{filler}) != len(after) {
+				t.Fatalf("AppendTo with room for %d wrote past its end", room)
+			}
 		}
 	}
 	got := c.Bytes(t, m, version, want)
@@ -62,24 +66,27 @@ func (c *Checker) Value(t testing.TB, m wire.Message, version int16) []byte {
 func (c *Checker) Bytes(t testing.TB, m wire.Message, version int16, src []byte) wire.Message {
 	t.Helper()
 	fresh := New(m)
-	rest, err := fresh.Decode(nil, exactCopy(src), version)
+	rest, err := fresh.Decode(nil, guard.Copy(t, src), version)
 	if err != nil {
 		checkLocated(t, err, len(src))
 	}
 	// The second turn of each Decoder finds its strings expected, and the slices at their lengths.
 	used := c.usedMessage(m)
-	for _, d := range []*wire.Decoder{&c.unsafe, &c.unsafe, &c.safe, &c.safe} {
-		usedRest, usedErr := used.Decode(d, exactCopy(src), version)
-		if (err == nil) != (usedErr == nil) || err != nil && err.Error() != usedErr.Error() || !bytes.Equal(rest, usedRest) {
-			t.Fatalf("a new message gives %x, %v; a used one %x, %v", rest, err, usedRest, usedErr)
-		}
-		if err != nil {
-			continue
-		}
-		if diff := Diff(fresh, used); diff != "" {
-			t.Fatalf("UnsafeStrings %t (-new +used):\n%s", d.UnsafeStrings, diff)
+	for _, d := range []*wire.Decoder{&c.unsafe, &c.safe} {
+		for buf := range guard.Sides(src) {
+			usedRest, usedErr := used.Decode(d, buf, version)
+			if !sameError(err, usedErr) || !bytes.Equal(rest, usedRest) {
+				t.Fatalf("a new message gives %x, %v; a used one %x, %v", rest, err, usedRest, usedErr)
+			}
+			if err != nil {
+				continue
+			}
+			if diff := Diff(fresh, used); diff != "" {
+				t.Fatalf("UnsafeStrings %t (-new +used):\n%s", d.UnsafeStrings, diff)
+			}
 		}
 	}
+	c.compareEngines(t, fresh, version, src, rest, err)
 	if err != nil {
 		return nil
 	}
@@ -99,8 +106,9 @@ func (c *Checker) Bytes(t testing.TB, m wire.Message, version int16, src []byte)
 	return fresh
 }
 
-// exactCopy has no capacity to spare, so that slicing past its end panics.
-func exactCopy(b []byte) []byte { return slices.Clip(append([]byte{}, b...)) }
+func sameError(a, b error) bool {
+	return (a == nil) == (b == nil) && (a == nil || a.Error() == b.Error())
+}
 
 func checkLocated(t testing.TB, err error, size int) {
 	t.Helper()
@@ -113,7 +121,7 @@ func checkLocated(t testing.TB, err error, size int) {
 func (c *Checker) checkStringsSurvive(t testing.TB, want wire.Message, version int16, src []byte) {
 	t.Helper()
 	for _, d := range []*wire.Decoder{nil, &c.safe} {
-		m, buf := New(want), exactCopy(src)
+		m, buf := New(want), bytes.Clone(src)
 		_, err := m.Decode(d, buf, version)
 		for k := range buf {
 			buf[k] ^= 0xff
@@ -129,7 +137,11 @@ func (c *Checker) Truncations(t testing.TB, m wire.Message, version int16) {
 	t.Helper()
 	r, used := encodeByReference(m, version), c.usedMessage(m)
 	for cut := range r.out {
-		_, err := used.Decode([]*wire.Decoder{nil, &c.safe, &c.unsafe}[cut%3], exactCopy(r.out[:cut]), version)
+		var err error
+		for buf := range guard.Sides(r.out[:cut]) {
+			_, err = used.Decode([]*wire.Decoder{nil, &c.safe, &c.unsafe}[cut%3], buf, version)
+			break // the copy that ends at the guard page
+		}
 		var located *wire.Error
 		if !errors.As(err, &located) || !errors.Is(err, wire.ErrTruncated) || located.Message != m.Schema().Name || located.Version != version {
 			t.Fatalf("cut at %d of %d: %v", cut, len(r.out), err)
