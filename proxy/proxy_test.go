@@ -1,0 +1,158 @@
+package proxy_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/proxy"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// names lists what Names visits, as "kind=name".
+func names(m wire.Message, version int16) string {
+	var got []string
+	proxy.Names(m, version, func(kind proxy.Kind, name *string) { got = append(got, fmt.Sprint(kind, "=", *name)) })
+	return strings.Join(got, ", ")
+}
+
+func TestNamesSkipsWhatIsNotThere(t *testing.T) {
+	topics := []kmsg.MetadataRequestTopic{{Name: wire.Some("a")}, {}, {Name: wire.Some("")}, {Name: wire.Null[string]{V: "stale"}}, {Name: wire.Some("b")}}
+	produce := &kmsg.ProduceRequest{TransactionalID: wire.Some("x"), TopicData: []kmsg.ProduceRequestTopicProduceData{{Name: "t"}}}
+	for _, tt := range []struct {
+		name    string
+		m       wire.Message
+		version int16
+		want    string
+	}{
+		{"null and empty names", &kmsg.MetadataRequest{Topics: wire.Some(topics)}, 12, "topic=a, topic=b"},
+		{"a null array", &kmsg.MetadataRequest{Topics: wire.Null[[]kmsg.MetadataRequestTopic]{V: topics}}, 12, ""},
+		{"before transactions", produce, 2, "topic=t"},
+		{"both", produce, 12, "transactional id=x, topic=t"},
+		{"after topic names", produce, 13, "transactional id=x"},
+		{"a negative version", produce, -1, ""},
+		{"no message", nil, 0, ""},
+		{"a nil message", (*kmsg.ProduceRequest)(nil), 0, ""},
+	} {
+		if got := names(tt.m, tt.version); got != tt.want {
+			t.Errorf("%s: %q, want %q", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestCoordinatorKeys(t *testing.T) {
+	const partition = ":AAAAAAAAAAAAAAAAAAAAAg:3"
+	for _, tt := range []struct {
+		keyType   int8
+		key, want string
+	}{
+		{kmsg.CoordinatorGroup, "a:b:c", "group(a:b:c)"},
+		{kmsg.CoordinatorTransaction, "x", "transactional id(x)"},
+		{kmsg.CoordinatorShare, "g" + partition, "group(g)" + partition},
+		{kmsg.CoordinatorShare, "a:b" + partition, "group(a:b)" + partition},
+		{kmsg.CoordinatorShare, partition, partition},
+		{kmsg.CoordinatorShare, "g:3", "group(g:3)"},
+		{kmsg.CoordinatorShare, "g", "group(g)"},
+		{9, "k", "k"},
+	} {
+		wrap := func(kind proxy.Kind, name *string) { *name = fmt.Sprintf("%v(%s)", kind, *name) }
+		req := &kmsg.FindCoordinatorRequest{KeyType: tt.keyType, Key: tt.key, CoordinatorKeys: []string{tt.key}}
+		resp := &kmsg.FindCoordinatorResponse{Coordinators: []kmsg.FindCoordinatorResponseCoordinator{{Key: tt.key}}}
+		if n := testing.AllocsPerRun(10, func() { proxy.Names(req, 6, func(proxy.Kind, *string) {}) }); n != 0 {
+			t.Errorf("%q: %v allocations", tt.key, n)
+		}
+		proxy.Names(req, 3, wrap)
+		proxy.Names(req, 6, wrap)
+		proxy.CoordinatorNames(resp, 6, tt.keyType, wrap)
+		if got := []string{req.Key, req.CoordinatorKeys[0], resp.Coordinators[0].Key}; !slices.Equal(got, []string{tt.want, tt.want, tt.want}) {
+			t.Errorf("type %d: %q became %q, want %q", tt.keyType, tt.key, got, tt.want)
+		}
+	}
+	resp := &kmsg.FindCoordinatorResponse{Coordinators: []kmsg.FindCoordinatorResponseCoordinator{{Key: "k"}}}
+	if got := names(resp, 4); got != "group=k" {
+		t.Errorf("a response without its key type: %q", got)
+	}
+}
+
+func endpoints(m wire.Message, version int16) string {
+	var got []string
+	proxy.Endpoints(m, version, func(id int32, host *string, port *int32) {
+		got = append(got, fmt.Sprintf("%d=%s:%d", id, *host, *port))
+	})
+	return strings.Join(got, ", ")
+}
+
+func TestEndpoints(t *testing.T) {
+	resp := &kmsg.FindCoordinatorResponse{NodeID: 1, Host: "old", Port: 91, Coordinators: []kmsg.FindCoordinatorResponseCoordinator{
+		{NodeID: 2, Host: "b", Port: 92}, {NodeID: -1, Port: -1, ErrorCode: kmsg.CodeCoordinatorNotAvailable}, {NodeID: 3, Host: "c", Port: 93},
+	}}
+	for version, want := range map[int16]string{3: "1=old:91", 4: "2=b:92, 3=c:93"} {
+		if got := endpoints(resp, version); got != want {
+			t.Errorf("v%d: %q, want %q", version, got, want)
+		}
+	}
+}
+
+func TestRecordSets(t *testing.T) {
+	resp := kmsg.NewFetchResponse()
+	for k, sets := range [][][]byte{{[]byte("a"), nil, {}}, {[]byte("b")}} {
+		topic := kmsg.Add(&resp.Responses)
+		topic.Topic, topic.TopicID = fmt.Sprint("t", k), wire.UUID{byte(k + 1)}
+		for index, set := range sets {
+			p := kmsg.Add(&topic.Partitions)
+			p.PartitionIndex, p.Records = int32(10+index), set
+		}
+	}
+	var got []string
+	proxy.RecordSets(resp, func(topic string, id wire.UUID, partition int32, set *[]byte) {
+		got = append(got, fmt.Sprintf("%s %d %d %q", topic, id[0], partition, *set))
+	})
+	if diff := cmp.Diff([]string{`t0 1 10 "a"`, `t0 1 12 ""`, `t1 2 10 "b"`}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAWrappedMessageIsNotMisread(t *testing.T) {
+	defer func() {
+		if text, _ := recover().(string); !strings.Contains(text, "not a generated message") {
+			t.Errorf("panic: %q", text)
+		}
+	}()
+	names(&struct{ *kmsg.HeartbeatRequest }{kmsg.NewHeartbeatRequest()}, 0)
+}
+
+func TestClamp(t *testing.T) {
+	type versions = []kmsg.APIVersionsResponseVersion
+	fetch, _ := kmsg.LookupAPI(kmsg.KeyFetch)
+	offered := versions{
+		{APIKey: -1, MaxVersion: 1},
+		{APIKey: kmsg.KeyFetch, MinVersion: 4, MaxVersion: 99},
+		{APIKey: kmsg.KeyHeartbeat, MinVersion: 98, MaxVersion: 99},
+		{APIKey: 999, MaxVersion: 1},
+		{APIKey: kmsg.KeyMetadata, MinVersion: 1, MaxVersion: 5},
+	}
+	var resp kmsg.APIVersionsResponse
+	allocs := testing.AllocsPerRun(10, func() {
+		resp.APIKeys = append(resp.APIKeys[:0], offered...)
+		proxy.Clamp(&resp)
+	})
+	want := versions{{APIKey: kmsg.KeyFetch, MinVersion: 4, MaxVersion: fetch.MaxVersion}, offered[4]}
+	if diff := cmp.Diff(want, resp.APIKeys); diff != "" || allocs != 0 {
+		t.Errorf("%v allocations; (-want +got):\n%s", allocs, diff)
+	}
+}
+
+func BenchmarkNames(b *testing.B) {
+	resp := kmsg.NewMetadataResponse()
+	for range 100 {
+		topic := kmsg.Add(&resp.Topics)
+		topic.Name, topic.Partitions = wire.Some("orders"), make([]kmsg.MetadataResponsePartition, 32)
+	}
+	for b.Loop() {
+		proxy.Names(resp, 12, func(proxy.Kind, *string) {})
+	}
+}
