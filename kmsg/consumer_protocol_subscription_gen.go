@@ -270,7 +270,7 @@ var consumerProtocolSubscriptionTable = impl.Table{Schema: &consumerProtocolSubs
 var consumerProtocolSubscriptionSchema = wire.Schema{
 	Name: "ConsumerProtocolSubscription", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "none",
 	Fields: []wire.Field{
-		{Name: "Topics", GoName: "Topics", Type: wire.TypeString, Array: true, Versions: "0+"},
+		{Name: "Topics", GoName: "Topics", Type: wire.TypeString, Array: true, Versions: "0+", Holds: "topicName"},
 		{Name: "UserData", GoName: "UserData", Type: wire.TypeBytes, Versions: "0+", NullableVersions: "0+", Default: "null"},
 		{Name: "OwnedPartitions", GoName: "OwnedPartitions", Type: wire.TypeStruct, Array: true, Versions: "1+", Ignorable: true, Fields: consumerProtocolSubscriptionTopicPartitionFields},
 		{Name: "GenerationId", GoName: "GenerationID", Type: wire.TypeInt32, Versions: "2+", Ignorable: true, Default: "-1"},
@@ -279,6 +279,6 @@ var consumerProtocolSubscriptionSchema = wire.Schema{
 }
 
 var consumerProtocolSubscriptionTopicPartitionFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "1+"},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "1+", Holds: "topicName"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "1+"},
 }

@@ -2513,7 +2513,7 @@ var fetchResponseFetchableTopicResponseFields = []wire.Field{
 }
 
 var fetchResponsePartitionDataFields = []wire.Field{
-	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+", Holds: "partition"},
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "HighWatermark", GoName: "HighWatermark", Type: wire.TypeInt64, Versions: "0+"},
 	{Name: "LastStableOffset", GoName: "LastStableOffset", Type: wire.TypeInt64, Versions: "4+", Ignorable: true, Default: "-1"},
@@ -2547,8 +2547,8 @@ var fetchResponseAbortedTransactionFields = []wire.Field{
 }
 
 var fetchResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "16+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "16+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "16+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "16+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "16+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "16+", Holds: "port"},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "16+", NullableVersions: "16+", Default: "null"},
 }

@@ -694,9 +694,9 @@ var findCoordinatorRequestTable = impl.Table{Schema: &findCoordinatorRequestSche
 var findCoordinatorRequestSchema = wire.Schema{
 	Name: "FindCoordinatorRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
 	Fields: []wire.Field{
-		{Name: "Key", GoName: "Key", Type: wire.TypeString, Versions: "0-3"},
-		{Name: "KeyType", GoName: "KeyType", Type: wire.TypeInt8, Versions: "1+", Default: "0"},
-		{Name: "CoordinatorKeys", GoName: "CoordinatorKeys", Type: wire.TypeString, Array: true, Versions: "4+"},
+		{Name: "Key", GoName: "Key", Type: wire.TypeString, Versions: "0-3", Holds: "coordinatorKey"},
+		{Name: "KeyType", GoName: "KeyType", Type: wire.TypeInt8, Versions: "1+", Holds: "coordinatorType", Default: "0"},
+		{Name: "CoordinatorKeys", GoName: "CoordinatorKeys", Type: wire.TypeString, Array: true, Versions: "4+", Holds: "coordinatorKey"},
 	},
 }
 
@@ -708,18 +708,18 @@ var findCoordinatorResponseSchema = wire.Schema{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0-3"},
 		{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "1-3", NullableVersions: "1-3", Ignorable: true},
-		{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0-3", EntityType: wire.EntityBrokerID},
-		{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0-3"},
-		{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0-3"},
+		{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0-3", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+		{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0-3", Holds: "host"},
+		{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0-3", Holds: "port"},
 		{Name: "Coordinators", GoName: "Coordinators", Type: wire.TypeStruct, Array: true, Versions: "4+", Fields: findCoordinatorResponseCoordinatorFields},
 	},
 }
 
 var findCoordinatorResponseCoordinatorFields = []wire.Field{
-	{Name: "Key", GoName: "Key", Type: wire.TypeString, Versions: "4+"},
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "4+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "4+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "4+"},
+	{Name: "Key", GoName: "Key", Type: wire.TypeString, Versions: "4+", Holds: "coordinatorKey"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "4+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "4+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "4+", Holds: "port"},
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "4+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "4+", NullableVersions: "4+", Ignorable: true},
 }

@@ -54,6 +54,6 @@ var groupMetadataKeyTable = impl.Table{Schema: &groupMetadataKeySchema, Message:
 var groupMetadataKeySchema = wire.Schema{
 	Name: "GroupMetadataKey", MinVersion: 2, MaxVersion: 2, FlexibleVersions: "none",
 	Fields: []wire.Field{
-		{Name: "group", GoName: "Group", Type: wire.TypeString, Versions: "2"},
+		{Name: "group", GoName: "Group", Type: wire.TypeString, Versions: "2", Holds: "groupId"},
 	},
 }

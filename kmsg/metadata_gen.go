@@ -1510,9 +1510,9 @@ var metadataResponseSchema = wire.Schema{
 }
 
 var metadataResponseBrokerFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+", Holds: "port"},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "1+", NullableVersions: "1+", Ignorable: true, Default: "null"},
 }
 

@@ -125,8 +125,8 @@ var offsetCommitKeyTable = impl.Table{Schema: &offsetCommitKeySchema, Message: (
 var offsetCommitKeySchema = wire.Schema{
 	Name: "OffsetCommitKey", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",
 	Fields: []wire.Field{
-		{Name: "group", GoName: "Group", Type: wire.TypeString, Versions: "0-1"},
-		{Name: "topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-1"},
+		{Name: "group", GoName: "Group", Type: wire.TypeString, Versions: "0-1", Holds: "groupId"},
+		{Name: "topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-1", Holds: "topicName"},
 		{Name: "partition", GoName: "Partition", Type: wire.TypeInt32, Versions: "0-1"},
 	},
 }

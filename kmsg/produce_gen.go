@@ -1469,7 +1469,7 @@ var produceRequestTopicProduceDataFields = []wire.Field{
 }
 
 var produceRequestPartitionProduceDataFields = []wire.Field{
-	{Name: "Index", GoName: "Index", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "Index", GoName: "Index", Type: wire.TypeInt32, Versions: "0+", Holds: "partition"},
 	{Name: "Records", GoName: "Records", Type: wire.TypeRecords, Versions: "0+", NullableVersions: "0+"},
 }
 
@@ -1512,8 +1512,8 @@ var produceResponseLeaderIDAndEpochFields = []wire.Field{
 }
 
 var produceResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "10+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "10+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "10+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "10+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "10+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "10+", Holds: "port"},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "10+", NullableVersions: "10+", Default: "null"},
 }

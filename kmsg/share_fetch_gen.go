@@ -1404,7 +1404,7 @@ var shareFetchResponseTopicFields = []wire.Field{
 }
 
 var shareFetchResponsePartitionFields = []wire.Field{
-	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+", Holds: "partition"},
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 	{Name: "AcknowledgeErrorCode", GoName: "AcknowledgeErrorCode", Type: wire.TypeInt16, Versions: "0+"},
@@ -1426,8 +1426,8 @@ var shareFetchResponseAcquiredRecordsFields = []wire.Field{
 }
 
 var shareFetchResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+", Holds: "port"},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 }

@@ -91,6 +91,6 @@ var stickyAssignorUserDataSchema = wire.Schema{
 }
 
 var stickyAssignorUserDataTopicPartitionFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+", Holds: "topicName"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
