@@ -200,6 +200,6 @@ var consumerProtocolAssignmentSchema = wire.Schema{
 }
 
 var consumerProtocolAssignmentTopicPartitionFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+", Holds: "topicName"},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }

@@ -279,6 +279,6 @@ var consumerProtocolSubscriptionSchema = wire.Schema{
 }
 
 var consumerProtocolSubscriptionTopicPartitionFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "1+", Holds: "topicName"},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "1+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "1+"},
 }

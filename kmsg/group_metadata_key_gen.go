@@ -53,6 +53,7 @@ var groupMetadataKeyTable = impl.Table{Schema: &groupMetadataKeySchema, Message:
 
 var groupMetadataKeySchema = wire.Schema{
 	Name: "GroupMetadataKey", MinVersion: 2, MaxVersion: 2, FlexibleVersions: "none",
+	RecordType: wire.Null[int16]{V: 2, Valid: true},
 	Fields: []wire.Field{
 		{Name: "group", GoName: "Group", Type: wire.TypeString, Versions: "2", Holds: "groupId"},
 	},

@@ -125,6 +125,7 @@ var groupMetadataValueTable = impl.Table{Schema: &groupMetadataValueSchema, Mess
 
 var groupMetadataValueSchema = wire.Schema{
 	Name: "GroupMetadataValue", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
+	RecordType: wire.Null[int16]{V: 2, Valid: true},
 	Fields: []wire.Field{
 		{Name: "protocolType", GoName: "ProtocolType", Type: wire.TypeString, Versions: "0+"},
 		{Name: "generation", GoName: "Generation", Type: wire.TypeInt32, Versions: "0+"},

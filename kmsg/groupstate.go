@@ -14,7 +14,8 @@ import (
 type GroupRecordType int16
 
 // The types that a [GroupRecord] opens. The higher ones hold the state of KIP-848, share and
-// streams groups; the offsets of all groups are GroupRecordOffsetCommit.
+// streams groups, which a [CoordinatorRecord] opens. The offsets of KIP-848 and streams groups are
+// GroupRecordOffsetCommit too; a share group's progress is in another topic.
 const (
 	GroupRecordLegacyOffsetCommit GroupRecordType = 0 // as GroupRecordOffsetCommit, from before Kafka 0.9
 	GroupRecordOffsetCommit       GroupRecordType = 1
@@ -64,7 +65,7 @@ func (r *GroupRecord) Decode(d *wire.Decoder, key, value []byte) error {
 	r.GroupMetadataKey.Reset()
 	r.GroupMetadataValue.Reset()
 
-	recordType, err := readPrefix(key, "Type")
+	recordType, err := readPrefix(key, "GroupRecord", "Type")
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (r *GroupRecord) Decode(d *wire.Decoder, key, value []byte) error {
 	if err := decodeAfterPrefix(d, key, k, recordType); err != nil || r.Tombstone {
 		return err
 	}
-	if r.ValueVersion, err = readPrefix(value, "ValueVersion"); err != nil {
+	if r.ValueVersion, err = readPrefix(value, "GroupRecord", "ValueVersion"); err != nil {
 		return err
 	}
 	return decodeAfterPrefix(d, value, v, r.ValueVersion)
@@ -109,7 +110,7 @@ func (r *GroupRecord) messages() (key, value wire.Message) {
 	return nil, nil
 }
 
-func readPrefix(src []byte, field string) (int16, error) {
+func readPrefix(src []byte, message, field string) (int16, error) {
 	var err error
 	if len(src) < framing.PrefixLen {
 		err = fmt.Errorf("%w: needs %d bytes, %d are left", wire.ErrTruncated, framing.PrefixLen, len(src))
@@ -118,7 +119,7 @@ func readPrefix(src []byte, field string) (int16, error) {
 	} else {
 		return prefix, nil
 	}
-	return 0, &wire.Error{Message: "GroupRecord", Field: field, Err: err}
+	return 0, &wire.Error{Message: message, Field: field, Err: err}
 }
 
 func decodeAfterPrefix(d *wire.Decoder, src []byte, m wire.Message, version int16) error {

@@ -124,6 +124,7 @@ var offsetCommitKeyTable = impl.Table{Schema: &offsetCommitKeySchema, Message: (
 
 var offsetCommitKeySchema = wire.Schema{
 	Name: "OffsetCommitKey", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",
+	RecordType: wire.Null[int16]{V: 1, Valid: true},
 	Fields: []wire.Field{
 		{Name: "group", GoName: "Group", Type: wire.TypeString, Versions: "0-1", Holds: "groupId"},
 		{Name: "topic", GoName: "Topic", Type: wire.TypeString, Versions: "0-1", Holds: "topicName"},

@@ -293,6 +293,7 @@ var offsetCommitValueTable = impl.Table{Schema: &offsetCommitValueSchema, Messag
 
 var offsetCommitValueSchema = wire.Schema{
 	Name: "OffsetCommitValue", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
+	RecordType: wire.Null[int16]{V: 1, Valid: true},
 	Fields: []wire.Field{
 		{Name: "offset", GoName: "Offset", Type: wire.TypeInt64, Versions: "0+"},
 		{Name: "leaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "3+", Ignorable: true, Default: "-1"},

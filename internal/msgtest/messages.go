@@ -3,6 +3,7 @@ package msgtest
 
 import (
 	"fmt"
+	"iter"
 	"reflect"
 	"testing"
 
@@ -11,19 +12,40 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// All returns a new value of every shipped message, headers included. A test holds the list
-// against the schemas.
+// All returns a new value of every shipped message, headers included. Requests, responses and
+// coordinator records come from kmsg's own look-ups. A test holds the list against the schemas.
 func All() []wire.Message {
 	all := []wire.Message{
 		header.NewRequest(), header.NewResponse(),
 		kmsg.NewConsumerProtocolSubscription(), kmsg.NewConsumerProtocolAssignment(),
 		kmsg.NewStickyAssignorUserData(), kmsg.NewCooperativeStickyAssignorUserData(),
-		kmsg.NewOffsetCommitKey(), kmsg.NewOffsetCommitValue(), kmsg.NewGroupMetadataKey(), kmsg.NewGroupMetadataValue(),
+		kmsg.NewConnectProtocolMetadata(), kmsg.NewConnectProtocolAssignment(),
+		kmsg.NewControlRecordTypeSchema(), kmsg.NewEndTxnMarker(), kmsg.NewAbortedTxn(), kmsg.NewDefaultPrincipalData(),
+		kmsg.NewLeaderChangeMessage(), kmsg.NewSnapshotHeaderRecord(), kmsg.NewSnapshotFooterRecord(),
+		kmsg.NewKRaftVersionRecord(), kmsg.NewVotersRecord(),
+	}
+	for _, r := range CoordinatorRecords() {
+		if r.Type == r.Key.Schema().RecordType.V { // a committed offset has a second type
+			all = append(all, r.Key, r.Value)
+		}
 	}
 	for _, api := range kmsg.APIs() {
 		all = append(all, kmsg.NewRequest(api.Key), kmsg.NewResponse(api.Key))
 	}
 	return all
+}
+
+// CoordinatorRecords yields a new record of every type of every internal topic, with that topic.
+func CoordinatorRecords() iter.Seq2[string, *kmsg.CoordinatorRecord] {
+	return func(yield func(string, *kmsg.CoordinatorRecord) bool) {
+		for _, topic := range []string{kmsg.TopicConsumerOffsets, kmsg.TopicTransactionState, kmsg.TopicShareGroupState} {
+			for recordType := range int16(64) {
+				if r := kmsg.NewCoordinatorRecord(topic, recordType); r != nil && !yield(topic, r) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // New returns another message of m's type, with its defaults.

@@ -1,0 +1,191 @@
+package kmsg
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kcodec/kcodec/internal/framing"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// ErrRecordType means that a record of an internal topic has a type that this package does not
+// know, such as one from a later Kafka. It is no sign of damage: skip the record, as brokers do.
+var ErrRecordType = errors.New("unknown record type")
+
+// A CoordinatorRecord is any record of [TopicConsumerOffsets], [TopicTransactionState] or
+// [TopicShareGroupState]. Use a type switch on Key or Value to tell what it holds.
+//
+// A program that needs only committed offsets and classic groups is smaller with a [GroupRecord].
+type CoordinatorRecord struct {
+	// Type is the int16 that the key begins with. Each topic has its own numbers.
+	Type int16
+	// Key is the key's message, such as a [*ConsumerGroupMetadataKey].
+	Key wire.Message
+	// Value is the value's message, such as a [*ConsumerGroupMetadataValue]. It is nil for a
+	// tombstone, which deletes the key.
+	Value wire.Message
+	// ValueVersion is the version in front of the value.
+	ValueVersion int16
+
+	reused map[recordKind]messagePair
+}
+
+type recordKind struct {
+	topic      string
+	recordType int16
+}
+
+type messagePair struct{ key, value wire.Message }
+
+// NewCoordinatorRecord returns a record of one of a topic's types, with the defaults in Key and
+// Value and the newest ValueVersion. It returns nil if it does not know the topic or the type.
+func NewCoordinatorRecord(topic string, recordType int16) *CoordinatorRecord {
+	pair, err := newMessagePair(topic, recordType)
+	if err != nil {
+		return nil
+	}
+	r := &CoordinatorRecord{Type: recordType, Key: pair.key, Value: pair.value}
+	if !r.isLegacyOffsetCommit() {
+		r.ValueVersion = r.Value.Schema().MaxVersion
+	}
+	return r
+}
+
+func newMessagePair(topic string, recordType int16) (messagePair, error) {
+	newMessages := recordTypes(topic)
+	if newMessages == nil {
+		return messagePair{}, fmt.Errorf("topic %q is not %s, %s or %s", topic, TopicConsumerOffsets, TopicTransactionState, TopicShareGroupState)
+	}
+	key, value := newMessages(recordType)
+	if key == nil {
+		return messagePair{}, ErrRecordType
+	}
+	return messagePair{key, value}, nil
+}
+
+// Decode sets r from the key and the value of a record of topic. A nil value is a tombstone.
+// What it accepts, AppendKey and AppendValue write again; it refuses bytes after either message.
+//
+// It keeps one key and one value of each type that it has met, and so allocates nothing once
+// warm. The next Decode overwrites them: clone a message to keep it.
+//
+// For an unknown type it sets Type, and returns [ErrRecordType]. For a value that it cannot read
+// it sets Type and Key, and the cause is [wire.ErrVersion] if the value is from a later Kafka.
+// The Offset of a [*wire.Error] counts from the start of the key or the value.
+func (r *CoordinatorRecord) Decode(d *wire.Decoder, topic string, key, value []byte) error {
+	r.Type, r.Key, r.Value, r.ValueVersion = -1, nil, nil, 0
+	recordType, err := readPrefix(key, "CoordinatorRecord", "Type")
+	if err != nil {
+		return err
+	}
+	r.Type = recordType
+	pair, err := r.messages(recordKind{topic, recordType})
+	if err != nil {
+		return err
+	}
+	if err := decodeWhole(d, key, pair.key, keyVersion(pair.key, recordType)); err != nil {
+		return err
+	}
+	if r.Key = pair.key; value == nil {
+		return nil
+	}
+	r.Value = pair.value // even if it cannot be read, so that it does not pass for a tombstone
+	if r.ValueVersion, err = readPrefix(value, "CoordinatorRecord", "ValueVersion"); err != nil {
+		return err
+	}
+	return decodeWhole(d, value, r.Value, r.ValueVersion)
+}
+
+func (r *CoordinatorRecord) messages(kind recordKind) (messagePair, error) {
+	if pair, ok := r.reused[kind]; ok {
+		return pair, nil
+	}
+	pair, err := newMessagePair(kind.topic, kind.recordType)
+	if err != nil {
+		return pair, err
+	}
+	if r.reused == nil {
+		r.reused = make(map[recordKind]messagePair)
+	}
+	kind.topic = strings.Clone(kind.topic) // it may be a view of a frame, under UnsafeStrings
+	r.reused[kind] = pair
+	return pair, nil
+}
+
+// decodeWhole decodes what follows the prefix of src. Bytes that are left over would be lost in
+// encoding, and mostly mean that the record is from another topic.
+func decodeWhole(d *wire.Decoder, src []byte, m wire.Message, version int16) error {
+	rest, err := framing.DecodeTail(d, src, src[framing.PrefixLen:], m, version)
+	if err != nil || len(rest) == 0 {
+		return err
+	}
+	err = fmt.Errorf("%w: %d bytes follow the message", wire.ErrMalformed, len(rest))
+	return &wire.Error{Message: m.Schema().Name, Version: version, Offset: len(src) - len(rest), Err: err}
+}
+
+// KeyVersion returns the version of Key, which package kjson asks for. It is 0, except that the
+// keys of committed offsets and of classic groups have their Type as their version.
+func (r *CoordinatorRecord) KeyVersion() int16 {
+	if r.Key == nil {
+		return 0
+	}
+	return keyVersion(r.Key, r.Type)
+}
+
+func keyVersion(key wire.Message, recordType int16) int16 {
+	return min(recordType, key.Schema().MaxVersion)
+}
+
+// AppendKey appends the record's key to dst. It refuses a Key that is not of the record's Type.
+// On failure it returns dst as it came.
+func (r *CoordinatorRecord) AppendKey(dst []byte) ([]byte, error) {
+	if _, err := r.family(); err != nil {
+		return dst, err
+	}
+	out, err := r.Key.AppendTo(binary.BigEndian.AppendUint16(dst, uint16(r.Type)), r.KeyVersion())
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
+}
+
+// AppendValue appends the record's value to dst, at ValueVersion. It refuses a Value that does not
+// belong to Key. On failure it returns dst as it came. For a tombstone it returns nil, whatever
+// dst is, because an empty value is not a null one.
+func (r *CoordinatorRecord) AppendValue(dst []byte) ([]byte, error) {
+	family, err := r.family()
+	switch {
+	case err != nil:
+		return dst, err
+	case r.Value == nil:
+		return nil, nil
+	case strings.TrimPrefix(r.Value.Schema().Name, family) != "Value":
+		return dst, fmt.Errorf("CoordinatorRecord: a %sKey needs a %[1]sValue, not a %s", family, r.Value.Schema().Name)
+	}
+	return framing.AppendPrefixed(dst, r.Value, r.ValueVersion)
+}
+
+// family checks Key against Type, and returns the name that the key and its value begin with.
+func (r *CoordinatorRecord) family() (string, error) {
+	if r.Key == nil {
+		return "", errors.New("CoordinatorRecord: Key is nil")
+	}
+	s := r.Key.Schema()
+	family, isKey := strings.CutSuffix(s.Name, "Key")
+	switch {
+	case !isKey || !s.RecordType.Valid:
+		return "", fmt.Errorf("CoordinatorRecord: a %s is not the key of a record", s.Name)
+	case r.Type != s.RecordType.V && !r.isLegacyOffsetCommit():
+		return "", fmt.Errorf("CoordinatorRecord: Type is %d, but a %s needs %d", r.Type, s.Name, s.RecordType.V)
+	}
+	return family, nil
+}
+
+// isLegacyOffsetCommit reports whether r is a committed offset in the form of Kafka 0.8, for
+// which Kafka 4 reads only a value of version 0.
+func (r *CoordinatorRecord) isLegacyOffsetCommit() bool {
+	_, ok := r.Key.(*OffsetCommitKey)
+	return ok && GroupRecordType(r.Type) == GroupRecordLegacyOffsetCommit
+}
