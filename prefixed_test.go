@@ -24,6 +24,8 @@ func TestDecodePrefixed(t *testing.T) {
 		{name: "a newer subscription", in: "0009" + v0 + "00000000 ffffffff ffff beef", want: subscription, version: 3},
 		{name: "a newer assignment", in: "7fff 00000000 ffffffff beef", want: kmsg.NewConsumerProtocolAssignment(), version: 3},
 		{name: "an assignment of no bytes", want: kmsg.NewConsumerProtocolAssignment()},
+		{name: "a newer Connect worker", in: "0003 0001 'u' 0000000000000031 ffffffff beef", want: &kmsg.ConnectProtocolMetadata{URL: "u", ConfigOffset: 0x31}, version: 2},
+		{name: "a Connect assignment of no bytes", want: kmsg.NewConnectProtocolAssignment()},
 		{name: "v1 cut in its own field", in: "0001" + v0 + "0000", want: subscription, err: wire.ErrTruncated, text: "OwnedPartitions at byte 14"},
 		{name: "v2 that ends early", in: "0002" + v0, want: subscription, err: wire.ErrTruncated},
 		{name: "a subscription of no bytes", want: subscription, err: wire.ErrTruncated, text: "version prefix"},
@@ -32,7 +34,7 @@ func TestDecodePrefixed(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			got := msgtest.New(tt.want)
-			msgtest.Fill(got, 3, 1)
+			msgtest.Fill(got, got.Schema().MaxVersion, 1)
 			version, err := kcodec.DecodePrefixed(nil, msgtest.Hex(tt.in), got)
 			if wantError(t, err, tt.err, tt.text); err == nil && (version != tt.version || msgtest.Diff(tt.want, got) != "") {
 				t.Errorf("version %d, want %d\n%s", version, tt.version, msgtest.Diff(tt.want, got))
