@@ -14,46 +14,74 @@ type counterpart struct {
 	version int
 }
 
-// counterparts returns Kafka's stable versions, by our name for the message and our version.
-func counterparts(theirs []*schema) map[string]map[int]counterpart {
+// stableVersions lists Kafka's stable versions, by our name for the message.
+func stableVersions(theirs []*schema) map[string][]counterpart {
 	unstable := make(map[literal]bool) // by API key: only the request says so, and the response follows
 	for _, s := range theirs {
 		if s.LatestVersionUnstable {
 			unstable[s.APIKey] = true
 		}
 	}
-	all := make(map[string]map[int]counterpart)
+	all := make(map[string][]counterpart)
 	for _, s := range theirs {
-		name, stable, shift := s.Name, s.ValidVersions, 0
-		switch s.Type {
-		case "request", "response":
-			if unstable[s.APIKey] {
-				stable.end--
-			}
-		case "coordinator-key":
-			// Kafka 4 has a schema for each record type. We keep the type as the key's version.
-			name = strings.TrimPrefix(name, "Legacy")
-			shift, _ = strconv.Atoi(string(s.APIKey)) // a bad key shows as a difference at v0
+		stable := s.ValidVersions
+		if (s.Type == "request" || s.Type == "response") && unstable[s.APIKey] {
+			stable.end--
 		}
-		if all[name] == nil {
-			all[name] = make(map[int]counterpart)
+		switch {
+		case s.Name == "LegacyOffsetCommitValue":
+			continue // OffsetCommitValue has a version 0 too
+		case s.Type == "data" && strings.HasPrefix(s.Name, "ShareGroup"):
+			continue // drafts in Kafka 3.9, which had no share groups
 		}
+		// Kafka 4 has a schema of its own for record type 0, where we have a version.
+		name := strings.TrimPrefix(s.Name, "Legacy")
 		for v := stable.first; v < stable.end; v++ {
-			all[name][v+shift] = counterpart{s, v}
+			all[name] = append(all[name], counterpart{s, v})
 		}
 	}
 	return all
 }
 
+// recordType returns the record type of a coordinator's key at a version. Before Kafka 4, and in
+// two keys of ours, the version is the type.
+func (s *schema) recordType(version int) int {
+	last, err := strconv.Atoi(string(s.APIKey))
+	if err != nil {
+		return version
+	}
+	return last - (s.ValidVersions.end - 1 - version)
+}
+
+// kind gives a message's type with its API key or record type.
+func (s *schema) kind(version int, isKey bool) string {
+	if isKey {
+		return fmt.Sprint("coordinator-key ", s.recordType(version))
+	}
+	return strings.TrimSpace(s.Type + " " + string(s.APIKey))
+}
+
 func (r *report) compareSchemas(ours, theirs []*schema) {
-	all := counterparts(theirs)
+	all := stableVersions(theirs)
 	for _, s := range ours {
-		if len(all[s.Name]) == 0 {
+		byOurVersion := make(map[int]counterpart)
+		for _, c := range all[s.Name] {
+			version := c.version
+			if s.Type == "coordinator-key" {
+				version = min(c.schema.recordType(c.version), s.ValidVersions.end-1)
+			}
+			byOurVersion[version] = c
+		}
+		delete(all, s.Name)
+		if len(byOurVersion) == 0 {
 			r.note("%s: Kafka has no stable schema of this name", s.Name)
 			continue
 		}
 		r.messages++
-		r.compareMessage(s, all[s.Name])
+		r.compareMessage(s, byOurVersion)
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		r.differ("%s: not shipped", name)
 	}
 }
 
@@ -66,9 +94,9 @@ func (r *report) compareMessage(s *schema, theirs map[int]counterpart) {
 	for _, v := range known {
 		c := theirs[v]
 		ours, kafka := s.layout(v, nil), c.schema.layout(c.version, renamed)
-		if !strings.HasPrefix(c.schema.Type, "coordinator-") {
-			ours[fact{"", "kind"}] = strings.TrimSpace(s.Type + " " + string(s.APIKey))
-			kafka[fact{"", "kind"}] = strings.TrimSpace(c.schema.Type + " " + string(c.schema.APIKey))
+		// Before Kafka 4, the schema of a coordinator's value did not give its record type.
+		if isKey := s.Type == "coordinator-key"; !r.earlier || s.Type != "coordinator-value" {
+			ours[fact{"", "kind"}], kafka[fact{"", "kind"}] = s.kind(v, isKey), c.schema.kind(c.version, isKey)
 		}
 		if r.earlier {
 			// A tagged field can be added to a version that has been released.
@@ -78,7 +106,7 @@ func (r *report) compareMessage(s *schema, theirs map[int]counterpart) {
 		}
 		texts := differences(ours, kafka)
 		if s.ValidVersions.has(v) {
-			r.versions++
+			r.compared = append(r.compared, fmt.Sprintf("%s v%d", s.Name, v))
 		} else {
 			texts = append(texts, "not shipped") // the others then say what the version brings
 		}

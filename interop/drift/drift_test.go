@@ -1,32 +1,38 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/interop/oracle"
 )
 
 func TestShippedSchemasMatchKafka(t *testing.T) {
-	// Each release may leave only its own kind of gap: between them they cover every version.
-	for release, gap := range map[string]string{oracle.Newest: "from a later release", oracle.Legacy: "dropped by Kafka"} {
-		t.Run(release, func(t *testing.T) {
-			r, err := run(t.Context(), "../../schemas", release, nil)
-			if err != nil {
-				t.Fatal(err)
+	var compared []string
+	for _, release := range []string{oracle.Newest, oracle.Legacy} {
+		r, err := run(t.Context(), "../../schemas", release, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, difference := range r.differences {
+			t.Errorf("%s: %s", release, difference)
+		}
+		compared = append(compared, r.compared...)
+		t.Logf("%s: %d versions of %d messages, %d API keys, %d error codes", release, len(r.compared), r.messages, r.keys, r.codes)
+	}
+
+	// Between them, the two releases cover all that Kafka has a schema file for.
+	for _, m := range msgtest.All() {
+		s := m.Schema()
+		inJavaSource := strings.HasSuffix(s.Name, "AssignorUserData") || strings.HasPrefix(s.Name, "ConnectProtocol")
+		for v := s.MinVersion; v <= s.MaxVersion && !inJavaSource; v++ {
+			if version := fmt.Sprintf("%s v%d", s.Name, v); !slices.Contains(compared, version) {
+				t.Error("not compared:", version)
 			}
-			for _, difference := range r.differences {
-				t.Error(difference)
-			}
-			for _, note := range r.notes {
-				noSchema := strings.Contains(note, "no stable schema") && !strings.Contains(note, "AssignorUserData")
-				if noSchema || strings.HasSuffix(note, gap) {
-					t.Error("not compared:", note)
-				}
-			}
-			t.Logf("%d versions of %d messages, %d API keys, %d error codes", r.versions, r.messages, r.keys, r.codes)
-		})
+		}
 	}
 }
 
@@ -65,6 +71,8 @@ func TestChangesAreTold(t *testing.T) {
 		{"tag", []string{`"tag": 0`, `"tag": 3`}, `R v2: Rack tag is "0", in Kafka "3"`},
 		{"flexible", []string{`"flexibleVersions": "2+"`, `"flexibleVersions": "1+"`}, `R v1: flexible is "false", in Kafka "true"`},
 		{"field's length", []string{`"tag": 0`, `"tag": 0, "flexibleVersions": "none"`}, `R v2: Rack compact is "as the message", in Kafka "false"`},
+		{"entity type", []string{`"tag": 0`, `"tag": 0, "entityType": "groupId"`}, `R v2: Rack entityType is "none", in Kafka "groupId"`},
+		{"new message", []string{`"R"`, `"S"`}, "S: not shipped"},
 		{"API key", []string{`"apiKey": 7`, `"apiKey": 8`}, `R v0-2: kind is "request 7", in Kafka "request 8"`},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -79,6 +87,35 @@ func TestChangesAreTold(t *testing.T) {
 				t.Errorf("differences = %q, want %q", r.differences, tt.want)
 			}
 		})
+	}
+}
+
+func TestChangedRecordTypesAreTold(t *testing.T) {
+	record := func(kind, apiKey, versions string) []byte {
+		return fmt.Appendf(nil, `{"name": "R", "type": %q, "apiKey": %s, "validVersions": %q}`, kind, apiKey, versions)
+	}
+	const key, value = "coordinator-key", "coordinator-value"
+	for _, tt := range []struct {
+		name        string
+		ours, kafka []byte
+		want        string
+	}{
+		{"same key", record(key, "5", "0"), record(key, "5", "0"), ""},
+		{"type as Kafka's version", record(key, "5", "0"), record("data", "null", "5"), ""},
+		{"type as our version", record(key, "2", "2"), record(key, "2", "0"), ""},
+		{"other key", record(key, "5", "0"), record(key, "6", "0"), `R v0: kind is "coordinator-key 5", in Kafka "coordinator-key 6"`},
+		{"other version of Kafka's", record(key, "5", "0"), record("data", "null", "4"), `R v0: kind is "coordinator-key 5", in Kafka "coordinator-key 4"`},
+		{"other value", record(value, "5", "0"), record(value, "6", "0"), `R v0: kind is "coordinator-value 5", in Kafka "coordinator-value 6"`},
+	} {
+		both, err := parse(map[string][]byte{"1": tt.ours, "2": tt.kafka})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var r report
+		r.compareSchemas(both[:1], both[1:])
+		if got := strings.Join(r.differences, "; "); got != tt.want || len(r.compared) != 1 {
+			t.Errorf("%s: differences %q in %q, want %q", tt.name, got, r.compared, tt.want)
+		}
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 // A fact is one thing that a schema says about a field at one version.
 type fact struct{ field, property string }
 
-// A layout holds all that bears on the bytes of a message at one version, however it is spelt.
+// A layout holds what a schema says about a message at one version, however it is spelt.
 type layout map[fact]string
 
 // layout describes a version. Fields that are named in renamed get the name that it gives.
@@ -30,6 +30,7 @@ func (s *schema) layout(version int, renamed map[string]string) layout {
 				continue
 			}
 			l[fact{path, "type"}] = f.Type
+			l[fact{path, "entityType"}] = cmp.Or(f.EntityType, "none")
 			l[fact{path, "nullable"}] = strconv.FormatBool(f.NullableVersions.has(version))
 			l[fact{path, "compact"}] = "as the message"
 			if f.FlexibleVersions != nil {

@@ -3,7 +3,7 @@
 //
 //	go -C interop run ./drift                    # the release that the schemas follow
 //	go -C interop run ./drift -release 3.9.2
-//	go -C interop run ./drift /path/to/kafka-clients.jar [/path/to/kafka-group-coordinator.jar]
+//	go -C interop run ./drift /path/to/kafka-clients.jar [/path/to/kafka-group-coordinator.jar ...]
 //
 // It exits with 1 if anything differs, and with 2 if it could not compare. Messages are compared
 // version by version, over the stable versions that both sides have. So the versions that Kafka has
@@ -39,7 +39,7 @@ func main() {
 		fmt.Println(difference)
 	}
 	fmt.Printf("compared %d versions of %d messages, %d API keys and %d error codes; differences: %d\n",
-		r.versions, r.messages, r.keys, r.codes, len(r.differences))
+		len(r.compared), r.messages, r.keys, r.codes, len(r.differences))
 	if len(r.differences) > 0 {
 		os.Exit(1)
 	}
@@ -47,9 +47,10 @@ func main() {
 
 // A report is the outcome of a comparison.
 type report struct {
-	differences                     []string
-	notes                           []string // on what was not compared
-	messages, versions, keys, codes int      // how many were
+	differences           []string
+	notes                 []string // on what was not compared
+	compared              []string // the versions that were, such as "FetchRequest v4"
+	messages, keys, codes int      // how many were
 
 	// earlier is set once Kafka's side has shown itself to be an earlier release than ours.
 	earlier bool

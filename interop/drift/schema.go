@@ -27,7 +27,7 @@ type schema struct {
 }
 
 type field struct {
-	Name, RenamedTo, Type                      string
+	Name, RenamedTo, Type, EntityType          string
 	Versions, NullableVersions, TaggedVersions versions
 	FlexibleVersions                           *versions
 	Tag, Default, Ignorable                    literal

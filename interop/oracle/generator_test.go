@@ -68,7 +68,7 @@ var (
 // returns whether the last one is unstable.
 func extractSchemas(t *testing.T, release, dir string) map[string]bool {
 	jars, err := oracle.SchemaJars(t.Context(), release)
-	if err != nil || len(jars) != 2 {
+	if err != nil || len(jars) < 3 {
 		t.Fatalf("the jars with schemas are %q; error: %v", jars, err)
 	}
 	unstable := make(map[string]bool)

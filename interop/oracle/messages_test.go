@@ -1,6 +1,7 @@
 package oracle_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -9,40 +10,34 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
+// The newest release judges every version that it has. The legacy one judges the others, and the
+// first version after them, so that values are also moved across that border.
 func TestShippedMessagesAgreeWithJava(t *testing.T) {
-	for _, release := range releases {
-		t.Run(release, func(t *testing.T) {
-			var tally oracle.Tally
-			for _, m := range msgtest.All() {
-				if err := oracleOf(t, release).CheckMessage(m, sharedVersions(t, release, m.Schema()), *rounds, &tally); err != nil {
-					t.Error(err)
-				}
-			}
-			if tally.TopicsKept == 0 {
-				t.Error("no value was refused for losing its topic")
-			}
-			t.Log(tally)
-		})
-	}
-}
-
-func TestEveryShippedVersionHasAJudge(t *testing.T) {
+	var newest, legacy oracle.Tally
 	total := 0
 	for _, m := range msgtest.All() {
 		s := m.Schema()
-		judged := slices.Concat(sharedVersions(t, oracle.Newest, s), sharedVersions(t, oracle.Legacy, s))
+		kept := sharedVersions(t, oracle.Newest, s)
+		dropped := slices.DeleteFunc(sharedVersions(t, oracle.Legacy, s), func(v int16) bool {
+			return slices.Contains(kept, v) && (v == s.MinVersion || v != kept[0])
+		})
+		err := errors.Join(
+			oracleOf(t, oracle.Newest).CheckMessage(m, kept, *rounds, &newest),
+			oracleOf(t, oracle.Legacy).CheckMessage(m, dropped, *rounds, &legacy))
+		if err != nil {
+			t.Error(err)
+		}
 		for version := s.MinVersion; version <= s.MaxVersion; version++ {
-			if total++; !slices.Contains(judged, version) {
+			if total++; !slices.Contains(kept, version) && !slices.Contains(dropped, version) {
 				t.Errorf("neither release has %s v%d", s.Name, version)
 			}
 		}
 	}
-	t.Logf("%d versions of %d messages", total, len(msgtest.All()))
+	if newest.TopicsKept == 0 {
+		t.Error("no value was refused for losing its topic")
+	}
+	t.Logf("%d versions of %d messages\n%s: %v\n%s: %v", total, len(msgtest.All()), oracle.Newest, newest, oracle.Legacy, legacy)
 }
-
-// taggedSinceLegacy lists the messages to which Kafka 4 added a tagged field. The older classes
-// take its key for an unknown tag, so only the newest release can judge their flexible versions.
-var taggedSinceLegacy = []string{"FetchRequest", "OffsetCommitValue"}
 
 func sharedVersions(t *testing.T, release string, s *wire.Schema) []int16 {
 	t.Helper()
@@ -50,8 +45,5 @@ func sharedVersions(t *testing.T, release string, s *wire.Schema) []int16 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return slices.DeleteFunc(versions, func(v int16) bool {
-		changed := release == oracle.Legacy && s.Flexible(v) && slices.Contains(taggedSinceLegacy, s.Name)
-		return changed || v < s.MinVersion || v > s.MaxVersion
-	})
+	return slices.DeleteFunc(versions, func(v int16) bool { return v < s.MinVersion || v > s.MaxVersion })
 }

@@ -125,6 +125,7 @@ func (o *Oracle) ask(q question) (a answer, err error) {
 }
 
 // Versions returns the release's versions of a message in rising order, unstable ones included.
+// There are none if the release lacks the message.
 func (o *Oracle) Versions(message string) ([]int16, error) {
 	a, err := o.ask(question{Op: "versions", Message: message})
 	if err != nil {

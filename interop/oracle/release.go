@@ -3,10 +3,10 @@ package oracle
 import (
 	"archive/zip"
 	"context"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/kcodec/kcodec/interop/internal/maven"
@@ -18,25 +18,45 @@ const (
 	Legacy = "3.9.2" // the last line with the versions that Kafka 4 dropped
 )
 
-// Classpath resolves a release's client and group coordinator, and what the oracle needs beside them.
+// Classpath resolves the classes of a release that the oracle calls, and what they need.
 func Classpath(ctx context.Context, release string) (string, error) {
-	return maven.Classpath(ctx,
+	client, err := maven.Classpath(ctx,
 		"org.apache.kafka:kafka-clients:"+release,
-		"org.apache.kafka:kafka-group-coordinator:"+release,
 		"com.fasterxml.jackson.core:jackson-databind:2.21.7",
 		"org.slf4j:slf4j-nop:1.7.36")
+	if err != nil {
+		return "", err
+	}
+	// The message classes of these jars need only the client.
+	others, err := kafkaJars(ctx, release, append(coordinators(release), "connect-runtime")...)
+	return strings.Join(append(others, client), string(filepath.ListSeparator)), err
 }
 
-// SchemaJars returns the paths of a release's kafka-clients and kafka-group-coordinator jars.
+// SchemaJars returns the paths of a release's client and coordinator jars, which hold its schemas.
 func SchemaJars(ctx context.Context, release string) ([]string, error) {
-	classpath, err := Classpath(ctx, release)
-	if err != nil {
-		return nil, err
+	return kafkaJars(ctx, release, append(coordinators(release), "kafka-clients")...)
+}
+
+// coordinators names the release's artifacts with the records of internal topics.
+func coordinators(release string) []string {
+	var major, minor int
+	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // Maven refuses a release that does not exist
+	names := []string{"kafka-group-coordinator"}
+	if major > 3 || minor >= 9 {
+		names = append(names, "kafka-transaction-coordinator")
 	}
-	return slices.DeleteFunc(filepath.SplitList(classpath), func(jar string) bool {
-		name := strings.TrimSuffix(filepath.Base(jar), "-"+release+".jar")
-		return name != "kafka-clients" && name != "kafka-group-coordinator"
-	}), nil
+	if major > 3 {
+		names = append(names, "kafka-share-coordinator")
+	}
+	return names
+}
+
+func kafkaJars(ctx context.Context, release string, names ...string) ([]string, error) {
+	var artifacts []string
+	for _, name := range names {
+		artifacts = append(artifacts, "org.apache.kafka:"+name+":"+release)
+	}
+	return maven.Jars(ctx, artifacts...)
 }
 
 // Schemas returns the message schemas inside a jar, by file name.

@@ -16,7 +16,17 @@ import (
 // of all that they need at run time. Answers are kept in the user's cache folder, and mvn runs
 // again only when a jar has gone.
 func Classpath(ctx context.Context, artifacts ...string) (string, error) {
-	pom, err := project(artifacts)
+	return resolve(ctx, artifacts, "")
+}
+
+// Jars returns the paths of the artifacts alone, without what they depend on.
+func Jars(ctx context.Context, artifacts ...string) ([]string, error) {
+	classpath, err := resolve(ctx, artifacts, "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>")
+	return filepath.SplitList(classpath), err
+}
+
+func resolve(ctx context.Context, artifacts []string, exclusions string) (string, error) {
+	pom, err := project(artifacts, exclusions)
 	if err != nil {
 		return "", err
 	}
@@ -58,7 +68,7 @@ func Classpath(ctx context.Context, artifacts ...string) (string, error) {
 }
 
 // project returns a POM that depends on the artifacts.
-func project(artifacts []string) (string, error) {
+func project(artifacts []string, exclusions string) (string, error) {
 	var b strings.Builder
 	b.WriteString("<project><modelVersion>4.0.0</modelVersion>\n")
 	b.WriteString("<groupId>kcodec</groupId><artifactId>interop</artifactId><version>0</version>\n<dependencies>\n")
@@ -67,7 +77,7 @@ func project(artifacts []string) (string, error) {
 		if len(p) != 3 || strings.ContainsAny(artifact, "<>&") {
 			return "", fmt.Errorf("artifact %q is not group:artifact:version", artifact)
 		}
-		fmt.Fprintf(&b, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>\n", p[0], p[1], p[2])
+		fmt.Fprintf(&b, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>%s</dependency>\n", p[0], p[1], p[2], exclusions)
 	}
 	b.WriteString("</dependencies></project>\n")
 	return b.String(), nil

@@ -116,7 +116,7 @@ final class Filler {
         return oneIn(24) ? 125 + random.nextInt(5) : random.nextInt(9);
     }
 
-    private boolean oneIn(int n) {
+    boolean oneIn(int n) {
         return random.nextInt(n) == 0;
     }
 

@@ -10,6 +10,8 @@ import org.apache.kafka.common.protocol.ObjectSerializationCache;
 /** The class that Kafka generated from one of its schemas. */
 final class MessageCodec implements Codec {
     private static final JsonMapper SCHEMAS = JsonMapper.builder().enable(JsonReadFeature.ALLOW_JAVA_COMMENTS).build();
+    private static final List<String> PACKAGES =
+            List.of("common.message", "coordinator.group.generated", "coordinator.transaction.generated", "coordinator.share.generated");
 
     private final Class<?> type;
     private final JsonNode schema;
@@ -22,7 +24,7 @@ final class MessageCodec implements Codec {
     }
 
     private static Class<?> find(String name) throws ClassNotFoundException {
-        for (String pkg : List.of("common.message", "coordinator.group.generated")) {
+        for (String pkg : PACKAGES) {
             for (String suffix : List.of("Data", "")) {
                 try {
                     return Class.forName("org.apache.kafka." + pkg + "." + name + suffix);

@@ -45,7 +45,14 @@ public final class Oracle {
     }
 
     private static void answerAboutMessage(String op, JsonNode question, ObjectNode answer) throws Exception {
-        Codec codec = codec(question.get("message").asText());
+        Codec codec;
+        try {
+            codec = codec(question.get("message").asText());
+        } catch (ClassNotFoundException e) {
+            if (!op.equals("versions")) throw e;
+            answer.put("min", 0).put("max", -1);
+            return;
+        }
         short version = (short) question.path("version").asInt();
         switch (op) {
             case "versions" -> answer.put("min", codec.minVersion()).put("max", codec.maxVersion());
@@ -75,7 +82,7 @@ public final class Oracle {
 
     private static Codec codec(String name) throws Exception {
         if (!CODECS.containsKey(name)) {
-            CODECS.put(name, name.endsWith("AssignorUserData") ? new AssignorCodec(name) : new MessageCodec(name));
+            CODECS.put(name, StructCodec.has(name) ? new StructCodec(name) : new MessageCodec(name));
         }
         return CODECS.get(name);
     }
