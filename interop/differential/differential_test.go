@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
@@ -22,9 +21,6 @@ var earlyTags = map[string]wire.Versions{
 	"ProduceResponse": "9",
 }
 
-// unshared lists the messages for which franz-go's kmsg has no type.
-var unshared = []string{"RequestHeader", "ResponseHeader", "CooperativeStickyAssignorUserData"}
-
 // eachShared runs test for every message and version that franz-go has too.
 func eachShared(t *testing.T, test func(t *testing.T, m wire.Message, version int16)) {
 	messages, versions := make(map[string]bool), 0
@@ -34,10 +30,15 @@ func eachShared(t *testing.T, test func(t *testing.T, m wire.Message, version in
 			messages[name] = true
 			versions++
 			test(t, m, version)
-		} else if !slices.Contains(unshared, name) {
-			t.Error("franz-go lacks this version, and it is not listed as unshared")
+		} else if _, isAPI := m.(interface{ APIKey() wire.APIKey }); isAPI {
+			t.Error("franz-go lacks this version")
 		}
 	})
+	for name := range prefixedPeers {
+		if !messages[name] {
+			t.Errorf("we have no %s", name)
+		}
+	}
 	t.Logf("%d versions of %d messages, %d values each", versions, len(messages), seeds)
 }
 

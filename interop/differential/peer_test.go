@@ -24,6 +24,23 @@ type peer struct {
 	prefixed bool // it reads and writes its version in front of the body
 }
 
+// prefixedPeers has franz-go's types for the messages that travel with a version in front. Its
+// ConnectMemberAssignment is left out: that has task numbers of 16 bits, where Connect's have 32.
+var prefixedPeers = map[string]reflect.Type{
+	"ConsumerProtocolSubscription": reflect.TypeFor[franz.ConsumerMemberMetadata](),
+	"ConsumerProtocolAssignment":   reflect.TypeFor[franz.ConsumerMemberAssignment](),
+	"ConnectProtocolMetadata":      reflect.TypeFor[franz.ConnectMemberMetadata](),
+	"OffsetCommitKey":              reflect.TypeFor[franz.OffsetCommitKey](),
+	"OffsetCommitValue":            reflect.TypeFor[franz.OffsetCommitValue](),
+	"GroupMetadataKey":             reflect.TypeFor[franz.GroupMetadataKey](),
+	"GroupMetadataValue":           reflect.TypeFor[franz.GroupMetadataValue](),
+	"TransactionLogKey":            reflect.TypeFor[franz.TxnMetadataKey](),
+	"TransactionLogValue":          reflect.TypeFor[franz.TxnMetadataValue](),
+	"DefaultPrincipalData":         reflect.TypeFor[franz.DefaultPrincipalData](),
+	"ControlRecordTypeSchema":      reflect.TypeFor[franz.ControlRecordKey](),
+	"EndTxnMarker":                 reflect.TypeFor[franz.EndTxnMarker](),
+}
+
 // newPeer returns a new peer for m, if franz-go has the message at that version.
 func newPeer(m wire.Message, version int16) (peer, bool) {
 	switch m := m.(type) {
@@ -35,22 +52,14 @@ func newPeer(m wire.Message, version int16) (peer, bool) {
 		r := franz.ResponseForKey(int16(m.APIKey()))
 		r.SetVersion(version)
 		return peer{r, version, false}, version <= r.MaxVersion()
-	case *kmsg.ConsumerProtocolSubscription:
-		return peer{&franz.ConsumerMemberMetadata{Version: version}, version, true}, true
-	case *kmsg.ConsumerProtocolAssignment:
-		return peer{&franz.ConsumerMemberAssignment{Version: version}, version, true}, true
-	case *kmsg.OffsetCommitKey:
-		return peer{&franz.OffsetCommitKey{Version: version}, version, true}, true
-	case *kmsg.OffsetCommitValue:
-		return peer{&franz.OffsetCommitValue{Version: version}, version, true}, true
-	case *kmsg.GroupMetadataKey:
-		return peer{&franz.GroupMetadataKey{Version: version}, version, true}, true
-	case *kmsg.GroupMetadataValue:
-		return peer{&franz.GroupMetadataValue{Version: version}, version, true}, true
 	case *kmsg.StickyAssignorUserData:
 		return peer{new(franz.StickyMemberMetadata), version, false}, true
 	}
-	return peer{}, false
+	t, ok := prefixedPeers[m.Schema().Name]
+	if !ok {
+		return peer{}, false
+	}
+	return peer{reflect.New(t).Interface().(franzMessage), version, true}, true
 }
 
 func (p peer) decode(body []byte) error {
@@ -90,6 +99,8 @@ func fillValue(r *rand.Rand, v reflect.Value) {
 		v.SetInt(int64(r.Uint64()))
 	case v.CanUint():
 		v.SetUint(r.Uint64())
+	case v.CanFloat():
+		v.SetFloat(r.NormFloat64())
 	case v.Kind() == reflect.Bool:
 		v.SetBool(r.IntN(2) == 0)
 	case v.Kind() == reflect.String:
