@@ -162,7 +162,7 @@ func (r *CoordinatorRecord) AppendValue(dst []byte) ([]byte, error) {
 	case r.Value == nil:
 		return nil, nil
 	case strings.TrimPrefix(r.Value.Schema().Name, family) != "Value":
-		return dst, fmt.Errorf("CoordinatorRecord: a %sKey needs a %[1]sValue, not a %s", family, r.Value.Schema().Name)
+		return dst, fmt.Errorf("CoordinatorRecord: %sKey needs %[1]sValue, not %s", family, r.Value.Schema().Name)
 	}
 	return framing.AppendPrefixed(dst, r.Value, r.ValueVersion)
 }
@@ -176,9 +176,9 @@ func (r *CoordinatorRecord) family() (string, error) {
 	family, isKey := strings.CutSuffix(s.Name, "Key")
 	switch {
 	case !isKey || !s.RecordType.Valid:
-		return "", fmt.Errorf("CoordinatorRecord: a %s is not the key of a record", s.Name)
+		return "", fmt.Errorf("CoordinatorRecord: %s is not the key of a record", s.Name)
 	case r.Type != s.RecordType.V && !r.isLegacyOffsetCommit():
-		return "", fmt.Errorf("CoordinatorRecord: Type is %d, but a %s needs %d", r.Type, s.Name, s.RecordType.V)
+		return "", fmt.Errorf("CoordinatorRecord: Type is %d, but %s needs %d", r.Type, s.Name, s.RecordType.V)
 	}
 	return family, nil
 }

@@ -204,10 +204,10 @@ func TestCoordinatorRecordRefusesMismatches(t *testing.T) {
 	key, value := kmsg.NewShareGroupMetadataKey(), kmsg.NewShareGroupMetadataValue()
 	for want, r := range map[string]kmsg.CoordinatorRecord{
 		"Key is nil": {Type: 11, Value: value},
-		"Type is 0, but a ShareGroupMetadataKey needs 11":   {Key: key, Value: value},
-		"a ShareGroupMetadataValue is not the key":          {Type: 11, Key: value, Value: key},
-		"needs a ShareGroupMetadataValue, not a GroupMetad": {Type: 11, Key: key, Value: kmsg.NewGroupMetadataValue()},
-		"ShareGroupMetadataValue v5":                        {Type: 11, Key: key, Value: value, ValueVersion: 5},
+		"Type is 0, but ShareGroupMetadataKey needs 11":         {Key: key, Value: value},
+		"ShareGroupMetadataValue is not the key":                {Type: 11, Key: value, Value: key},
+		"needs ShareGroupMetadataValue, not GroupMetadataValue": {Type: 11, Key: key, Value: kmsg.NewGroupMetadataValue()},
+		"ShareGroupMetadataValue v5":                            {Type: 11, Key: key, Value: value, ValueVersion: 5},
 	} {
 		if got, err := r.AppendValue([]byte("dst")); string(got) != "dst" || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("AppendValue = %q, %v; want dst as it came, and %q", got, err, want)
