@@ -17,14 +17,14 @@ func consume(ctx context.Context, cfg group.Config, out io.Writer) error {
 	}
 	defer c.Close() // commits what was printed, then leaves
 	for {
-		records, err := c.Poll(ctx)
+		batch, err := c.PollBatch(ctx) // valid until the next call
 		if errors.Is(err, context.Canceled) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		for _, r := range records {
-			if _, err := fmt.Fprintln(out, format(r)); err != nil {
+		for _, r := range batch.Records {
+			if _, err := fmt.Fprintln(out, format(group.Record{Partition: batch.Partition, Record: r})); err != nil {
 				// With no time, Close cannot commit these records, so the group reads them again.
 				return errors.Join(err, c.CloseTimeout(0))
 			}

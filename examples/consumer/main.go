@@ -5,10 +5,14 @@
 // group reads them. With -brokers, it prints a real cluster's records until Ctrl-C:
 //
 //	go run ./consumer -brokers localhost:9092 -topic orders -group billing -client-id billing-1
+//
+// With -sasl, the password comes from the environment variable KAFKA_PASSWORD. With -tls, the
+// broker's certificate must be one that the system trusts; on Linux, SSL_CERT_FILE names others.
 package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"flag"
 	"fmt"
@@ -16,6 +20,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -45,11 +50,17 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	brokers := flags.String("brokers", "", "read from these comma-separated `host:port`s until Ctrl-C (default: run a demo on an embedded broker)")
 	topics := flags.String("topic", "", "the `topics` to read, comma-separated")
 	flags.StringVar(&cfg.Group, "group", "kcodec-example", "the consumer group's `id`")
-	flags.StringVar(&cfg.ClientID, "client-id", "", "the client `id`, which decides the partitions that this member gets (default consumer-1)")
+	flags.StringVar(&cfg.ClientID, "client-id", "", "the client `id`, which with the range and roundrobin assignors decides the partitions that this member gets (default consumer-1)")
 	flags.StringVar(&cfg.InstanceID, "instance-id", "", "be a static member with this `id`")
 	flags.BoolVar(&cfg.ReadCommitted, "read-committed", false, "hide the records of aborted and open transactions")
 	latest := flags.Bool("latest", false, "with no committed offset, start at the end of a partition and not at its beginning")
 	kafka09 := flags.Bool("kafka-0.9", false, "pin the request versions of Kafka 0.9, which cannot be asked for them")
+	flags.Func("protocol", "the group's `protocol`: range, roundrobin, cooperative-sticky, or consumer for KIP-848 (default: offer range and cooperative-sticky)",
+		oneOf(func(s string) { cfg.Protocol = group.Protocol(s) }, "range", "roundrobin", "cooperative-sticky", "consumer"))
+	flags.Func("sasl", "authenticate with this `mechanism`: plain, scram-sha-256 or scram-sha-512; needs -user, and the password in KAFKA_PASSWORD",
+		oneOf(func(s string) { cfg.SASL.Mechanism = strings.ToUpper(s) }, "plain", "scram-sha-256", "scram-sha-512"))
+	flags.StringVar(&cfg.SASL.User, "user", "", "the user's `name`, for -sasl")
+	useTLS := flags.Bool("tls", false, "connect with TLS")
 	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
 		return nil
 	} else if err != nil {
@@ -63,6 +74,15 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		flags.Usage()
 		return errUsage
 	}
+	cfg.SASL.Password = os.Getenv("KAFKA_PASSWORD")
+	if s := cfg.SASL; (s.Mechanism == "") != (s.User == "") || s.Mechanism != "" && s.Password == "" {
+		fmt.Fprintln(stderr, "to authenticate, give both -sasl and -user, and set KAFKA_PASSWORD")
+		flags.Usage()
+		return errUsage
+	}
+	if *useTLS {
+		cfg.Dial = new(tls.Dialer).DialContext
+	}
 	if *latest {
 		cfg.Reset = group.ResetLatest
 	}
@@ -70,7 +90,22 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		cfg.Versions = cluster.Kafka09()
 	}
 	cfg.Logger = slog.New(slog.NewTextHandler(stderr, nil))
-	return consume(ctx, cfg, stdout)
+	err := consume(ctx, cfg, stdout)
+	if errors.Is(err, cluster.ErrNeedsSASL) {
+		return fmt.Errorf("%w; give -sasl and -user, and set KAFKA_PASSWORD", err)
+	}
+	return err
+}
+
+// oneOf returns the function of a flag that takes one of the choices, in any case.
+func oneOf(set func(string), choices ...string) func(string) error {
+	return func(value string) error {
+		if value = strings.ToLower(value); !slices.Contains(choices, value) {
+			return fmt.Errorf("choose one of %s", strings.Join(choices, ", "))
+		}
+		set(value)
+		return nil
+	}
 }
 
 func splitList(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }

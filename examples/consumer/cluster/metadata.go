@@ -69,14 +69,18 @@ func (c *Client) metadata(ctx context.Context, topics []string, create bool) (md
 		req, resp := kmsg.NewMetadataRequest(), kmsg.NewMetadataResponse()
 		if !create && version < 4 { // these versions create any topic that is named, so ask for all
 			req.Topics.Valid = version == 0 // "all" is an empty list in v0, and null after that
-		} else {
-			req.AllowAutoTopicCreation = create
+			if err := c.Send(ctx, addr, version, req, resp); err != nil {
+				return err
+			}
+		}
+		if version >= 4 || create || version == 0 && len(resp.Topics) == 0 { // the embedded broker reads v0's list as "none"
+			req.AllowAutoTopicCreation = create || version < 4
 			for _, topic := range topics {
 				kmsg.AddSome(&req.Topics).Name = wire.Some(topic)
 			}
-		}
-		if err := c.Send(ctx, addr, version, req, resp); err != nil {
-			return err
+			if err := c.Send(ctx, addr, version, req, resp); err != nil {
+				return err
+			}
 		}
 		if resp.ErrorCode == kmsg.CodeRebootstrapRequired { // the brokers that we know are stale
 			return fmt.Errorf("%w: %w", kmsg.CodeNetworkException.Err(), resp.ErrorCode.Err())

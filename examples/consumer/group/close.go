@@ -3,10 +3,10 @@ package group
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/kcodec/kcodec/kmsg"
-	"github.com/kcodec/kcodec/wire"
 )
 
 // DefaultCloseTimeout is the timeout of [Consumer.Close].
@@ -15,9 +15,10 @@ const DefaultCloseTimeout = 30 * time.Second
 // Close is CloseTimeout with DefaultCloseTimeout.
 func (c *Consumer) Close() error { return c.CloseTimeout(DefaultCloseTimeout) }
 
-// CloseTimeout commits the positions, unless ManualCommit is set; waits for all commits that are
-// pending; and leaves the group, unless the member is static. That takes no longer than timeout or
-// RequestTimeout, whichever is less: what is then unanswered has its connection closed by force.
+// CloseTimeout calls OnRevoke; commits the positions, unless ManualCommit is set; waits for all
+// commits that are pending; and leaves the group. A static member keeps its partitions for its
+// successor. That takes no longer than timeout or RequestTimeout, whichever is less: what is then
+// unanswered has its connection closed by force.
 //
 // It takes no context, because the one that stopped Poll must not stop the last commit too; nor
 // does Wakeup. Failures are logged. The only error is for a negative timeout, which leaves the
@@ -39,47 +40,42 @@ func (c *Consumer) CloseTimeout(timeout time.Duration) error {
 	if timeout == 0 {
 		c.abort()
 	}
-	if c.current != nil && !c.cfg.ManualCommit {
-		c.queueCommit(c.current)
-	}
-	committed := c.lastCommit
 	c.mu.Unlock()
 
-	// The commits cannot have all of the time: the member leaves even if they never succeed.
-	select {
-	case <-committed:
-	case <-time.After(timeout - min(timeout/4, time.Second)):
+	// The hook and the commits cannot have all of the time: the member leaves even if they never end.
+	committing, stop := context.WithTimeout(ctx, timeout-min(timeout/4, time.Second))
+	defer stop()
+	revoked := make(chan struct{})
+	go func() {
+		defer close(revoked)
+		c.revoke(committing, nil)
+	}()
+	if wait(committing, revoked) {
+		c.awaitCommits(committing)
 	}
+	c.mu.Lock()
 	c.abort()
+	clear(c.positions)
+	c.mu.Unlock()
 	c.tasks.Wait()
 
-	if err := c.leave(ctx); err != nil {
+	if err := c.protocol.leave(ctx); err != nil {
 		c.cfg.Logger.Error("leaving failed; the group will wait for the session to time out", "err", err)
 	}
+	c.closeSessions(ctx)
 	c.client.Close()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.current = nil
 	return nil
 }
 
-// leave lets the group rebalance at once. A static member keeps its place for its successor.
-func (c *Consumer) leave(ctx context.Context) error {
-	member := kmsg.LeaveGroupRequestMemberIdentity{MemberID: c.MemberID(), Reason: wire.Some("the consumer is being closed")}
-	if member.MemberID == "" || c.instanceID.Valid {
-		return nil
+// closeSessions frees the brokers' fetch sessions. That is a courtesy, and gets half a second.
+func (c *Consumer) closeSessions(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	var closing sync.WaitGroup
+	for addr, l := range c.leaders {
+		if req, version := l.session.CloseRequest(); req != nil {
+			closing.Go(func() { _ = c.client.Send(ctx, addr, version, req, kmsg.NewFetchResponse()) })
+		}
 	}
-	req, resp := kmsg.NewLeaveGroupRequest(), kmsg.NewLeaveGroupResponse()
-	req.GroupID = c.cfg.Group
-	return c.coordinator.call(ctx, func(addr string) error {
-		version, err := c.client.Version(ctx, addr, kmsg.KeyLeaveGroup, nil)
-		if err != nil {
-			return err
-		}
-		req.SetMember(version, member)
-		if err := c.client.Send(ctx, addr, version, req, resp); err != nil {
-			return err
-		}
-		return resp.Err()
-	})
+	closing.Wait()
 }

@@ -50,9 +50,10 @@ func refuse(code wire.ErrorCode) grouptest.Interceptor {
 				p.ErrorCode, p.Offset = code, -1
 			}
 		case *kmsg.FetchResponse:
-			for i := range resp.Responses[0].Partitions {
-				p := &resp.Responses[0].Partitions[i]
-				p.ErrorCode, p.Records = code, nil
+			for _, t := range resp.Responses {
+				for i := range t.Partitions {
+					t.Partitions[i].ErrorCode, t.Partitions[i].Records = code, nil
+				}
 			}
 		case *kmsg.OffsetCommitResponse:
 			t := kmsg.Add(&resp.Topics)
@@ -74,7 +75,7 @@ func twice(f grouptest.Interceptor) grouptest.Interceptor {
 	}
 }
 
-func TestPassingFailuresAreRetried(t *testing.T) {
+func TestTransientFailuresAreRetried(t *testing.T) {
 	const cut = kmsg.CodeNone // the connection is closed instead
 	for key, codes := range map[wire.APIKey][]wire.ErrorCode{
 		kmsg.KeyAPIVersions:     {cut},
@@ -84,8 +85,8 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 		kmsg.KeySyncGroup:       {cut, kmsg.CodeRebalanceInProgress, kmsg.CodeIllegalGeneration},
 		kmsg.KeyHeartbeat:       {cut, kmsg.CodeNotCoordinator, kmsg.CodeIllegalGeneration, kmsg.CodeRebalanceInProgress},
 		kmsg.KeyOffsetFetch:     {cut, kmsg.CodeUnstableOffsetCommit, kmsg.CodeUnknownTopicID},
-		kmsg.KeyListOffsets:     {cut, kmsg.CodeOffsetNotAvailable, kmsg.CodeNotLeaderOrFollower},
-		kmsg.KeyFetch:           {cut, kmsg.CodeFencedLeaderEpoch, kmsg.CodeUnknownTopicID},
+		kmsg.KeyListOffsets:     {cut, kmsg.CodeOffsetNotAvailable, kmsg.CodeNotLeaderOrFollower, kmsg.CodeUnknownServerError},
+		kmsg.KeyFetch:           {cut, kmsg.CodeFencedLeaderEpoch, kmsg.CodeUnknownTopicID, kmsg.CodeUnknownServerError},
 		kmsg.KeyOffsetCommit:    {cut, kmsg.CodeCoordinatorLoadInProgress, kmsg.CodeRequestTimedOut},
 		kmsg.KeyLeaveGroup:      {cut, kmsg.CodeNotCoordinator},
 	} {
@@ -132,7 +133,7 @@ func TestRebootstrapRequiredTriesAnotherBroker(t *testing.T) {
 	}
 }
 
-func TestLastingFailuresReachPoll(t *testing.T) {
+func TestFatalFailuresReachPoll(t *testing.T) {
 	for key, code := range map[wire.APIKey]wire.ErrorCode{
 		kmsg.KeyFindCoordinator: kmsg.CodeGroupAuthorizationFailed,
 		kmsg.KeyMetadata:        kmsg.CodeTopicAuthorizationFailed,
@@ -235,7 +236,7 @@ func TestLeadersMove(t *testing.T) {
 		for p, leader := range f.Metadata().Leaders {
 			grouptest.Eventually(t, fmt.Sprint(p, " is fetched from its leader, with its epoch"), func() bool {
 				return slices.ContainsFunc(m.Exchanges(kmsg.KeyFetch)[seen:], func(x grouptest.Exchange) bool {
-					return x.Addr == leader.Addr && slices.ContainsFunc(x.Request.(*kmsg.FetchRequest).Topics[0].Partitions, func(fp kmsg.FetchRequestPartition) bool {
+					return x.Addr == leader.Addr && slices.ContainsFunc(listed(x), func(fp kmsg.FetchRequestPartition) bool {
 						return fp.Partition == p.Index && fp.CurrentLeaderEpoch == leader.Epoch
 					})
 				})

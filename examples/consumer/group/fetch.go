@@ -1,10 +1,11 @@
 package group
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
-	"sync"
+	"sort"
 
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
@@ -14,111 +15,134 @@ import (
 // maxFetchBytes limits a response, well below the 100 MiB that a kcodec.Reader accepts.
 const maxFetchBytes = 50 << 20
 
-// scanners keeps decompressors and their buffers from one fetch to the next.
-var scanners = sync.Pool{New: func() any { return &record.Scanner{Decompressor: new(compress.Codecs)} }}
+// A leader is what is kept for one broker from fetch to fetch, so that no record costs an allocation.
+//
+// Delivered records point into a frame and a set. There are two of each: Poll's caller may be
+// reading from the one while the other is filled, and is done with it when Poll takes the next delivery.
+type leader struct {
+	session consumer.FetchSession
+	req     kmsg.FetchRequest
+	resp    kmsg.FetchResponse
+
+	records, batches record.Scanner
+	frame, lentFrame []byte
+	set, lentSet     *record.Set
+}
+
+func newLeader() *leader {
+	l := &leader{set: new(record.Set), lentSet: new(record.Set)}
+	codecs := new(compress.Codecs)
+	l.records.Decompressor, l.batches.Decompressor = codecs, codecs
+	l.batches.IgnoreChecksums = true // it reads only headers that the other Scanner has verified
+	return l
+}
 
 func (c *Consumer) isolationLevel() int8 {
 	if c.cfg.ReadCommitted {
-		return 1
+		return kmsg.IsolationReadCommitted
 	}
-	return 0
+	return kmsg.IsolationReadUncommitted
 }
 
 // fetch sends one Fetch for the cursors that have an offset, and delivers what it brings.
 func (r *round) fetch() error {
-	req, resp := kmsg.NewFetchRequest(), kmsg.NewFetchResponse()
+	req, resp := &r.req, &r.resp
+	req.Reset()
 	req.MaxWaitMs, req.MinBytes, req.MaxBytes = millis(r.cfg.FetchMaxWait), 1, maxFetchBytes
 	req.IsolationLevel = r.isolationLevel()
-	var t *kmsg.FetchRequestTopic
 	for _, cur := range r.cursors {
-		if cur.offset == noOffset {
-			continue
+		if cur.Offset >= 0 {
+			p := consumer.AddFetch(req, cur.Partition, cur.topicID, cur.Offset, cur.maxBytes)
+			p.CurrentLeaderEpoch = r.md.Leaders[cur.Partition].Epoch // so that a deposed leader refuses
 		}
-		if t == nil || t.Topic != cur.Topic {
-			t = kmsg.Add(&req.Topics)
-			t.Topic, t.TopicID = cur.Topic, r.md.IDs[cur.Topic] // the version sends one of the two
-		}
-		p := kmsg.Add(&t.Partitions)
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes = cur.Index, cur.offset, cur.maxBytes
-		p.CurrentLeaderEpoch = r.md.Leaders[cur.Partition].Epoch // so that a deposed leader refuses
 	}
-	if t == nil {
+	if len(req.Topics) == 0 {
 		return nil
 	}
-	version, err := r.client.Version(r.g.ctx, r.addr, kmsg.KeyFetch, r.md)
+	version, err := r.version(r.addr, kmsg.KeyFetch)
 	if err != nil {
 		return err
 	}
-	if err := r.client.Send(r.g.ctx, r.addr, version, req, resp); err != nil {
+	if err := r.client.SendInto(r.ctx, r.addr, version, r.session.Request(req, version), resp, &r.frame); err != nil {
 		return err
 	}
+	if action, err := r.session.Handle(resp); action == consumer.ActionResetSession {
+		r.fail(r.cursors[0], err, true) // the next request opens another session
+		return nil
+	} else if err != nil {
+		return err
+	}
+	lent := false
 	for _, t := range resp.Responses {
-		for _, p := range t.Partitions {
-			switch cur := r.cursor(r.md.Name(t.Topic, t.TopicID), p.PartitionIndex); {
-			case cur == nil || cur.offset == noOffset: // not asked for
-			case p.ErrorCode == kmsg.CodeOffsetOutOfRange:
-				r.cfg.Logger.Warn("the offset is out of range", "partition", cur.Partition, "offset", cur.offset)
-				cur.offset = noOffset
-			case p.ErrorCode != kmsg.CodeNone:
-				r.fail(cur, p.ErrorCode.Err())
+		for i := range t.Partitions {
+			p := &t.Partitions[i]
+			switch cur := r.cursor(t.Topic, p.PartitionIndex); consumer.ActionFor(kmsg.KeyFetch, p.ErrorCode) {
+			case consumer.ActionNone:
+				lent = r.scan(cur, p) || lent
+			case consumer.ActionResetOffset:
+				r.cfg.Logger.Warn("the offset is out of range", "partition", cur.Partition, "offset", cur.Offset)
+				cur.Offset = needsReset
 			default:
-				if err := r.scan(cur, &p); err != nil {
-					r.fail(cur, err)
-				} else {
-					cur.failures = 0
-				}
+				r.refuse(cur, kmsg.KeyFetch, p.ErrorCode)
 			}
 		}
 	}
-	return resp.ErrorCode.Err()
+	if lent {
+		r.frame, r.lentFrame = r.lentFrame, r.frame
+	}
+	return nil
 }
 
-// scan delivers one partition's records, as many at a time as a Poll may return.
-func (r *round) scan(cur *cursor, p *kmsg.FetchResponsePartitionData) error {
-	s := scanners.Get().(*record.Scanner)
-	defer scanners.Put(s)
+// scan delivers one partition's records, and reports whether there were any.
+func (r *round) scan(cur *cursor, p *kmsg.FetchResponsePartitionData) (lent bool) {
+	s := &r.records
 	s.Reset(p.Records)
-	s.SkipBelow(cur.offset) // the broker sends whole batches
+	s.SkipBelow(cur.Offset) // the broker sends whole batches
 	if r.cfg.ReadCommitted {
 		for _, aborted := range p.AbortedTransactions.V { // it sends aborted ones too
 			s.SkipAborted(aborted.ProducerID, aborted.FirstOffset)
 		}
 	}
+	r.set.Reset()
+	err := s.AppendAll(r.set)
+	records := r.set.Records
 
-	asked, position := cur.offset, cur.offset
-	var records []Record
-	for s.Next() {
-		if len(records) == r.cfg.MaxPollRecords {
-			if !r.advance(cur, position, records) {
-				return nil
-			}
-			records = nil
-		}
-		records = append(records, Record{Partition: cur.Partition, Record: clone(s.Record())})
-		position = s.Record().Offset + 1
-	}
 	// Markers, aborted records and emptied batches give nothing, but must not be fetched again.
-	if next, ok := s.NextOffset(); ok {
-		position = max(position, next)
+	next, _ := s.NextOffset()
+	if len(records) > 0 {
+		next = max(next, records[len(records)-1].Offset+1)
+		r.set, r.lentSet = r.lentSet, r.set
 	}
-
-	if position > asked {
+	switch {
+	case next > cur.Offset:
 		cur.maxBytes = r.cfg.FetchMaxBytes
-		r.advance(cur, position, records)
-	} else if s.Truncated() { // before Fetch v3, a batch larger than maxBytes comes cut off
-		if cur.maxBytes >= maxFetchBytes {
-			return fmt.Errorf("%w: the batch at offset %d has more than %d bytes", wire.ErrTooLarge, asked, cur.maxBytes)
+		r.deliverByEpoch(cur, p.Records, records, next)
+		if errors.Is(err, wire.ErrTooLarge) { // the set is full, and the next fetch brings the rest
+			err = nil
 		}
+	case s.Truncated() && cur.maxBytes < maxFetchBytes: // before Fetch v3, a large batch comes cut off
 		cur.maxBytes = min(2*cur.maxBytes, maxFetchBytes)
+	case s.Truncated():
+		err = fmt.Errorf("%w: the batch at offset %d has more than %d bytes", wire.ErrTooLarge, cur.Offset, cur.maxBytes)
 	}
-	return s.Err()
+	if err != nil {
+		r.fail(cur, err, false)
+	}
+	return len(records) > 0
 }
 
-// clone copies a record out of the Scanner's buffers. Nil, which is null, stays nil.
-func clone(r *record.Record) record.Record {
-	c := record.Record{Offset: r.Offset, Timestamp: r.Timestamp, Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value)}
-	for _, h := range r.Headers {
-		c.Headers = append(c.Headers, record.Header{Key: bytes.Clone(h.Key), Value: bytes.Clone(h.Value)})
+// deliverByEpoch delivers the records of a set up to the offset next, with a cut wherever the
+// leader epoch changes, so that a position among them has the epoch of the record before it.
+func (r *round) deliverByEpoch(cur *cursor, set []byte, records []record.Record, next int64) {
+	epoch := cur.epoch()
+	for r.batches.Reset(set); r.batches.NextBatch() && r.batches.Batch().BaseOffset < next; {
+		if b := r.batches.Batch(); b.PartitionLeaderEpoch != epoch {
+			if n := sort.Search(len(records), func(i int) bool { return records[i].Offset >= b.BaseOffset }); n > 0 {
+				r.advance(cur, records[:n:n], records[n-1].Offset+1, epoch)
+				records = records[n:]
+			}
+			epoch = b.PartitionLeaderEpoch
+		}
 	}
-	return c
+	r.advance(cur, records, next, epoch)
 }

@@ -5,7 +5,11 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
@@ -15,16 +19,29 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
+// listed returns the partitions in a Fetch request.
+func listed(fetch grouptest.Exchange) (partitions []kmsg.FetchRequestPartition) {
+	for _, t := range fetch.Request.(*kmsg.FetchRequest).Topics {
+		partitions = append(partitions, t.Partitions...)
+	}
+	return partitions
+}
+
 // onPartition0 lets change alter what each Fetch brings from partition 0.
 func onPartition0(change func(asked *kmsg.FetchRequestPartition, got *kmsg.FetchResponsePartitionData)) grouptest.Interceptor {
+	var asked atomic.Pointer[kmsg.FetchRequestPartition] // in a session, a request lists only what has changed
 	return func(x *grouptest.Exchange, forward func()) {
+		for _, p := range listed(*x) {
+			if p.Partition == 0 {
+				asked.Store(&p)
+			}
+		}
 		if forward(); x.Response == nil {
 			return
 		}
-		asked := x.Request.(*kmsg.FetchRequest).Topics[0].Partitions
 		for _, t := range x.Response.(*kmsg.FetchResponse).Responses {
 			if i := slices.IndexFunc(t.Partitions, func(p kmsg.FetchResponsePartitionData) bool { return p.PartitionIndex == 0 }); i >= 0 {
-				change(&asked[slices.IndexFunc(asked, func(p kmsg.FetchRequestPartition) bool { return p.Partition == 0 })], &t.Partitions[i])
+				change(asked.Load(), &t.Partitions[i])
 			}
 		}
 	}
@@ -201,7 +218,7 @@ func TestResetNone(t *testing.T) {
 	}
 }
 
-func TestTopicIsMadeAgain(t *testing.T) {
+func TestRecreatedTopicIsReadFromItsStart(t *testing.T) {
 	fake, f := setUp(t)
 	f.Write(0, 2)
 	m := f.NewMember("a")
@@ -214,7 +231,7 @@ func TestTopicIsMadeAgain(t *testing.T) {
 }
 
 func TestPartitionsTakeTurnsToBeFirst(t *testing.T) {
-	fake, f := setUp(t)
+	fake, f := setUp(t, kfake.MaxVersions(kversion.V0_11_0())) // in a session, the broker rotates them
 	for _, p := range f.All() {
 		grouptest.Check(t, fake.MoveTopicPartition(f.Topic, p.Index, 0))
 	}

@@ -1,108 +1,83 @@
 package group
 
 import (
-	"context"
-	"fmt"
+	"errors"
 
-	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
-const (
-	protocolType = "consumer"
-	assignorName = "range"
-	// blobVersion is that of subscriptions and assignments. Every client reads v0, and the range
-	// assignor needs nothing that later ones add.
-	blobVersion = 0
-)
-
-// join goes through JoinGroup and SyncGroup until the member is in a generation.
-func (c *Consumer) join(ctx context.Context) error {
+// join goes through JoinGroup and SyncGroup, and again if another rebalance overtakes this one.
+func (m *classic) join() (g generation, err error) {
 	for tries := 0; ; tries++ {
-		err := c.coordinator.call(ctx, func(addr string) error { return c.joinOnce(ctx, addr) })
-		if err == nil {
-			return nil
-		}
-		switch code, _ := wire.CodeOf(err); code {
-		case kmsg.CodeMemberIDRequired: // the first step of every join, from v4 on
-			continue
-		case kmsg.CodeUnknownMemberID: // the group has dropped the member
-			c.setMemberID("")
-		case kmsg.CodeRebalanceInProgress, kmsg.CodeIllegalGeneration: // another rebalance has overtaken this one
-		default:
-			return fmt.Errorf("joining group %q: %w", c.cfg.Group, err)
-		}
-		if !cluster.Backoff(ctx, tries) {
-			return ctx.Err()
-		}
-	}
-}
-
-func (c *Consumer) joinOnce(ctx context.Context, addr string) error {
-	joined, err := c.joinGroup(ctx, addr)
-	if err != nil {
-		return err
-	}
-	req, resp := kmsg.NewSyncGroupRequest(), kmsg.NewSyncGroupResponse()
-	req.GroupID, req.GenerationID = c.cfg.Group, joined.GenerationID
-	req.MemberID, req.GroupInstanceID = joined.MemberID, c.instanceID
-	req.ProtocolType, req.ProtocolName = wire.Some(protocolType), joined.ProtocolName
-	var assignedFrom *cluster.Metadata
-	if joined.Leader == joined.MemberID {
-		if assignedFrom, err = c.assign(ctx, joined, req); err != nil {
+		err = m.coordinator.Call(m.open, kmsg.KeyJoinGroup, func(addr string) (err error) {
+			g, err = m.joinOnce(addr)
 			return err
+		})
+		if errors.Is(err, kmsg.CodeMemberIDRequired.Err()) && tries == 0 { // the first step, from v4 on
+			continue
+		}
+		if cluster.Action(kmsg.KeyJoinGroup, err) != consumer.ActionRejoin || !cluster.Backoff(m.open, tries) {
+			return g, err
 		}
 	}
-	if err := c.client.Call(ctx, addr, req, resp); err != nil {
-		return err
-	}
-	if err := resp.ErrorCode.Err(); err != nil {
-		return err
-	}
-
-	var assignment kmsg.ConsumerProtocolAssignment
-	if _, err := kcodec.DecodePrefixed(nil, resp.Assignment, &assignment); err != nil {
-		return err
-	}
-	g := &generation{id: joined.GenerationID, memberID: joined.MemberID}
-	for _, t := range assignment.AssignedPartitions {
-		for _, index := range t.Partitions {
-			g.assigned = append(g.assigned, cluster.Partition{Topic: t.Topic, Index: index})
-		}
-	}
-	sortPartitions(g.assigned)
-	c.cfg.Logger.Info("joined", "member", g.memberID, "generation", g.id, "leader", assignedFrom != nil, "partitions", g.assigned)
-	c.begin(g, assignedFrom)
-	return nil
 }
 
-func (c *Consumer) joinGroup(ctx context.Context, addr string) (*kmsg.JoinGroupResponse, error) {
-	subscription := kmsg.NewConsumerProtocolSubscription()
-	subscription.Topics = c.cfg.Topics
-	subscription.UserData = []byte{} // not null, which Java's 0.9.0.0 consumer cannot read
-	metadata, err := kcodec.AppendPrefixed(nil, subscription, blobVersion)
+func (m *classic) joinOnce(addr string) (g generation, err error) {
+	join, joined := kmsg.NewJoinGroupRequest(), kmsg.NewJoinGroupResponse()
+	join.GroupID, join.MemberID, join.GroupInstanceID = m.cfg.Group, m.MemberID(), m.instanceID
+	join.SessionTimeoutMs, join.RebalanceTimeoutMs = millis(m.cfg.SessionTimeout), millis(m.cfg.RebalanceTimeout)
+	if err := m.subscription.Fill(join); err != nil {
+		return g, err
+	}
+	if err := m.client.Call(m.open, addr, join, joined); err != nil {
+		return g, err
+	}
+	if joined.ErrorCode == kmsg.CodeNone || joined.ErrorCode == kmsg.CodeMemberIDRequired {
+		m.mu.Lock()
+		m.member.id = joined.MemberID // the client id, a dash and a random suffix
+		m.mu.Unlock()
+	}
+	if err := joined.ErrorCode.Err(); err != nil {
+		return g, err
+	}
+	g.member = member{id: joined.MemberID, epoch: joined.GenerationID}
+
+	sync, synced := kmsg.NewSyncGroupRequest(), kmsg.NewSyncGroupResponse()
+	sync.GroupID, sync.GenerationID = m.cfg.Group, joined.GenerationID
+	sync.MemberID, sync.GroupInstanceID = joined.MemberID, m.instanceID
+	sync.ProtocolType, sync.ProtocolName = wire.Some(join.ProtocolType), joined.ProtocolName
+	if joined.Leader == joined.MemberID {
+		if g.assignedFrom, err = m.assign(joined, sync); err != nil {
+			return g, err
+		}
+	}
+	if err := m.client.Call(m.open, addr, sync, synced); err != nil {
+		return g, err
+	}
+	if err := synced.ErrorCode.Err(); err != nil {
+		return g, err
+	}
+	change, err := m.subscription.Accept(joined.GenerationID, synced.Assignment)
+	g.rejoin = change.Rejoin
+	return g, err
+}
+
+// assign does the leader's job: it puts everyone's assignment into the SyncGroup request.
+// It returns the metadata that it went by.
+func (m *classic) assign(joined *kmsg.JoinGroupResponse, sync *kmsg.SyncGroupRequest) (*cluster.Metadata, error) {
+	leader, err := consumer.NewLeader(joined)
 	if err != nil {
 		return nil, err
 	}
-	req, resp := kmsg.NewJoinGroupRequest(), kmsg.NewJoinGroupResponse()
-	req.GroupID, req.MemberID, req.GroupInstanceID = c.cfg.Group, c.MemberID(), c.instanceID
-	req.SessionTimeoutMs, req.RebalanceTimeoutMs = millis(c.cfg.SessionTimeout), millis(c.cfg.RebalanceTimeout)
-	req.ProtocolType = protocolType
-	protocol := kmsg.Add(&req.Protocols)
-	protocol.Name, protocol.Metadata = assignorName, metadata
-	if err := c.client.Call(ctx, addr, req, resp); err != nil {
+	if err := leader.Unreadable(); err != nil {
+		m.cfg.Logger.Warn("some members get no partitions", "err", err)
+	}
+	md, err := m.client.Lookup(m.open, leader.Topics()...) // others may read topics that we do not
+	if err != nil {
 		return nil, err
 	}
-	if resp.ErrorCode == kmsg.CodeNone || resp.ErrorCode == kmsg.CodeMemberIDRequired {
-		c.setMemberID(resp.MemberID) // the client id, a dash and a random suffix
-	}
-	return resp, resp.ErrorCode.Err()
-}
-
-func (c *Consumer) setMemberID(id string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.memberID = id
+	return md, leader.Assign(sync, md.Sizes)
 }

@@ -1,0 +1,91 @@
+package group
+
+import (
+	"slices"
+
+	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// A Record is a record and the partition that it came from. It is the caller's to keep.
+type Record struct {
+	Partition cluster.Partition
+	record.Record
+}
+
+// A Batch is a run of records from one partition, as [Consumer.PollBatch] lends it.
+type Batch struct {
+	Partition cluster.Partition
+	Records   []record.Record
+	// End is the position to commit when all of Records have been processed. It also lies past
+	// the transaction markers and aborted records that directly follow them.
+	End Position
+}
+
+// A Position is a place in a partition's log. One that comes from a Batch also knows the leader
+// epoch of the record before it, and the id of its topic.
+type Position struct {
+	Offset int64 // of the next record to read
+
+	leaderEpoch wire.Null[int32]
+	topicID     wire.UUID
+}
+
+// epoch returns the leader epoch as requests carry it.
+func (p Position) epoch() int32 {
+	if !p.leaderEpoch.Valid {
+		return -1
+	}
+	return p.leaderEpoch.V
+}
+
+// recreated reports whether the topic that has the id today is certainly not the one that p is in.
+func (p Position) recreated(topicID wire.UUID) bool {
+	var unknown wire.UUID
+	return topicID != unknown && p.topicID != unknown && topicID != p.topicID
+}
+
+// The offsets of a partition that has no place to read from yet.
+const (
+	needsCommitted = -2 // ask the coordinator
+	needsReset     = -1 // ask the leader for an end of the log
+)
+
+// After returns the position to commit when Records[i] and all before it have been processed.
+func (b Batch) After(i int) Position {
+	b.End.Offset = b.Records[i].Offset + 1
+	return b.End
+}
+
+// Clone returns a copy that the caller may keep, or pass to another goroutine. It makes at most
+// three allocations, so a record that is kept also keeps the bytes of the others.
+func (b Batch) Clone() Batch {
+	size, headerCount := 0, 0
+	for i := range b.Records {
+		r := &b.Records[i]
+		size, headerCount = size+len(r.Key)+len(r.Value), headerCount+len(r.Headers)
+		for _, h := range r.Headers {
+			size += len(h.Key) + len(h.Value)
+		}
+	}
+	data, headers := make([]byte, 0, size), make([]record.Header, 0, headerCount)
+	b.Records = slices.Clone(b.Records)
+	for i := range b.Records {
+		r := &b.Records[i]
+		r.Key, r.Value, r.Headers = moveTo(&data, r.Key), moveTo(&data, r.Value), moveTo(&headers, r.Headers)
+		for j, h := range r.Headers {
+			r.Headers[j] = record.Header{Key: moveTo(&data, h.Key), Value: moveTo(&data, h.Value)}
+		}
+	}
+	return b
+}
+
+// moveTo appends v to a slab, and returns the copy. Nil, which is null, stays nil.
+func moveTo[T any](slab *[]T, v []T) []T {
+	if v == nil {
+		return nil
+	}
+	*slab = append(*slab, v...)
+	return slices.Clip((*slab)[len(*slab)-len(v):])
+}
