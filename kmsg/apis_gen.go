@@ -16,6 +16,14 @@ func NewRequest(key wire.APIKey) wire.Request {
 		return NewListOffsetsRequest()
 	case 3:
 		return NewMetadataRequest()
+	case 4:
+		return NewLeaderAndISRRequest()
+	case 5:
+		return NewStopReplicaRequest()
+	case 6:
+		return NewUpdateMetadataRequest()
+	case 7:
+		return NewControlledShutdownRequest()
 	case 8:
 		return NewOffsetCommitRequest()
 	case 9:
@@ -38,26 +46,158 @@ func NewRequest(key wire.APIKey) wire.Request {
 		return NewSASLHandshakeRequest()
 	case 18:
 		return NewAPIVersionsRequest()
+	case 19:
+		return NewCreateTopicsRequest()
+	case 20:
+		return NewDeleteTopicsRequest()
+	case 21:
+		return NewDeleteRecordsRequest()
+	case 22:
+		return NewInitProducerIDRequest()
 	case 23:
 		return NewOffsetForLeaderEpochRequest()
+	case 24:
+		return NewAddPartitionsToTxnRequest()
+	case 25:
+		return NewAddOffsetsToTxnRequest()
+	case 26:
+		return NewEndTxnRequest()
+	case 27:
+		return NewWriteTxnMarkersRequest()
 	case 28:
 		return NewTxnOffsetCommitRequest()
+	case 29:
+		return NewDescribeACLsRequest()
+	case 30:
+		return NewCreateACLsRequest()
+	case 31:
+		return NewDeleteACLsRequest()
+	case 32:
+		return NewDescribeConfigsRequest()
+	case 33:
+		return NewAlterConfigsRequest()
+	case 34:
+		return NewAlterReplicaLogDirsRequest()
+	case 35:
+		return NewDescribeLogDirsRequest()
 	case 36:
 		return NewSASLAuthenticateRequest()
+	case 37:
+		return NewCreatePartitionsRequest()
+	case 38:
+		return NewCreateDelegationTokenRequest()
+	case 39:
+		return NewRenewDelegationTokenRequest()
+	case 40:
+		return NewExpireDelegationTokenRequest()
+	case 41:
+		return NewDescribeDelegationTokenRequest()
 	case 42:
 		return NewDeleteGroupsRequest()
+	case 43:
+		return NewElectLeadersRequest()
+	case 44:
+		return NewIncrementalAlterConfigsRequest()
+	case 45:
+		return NewAlterPartitionReassignmentsRequest()
+	case 46:
+		return NewListPartitionReassignmentsRequest()
 	case 47:
 		return NewOffsetDeleteRequest()
+	case 48:
+		return NewDescribeClientQuotasRequest()
+	case 49:
+		return NewAlterClientQuotasRequest()
+	case 50:
+		return NewDescribeUserScramCredentialsRequest()
+	case 51:
+		return NewAlterUserScramCredentialsRequest()
+	case 52:
+		return NewVoteRequest()
+	case 53:
+		return NewBeginQuorumEpochRequest()
+	case 54:
+		return NewEndQuorumEpochRequest()
+	case 55:
+		return NewDescribeQuorumRequest()
+	case 56:
+		return NewAlterPartitionRequest()
+	case 57:
+		return NewUpdateFeaturesRequest()
+	case 58:
+		return NewEnvelopeRequest()
+	case 59:
+		return NewFetchSnapshotRequest()
+	case 60:
+		return NewDescribeClusterRequest()
+	case 61:
+		return NewDescribeProducersRequest()
+	case 62:
+		return NewBrokerRegistrationRequest()
+	case 63:
+		return NewBrokerHeartbeatRequest()
+	case 64:
+		return NewUnregisterBrokerRequest()
+	case 65:
+		return NewDescribeTransactionsRequest()
+	case 66:
+		return NewListTransactionsRequest()
+	case 67:
+		return NewAllocateProducerIDsRequest()
 	case 68:
 		return NewConsumerGroupHeartbeatRequest()
 	case 69:
 		return NewConsumerGroupDescribeRequest()
+	case 70:
+		return NewControllerRegistrationRequest()
+	case 71:
+		return NewGetTelemetrySubscriptionsRequest()
+	case 72:
+		return NewPushTelemetryRequest()
+	case 73:
+		return NewAssignReplicasToDirsRequest()
+	case 74:
+		return NewListConfigResourcesRequest()
+	case 75:
+		return NewDescribeTopicPartitionsRequest()
 	case 76:
 		return NewShareGroupHeartbeatRequest()
+	case 77:
+		return NewShareGroupDescribeRequest()
 	case 78:
 		return NewShareFetchRequest()
 	case 79:
 		return NewShareAcknowledgeRequest()
+	case 80:
+		return NewAddRaftVoterRequest()
+	case 81:
+		return NewRemoveRaftVoterRequest()
+	case 82:
+		return NewUpdateRaftVoterRequest()
+	case 83:
+		return NewInitializeShareGroupStateRequest()
+	case 84:
+		return NewReadShareGroupStateRequest()
+	case 85:
+		return NewWriteShareGroupStateRequest()
+	case 86:
+		return NewDeleteShareGroupStateRequest()
+	case 87:
+		return NewReadShareGroupStateSummaryRequest()
+	case 88:
+		return NewStreamsGroupHeartbeatRequest()
+	case 89:
+		return NewStreamsGroupDescribeRequest()
+	case 90:
+		return NewDescribeShareGroupOffsetsRequest()
+	case 91:
+		return NewAlterShareGroupOffsetsRequest()
+	case 92:
+		return NewDeleteShareGroupOffsetsRequest()
+	case 93:
+		return NewStreamsGroupTopologyDescriptionUpdateRequest()
+	case 94:
+		return NewUnregisterControllerRequest()
 	}
 	return nil
 }
@@ -74,6 +214,14 @@ func NewResponse(key wire.APIKey) wire.Response {
 		return NewListOffsetsResponse()
 	case 3:
 		return NewMetadataResponse()
+	case 4:
+		return NewLeaderAndISRResponse()
+	case 5:
+		return NewStopReplicaResponse()
+	case 6:
+		return NewUpdateMetadataResponse()
+	case 7:
+		return NewControlledShutdownResponse()
 	case 8:
 		return NewOffsetCommitResponse()
 	case 9:
@@ -96,26 +244,158 @@ func NewResponse(key wire.APIKey) wire.Response {
 		return NewSASLHandshakeResponse()
 	case 18:
 		return NewAPIVersionsResponse()
+	case 19:
+		return NewCreateTopicsResponse()
+	case 20:
+		return NewDeleteTopicsResponse()
+	case 21:
+		return NewDeleteRecordsResponse()
+	case 22:
+		return NewInitProducerIDResponse()
 	case 23:
 		return NewOffsetForLeaderEpochResponse()
+	case 24:
+		return NewAddPartitionsToTxnResponse()
+	case 25:
+		return NewAddOffsetsToTxnResponse()
+	case 26:
+		return NewEndTxnResponse()
+	case 27:
+		return NewWriteTxnMarkersResponse()
 	case 28:
 		return NewTxnOffsetCommitResponse()
+	case 29:
+		return NewDescribeACLsResponse()
+	case 30:
+		return NewCreateACLsResponse()
+	case 31:
+		return NewDeleteACLsResponse()
+	case 32:
+		return NewDescribeConfigsResponse()
+	case 33:
+		return NewAlterConfigsResponse()
+	case 34:
+		return NewAlterReplicaLogDirsResponse()
+	case 35:
+		return NewDescribeLogDirsResponse()
 	case 36:
 		return NewSASLAuthenticateResponse()
+	case 37:
+		return NewCreatePartitionsResponse()
+	case 38:
+		return NewCreateDelegationTokenResponse()
+	case 39:
+		return NewRenewDelegationTokenResponse()
+	case 40:
+		return NewExpireDelegationTokenResponse()
+	case 41:
+		return NewDescribeDelegationTokenResponse()
 	case 42:
 		return NewDeleteGroupsResponse()
+	case 43:
+		return NewElectLeadersResponse()
+	case 44:
+		return NewIncrementalAlterConfigsResponse()
+	case 45:
+		return NewAlterPartitionReassignmentsResponse()
+	case 46:
+		return NewListPartitionReassignmentsResponse()
 	case 47:
 		return NewOffsetDeleteResponse()
+	case 48:
+		return NewDescribeClientQuotasResponse()
+	case 49:
+		return NewAlterClientQuotasResponse()
+	case 50:
+		return NewDescribeUserScramCredentialsResponse()
+	case 51:
+		return NewAlterUserScramCredentialsResponse()
+	case 52:
+		return NewVoteResponse()
+	case 53:
+		return NewBeginQuorumEpochResponse()
+	case 54:
+		return NewEndQuorumEpochResponse()
+	case 55:
+		return NewDescribeQuorumResponse()
+	case 56:
+		return NewAlterPartitionResponse()
+	case 57:
+		return NewUpdateFeaturesResponse()
+	case 58:
+		return NewEnvelopeResponse()
+	case 59:
+		return NewFetchSnapshotResponse()
+	case 60:
+		return NewDescribeClusterResponse()
+	case 61:
+		return NewDescribeProducersResponse()
+	case 62:
+		return NewBrokerRegistrationResponse()
+	case 63:
+		return NewBrokerHeartbeatResponse()
+	case 64:
+		return NewUnregisterBrokerResponse()
+	case 65:
+		return NewDescribeTransactionsResponse()
+	case 66:
+		return NewListTransactionsResponse()
+	case 67:
+		return NewAllocateProducerIDsResponse()
 	case 68:
 		return NewConsumerGroupHeartbeatResponse()
 	case 69:
 		return NewConsumerGroupDescribeResponse()
+	case 70:
+		return NewControllerRegistrationResponse()
+	case 71:
+		return NewGetTelemetrySubscriptionsResponse()
+	case 72:
+		return NewPushTelemetryResponse()
+	case 73:
+		return NewAssignReplicasToDirsResponse()
+	case 74:
+		return NewListConfigResourcesResponse()
+	case 75:
+		return NewDescribeTopicPartitionsResponse()
 	case 76:
 		return NewShareGroupHeartbeatResponse()
+	case 77:
+		return NewShareGroupDescribeResponse()
 	case 78:
 		return NewShareFetchResponse()
 	case 79:
 		return NewShareAcknowledgeResponse()
+	case 80:
+		return NewAddRaftVoterResponse()
+	case 81:
+		return NewRemoveRaftVoterResponse()
+	case 82:
+		return NewUpdateRaftVoterResponse()
+	case 83:
+		return NewInitializeShareGroupStateResponse()
+	case 84:
+		return NewReadShareGroupStateResponse()
+	case 85:
+		return NewWriteShareGroupStateResponse()
+	case 86:
+		return NewDeleteShareGroupStateResponse()
+	case 87:
+		return NewReadShareGroupStateSummaryResponse()
+	case 88:
+		return NewStreamsGroupHeartbeatResponse()
+	case 89:
+		return NewStreamsGroupDescribeResponse()
+	case 90:
+		return NewDescribeShareGroupOffsetsResponse()
+	case 91:
+		return NewAlterShareGroupOffsetsResponse()
+	case 92:
+		return NewDeleteShareGroupOffsetsResponse()
+	case 93:
+		return NewStreamsGroupTopologyDescriptionUpdateResponse()
+	case 94:
+		return NewUnregisterControllerResponse()
 	}
 	return nil
 }
@@ -136,48 +416,188 @@ func LookupAPI(key wire.APIKey) (wire.API, bool) {
 		return apis[2], true
 	case 3:
 		return apis[3], true
-	case 8:
+	case 4:
 		return apis[4], true
-	case 9:
+	case 5:
 		return apis[5], true
-	case 10:
+	case 6:
 		return apis[6], true
-	case 11:
+	case 7:
 		return apis[7], true
-	case 12:
+	case 8:
 		return apis[8], true
-	case 13:
+	case 9:
 		return apis[9], true
-	case 14:
+	case 10:
 		return apis[10], true
-	case 15:
+	case 11:
 		return apis[11], true
-	case 16:
+	case 12:
 		return apis[12], true
-	case 17:
+	case 13:
 		return apis[13], true
-	case 18:
+	case 14:
 		return apis[14], true
-	case 23:
+	case 15:
 		return apis[15], true
-	case 28:
+	case 16:
 		return apis[16], true
-	case 36:
+	case 17:
 		return apis[17], true
-	case 42:
+	case 18:
 		return apis[18], true
-	case 47:
+	case 19:
 		return apis[19], true
-	case 68:
+	case 20:
 		return apis[20], true
-	case 69:
+	case 21:
 		return apis[21], true
-	case 76:
+	case 22:
 		return apis[22], true
-	case 78:
+	case 23:
 		return apis[23], true
-	case 79:
+	case 24:
 		return apis[24], true
+	case 25:
+		return apis[25], true
+	case 26:
+		return apis[26], true
+	case 27:
+		return apis[27], true
+	case 28:
+		return apis[28], true
+	case 29:
+		return apis[29], true
+	case 30:
+		return apis[30], true
+	case 31:
+		return apis[31], true
+	case 32:
+		return apis[32], true
+	case 33:
+		return apis[33], true
+	case 34:
+		return apis[34], true
+	case 35:
+		return apis[35], true
+	case 36:
+		return apis[36], true
+	case 37:
+		return apis[37], true
+	case 38:
+		return apis[38], true
+	case 39:
+		return apis[39], true
+	case 40:
+		return apis[40], true
+	case 41:
+		return apis[41], true
+	case 42:
+		return apis[42], true
+	case 43:
+		return apis[43], true
+	case 44:
+		return apis[44], true
+	case 45:
+		return apis[45], true
+	case 46:
+		return apis[46], true
+	case 47:
+		return apis[47], true
+	case 48:
+		return apis[48], true
+	case 49:
+		return apis[49], true
+	case 50:
+		return apis[50], true
+	case 51:
+		return apis[51], true
+	case 52:
+		return apis[52], true
+	case 53:
+		return apis[53], true
+	case 54:
+		return apis[54], true
+	case 55:
+		return apis[55], true
+	case 56:
+		return apis[56], true
+	case 57:
+		return apis[57], true
+	case 58:
+		return apis[58], true
+	case 59:
+		return apis[59], true
+	case 60:
+		return apis[60], true
+	case 61:
+		return apis[61], true
+	case 62:
+		return apis[62], true
+	case 63:
+		return apis[63], true
+	case 64:
+		return apis[64], true
+	case 65:
+		return apis[65], true
+	case 66:
+		return apis[66], true
+	case 67:
+		return apis[67], true
+	case 68:
+		return apis[68], true
+	case 69:
+		return apis[69], true
+	case 70:
+		return apis[70], true
+	case 71:
+		return apis[71], true
+	case 72:
+		return apis[72], true
+	case 73:
+		return apis[73], true
+	case 74:
+		return apis[74], true
+	case 75:
+		return apis[75], true
+	case 76:
+		return apis[76], true
+	case 77:
+		return apis[77], true
+	case 78:
+		return apis[78], true
+	case 79:
+		return apis[79], true
+	case 80:
+		return apis[80], true
+	case 81:
+		return apis[81], true
+	case 82:
+		return apis[82], true
+	case 83:
+		return apis[83], true
+	case 84:
+		return apis[84], true
+	case 85:
+		return apis[85], true
+	case 86:
+		return apis[86], true
+	case 87:
+		return apis[87], true
+	case 88:
+		return apis[88], true
+	case 89:
+		return apis[89], true
+	case 90:
+		return apis[90], true
+	case 91:
+		return apis[91], true
+	case 92:
+		return apis[92], true
+	case 93:
+		return apis[93], true
+	case 94:
+		return apis[94], true
 	}
 	return wire.API{}, false
 }
@@ -187,6 +607,10 @@ var apis = [...]wire.API{
 	{Key: 1, MinVersion: 0, MaxVersion: 18, FlexibleVersions: "12+"},  // FetchRequest
 	{Key: 2, MinVersion: 0, MaxVersion: 11, FlexibleVersions: "6+"},   // ListOffsetsRequest
 	{Key: 3, MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+"},   // MetadataRequest
+	{Key: 4, MinVersion: 0, MaxVersion: 7, FlexibleVersions: "4+"},    // LeaderAndIsrRequest
+	{Key: 5, MinVersion: 0, MaxVersion: 4, FlexibleVersions: "2+"},    // StopReplicaRequest
+	{Key: 6, MinVersion: 0, MaxVersion: 8, FlexibleVersions: "6+"},    // UpdateMetadataRequest
+	{Key: 7, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "3+"},    // ControlledShutdownRequest
 	{Key: 8, MinVersion: 0, MaxVersion: 10, FlexibleVersions: "8+"},   // OffsetCommitRequest
 	{Key: 9, MinVersion: 0, MaxVersion: 10, FlexibleVersions: "6+"},   // OffsetFetchRequest
 	{Key: 10, MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+"},   // FindCoordinatorRequest
@@ -198,14 +622,80 @@ var apis = [...]wire.API{
 	{Key: 16, MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+"},   // ListGroupsRequest
 	{Key: 17, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none"}, // SaslHandshakeRequest
 	{Key: 18, MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+"},   // ApiVersionsRequest
+	{Key: 19, MinVersion: 0, MaxVersion: 7, FlexibleVersions: "5+"},   // CreateTopicsRequest
+	{Key: 20, MinVersion: 0, MaxVersion: 6, FlexibleVersions: "4+"},   // DeleteTopicsRequest
+	{Key: 21, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+"},   // DeleteRecordsRequest
+	{Key: 22, MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+"},   // InitProducerIdRequest
 	{Key: 23, MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+"},   // OffsetForLeaderEpochRequest
+	{Key: 24, MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+"},   // AddPartitionsToTxnRequest
+	{Key: 25, MinVersion: 0, MaxVersion: 4, FlexibleVersions: "3+"},   // AddOffsetsToTxnRequest
+	{Key: 26, MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+"},   // EndTxnRequest
+	{Key: 27, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "1+"},   // WriteTxnMarkersRequest
 	{Key: 28, MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+"},   // TxnOffsetCommitRequest
+	{Key: 29, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+"},   // DescribeAclsRequest
+	{Key: 30, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+"},   // CreateAclsRequest
+	{Key: 31, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+"},   // DeleteAclsRequest
+	{Key: 32, MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+"},   // DescribeConfigsRequest
+	{Key: 33, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+"},   // AlterConfigsRequest
+	{Key: 34, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+"},   // AlterReplicaLogDirsRequest
+	{Key: 35, MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+"},   // DescribeLogDirsRequest
 	{Key: 36, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+"},   // SaslAuthenticateRequest
+	{Key: 37, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+"},   // CreatePartitionsRequest
+	{Key: 38, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+"},   // CreateDelegationTokenRequest
+	{Key: 39, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+"},   // RenewDelegationTokenRequest
+	{Key: 40, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+"},   // ExpireDelegationTokenRequest
+	{Key: 41, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+"},   // DescribeDelegationTokenRequest
 	{Key: 42, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+"},   // DeleteGroupsRequest
+	{Key: 43, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+"},   // ElectLeadersRequest
+	{Key: 44, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+"},   // IncrementalAlterConfigsRequest
+	{Key: 45, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // AlterPartitionReassignmentsRequest
+	{Key: 46, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // ListPartitionReassignmentsRequest
 	{Key: 47, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none"}, // OffsetDeleteRequest
+	{Key: 48, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+"},   // DescribeClientQuotasRequest
+	{Key: 49, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+"},   // AlterClientQuotasRequest
+	{Key: 50, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // DescribeUserScramCredentialsRequest
+	{Key: 51, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // AlterUserScramCredentialsRequest
+	{Key: 52, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // VoteRequest
+	{Key: 53, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+"},   // BeginQuorumEpochRequest
+	{Key: 54, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+"},   // EndQuorumEpochRequest
+	{Key: 55, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // DescribeQuorumRequest
+	{Key: 56, MinVersion: 0, MaxVersion: 3, FlexibleVersions: "0+"},   // AlterPartitionRequest
+	{Key: 57, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // UpdateFeaturesRequest
+	{Key: 58, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // EnvelopeRequest
+	{Key: 59, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // FetchSnapshotRequest
+	{Key: 60, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // DescribeClusterRequest
+	{Key: 61, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // DescribeProducersRequest
+	{Key: 62, MinVersion: 0, MaxVersion: 4, FlexibleVersions: "0+"},   // BrokerRegistrationRequest
+	{Key: 63, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // BrokerHeartbeatRequest
+	{Key: 64, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // UnregisterBrokerRequest
+	{Key: 65, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // DescribeTransactionsRequest
+	{Key: 66, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // ListTransactionsRequest
+	{Key: 67, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // AllocateProducerIdsRequest
 	{Key: 68, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ConsumerGroupHeartbeatRequest
 	{Key: 69, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ConsumerGroupDescribeRequest
+	{Key: 70, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // ControllerRegistrationRequest
+	{Key: 71, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // GetTelemetrySubscriptionsRequest
+	{Key: 72, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // PushTelemetryRequest
+	{Key: 73, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // AssignReplicasToDirsRequest
+	{Key: 74, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ListConfigResourcesRequest
+	{Key: 75, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // DescribeTopicPartitionsRequest
 	{Key: 76, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ShareGroupHeartbeatRequest
+	{Key: 77, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ShareGroupDescribeRequest
 	{Key: 78, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // ShareFetchRequest
 	{Key: 79, MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+"},   // ShareAcknowledgeRequest
+	{Key: 80, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // AddRaftVoterRequest
+	{Key: 81, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // RemoveRaftVoterRequest
+	{Key: 82, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // UpdateRaftVoterRequest
+	{Key: 83, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // InitializeShareGroupStateRequest
+	{Key: 84, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // ReadShareGroupStateRequest
+	{Key: 85, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // WriteShareGroupStateRequest
+	{Key: 86, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // DeleteShareGroupStateRequest
+	{Key: 87, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // ReadShareGroupStateSummaryRequest
+	{Key: 88, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // StreamsGroupHeartbeatRequest
+	{Key: 89, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // StreamsGroupDescribeRequest
+	{Key: 90, MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+"},   // DescribeShareGroupOffsetsRequest
+	{Key: 91, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // AlterShareGroupOffsetsRequest
+	{Key: 92, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // DeleteShareGroupOffsetsRequest
+	{Key: 93, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // StreamsGroupTopologyDescriptionUpdateRequest
+	{Key: 94, MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+"},   // UnregisterControllerRequest
 }
