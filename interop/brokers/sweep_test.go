@@ -3,6 +3,9 @@ package brokers
 import (
 	"fmt"
 	"maps"
+	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
@@ -17,12 +20,13 @@ type probe struct {
 	k       *kafka
 	offered map[wire.APIKey]versionRange
 	topicID wire.UUID
+	tested  apiVersion
 }
 
 type versionRange struct{ lo, hi int16 }
 
-// probes has a test for each shipped request. Each asks something real, and checks what the answer
-// says: a field in the wrong place can still decode and encode cleanly.
+// probes has the tests of a consumer's requests, and [stories] has the others. Each asks something
+// real, and checks what the answer says: a field in the wrong place can still decode and encode cleanly.
 var probes = map[wire.APIKey]func(p *probe, version int16){
 	kmsg.KeyAPIVersions:            (*probe).apiVersions,
 	kmsg.KeyMetadata:               (*probe).metadata,
@@ -48,33 +52,107 @@ var probes = map[wire.APIKey]func(p *probe, version int16){
 	kmsg.KeySASLAuthenticate:       func(p *probe, version int16) { p.logIn(1, version) },
 }
 
-// testEveryVersion sends every shipped request at every version that the broker offers.
+// A story is a test of several requests that belong together. It runs once for each version of each
+// of them, with the others at their newest: see [ask].
+type story struct {
+	run  func(*probe)
+	keys []wire.APIKey
+}
+
+func tells(run func(*probe), keys ...wire.APIKey) story { return story{run, keys} }
+
+var stories = []story{
+	tells((*probe).createTopics, kmsg.KeyCreateTopics),
+	tells((*probe).deleteTopics, kmsg.KeyDeleteTopics),
+	tells((*probe).createPartitions, kmsg.KeyCreatePartitions),
+	tells((*probe).describeTopicPartitions, kmsg.KeyDescribeTopicPartitions),
+	tells((*probe).deleteRecords, kmsg.KeyDeleteRecords),
+	tells((*probe).logDirs, kmsg.KeyDescribeLogDirs, kmsg.KeyAlterReplicaLogDirs),
+	tells((*probe).electLeaders, kmsg.KeyElectLeaders),
+	tells((*probe).reassign, kmsg.KeyAlterPartitionReassignments, kmsg.KeyListPartitionReassignments),
+	tells((*probe).alterConfigs, kmsg.KeyAlterConfigs, kmsg.KeyDescribeConfigs),
+	tells((*probe).incrementalAlterConfigs, kmsg.KeyIncrementalAlterConfigs),
+	tells((*probe).listConfigResources, kmsg.KeyListConfigResources),
+	tells((*probe).quotas, kmsg.KeyAlterClientQuotas, kmsg.KeyDescribeClientQuotas),
+	tells((*probe).telemetry, telemetryKeys...),
+	tells((*probe).describeCluster, kmsg.KeyDescribeCluster),
+	tells((*probe).describeQuorum, kmsg.KeyDescribeQuorum),
+	tells((*probe).changeVoters, kmsg.KeyAddRaftVoter, kmsg.KeyRemoveRaftVoter),
+	tells((*probe).unregisterBroker, kmsg.KeyUnregisterBroker),
+	tells((*probe).unregisterController, kmsg.KeyUnregisterController),
+	tells((*probe).updateFeatures, kmsg.KeyUpdateFeatures),
+	tells((*probe).zooKeeperController, kmsg.KeyLeaderAndISR, kmsg.KeyStopReplica, kmsg.KeyUpdateMetadata, kmsg.KeyControlledShutdown),
+	tells((*probe).scram, kmsg.KeyAlterUserScramCredentials, kmsg.KeyDescribeUserScramCredentials),
+	tells((*probe).acls, aclKeys...),
+	tells((*probe).delegationTokens, tokenKeys...),
+	tells((*probe).commitTransaction, kmsg.KeyInitProducerID, kmsg.KeyAddPartitionsToTxn, kmsg.KeyAddOffsetsToTxn, kmsg.KeyEndTxn),
+	tells((*probe).abortHangingTransaction, kmsg.KeyWriteTxnMarkers),
+	tells((*probe).describeTransaction, kmsg.KeyDescribeProducers, kmsg.KeyDescribeTransactions, kmsg.KeyListTransactions),
+	tells((*probe).shareConsumer, kmsg.KeyShareGroupHeartbeat, kmsg.KeyShareGroupDescribe, kmsg.KeyShareFetch, kmsg.KeyShareAcknowledge),
+	tells((*probe).shareOffsets, kmsg.KeyAlterShareGroupOffsets, kmsg.KeyDescribeShareGroupOffsets, kmsg.KeyDeleteShareGroupOffsets),
+	tells((*probe).shareState, kmsg.KeyInitializeShareGroupState, kmsg.KeyWriteShareGroupState, kmsg.KeyReadShareGroupState,
+		kmsg.KeyReadShareGroupStateSummary, kmsg.KeyDeleteShareGroupState),
+	tells((*probe).streamsGroup, kmsg.KeyStreamsGroupHeartbeat, kmsg.KeyStreamsGroupDescribe, kmsg.KeyStreamsGroupTopologyDescriptionUpdate),
+}
+
+// controllerKeys are the requests that only brokers and controllers send, to a controller's listener.
+var controllerKeys = []wire.APIKey{
+	kmsg.KeyVote, kmsg.KeyBeginQuorumEpoch, kmsg.KeyEndQuorumEpoch, kmsg.KeyFetchSnapshot, kmsg.KeyUpdateRaftVoter,
+	kmsg.KeyAlterPartition, kmsg.KeyEnvelope, kmsg.KeyBrokerRegistration, kmsg.KeyBrokerHeartbeat,
+	kmsg.KeyControllerRegistration, kmsg.KeyAllocateProducerIDs, kmsg.KeyAssignReplicasToDirs,
+}
+
+// probeOf returns the test of a request, or nil.
+func probeOf(key wire.APIKey) func(*probe, int16) {
+	for _, s := range stories {
+		if slices.Contains(s.keys, key) {
+			return func(p *probe, _ int16) { s.run(p) }
+		}
+	}
+	return probes[key]
+}
+
+// testEveryVersion sends every request that the broker offers, at every version that it offers.
 func testEveryVersion(t *testing.T, k *kafka) {
 	offered, answered := k.offered(t), map[apiVersion]int{}
-	for _, api := range kmsg.APIs() {
-		run := probes[api.Key]
-		if run == nil {
-			t.Fatalf("%v is shipped, and has no probe", api.Key)
+	for key, versions := range offered {
+		if api, ok := kmsg.LookupAPI(key); !ok || versions.hi > api.MaxVersion {
+			t.Fatalf("the broker offers %v v%d, which is not shipped", key, versions.hi)
 		}
+	}
+	var secured *kafka
+	for _, api := range kmsg.APIs() {
+		run := probeOf(api.Key)
 		versions, ok := offered[api.Key]
-		if !ok {
-			if k.Release == Newest {
-				t.Errorf("the newest broker does not offer %v", api.Key)
-			}
+		switch removed := kmsg.KeyLeaderAndISR <= api.Key && api.Key <= kmsg.KeyControlledShutdown; {
+		case slices.Contains(controllerKeys, api.Key):
+			continue
+		case run == nil:
+			t.Fatalf("%v is shipped, and has no probe", api.Key)
+		case slices.Contains(telemetryKeys, api.Key) && k.Release.AtLeast("3.7"):
+			// With no plug-in to receive metrics, the broker answers v0 but does not list it.
+		case !ok && k.Release == Newest && !removed:
+			t.Fatalf("the newest broker does not offer %v", api.Key)
+		case !ok:
 			continue
 		}
-		if versions.hi > api.MaxVersion {
-			t.Errorf("the broker offers %v v%d, and v%d is the newest shipped", api.Key, versions.hi, api.MaxVersion)
+		on := k
+		if slices.Contains(aclKeys, api.Key) || slices.Contains(tokenKeys, api.Key) {
+			if secured == nil {
+				secured = start(t, k.Release, securitySettings(k.Release)...)
+			}
+			on = secured
 		}
-		for version := versions.lo; version <= min(versions.hi, api.MaxVersion); version++ {
+		for version := versions.lo; version <= versions.hi; version++ {
 			t.Run(fmt.Sprintf("%v v%d", api.Key, version), func(t *testing.T) {
-				p := k.newProbe(t, offered)
+				p := on.newProbe(t, offered)
+				p.tested = apiVersion{api.Key, version}
 				if api.Key == kmsg.KeyProduce && version < 3 && k.Release.AtLeast("4.0") {
 					p.droppedProduce(version)
 					return
 				}
 				run(p, version)
-				if p.answered[apiVersion{api.Key, version}] == 0 {
+				if p.answered[p.tested] == 0 {
 					t.Error("the probe did not send that version")
 				}
 				maps.Copy(answered, p.answered)
@@ -97,6 +175,76 @@ func (k *kafka) newProbe(t *testing.T, offered map[wire.APIKey]versionRange) *pr
 // newest returns the version for a request that only sets the scene.
 func (p *probe) newest(key wire.APIKey) int16 {
 	return min(p.offered[key].hi, kmsg.NewRequest(key).Schema().MaxVersion)
+}
+
+// version returns the version under test for that request, and the newest for any other.
+func (p *probe) version(key wire.APIKey) int16 {
+	if key == p.tested.key {
+		return p.tested.version
+	}
+	return p.newest(key)
+}
+
+// ask sends a request of a story, whose answer must hold no error.
+func ask[R wire.Response](p *probe, req wire.Request) R {
+	p.t.Helper()
+	return expect[R](p, req, kmsg.CodeNone)
+}
+
+// refused sends a request of a story, whose answer must hold the given error.
+func (p *probe) refused(req wire.Request, want wire.ErrorCode) {
+	p.t.Helper()
+	expect[wire.Response](p, req, want)
+}
+
+// expect repeats a request while its first error is retriable and not the one wanted.
+func expect[R wire.Response](p *probe, req wire.Request, want wire.ErrorCode) (resp R) {
+	p.t.Helper()
+	version := p.version(req.APIKey())
+	grouptest.Eventually(p.t, fmt.Sprintf("%v v%d is answered with %v", req.APIKey(), version, want), func() bool {
+		p.t.Helper()
+		resp = send[R](p.conn, version, req)
+		got := firstError(reflect.ValueOf(resp).Elem())
+		if got != want && !got.Retriable() {
+			p.t.Fatalf("%v v%d got %v, want %v, in %+v", req.APIKey(), version, got, want, resp)
+		}
+		return got == want
+	})
+	return resp
+}
+
+// await asks until the answer passes a check, as changes reach the broker after the controller has
+// confirmed them.
+func await[R wire.Response](p *probe, what string, req wire.Request, holds func(R) bool) (resp R) {
+	p.t.Helper()
+	grouptest.Eventually(p.t, what, func() bool {
+		resp = send[R](p.conn, p.version(req.APIKey()), req)
+		return holds(resp)
+	})
+	return resp
+}
+
+// firstError returns the first error code that is set anywhere in a response.
+func firstError(v reflect.Value) (code wire.ErrorCode) {
+	switch {
+	case v.Type() == reflect.TypeOf(code):
+		return wire.ErrorCode(v.Int())
+	case v.Kind() == reflect.Struct:
+		for i := 0; i < v.NumField() && code == 0; i++ {
+			code = firstError(v.Field(i))
+		}
+	case v.Kind() == reflect.Slice:
+		for i := 0; i < v.Len() && code == 0; i++ {
+			code = firstError(v.Index(i))
+		}
+	}
+	return code
+}
+
+// shows checks values by how they print, with a space between each two.
+func (p *probe) shows(what, want string, got ...any) {
+	p.t.Helper()
+	equal(p.t, what, strings.TrimSuffix(fmt.Sprintln(got...), "\n"), want)
 }
 
 // offered returns the versions that the broker offers.
@@ -143,4 +291,15 @@ func (p *probe) metadata(version int16) {
 	equal(p.t, "the leader", topic.Partitions[0].LeaderID, broker.NodeID)
 	equal(p.t, "the in-sync replica", topic.Partitions[0].ISRNodes[0], broker.NodeID)
 	equal(p.t, "whether the topic has an id", topic.TopicID != wire.UUID{}, version >= 10)
+	if version < 10 {
+		return
+	}
+
+	req.Topics.V[0].TopicID = p.topicID
+	if version < 12 {
+		p.refused(req, kmsg.CodeInvalidRequest)
+		return
+	}
+	kmsg.AddSome(&req.Topics).Name = wire.Some("__consumer_offsets")
+	equal(p.t, "the number of answers to an id and a name", len(ask[*kmsg.MetadataResponse](p, req).Topics), 1)
 }
