@@ -1,9 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
+	"fmt"
+	"strings"
 
 	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/internal/framing"
+	"github.com/kcodec/kcodec/internal/jsonkey"
 	"github.com/kcodec/kcodec/internal/msgjson"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -23,26 +29,51 @@ func groupOf(s *msgjson.Struct) (g group) {
 	return g
 }
 
-// printBlob prints a bytes field, as the message that it holds if it can, and in base64 otherwise.
+// printBlob prints a bytes field. What consumers send each other is printed in the place of the
+// bytes. Any other message that they hold follows their base64, under a key that ends in "Decoded".
 func (d *decoder) printBlob(in *msgjson.Struct, f *wire.Field, data []byte) {
-	g := groupOf(in)
-	blob := consumerBlob(in, f.Name, data, g)
-	if blob == nil || len(data) == 0 {
+	if len(data) == 0 {
 		d.out.Base64(data)
 		return
 	}
+	g := groupOf(in)
 	// Older versions do not name the protocol type, and user data is the assignor's own affair:
 	// there the blob is a guess, which stands only if it accounts for every byte.
-	certain := g.protocolType == "consumer" && f.Name != "UserData"
-	version, err := decodeBlob(data, blob)
-	if err != nil && certain {
-		d.note(data, err)
+	certain := g.protocolType != "" && f.Name != "UserData"
+	if blob := consumerBlob(in, f.Name, data, g); blob != nil {
+		version, err := decodeBlob(data, blob)
+		if err == nil && (certain || explains(blob, version, data)) {
+			d.printInner(blob, version, in)
+			return
+		}
+		if certain {
+			d.note(data, err)
+		}
 	}
-	if err != nil || !certain && !explains(blob, version, data) {
-		d.out.Base64(data)
-		return
+	d.out.Base64(data)
+	for _, blob := range otherBlobs(f.Name, g) {
+		if version, err := decodeBlob(data, blob); err == nil && (certain || explains(blob, version, data)) {
+			d.out.Key(jsonkey.Of(f.Name) + "Decoded")
+			d.printInner(blob, version, in)
+			return
+		}
 	}
-	d.printInner(blob, version, in)
+}
+
+// otherBlobs returns the messages that a field may hold, if consumerBlob has none that fits.
+func otherBlobs(field string, g group) []wire.Message {
+	var consumer, connect wire.Message
+	switch field {
+	case "RequestPrincipal":
+		return []wire.Message{kmsg.NewDefaultPrincipalData()}
+	case "Metadata", "MemberMetadata", "subscription":
+		consumer, connect = kmsg.NewConsumerProtocolSubscription(), kmsg.NewConnectProtocolMetadata()
+	case "Assignment", "MemberAssignment", "assignment", "Allocation":
+		consumer, connect = kmsg.NewConsumerProtocolAssignment(), kmsg.NewConnectProtocolAssignment()
+	default:
+		return nil
+	}
+	return map[string][]wire.Message{"consumer": {consumer}, "connect": {connect}, "": {consumer, connect}}[g.protocolType]
 }
 
 // consumerBlob returns the message that a field holds in a group of consumers, or nil.
@@ -74,7 +105,21 @@ func decodeBlob(data []byte, m wire.Message) (version int16, err error) {
 	case *kmsg.CooperativeStickyAssignorUserData:
 		return 0, m.DecodeUserData(nil, data)
 	}
+	if s := m.Schema(); strings.HasSuffix(s.Name, "Key") && s.RecordType.V > s.MaxVersion {
+		return 0, decodeKey(data, m)
+	}
 	return kcodec.DecodePrefixed(nil, data, m)
+}
+
+// decodeKey reads the key of a coordinator's record, which has its type in the place of a version.
+func decodeKey(data []byte, m wire.Message) error {
+	s := m.Schema()
+	body, ok := bytes.CutPrefix(data, binary.BigEndian.AppendUint16(nil, uint16(s.RecordType.V)))
+	if !ok {
+		return fmt.Errorf("%w: a %s starts with its record type, %d", wire.ErrMalformed, s.Name, s.RecordType.V)
+	}
+	_, err := framing.DecodeTail(nil, data, body, m, 0)
+	return err
 }
 
 // explains reports whether a decoded blob takes up all of data.

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/kcodec/kcodec/internal/msgjson"
+	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
@@ -18,8 +19,9 @@ type decoder struct {
 	out    *msgjson.Writer
 	stderr io.Writer
 
-	strings wire.Decoder
-	scanner record.Scanner
+	strings     wire.Decoder
+	scanner     record.Scanner
+	coordinator kmsg.CoordinatorRecord
 
 	connection wire.Null[int64] // tshark's number for the conversation that is being printed
 	current    piece

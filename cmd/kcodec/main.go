@@ -19,9 +19,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"text/tabwriter"
-
-	"github.com/kcodec/kcodec/kmsg"
 )
 
 const usage = `usage: kcodec decode [flags] [file]   print captured bytes as JSON, one object a line
@@ -39,6 +36,8 @@ directions of a connection: the hex dump of Wireshark's Follow TCP Stream, or th
   -version N      the version of the body, or of the request that was answered
   -blob NAME      subscription, assignment, or another blob that "kcodec apis" lists
   -records        a record set, as in a Fetch response or a log segment
+  -topic NAME     with -records: decode the keys and values of __consumer_offsets,
+                  __transaction_state or __share_group_state
   -input FORM     raw or hex, where the guess is wrong
   -secrets        show passwords, tokens and other secrets, which are masked otherwise
 `
@@ -91,22 +90,4 @@ func dispatch(args []string, stdin io.Reader, stdout, stderr io.Writer) error {
 		return flag.ErrHelp
 	}
 	return usagef("unknown command %q", args[0])
-}
-
-func listAPIs(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "KEY\tAPI\tVERSIONS\tFLEXIBLE")
-	for _, api := range kmsg.APIs() {
-		flexible := api.FlexibleVersions
-		if !flexible.Has(api.MaxVersion) {
-			flexible = "none"
-		}
-		fmt.Fprintf(w, "%d\t%[1]v\t%d-%d\t%s\n", api.Key, api.MinVersion, api.MaxVersion, flexible)
-	}
-	fmt.Fprintln(w, "\nBLOB\tVERSIONS")
-	for _, m := range blobs() {
-		s := m.Schema()
-		fmt.Fprintf(w, "%s\t%d-%d\n", s.Name, s.MinVersion, s.MaxVersion)
-	}
-	return w.Flush()
 }

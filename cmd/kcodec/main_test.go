@@ -141,6 +141,10 @@ func TestModes(t *testing.T) {
 		{"", "decode -requests a -responses a", 2, "different files"},
 		{"", "decode -requests a -responses b c", 2, "one too many"},
 		{"", "decode -requests a -responses b -records", 2, "only one"},
+		{"0003 000167", "decode -blob ConsumerGroupMetadataKey", 0, `"version":0,"body":{"groupId":"g"}`},
+		{"0004 000167", "decode -blob ConsumerGroupMetadataKey", 1, "starts with its record type, 3"},
+		{"", "decode -topic __consumer_offsets", 2, "goes with -records"},
+		{"", "decode -records -topic orders", 2, "__transaction_state"},
 		{"", "decode -version 1", 2, "goes with"},
 		{"", "decode -records -blob assignment", 2, "only one"},
 		{"", "decode -body Nonsense -version 0", 2, "kcodec apis"},
@@ -175,7 +179,7 @@ func TestMemberBlobs(t *testing.T) {
 		return requestFrame(m, 5)
 	}
 	command(t, join("consumer", blob), "decode").expect(t, 0, `"topics":["orders"]`, `"body":{"generation":9}`)
-	command(t, join("connect", blob), "decode").expect(t, 0, `"metadata":"`+base64.StdEncoding.EncodeToString(blob))
+	command(t, join("sr", blob), "decode").expect(t, 0, `"metadata":"`+base64.StdEncoding.EncodeToString(blob)+`"}`)
 	damaged := join("consumer", blob[:9])
 	command(t, damaged, "decode").expect(t, 1, `"metadata":"AAAA`, fmt.Sprintf("input byte %d ", len(damaged)-3), "Topics[0] at byte 6")
 
@@ -185,6 +189,23 @@ func TestMemberBlobs(t *testing.T) {
 	kmsg.Add(&sync.Assignments).Assignment = assignment
 	kmsg.Add(&sync.Assignments).Assignment = append(slices.Clip(assignment), "more"...)
 	command(t, requestFrame(sync, 0), "decode").expect(t, 0, `{"topic":"t","partitions":[2]}`, `"assignment":"AAAA`)
+}
+
+func TestConnectBlobs(t *testing.T) {
+	const (
+		assignment = "\x00\x01\x00\x00\x00\x01l\x00\x01u\x00\x00\x00\x00\x00\x00\x00\x05" +
+			"\x00\x00\x00\x01\x00\x04sink\x00\x00\x00\x01\x00\x00\x00\x02\xff\xff\xff\xff\x00\x00\x00\x00"
+		opened = `Decoded":{"message":"ConnectProtocolAssignment","version":1,"body":{"error":0,"leader":"l","leaderUrl":"u",` +
+			`"configOffset":5,"assignment":[{"connector":"sink","tasks":[2]}],"revoked":null,"delay":0}}`
+	)
+	metadata := append([]byte("\x00\x01\x00\x03url\x00\x00\x00\x00\x00\x00\x00\x05"), sized(assignment)...)
+	join := &kmsg.JoinGroupRequest{ProtocolType: "connect", Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "compatible", Metadata: metadata}}}
+	command(t, requestFrame(join, 5), "decode").expect(t, 0, `"allocation`+opened,
+		`"metadata":"`+base64.StdEncoding.EncodeToString(metadata)+`","metadataDecoded":{"message":"ConnectProtocolMetadata","version":1,"body":{"url":"url",`)
+
+	// SyncGroup v0 does not say what protocol it carries.
+	sync := responseFrame(&kmsg.SyncGroupResponse{Assignment: []byte(assignment)}, 0)
+	command(t, sync, "decode -response SyncGroup -version 0").expect(t, 0, `"assignment`+opened)
 }
 
 func TestRecords(t *testing.T) {

@@ -33,7 +33,7 @@ func (d *decoder) Value(in *msgjson.Struct, f *wire.Field, v reflect.Value) bool
 	case f.Type == wire.TypeBytes:
 		d.printBlob(in, f, v.Bytes())
 	case f.Type == wire.TypeRecords && f.Name != "UnalignedRecords": // a snapshot is cut at any byte
-		d.printRecordSet(v.Bytes())
+		d.printRecordSet(v.Bytes(), internalTopicOf(in))
 	default:
 		return false
 	}

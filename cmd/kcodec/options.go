@@ -5,11 +5,10 @@ import (
 	"flag"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/kcodec/kcodec/header"
-	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -21,6 +20,7 @@ type options struct {
 	body, blob wire.Message
 	records    bool
 	version    int16
+	topic      string
 
 	file, form string
 	secrets    bool
@@ -32,11 +32,12 @@ func parseOptions(args []string) (*options, error) {
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&o.requests, "requests", "", "")
 	flags.StringVar(&o.responses, "responses", "", "")
-	flags.Func("response", "", o.setResponse)
+	flags.Func("response", "", func(name string) (err error) { o.response, err = findResponse(name); return err })
 	flags.Func("body", "", func(name string) (err error) { o.body, err = findMessage(name, bodies()); return err })
 	flags.Func("blob", "", func(name string) (err error) { o.blob, err = findMessage(name, blobs()); return err })
 	flags.Func("version", "", o.setVersion)
 	flags.BoolVar(&o.records, "records", false, "")
+	flags.StringVar(&o.topic, "topic", "", "")
 	flags.StringVar(&o.form, "input", "", "")
 	flags.BoolVar(&o.secrets, "secrets", false, "")
 	for { // flags may follow the file
@@ -79,6 +80,10 @@ func (o *options) check() error {
 		return usagef("-response and -body need -version, which the bytes do not tell")
 	case !needsVersion && o.version >= 0:
 		return usagef("-version goes with -response or -body; other input has its own")
+	case o.topic != "" && !o.records:
+		return usagef("-topic goes with -records")
+	case o.topic != "" && !slices.Contains(internalTopics, o.topic):
+		return usagef("-topic is one of %s, not %q", strings.Join(internalTopics, ", "), o.topic)
 	case o.form != "" && o.form != "raw" && o.form != "hex":
 		return usagef("-input is raw or hex, not %q", o.form)
 	}
@@ -92,48 +97,4 @@ func (o *options) setVersion(text string) error {
 	}
 	o.version = int16(n)
 	return nil
-}
-
-var errUnknownName = errors.New(`not a name that is known here; see "kcodec apis"`)
-
-func (o *options) setResponse(name string) error {
-	for _, api := range kmsg.APIs() {
-		m := kmsg.NewResponse(api.Key)
-		if name == strconv.Itoa(int(api.Key)) || fold(name) == fold(api.Key.String()) || fold(name) == fold(m.Schema().Name) {
-			o.response = m
-			return nil
-		}
-	}
-	return errUnknownName
-}
-
-// fold makes JoinGroup, joingroup and the JOIN_GROUP of Kafka's logs one name.
-func fold(name string) string {
-	return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name))
-}
-
-func findMessage(name string, among []wire.Message) (wire.Message, error) {
-	for _, m := range among {
-		if full := fold(m.Schema().Name); fold(name) == full || "consumerprotocol"+fold(name) == full {
-			return m, nil
-		}
-	}
-	return nil, errUnknownName
-}
-
-// blobs are the messages that travel inside others, and tell their own version.
-func blobs() []wire.Message {
-	return []wire.Message{
-		kmsg.NewConsumerProtocolSubscription(), kmsg.NewConsumerProtocolAssignment(),
-		kmsg.NewStickyAssignorUserData(), kmsg.NewCooperativeStickyAssignorUserData(),
-		kmsg.NewOffsetCommitKey(), kmsg.NewOffsetCommitValue(), kmsg.NewGroupMetadataKey(), kmsg.NewGroupMetadataValue(),
-	}
-}
-
-func bodies() []wire.Message {
-	all := append(blobs(), header.NewRequest(), header.NewResponse())
-	for _, api := range kmsg.APIs() {
-		all = append(all, kmsg.NewRequest(api.Key), kmsg.NewResponse(api.Key))
-	}
-	return all
 }

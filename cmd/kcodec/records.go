@@ -25,7 +25,7 @@ func (d *decoder) printLog(in *stream) error {
 	for in.advance() {
 		d.current, _ = in.nextSized(batchHeadLen, minBatchLength)
 		for s.Reset(d.current.data); s.NextBatch(); d.endLine() {
-			d.openBatch()
+			d.openBatch(d.topic)
 		}
 		if s.Err() != nil || s.Truncated() {
 			d.printTail(in)
@@ -68,12 +68,12 @@ func (d *decoder) printCount(key string, n int64) {
 
 // printRecordSet prints a field of a message as an array with an object for each batch, then one
 // for a tail that is cut off or damaged.
-func (d *decoder) printRecordSet(set []byte) {
+func (d *decoder) printRecordSet(set []byte, topic string) {
 	s, rest := &d.scanner, len(set)
 	d.out.Open('[')
 	for s.Reset(set); s.NextBatch(); d.out.Close('}') {
 		rest -= len(s.Batch().Raw)
-		d.openBatch()
+		d.openBatch(topic)
 	}
 	if s.Err() != nil || s.Truncated() {
 		if d.out.Open('{'); s.Err() != nil {
@@ -87,14 +87,15 @@ func (d *decoder) printRecordSet(set []byte) {
 	d.out.Close(']')
 }
 
-// openBatch prints the scanner's current batch, and leaves the object open.
-func (d *decoder) openBatch() {
+// openBatch prints the scanner's current batch, and leaves the object open. The topic is empty
+// unless it is an internal one.
+func (d *decoder) openBatch(topic string) {
 	s := &d.scanner
 	d.out.Open('{')
 	d.printBatchHeader(s.Batch())
 	d.out.Key("records").Open('[')
 	for s.NextInBatch() {
-		d.printRecord(s.Record(), s.Batch().Control)
+		d.printRecord(s.Record(), s.Batch().Control, topic)
 	}
 	d.out.Close(']')
 }
@@ -118,7 +119,7 @@ func (d *decoder) printBatchHeader(b *record.Batch) {
 	d.printFlag("control", b.Control)
 }
 
-func (d *decoder) printRecord(r *record.Record, control bool) {
+func (d *decoder) printRecord(r *record.Record, control bool, topic string) {
 	d.out.Open('{')
 	d.out.Key("offset").Int(r.Offset)
 	d.out.Key("timestamp").Int(r.Timestamp)
@@ -127,8 +128,10 @@ func (d *decoder) printRecord(r *record.Record, control bool) {
 	}
 	d.printData("key", r.Key)
 	d.printData("value", r.Value)
-	d.out.Key("headers")
-	d.out.Open('[')
+	if topic != "" && !control {
+		d.printCoordinatorRecord(topic, r)
+	}
+	d.out.Key("headers").Open('[')
 	for _, h := range r.Headers {
 		d.out.Open('{')
 		d.printData("key", h.Key)
