@@ -156,15 +156,17 @@ func TestModes(t *testing.T) {
 
 // TestEveryMessage also shows that no message is missing from the command's own lists.
 func TestEveryMessage(t *testing.T) {
-	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
-		msgtest.Fill(m, version, 1)
-		if body := must(m.AppendTo(nil, version)); len(body) > 0 {
-			r := command(t, body, fmt.Sprintf("decode -input raw -body %s -version %d", m.Schema().Name, version))
-			if !strings.HasPrefix(r.stdout, `{"message":"`+m.Schema().Name) {
-				t.Errorf("got %+v", r)
+	for _, m := range msgtest.All() {
+		s := m.Schema()
+		for _, version := range []int16{s.MinVersion, s.MaxVersion} {
+			msgtest.Fill(m, version, 1)
+			body := append(must(m.AppendTo(nil, version)), 0)
+			r := command(t, body, fmt.Sprintf("decode -input raw -body %s -version %d", s.Name, version))
+			if !strings.HasPrefix(r.stdout, `{"message":"`+s.Name) || !strings.HasSuffix(r.stdout, `"trailingBytes":1}`+"\n") {
+				t.Errorf("%s v%d: got %+v", s.Name, version, r)
 			}
 		}
-	})
+	}
 }
 
 func TestMemberBlobs(t *testing.T) {

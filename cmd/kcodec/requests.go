@@ -53,6 +53,8 @@ func (d *decoder) printRequests(in *stream, responses *pairing) bool {
 			r, err = decodeRequest(&d.strings, d.current.data)
 			if r.token = login.takeToken(d.current.data, err == nil && r.body != nil); r.token {
 				err = nil
+			} else if !r.plausible { // the frame could be of any API
+				d.current.secretFrom = min(d.current.secretFrom, requestHeadLen)
 			}
 		}
 		if err != nil {

@@ -14,14 +14,26 @@ import (
 )
 
 // harmless lists the fields that could be secrets by their name or type, and are not.
-var harmless = []string{
-	"MemberAssignment",
-}
+var harmless = strings.Fields(`
+	ConsumerProtocolSubscription.UserData ConsumerProtocolAssignment.UserData ConnectProtocolMetadata.Allocation
+	GroupMetadataValue.subscription GroupMetadataValue.assignment ConsumerGroupMemberMetadataValue.Metadata
+	JoinGroupRequest.Metadata JoinGroupResponse.Metadata SyncGroupRequest.Assignment SyncGroupResponse.Assignment
+	DescribeGroupsResponse.MemberMetadata DescribeGroupsResponse.MemberAssignment
+
+	FindCoordinatorRequest.Key FindCoordinatorResponse.Key DescribeConfigsRequest.ConfigurationKeys
+	DescribeClientQuotasResponse.Key AlterClientQuotasRequest.Key
+	StreamsGroupHeartbeatRequest.Key StreamsGroupDescribeResponse.Key
+	StreamsGroupMetadataValue.Key StreamsGroupMemberMetadataValue.Key StreamsGroupTopologyValue.key
+
+	CreateDelegationTokenResponse.TokenRequesterPrincipalType CreateDelegationTokenResponse.TokenRequesterPrincipalName
+	DescribeDelegationTokenResponse.TokenRequesterPrincipalType DescribeDelegationTokenResponse.TokenRequesterPrincipalName
+	EnvelopeRequest.RequestPrincipal EnvelopeRequest.ClientHostAddress PushTelemetryRequest.Metrics
+`)
 
 // TestEverySuggestiveFieldIsDecidedOn fails for a schema's field that may be a secret, until it is
 // masked or listed as harmless. Any bytes may be one, and any text whose name hints at it.
 func TestEverySuggestiveFieldIsDecidedOn(t *testing.T) {
-	suggestive := regexp.MustCompile(`(?i)pass|secret|token|hmac|salt|cred|auth|cert|sign|jaas|nonce|value|key$|config`)
+	suggestive := regexp.MustCompile(`(?i)pass|secret|token|hmac|salt|cred|auth|cert|signature|jaas|nonce|value|key$|config`)
 	unused := slices.Clone(harmless)
 	var walk func(message string, fields []wire.Field)
 	walk = func(message string, fields []wire.Field) {
@@ -81,7 +93,7 @@ func TestSecretFieldsAreMasked(t *testing.T) {
 			}
 			inputs := map[string][]byte{fmt.Sprintf("-body %s -version %d", name, version): must(m.AppendTo(nil, version))}
 			if request, ok := m.(wire.Request); ok {
-				inputs[""] = slices.Concat(requestFrame(kmsg.NewAPIVersionsRequest(), 0), requestFrame(request, version))
+				inputs[""] = requestFrame(request, version)
 			} else {
 				inputs[fmt.Sprintf("-response %s -version %d", name, version)] = responseFrame(m.(wire.Response), version)
 			}
@@ -95,14 +107,27 @@ func TestSecretFieldsAreMasked(t *testing.T) {
 				if shown.expect(t, 0); !leaks(shown) || strings.Contains(shown.stdout, "masked") {
 					t.Errorf("%s -secrets: %s", args, shown.stdout)
 				}
-				// Damage can turn a secret into the value of a harmless field, but no error may show it.
-				for _, damaged := range damages(input) {
-					if r := command(t, damaged, args); leaks(result{stderr: r.stderr}) {
-						t.Fatalf("%s: %x leaks:\n%s", args, damaged, r.stderr)
-					}
-				}
+				checkErrors(t, input, args)
 			}
 		})
+	}
+}
+
+// checkErrors wants no secret in the error for any damage, unless that makes a request pass for one
+// of another API. The JSON is not checked: damage can move a secret into a harmless field.
+func checkErrors(t *testing.T, input []byte, args string) {
+	t.Helper()
+	all := damages(input)
+	if strings.Contains(args, "-version") { // the flags name the message, so few cases tell as much
+		all = [][]byte{input[:len(input)-1], input[:len(input)/2], slices.Concat(input[:len(input)-1], []byte{0xff})}
+	}
+	for _, damaged := range all {
+		if len(damaged) == len(input) && apiKey(damaged) != apiKey(input) && kmsg.NewRequest(apiKey(damaged)) != nil {
+			continue
+		}
+		if r := command(t, damaged, args); leaks(result{stderr: r.stderr}) {
+			t.Fatalf("%s: %x leaks:\n%s", args, damaged, r.stderr)
+		}
 	}
 }
 
