@@ -1,0 +1,179 @@
+package assignors
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/interop/oracle"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// A group is a JoinGroup response, with the members that it came from.
+type group struct {
+	joined  kmsg.JoinGroupResponse
+	members []*consumer.Subscription
+	counts  map[string]int
+}
+
+// randomName draws on characters whose order differs between UTF-8 and UTF-16, and between text and numbers.
+func randomName(rng *rand.Rand) (name string) {
+	letters := []rune("aB-_019éＡ😀")
+	for range 1 + rng.IntN(3) {
+		name += string(letters[rng.IntN(len(letters))])
+	}
+	return name
+}
+
+func randomGroup(t *testing.T, rng *rand.Rand, assignor consumer.Assignor) *group {
+	g := &group{counts: map[string]int{}}
+	g.joined.ProtocolName = wire.Some(string(assignor))
+	var topics []string
+	for range 1 + rng.IntN(8) {
+		topic := fmt.Sprintf("%c%d", "aB._"[rng.IntN(4)], rng.IntN(12))
+		topics, g.counts[topic] = append(topics, topic), rng.IntN(1+rng.IntN(40)) // with 0 it does not exist
+	}
+	subscribed, static := []float64{0.3, 0.7, 1}[rng.IntN(3)], []float64{0, 0.5, 1}[rng.IntN(3)]
+	for i := range 1 + rng.IntN(14) {
+		member := &consumer.Subscription{Assignors: []consumer.Assignor{assignor}}
+		member.Topics = slices.DeleteFunc(slices.Clone(topics), func(string) bool { return rng.Float64() >= subscribed })
+		g.members = append(g.members, member)
+		m := kmsg.Add(&g.joined.Members)
+		if m.MemberID = fmt.Sprint(randomName(rng), "/", i); rng.Float64() < static {
+			m.GroupInstanceID = wire.Some(fmt.Sprint(randomName(rng), "/", i))
+		}
+	}
+	g.join(t)
+	return g
+}
+
+func (g *group) join(t *testing.T) {
+	for i, member := range g.members {
+		var req kmsg.JoinGroupRequest
+		if err := member.Fill(&req); err != nil {
+			t.Fatal(err)
+		}
+		g.joined.Members[i].Metadata = req.Protocols[0].Metadata
+	}
+}
+
+// lead returns each member's assignment, as kcodec's leader makes it.
+func (g *group) lead(t *testing.T) [][]byte {
+	leader, err := consumer.NewLeader(&g.joined)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var req kmsg.SyncGroupRequest
+	if err := leader.Assign(&req, g.counts); err != nil {
+		t.Fatal(err)
+	}
+	assignments := make([][]byte, len(g.members))
+	for _, a := range req.Assignments {
+		assignments[slices.IndexFunc(g.joined.Members, func(m kmsg.JoinGroupResponseMember) bool { return m.MemberID == a.MemberID })] = a.Assignment
+	}
+	return assignments
+}
+
+// leadInJava returns each member's assignment in each group, as Java's leader makes it.
+func leadInJava(t *testing.T, groups []*group) (assignments [][][]byte) {
+	var in bytes.Buffer
+	for _, g := range groups {
+		var topics []string
+		for topic, n := range g.counts {
+			topics = append(topics, fmt.Sprint(topic, "=", n))
+		}
+		fmt.Fprint(&in, g.joined.ProtocolName.V, " ", strings.Join(topics, ","))
+		for _, m := range g.joined.Members {
+			instance := "-"
+			if m.GroupInstanceID.Valid {
+				instance = hex.EncodeToString([]byte(m.GroupInstanceID.V))
+			}
+			fmt.Fprintf(&in, " %x:%s:%x", m.MemberID, instance, m.Metadata)
+		}
+		fmt.Fprintln(&in)
+	}
+	classpath, err := oracle.Classpath(t.Context(), oracle.Newest)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), "java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xlog:disable",
+		"-cp", classpath, "testdata/Assign.java")
+	cmd.Stdin, cmd.Stderr = &in, os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		var ofGroup [][]byte
+		for word := range strings.FieldsSeq(line) {
+			assignment, err := hex.DecodeString(word)
+			if err != nil {
+				t.Fatal(err)
+			}
+			ofGroup = append(ofGroup, assignment)
+		}
+		assignments = append(assignments, ofGroup)
+	}
+	if len(assignments) != len(groups) {
+		t.Fatalf("Java led %d of %d groups", len(assignments), len(groups))
+	}
+	return assignments
+}
+
+func accept(t *testing.T, member *consumer.Subscription, generation int32, assignment []byte) consumer.AssignmentChange {
+	change, err := member.Accept(generation, assignment)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return change
+}
+
+func TestEagerAssignorsEqualJava(t *testing.T) {
+	var groups []*group
+	for seed := range uint64(4000) {
+		assignor := []consumer.Assignor{consumer.Range, consumer.RoundRobin}[seed%2]
+		groups = append(groups, randomGroup(t, rand.New(rand.NewPCG(seed, 1)), assignor))
+	}
+	for seed, java := range leadInJava(t, groups) {
+		g := groups[seed]
+		for i, ours := range g.lead(t) {
+			want := accept(t, g.members[i], 1, java[i])
+			if differs := accept(t, g.members[i], 1, ours); want.Rejoin || differs.Rejoin || len(differs.Added) > 0 {
+				t.Fatalf("seed %d, %s: member %q gets %v, and from Java %v", seed, g.joined.ProtocolName.V, g.joined.Members[i].MemberID, g.members[i].Owned(), want.Added)
+			}
+		}
+	}
+}
+
+// A group that kcodec has balanced gets a Java leader, which must find the members' claims in their
+// metadata. With equal subscriptions Java's assignor also moves nothing that it need not.
+func TestJavaKeepsACooperativeAssignment(t *testing.T) {
+	var groups []*group
+	for seed := range uint64(500) {
+		g := randomGroup(t, rand.New(rand.NewPCG(seed, 2)), consumer.CooperativeSticky)
+		for _, member := range g.members {
+			member.Topics = g.members[0].Topics
+		}
+		g.join(t)
+		for i, ours := range g.lead(t) {
+			accept(t, g.members[(i+1)%len(g.members)], 1, ours) // not what a fresh assignment would be
+		}
+		g.join(t)
+		groups = append(groups, g)
+	}
+	for seed, java := range leadInJava(t, groups) {
+		for i, member := range groups[seed].members {
+			if change := accept(t, member, 2, java[i]); change.Rejoin || len(change.Added) > 0 {
+				t.Fatalf("seed %d: Java changes the assignment of member %d: %+v", seed, i, change)
+			}
+		}
+	}
+}
