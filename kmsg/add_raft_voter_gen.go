@@ -172,7 +172,7 @@ var addRaftVoterRequestSchema = wire.Schema{
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "TimeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+"},
-		{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "0+"},
+		{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "0+", Holds: "nodeId"},
 		{Name: "VoterDirectoryId", GoName: "VoterDirectoryID", Type: wire.TypeUUID, Versions: "0+"},
 		{Name: "Listeners", GoName: "Listeners", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: addRaftVoterRequestListenerFields},
 		{Name: "AckWhenCommitted", GoName: "AckWhenCommitted", Type: wire.TypeBool, Versions: "1+", Default: "true"},
@@ -181,8 +181,8 @@ var addRaftVoterRequestSchema = wire.Schema{
 
 var addRaftVoterRequestListenerFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+", Holds: "port"},
 }
 
 var addRaftVoterResponseTable = impl.Table{Schema: &addRaftVoterResponseSchema, Message: (*AddRaftVoterResponse)(nil)}

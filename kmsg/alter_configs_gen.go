@@ -206,8 +206,8 @@ var alterConfigsRequestSchema = wire.Schema{
 }
 
 var alterConfigsRequestResourceFields = []wire.Field{
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "configResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "configResourceName"},
 	{Name: "Configs", GoName: "Configs", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterConfigsRequestAlterableConfigFields},
 }
 
@@ -229,6 +229,6 @@ var alterConfigsResponseSchema = wire.Schema{
 var alterConfigsResponseResourceResponseFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "configResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "configResourceName"},
 }

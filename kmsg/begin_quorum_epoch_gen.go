@@ -301,8 +301,8 @@ var beginQuorumEpochRequestPartitionDataFields = []wire.Field{
 
 var beginQuorumEpochRequestLeaderEndpointFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "1+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+", Holds: "port"},
 }
 
 var beginQuorumEpochResponseTable = impl.Table{Schema: &beginQuorumEpochResponseSchema, Message: (*BeginQuorumEpochResponse)(nil)}
@@ -329,7 +329,7 @@ var beginQuorumEpochResponsePartitionDataFields = []wire.Field{
 }
 
 var beginQuorumEpochResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "1+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "1+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+", Holds: "port"},
 }

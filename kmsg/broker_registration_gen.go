@@ -212,7 +212,7 @@ var brokerRegistrationRequestTable = impl.Table{Schema: &brokerRegistrationReque
 var brokerRegistrationRequestSchema = wire.Schema{
 	Name: "BrokerRegistrationRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
+		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+"},
 		{Name: "IncarnationId", GoName: "IncarnationID", Type: wire.TypeUUID, Versions: "0+"},
 		{Name: "Listeners", GoName: "Listeners", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: brokerRegistrationRequestListenerFields},
@@ -226,8 +226,8 @@ var brokerRegistrationRequestSchema = wire.Schema{
 
 var brokerRegistrationRequestListenerFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+", Holds: "port"},
 	{Name: "SecurityProtocol", GoName: "SecurityProtocol", Type: wire.TypeInt16, Versions: "0+"},
 }
 

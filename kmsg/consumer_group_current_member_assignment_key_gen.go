@@ -68,7 +68,7 @@ var consumerGroupCurrentMemberAssignmentKeySchema = wire.Schema{
 	Name: "ConsumerGroupCurrentMemberAssignmentKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 8, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0"},
 	},
 }

@@ -65,7 +65,7 @@ var consumerGroupMemberMetadataKeySchema = wire.Schema{
 	Name: "ConsumerGroupMemberMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 5, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0"},
 	},
 }

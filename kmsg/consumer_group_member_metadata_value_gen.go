@@ -144,7 +144,7 @@ var consumerGroupMemberMetadataValueSchema = wire.Schema{
 		{Name: "RackId", GoName: "RackID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "ClientId", GoName: "ClientID", Type: wire.TypeString, Versions: "0+"},
 		{Name: "ClientHost", GoName: "ClientHost", Type: wire.TypeString, Versions: "0+"},
-		{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+"},
+		{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+", Holds: "topicName"},
 		{Name: "SubscribedTopicRegex", GoName: "SubscribedTopicRegex", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "RebalanceTimeoutMs", GoName: "RebalanceTimeoutMs", Type: wire.TypeInt32, Versions: "0+", Default: "-1"},
 		{Name: "ServerAssignor", GoName: "ServerAssignor", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},

@@ -58,6 +58,6 @@ var consumerGroupMetadataKeySchema = wire.Schema{
 	Name: "ConsumerGroupMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 3, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 	},
 }

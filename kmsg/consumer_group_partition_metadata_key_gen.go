@@ -61,6 +61,6 @@ var consumerGroupPartitionMetadataKeySchema = wire.Schema{
 	Name: "ConsumerGroupPartitionMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 4, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 	},
 }

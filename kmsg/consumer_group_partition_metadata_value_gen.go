@@ -126,7 +126,7 @@ var consumerGroupPartitionMetadataValueSchema = wire.Schema{
 
 var consumerGroupPartitionMetadataValueTopicMetadataFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0+"},
-	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+", Holds: "topicName"},
 	{Name: "NumPartitions", GoName: "NumPartitions", Type: wire.TypeInt32, Versions: "0+"},
 	{Name: "PartitionMetadata", GoName: "PartitionMetadata", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: consumerGroupPartitionMetadataValuePartitionMetadataFields},
 }

@@ -65,7 +65,7 @@ var consumerGroupRegularExpressionKeySchema = wire.Schema{
 	Name: "ConsumerGroupRegularExpressionKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 16, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 		{Name: "RegularExpression", GoName: "RegularExpression", Type: wire.TypeString, Versions: "0"},
 	},
 }

@@ -71,7 +71,7 @@ var consumerGroupRegularExpressionValueSchema = wire.Schema{
 	Name: "ConsumerGroupRegularExpressionValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
 	RecordType: wire.Null[int16]{V: 16, Valid: true},
 	Fields: []wire.Field{
-		{Name: "Topics", GoName: "Topics", Type: wire.TypeString, Array: true, Versions: "0+"},
+		{Name: "Topics", GoName: "Topics", Type: wire.TypeString, Array: true, Versions: "0+", Holds: "topicName"},
 		{Name: "Version", GoName: "Version", Type: wire.TypeInt64, Versions: "0+"},
 		{Name: "Timestamp", GoName: "Timestamp", Type: wire.TypeInt64, Versions: "0+"},
 	},

@@ -204,7 +204,7 @@ var controllerRegistrationRequestTable = impl.Table{Schema: &controllerRegistrat
 var controllerRegistrationRequestSchema = wire.Schema{
 	Name: "ControllerRegistrationRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "0+"},
+		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "0+", Holds: "nodeId"},
 		{Name: "IncarnationId", GoName: "IncarnationID", Type: wire.TypeUUID, Versions: "0+"},
 		{Name: "ZkMigrationReady", GoName: "ZkMigrationReady", Type: wire.TypeBool, Versions: "0+"},
 		{Name: "Listeners", GoName: "Listeners", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: controllerRegistrationRequestListenerFields},
@@ -214,8 +214,8 @@ var controllerRegistrationRequestSchema = wire.Schema{
 
 var controllerRegistrationRequestListenerFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+", Holds: "port"},
 	{Name: "SecurityProtocol", GoName: "SecurityProtocol", Type: wire.TypeInt16, Versions: "0+"},
 }
 

@@ -178,8 +178,8 @@ var createACLsRequestSchema = wire.Schema{
 }
 
 var createACLsRequestACLCreationFields = []wire.Field{
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "aclResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "aclResourceName"},
 	{Name: "ResourcePatternType", GoName: "ResourcePatternType", Type: wire.TypeInt8, Versions: "1+", Default: "3"},
 	{Name: "Principal", GoName: "Principal", Type: wire.TypeString, Versions: "0+"},
 	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},

@@ -235,8 +235,8 @@ var deleteACLsRequestSchema = wire.Schema{
 }
 
 var deleteACLsRequestFilterFields = []wire.Field{
-	{Name: "ResourceTypeFilter", GoName: "ResourceTypeFilter", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceNameFilter", GoName: "ResourceNameFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
+	{Name: "ResourceTypeFilter", GoName: "ResourceTypeFilter", Type: wire.TypeInt8, Versions: "0+", Holds: "aclResourceType"},
+	{Name: "ResourceNameFilter", GoName: "ResourceNameFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Holds: "aclResourceName"},
 	{Name: "PatternTypeFilter", GoName: "PatternTypeFilter", Type: wire.TypeInt8, Versions: "1+", Default: "3"},
 	{Name: "PrincipalFilter", GoName: "PrincipalFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 	{Name: "HostFilter", GoName: "HostFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
@@ -263,8 +263,8 @@ var deleteACLsResponseFilterResultFields = []wire.Field{
 var deleteACLsResponseMatchingACLFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "aclResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "aclResourceName"},
 	{Name: "PatternType", GoName: "PatternType", Type: wire.TypeInt8, Versions: "1+", Default: "3"},
 	{Name: "Principal", GoName: "Principal", Type: wire.TypeString, Versions: "0+"},
 	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},

@@ -221,7 +221,7 @@ var deleteShareGroupStateRequestTable = impl.Table{Schema: &deleteShareGroupStat
 var deleteShareGroupStateRequestSchema = wire.Schema{
 	Name: "DeleteShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteShareGroupStateRequestStateDataFields},
 	},
 }

@@ -214,8 +214,8 @@ var describeACLsRequestTable = impl.Table{Schema: &describeACLsRequestSchema, Me
 var describeACLsRequestSchema = wire.Schema{
 	Name: "DescribeAclsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
 	Fields: []wire.Field{
-		{Name: "ResourceTypeFilter", GoName: "ResourceTypeFilter", Type: wire.TypeInt8, Versions: "0+"},
-		{Name: "ResourceNameFilter", GoName: "ResourceNameFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
+		{Name: "ResourceTypeFilter", GoName: "ResourceTypeFilter", Type: wire.TypeInt8, Versions: "0+", Holds: "aclResourceType"},
+		{Name: "ResourceNameFilter", GoName: "ResourceNameFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Holds: "aclResourceName"},
 		{Name: "PatternTypeFilter", GoName: "PatternTypeFilter", Type: wire.TypeInt8, Versions: "1+", Default: "3"},
 		{Name: "PrincipalFilter", GoName: "PrincipalFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "HostFilter", GoName: "HostFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
@@ -237,8 +237,8 @@ var describeACLsResponseSchema = wire.Schema{
 }
 
 var describeACLsResponseResourceFields = []wire.Field{
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "aclResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "aclResourceName"},
 	{Name: "PatternType", GoName: "PatternType", Type: wire.TypeInt8, Versions: "1+", Default: "3"},
 	{Name: "Acls", GoName: "ACLs", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeACLsResponseACLDescriptionFields},
 }

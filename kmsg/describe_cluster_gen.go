@@ -210,9 +210,9 @@ var describeClusterResponseSchema = wire.Schema{
 }
 
 var describeClusterResponseBrokerFields = []wire.Field{
-	{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+", Holds: "port"},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 	{Name: "IsFenced", GoName: "IsFenced", Type: wire.TypeBool, Versions: "2+"},
 }

@@ -269,8 +269,8 @@ var describeConfigsRequestSchema = wire.Schema{
 }
 
 var describeConfigsRequestResourceFields = []wire.Field{
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "configResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "configResourceName"},
 	{Name: "ConfigurationKeys", GoName: "ConfigurationKeys", Type: wire.TypeString, Array: true, Versions: "0+", NullableVersions: "0+"},
 }
 
@@ -287,8 +287,8 @@ var describeConfigsResponseSchema = wire.Schema{
 var describeConfigsResponseResultFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "configResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "configResourceName"},
 	{Name: "Configs", GoName: "Configs", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeConfigsResponseResourceResultFields},
 }
 

@@ -357,12 +357,12 @@ var describeQuorumResponseReplicaStateFields = []wire.Field{
 }
 
 var describeQuorumResponseNodeFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "2+", EntityType: wire.EntityBrokerID},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "2+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
 	{Name: "Listeners", GoName: "Listeners", Type: wire.TypeStruct, Array: true, Versions: "2+", Fields: describeQuorumResponseListenerFields},
 }
 
 var describeQuorumResponseListenerFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "2+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "2+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "2+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "2+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "2+", Holds: "port"},
 }

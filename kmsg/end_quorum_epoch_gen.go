@@ -327,8 +327,8 @@ var endQuorumEpochRequestReplicaInfoFields = []wire.Field{
 
 var endQuorumEpochRequestLeaderEndpointFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "1+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+", Holds: "port"},
 }
 
 var endQuorumEpochResponseTable = impl.Table{Schema: &endQuorumEpochResponseSchema, Message: (*EndQuorumEpochResponse)(nil)}
@@ -355,7 +355,7 @@ var endQuorumEpochResponsePartitionDataFields = []wire.Field{
 }
 
 var endQuorumEpochResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "1+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "1+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+", Holds: "port"},
 }

@@ -383,7 +383,7 @@ var fetchSnapshotResponsePartitionSnapshotFields = []wire.Field{
 	{Name: "CurrentLeader", GoName: "CurrentLeader", Type: wire.TypeStruct, Versions: "0+", TaggedVersions: "0+", Tag: 0, Fields: fetchSnapshotResponseLeaderIDAndEpochFields},
 	{Name: "Size", GoName: "Size", Type: wire.TypeInt64, Versions: "0+"},
 	{Name: "Position", GoName: "Position", Type: wire.TypeInt64, Versions: "0+"},
-	{Name: "UnalignedRecords", GoName: "UnalignedRecords", Type: wire.TypeRecords, Versions: "0+"},
+	{Name: "UnalignedRecords", GoName: "UnalignedRecords", Type: wire.TypeRecords, Versions: "0+", Holds: "fragment"},
 }
 
 var fetchSnapshotResponseSnapshotIDFields = []wire.Field{
@@ -397,7 +397,7 @@ var fetchSnapshotResponseLeaderIDAndEpochFields = []wire.Field{
 }
 
 var fetchSnapshotResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "1+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "1+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+", Holds: "port"},
 }

@@ -231,8 +231,8 @@ var incrementalAlterConfigsRequestSchema = wire.Schema{
 }
 
 var incrementalAlterConfigsRequestAlterConfigsResourceFields = []wire.Field{
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "configResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "configResourceName"},
 	{Name: "Configs", GoName: "Configs", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: incrementalAlterConfigsRequestAlterableConfigFields},
 }
 
@@ -255,6 +255,6 @@ var incrementalAlterConfigsResponseSchema = wire.Schema{
 var incrementalAlterConfigsResponseAlterConfigsResourceResponseFields = []wire.Field{
 	{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+"},
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "0+", Holds: "configResourceType"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "configResourceName"},
 }

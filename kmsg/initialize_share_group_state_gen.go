@@ -232,7 +232,7 @@ var initializeShareGroupStateRequestTable = impl.Table{Schema: &initializeShareG
 var initializeShareGroupStateRequestSchema = wire.Schema{
 	Name: "InitializeShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: initializeShareGroupStateRequestStateDataFields},
 	},
 }

@@ -348,9 +348,9 @@ var leaderAndISRRequestPartitionStateFields = []wire.Field{
 }
 
 var leaderAndISRRequestLiveLeaderFields = []wire.Field{
-	{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
-	{Name: "HostName", GoName: "HostName", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "HostName", GoName: "HostName", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+", Holds: "port"},
 }
 
 var leaderAndISRResponseTable = impl.Table{Schema: &leaderAndISRResponseSchema, Message: (*LeaderAndISRResponse)(nil)}

@@ -165,6 +165,6 @@ var listConfigResourcesResponseSchema = wire.Schema{
 }
 
 var listConfigResourcesResponseConfigResourceFields = []wire.Field{
-	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+"},
-	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "1+", Ignorable: true, Default: "16"},
+	{Name: "ResourceName", GoName: "ResourceName", Type: wire.TypeString, Versions: "0+", Holds: "configResourceName"},
+	{Name: "ResourceType", GoName: "ResourceType", Type: wire.TypeInt8, Versions: "1+", Ignorable: true, Holds: "configResourceType", Default: "16"},
 }

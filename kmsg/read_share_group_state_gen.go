@@ -257,7 +257,7 @@ var readShareGroupStateRequestTable = impl.Table{Schema: &readShareGroupStateReq
 var readShareGroupStateRequestSchema = wire.Schema{
 	Name: "ReadShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: readShareGroupStateRequestStateDataFields},
 	},
 }

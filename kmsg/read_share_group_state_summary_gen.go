@@ -248,7 +248,7 @@ var readShareGroupStateSummaryRequestTable = impl.Table{Schema: &readShareGroupS
 var readShareGroupStateSummaryRequestSchema = wire.Schema{
 	Name: "ReadShareGroupStateSummaryRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: readShareGroupStateSummaryRequestStateSummaryDataFields},
 	},
 }

@@ -67,7 +67,7 @@ var shareGroupCurrentMemberAssignmentKeySchema = wire.Schema{
 	Name: "ShareGroupCurrentMemberAssignmentKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 14, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0"},
 	},
 }

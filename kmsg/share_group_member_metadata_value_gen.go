@@ -76,6 +76,6 @@ var shareGroupMemberMetadataValueSchema = wire.Schema{
 		{Name: "RackId", GoName: "RackID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "ClientId", GoName: "ClientID", Type: wire.TypeString, Versions: "0+"},
 		{Name: "ClientHost", GoName: "ClientHost", Type: wire.TypeString, Versions: "0+"},
-		{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+"},
+		{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+", Holds: "topicName"},
 	},
 }

@@ -63,6 +63,6 @@ var shareGroupStatePartitionMetadataKeySchema = wire.Schema{
 	Name: "ShareGroupStatePartitionMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 15, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 	},
 }

@@ -132,11 +132,11 @@ var shareGroupStatePartitionMetadataValueSchema = wire.Schema{
 
 var shareGroupStatePartitionMetadataValueTopicPartitionsInfoFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0+"},
-	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+", Holds: "topicName"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
 var shareGroupStatePartitionMetadataValueTopicInfoFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0+"},
-	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+"},
+	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+", Holds: "topicName"},
 }

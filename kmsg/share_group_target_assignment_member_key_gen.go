@@ -67,7 +67,7 @@ var shareGroupTargetAssignmentMemberKeySchema = wire.Schema{
 	Name: "ShareGroupTargetAssignmentMemberKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 13, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0"},
 	},
 }

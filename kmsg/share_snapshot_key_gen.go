@@ -62,7 +62,7 @@ var shareSnapshotKeySchema = wire.Schema{
 	Name: "ShareSnapshotKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 0, Valid: true},
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0", Holds: "groupId"},
 		{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0"},
 		{Name: "Partition", GoName: "Partition", Type: wire.TypeInt32, Versions: "0"},
 	},

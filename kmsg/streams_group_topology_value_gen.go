@@ -185,16 +185,16 @@ var streamsGroupTopologyValueSchema = wire.Schema{
 
 var streamsGroupTopologyValueSubtopologyFields = []wire.Field{
 	{Name: "SubtopologyId", GoName: "SubtopologyID", Type: wire.TypeString, Versions: "0+"},
-	{Name: "SourceTopics", GoName: "SourceTopics", Type: wire.TypeString, Array: true, Versions: "0+"},
+	{Name: "SourceTopics", GoName: "SourceTopics", Type: wire.TypeString, Array: true, Versions: "0+", Holds: "topicName"},
 	{Name: "SourceTopicRegex", GoName: "SourceTopicRegex", Type: wire.TypeString, Array: true, Versions: "0+"},
 	{Name: "StateChangelogTopics", GoName: "StateChangelogTopics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: streamsGroupTopologyValueTopicInfoFields},
-	{Name: "RepartitionSinkTopics", GoName: "RepartitionSinkTopics", Type: wire.TypeString, Array: true, Versions: "0+"},
+	{Name: "RepartitionSinkTopics", GoName: "RepartitionSinkTopics", Type: wire.TypeString, Array: true, Versions: "0+", Holds: "topicName"},
 	{Name: "RepartitionSourceTopics", GoName: "RepartitionSourceTopics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: streamsGroupTopologyValueTopicInfoFields},
 	{Name: "CopartitionGroups", GoName: "CopartitionGroups", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: streamsGroupTopologyValueCopartitionGroupFields},
 }
 
 var streamsGroupTopologyValueTopicInfoFields = []wire.Field{
-	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", Holds: "topicName"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Versions: "0+"},
 	{Name: "ReplicationFactor", GoName: "ReplicationFactor", Type: wire.TypeInt16, Versions: "0+"},
 	{Name: "TopicConfigs", GoName: "TopicConfigs", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: streamsGroupTopologyValueTopicConfigFields},

@@ -54,6 +54,6 @@ var transactionLogKeySchema = wire.Schema{
 	Name: "TransactionLogKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
 	RecordType: wire.Null[int16]{V: 0, Valid: true},
 	Fields: []wire.Field{
-		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "0"},
+		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "0", Holds: "transactionalId"},
 	},
 }

@@ -137,6 +137,6 @@ var transactionLogValueSchema = wire.Schema{
 }
 
 var transactionLogValueTopicFields = []wire.Field{
-	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+"},
+	{Name: "Topic", GoName: "Topic", Type: wire.TypeString, Versions: "0+", Holds: "topicName"},
 	{Name: "PartitionIds", GoName: "PartitionIDs", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }

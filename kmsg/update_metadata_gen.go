@@ -312,16 +312,16 @@ var updateMetadataRequestPartitionStateFields = []wire.Field{
 }
 
 var updateMetadataRequestBrokerFields = []wire.Field{
-	{Name: "Id", GoName: "ID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
-	{Name: "V0Host", GoName: "V0Host", Type: wire.TypeString, Versions: "0", Ignorable: true},
-	{Name: "V0Port", GoName: "V0Port", Type: wire.TypeInt32, Versions: "0", Ignorable: true},
+	{Name: "Id", GoName: "ID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "V0Host", GoName: "V0Host", Type: wire.TypeString, Versions: "0", Ignorable: true, Holds: "host"},
+	{Name: "V0Port", GoName: "V0Port", Type: wire.TypeInt32, Versions: "0", Ignorable: true, Holds: "port"},
 	{Name: "Endpoints", GoName: "Endpoints", Type: wire.TypeStruct, Replaces: "V0Host", Array: true, Versions: "1+", Ignorable: true, Fields: updateMetadataRequestEndpointFields},
 	{Name: "Rack", GoName: "Rack", Type: wire.TypeString, Versions: "2+", NullableVersions: "0+", Ignorable: true},
 }
 
 var updateMetadataRequestEndpointFields = []wire.Field{
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "1+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "1+", Holds: "port"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+", Holds: "host"},
 	{Name: "Listener", GoName: "Listener", Type: wire.TypeString, Versions: "3+", Ignorable: true},
 	{Name: "SecurityProtocol", GoName: "SecurityProtocol", Type: wire.TypeInt16, Versions: "1+"},
 }

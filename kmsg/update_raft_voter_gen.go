@@ -216,7 +216,7 @@ var updateRaftVoterRequestSchema = wire.Schema{
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "CurrentLeaderEpoch", GoName: "CurrentLeaderEpoch", Type: wire.TypeInt32, Versions: "0+"},
-		{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "0+"},
+		{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "0+", Holds: "nodeId"},
 		{Name: "VoterDirectoryId", GoName: "VoterDirectoryID", Type: wire.TypeUUID, Versions: "0+"},
 		{Name: "Listeners", GoName: "Listeners", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: updateRaftVoterRequestListenerFields},
 		{Name: "KRaftVersionFeature", GoName: "KRaftVersionFeature", Type: wire.TypeStruct, Versions: "0+", Fields: updateRaftVoterRequestKRaftVersionFeatureFields},
@@ -225,8 +225,8 @@ var updateRaftVoterRequestSchema = wire.Schema{
 
 var updateRaftVoterRequestListenerFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+", Holds: "port"},
 }
 
 var updateRaftVoterRequestKRaftVersionFeatureFields = []wire.Field{
@@ -246,8 +246,8 @@ var updateRaftVoterResponseSchema = wire.Schema{
 }
 
 var updateRaftVoterResponseCurrentLeaderFields = []wire.Field{
-	{Name: "LeaderId", GoName: "LeaderID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Default: "-1"},
+	{Name: "LeaderId", GoName: "LeaderID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId", Default: "-1"},
 	{Name: "LeaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "0+", Default: "-1"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+", Holds: "port"},
 }

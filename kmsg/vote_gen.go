@@ -311,7 +311,7 @@ var voteResponsePartitionDataFields = []wire.Field{
 }
 
 var voteResponseNodeEndpointFields = []wire.Field{
-	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "1+", EntityType: wire.EntityBrokerID},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+"},
+	{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "1+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "1+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+", Holds: "port"},
 }

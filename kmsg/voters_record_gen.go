@@ -134,7 +134,7 @@ var votersRecordSchema = wire.Schema{
 }
 
 var votersRecordVoterFields = []wire.Field{
-	{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
+	{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
 	{Name: "VoterDirectoryId", GoName: "VoterDirectoryID", Type: wire.TypeUUID, Versions: "0+"},
 	{Name: "Endpoints", GoName: "Endpoints", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: votersRecordEndpointFields},
 	{Name: "KRaftVersionFeature", GoName: "KRaftVersionFeature", Type: wire.TypeStruct, Versions: "0+", Fields: votersRecordKRaftVersionFeatureFields},
@@ -142,8 +142,8 @@ var votersRecordVoterFields = []wire.Field{
 
 var votersRecordEndpointFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+"},
-	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+"},
+	{Name: "Host", GoName: "Host", Type: wire.TypeString, Versions: "0+", Holds: "host"},
+	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+", Holds: "port"},
 }
 
 var votersRecordKRaftVersionFeatureFields = []wire.Field{

@@ -268,7 +268,7 @@ var writeShareGroupStateRequestTable = impl.Table{Schema: &writeShareGroupStateR
 var writeShareGroupStateRequestSchema = wire.Schema{
 	Name: "WriteShareGroupStateRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
 	Fields: []wire.Field{
-		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+"},
+		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: writeShareGroupStateRequestStateDataFields},
 	},
 }

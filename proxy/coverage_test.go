@@ -19,11 +19,18 @@ var suggestive = regexp.MustCompile(`(?i)(topic|group|transaction|txn|host|addre
 // leftOut lists the suggestive fields that are not visited, as patterns for the ends of their paths.
 // docs/proxy.md names those that a proxy's author must know of.
 var leftOut = map[string]string{
-	`GroupInstanceId`:                "names a member within its group",
-	`Group(State|Type)`:              "is a word such as Stable",
-	`Regex`:                          "is a pattern",
-	`ClientHost`:                     "is where a member connects from",
-	`Protocols\.Name|Features\.Name`: "names an assignor or a feature",
+	`GroupInstanceId`:                                  "names a member within its group",
+	`Group(State|Type)|TransactionState`:               "is a word such as Stable",
+	`Regex|TransactionalIdPattern`:                     "is a pattern",
+	`ClientHost`:                                       "is where a member connects from",
+	`Acls.*\.Host(Filter)?`:                            "is where an ACL's principal may connect from",
+	`UserEndpoint\.Host|ConnectProtocol.*Url`:          "is the address of an application",
+	`(Listeners|Endpoints)\.Name`:                      "names a listener",
+	`(Protocols|Features)\.Name`:                       "names an assignor or a feature",
+	`(Configs|Synonyms)\.(Name|Key)|ConfigurationKeys`: "names a config",
+	`ClientQuotas.*\.Key|ClientTags\.Key`:              "names a quota or a tag",
+	`(ScramCredentials|PrincipalData).*\.Name`:         "names a user",
+	`TopologyDescription.*\.Name`:                      "names a processor of a Streams application",
 }
 
 // A leaf is a field that is no struct, in a message that populate has filled.

@@ -156,3 +156,46 @@ func BenchmarkNames(b *testing.B) {
 		proxy.Names(resp, 12, func(proxy.Kind, *string) {})
 	}
 }
+
+func TestResourceNames(t *testing.T) {
+	// The numbers are Kafka's, from ConfigResource.Type and ResourceType.
+	configs := map[int8]string{2: "topic=n", 32: "group=n"}
+	acls := map[int8]string{2: "topic=n", 3: "group=n", 5: "transactional id=n"}
+	for typ := range int8(64) {
+		config := &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: typ, ResourceName: "n"}}}
+		if got := names(config, 4); got != configs[typ] {
+			t.Errorf("config resource %d: %q, want %q", typ, got, configs[typ])
+		}
+		if got := names(&kmsg.DescribeACLsRequest{ResourceTypeFilter: typ, ResourceNameFilter: wire.Some("n")}, 3); got != acls[typ] {
+			t.Errorf("ACL resource %d: %q, want %q", typ, got, acls[typ])
+		}
+	}
+	mixed := &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{
+		{ResourceType: 4, ResourceName: "1"}, {ResourceType: 32, ResourceName: "g"}, {ResourceType: 2, ResourceName: "t"},
+	}}
+	if got := names(mixed, 4); got != "group=g, topic=t" {
+		t.Errorf("each resource has its own type: %q", got)
+	}
+}
+
+func TestControllerEndpoints(t *testing.T) {
+	resp := kmsg.NewDescribeQuorumResponse()
+	node := kmsg.Add(&resp.Nodes)
+	listener := kmsg.Add(&node.Listeners)
+	node.NodeID, listener.Host, listener.Port = 7, "c", 60000
+	if got := endpoints(resp, 2); got != "7=c:60000" {
+		t.Errorf("the node around a listener: %q", got)
+	}
+	for port, want := range map[int32]uint16{1: 1, 65535: 65535, 65537: 0, -1: 0} {
+		proxy.Endpoints(resp, 2, func(_ int32, _ *string, p *int32) { *p = port })
+		if listener.Port != want {
+			t.Errorf("port %d was stored as %d, want %d", port, listener.Port, want)
+		}
+	}
+
+	begin := kmsg.NewBeginQuorumEpochRequest()
+	begin.VoterID, kmsg.Add(&begin.LeaderEndpoints).Host = 3, "leader"
+	if got := endpoints(begin, 1); got != "-1=leader:0" {
+		t.Errorf("the voter's id is not the leader's: %q", got)
+	}
+}
