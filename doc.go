@@ -14,8 +14,9 @@
 // With reused buffers, messages and headers and a warm wire.Decoder, none of these allocates.
 // A message in a local variable escapes through the interface, so keep it in a longer-lived struct.
 //
-// A frame may be appended to the buffer that its header and body were decoded from. That overwrites
-// their views, so do not use them afterwards. If the header itself has such views, they are copied first.
+// [AppendRawRequest] may write a frame over the one that its header and body came from. The other
+// Append functions then give the right bytes too, or fail with wire.ErrMalformed if the message holds
+// views of what they overwrite. Such views are of no use afterwards.
 //
 // Errors of encoding and decoding are a *wire.Error, whose Offset counts from the first byte passed
 // in. On failure, the Append functions return dst as it came.

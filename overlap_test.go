@@ -2,6 +2,7 @@ package kcodec_test
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"testing"
 
@@ -83,4 +84,38 @@ func TestBodyOverTheSourceOfItsHeader(t *testing.T) {
 			return kcodec.AppendResponse(dst, &h, kmsg.NewHeartbeatResponse(), 4)
 		}
 	})
+}
+
+// A message's own AppendTo refuses to overwrite its views. The size and the header must not do so
+// behind its back.
+func TestMessageOverItsSourceIsRightOrRefused(t *testing.T) {
+	for _, m := range []wire.Message{kmsg.NewSyncGroupRequest(), kmsg.NewJoinGroupResponse(), kmsg.NewDescribeGroupsResponse(), kmsg.NewConsumerProtocolSubscription()} {
+		version, id := m.Schema().MaxVersion, wire.Some(strings.Repeat("c", 40))
+		encode := func(dst []byte) ([]byte, error) {
+			switch m := m.(type) {
+			case wire.Request:
+				return kcodec.AppendRequest(dst, &header.Request{APIVersion: version, ClientID: id}, m)
+			case wire.Response:
+				return kcodec.AppendResponse(dst, &header.Response{UnknownTags: []wire.Tag{{Key: 1, Data: []byte(id.V)}}}, m, version)
+			}
+			return kcodec.AppendPrefixed(dst, m, version)
+		}
+		for seed := range int64(6) {
+			msgtest.Fill(m, version, seed)
+			body, err := m.AppendTo(nil, version)
+			check(t, err)
+			want, err := encode(nil)
+			check(t, err)
+			for _, d := range []*wire.Decoder{{}, {UnsafeStrings: true}} {
+				for at := range 100 {
+					buf := make([]byte, 100+len(want))
+					_, err := m.Decode(d, append(buf[at:at], body...), version)
+					check(t, err)
+					if got, err := encode(buf[:0]); !errors.Is(err, wire.ErrMalformed) && (err != nil || !bytes.Equal(got, want)) {
+						t.Fatalf("%s, seed %d, from byte %d, UnsafeStrings %v:\n got %x, %v\nwant %x", m.Schema().Name, seed, at, d.UnsafeStrings, got, err, want)
+					}
+				}
+			}
+		}
+	}
 }
