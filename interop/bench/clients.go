@@ -4,8 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 	"strings"
-
-	"github.com/kcodec/kcodec/kmsg"
 )
 
 // recorded holds bodies that real clients and a real broker sent each other. See ./capture.
@@ -24,9 +22,6 @@ func clientTraffic(w *world) (traffic, error) {
 		var b body
 		if _, err := fmt.Sscanf(line, "%s %s %d %d %x", &client, &direction, &b.key, &b.version, &b.bytes); err != nil {
 			return nil, fmt.Errorf("%.40s: %w", line, err)
-		}
-		if _, shipped := kmsg.LookupAPI(b.key); !shipped {
-			continue
 		}
 		b.request = direction == "request"
 		if err := b.check(); err != nil {

@@ -35,7 +35,7 @@ type report func() []*table
 // The published parts run by default, and the others when they are named.
 var (
 	published = []part{
-		{"varied", varied}, {"repeated", repeated}, {"records", recordSets},
+		{"varied", varied}, {"tables", tableDriven}, {"repeated", repeated}, {"records", recordSets},
 		{"kafka-go", kafkaGo}, {"sarama", saramaBlobs},
 	}
 	others = []part{{"costs", repeatedCosts}, {"reuse", lessReuse}, {"old", oldVersions}, {"large", tenTimes}}

@@ -13,8 +13,6 @@ import (
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
-
-	franz "github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // maxAlike is how many different bodies are kept for one client, direction, API and version.
@@ -46,9 +44,6 @@ func (t *tap) serve(l net.Listener) {
 			var h header.Request
 			body, err := kcodec.DecodeRequestHeader(nil, frame, &h)
 			if err == nil {
-				if _, shipped := kmsg.LookupAPI(h.APIKey); !shipped && flexible(h.APIKey, h.APIVersion) {
-					body = body[1:]
-				}
 				t.keep(h.ClientID.V, "request", h.APIKey, h.APIVersion, body)
 				_, err = flight.Add(frame, h.ClientID.V)
 			}
@@ -59,17 +54,12 @@ func (t *tap) serve(l net.Listener) {
 			if err != nil {
 				return err
 			}
-			body, err := new(header.Response).Decode(nil, frame[4:], header.ResponseVersion(p.APIKey, flexible(p.APIKey, p.APIVersion)))
+			api, _ := kmsg.LookupAPI(p.APIKey)
+			body, err := new(header.Response).Decode(nil, frame[4:], header.ResponseVersion(p.APIKey, api.FlexibleVersions.Has(p.APIVersion)))
 			t.keep(p.Value, "response", p.APIKey, p.APIVersion, body)
 			return err
 		})
 	}
-}
-
-func flexible(key wire.APIKey, version int16) bool {
-	r := franz.RequestForKey(int16(key))
-	r.SetVersion(version)
-	return r.IsFlexible()
 }
 
 // relay copies frames until either side closes, or see fails.
