@@ -199,3 +199,30 @@ func TestControllerEndpoints(t *testing.T) {
 		t.Errorf("the voter's id is not the leader's: %q", got)
 	}
 }
+
+// A vendorMessage has the form of a generated one, with uses of "holds" that Kafka's schemas lack.
+type vendorMessage struct {
+	_       struct{}
+	Sources []wire.UUID
+	Writers wire.Null[[]string]
+	Count   int32
+
+	wire.Message
+}
+
+func (*vendorMessage) Schema() *wire.Schema {
+	return &wire.Schema{Fields: []wire.Field{
+		{GoName: "Sources", Type: wire.TypeUUID, Array: true, Versions: "0+", Holds: "topicId"},
+		{GoName: "Writers", Type: wire.TypeString, Array: true, Versions: "0+", NullableVersions: "0+", Holds: "transactionalId"},
+		{GoName: "Count", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityTopicName}, // a mistake
+	}}
+}
+
+func TestAUsersSchema(t *testing.T) {
+	m := &vendorMessage{Sources: []wire.UUID{{1}, {}, {2}}, Writers: wire.Some([]string{"w"})}
+	var ids []byte
+	proxy.TopicIDs(m, 0, func(id *wire.UUID) { ids = append(ids, id[0]) })
+	if got := names(m, 0); got != "transactional id=w" || !slices.Equal(ids, []byte{1, 2}) {
+		t.Errorf("names %q, ids %v", got, ids)
+	}
+}
