@@ -1,0 +1,117 @@
+// Package gateway is a Kafka proxy that gives one tenant a namespace of its own in a shared cluster.
+//
+// It prefixes the tenant's topics, groups and transactional ids, hides those of others, replaces
+// the brokers' addresses with its own, stamps the client id, and masks the values of chosen topics.
+// What it cannot isolate, it refuses. It has no authentication: whoever connects is the tenant.
+//
+// This file has the listeners, and session.go the life of a connection. tenant.go rewrites
+// messages, and refuse.go says which are not passed on.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"regexp"
+	"sync"
+	"time"
+)
+
+// Config says what a Gateway serves. Broker and Tenant are required.
+type Config struct {
+	Broker string   // host:port of any broker of the cluster
+	Tenant string   // letters, digits and hyphens; the tenant's names get the prefix Tenant + "."
+	Mask   []string // topics, as the tenant names them, whose values consumers see as "***"
+
+	// Listen is the address to bootstrap from; "" means any free port on loopback. Each broker gets
+	// another free port on the same host.
+	Listen string
+
+	Logger *slog.Logger // for refusals and failures; nil means slog.Default
+}
+
+// A Gateway is a running proxy.
+type Gateway struct {
+	tenant    *tenant
+	log       *slog.Logger
+	bootstrap *net.TCPAddr
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu    sync.Mutex
+	ports map[string]int32 // the port that stands for each broker, by the broker's address
+}
+
+// A tenant's name has no dot, so that no prefix is the start of another, and no underscore, so
+// that Kafka's internal topics belong to no tenant.
+var tenantName = regexp.MustCompile(`^[a-zA-Z0-9-]+$`)
+
+// Start listens, and serves until [Gateway.Close].
+func Start(cfg Config) (*Gateway, error) {
+	if !tenantName.MatchString(cfg.Tenant) {
+		return nil, fmt.Errorf("the tenant's name must be letters, digits and hyphens, not %q", cfg.Tenant)
+	}
+	if _, _, err := net.SplitHostPort(cfg.Broker); err != nil {
+		return nil, fmt.Errorf("the broker must be one host:port: %w", err)
+	}
+	l, err := net.Listen("tcp", cmp.Or(cfg.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return nil, err
+	}
+	g := &Gateway{
+		tenant: &tenant{prefix: cfg.Tenant + ".", masked: cfg.Mask},
+		log:    cmp.Or(cfg.Logger, slog.Default()), bootstrap: l.Addr().(*net.TCPAddr), ports: map[string]int32{},
+	}
+	g.ctx, g.stop = context.WithCancel(context.Background())
+	g.running.Go(func() { g.accept(l, cfg.Broker) })
+	return g, nil
+}
+
+// Addr returns the address that clients bootstrap from.
+func (g *Gateway) Addr() string { return g.bootstrap.String() }
+
+// Close ends all listeners and connections, and waits for them.
+func (g *Gateway) Close() {
+	g.stop()
+	g.running.Wait()
+}
+
+// portFor returns the port that stands for a broker. It starts to listen there on first use.
+func (g *Gateway) portFor(broker string) (int32, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.ports[broker] == 0 {
+		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: g.bootstrap.IP, Zone: g.bootstrap.Zone})
+		if err != nil {
+			return 0, err
+		}
+		g.ports[broker] = int32(l.Addr().(*net.TCPAddr).Port)
+		g.running.Go(func() { g.accept(l, broker) })
+	}
+	return g.ports[broker], nil
+}
+
+func (g *Gateway) accept(l net.Listener, broker string) {
+	context.AfterFunc(g.ctx, func() { l.Close() })
+	for {
+		client, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // such as too many open files, which passes
+			g.log.Error("accepting a connection", "err", err)
+			time.Sleep(100 * time.Millisecond)
+			continue
+		}
+		g.running.Go(func() {
+			if err := g.serve(client, broker); !errors.Is(err, io.EOF) && g.ctx.Err() == nil {
+				g.log.Warn("closed a connection", "client", client.RemoteAddr(), "err", err)
+			}
+		})
+	}
+}
