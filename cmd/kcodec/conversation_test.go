@@ -138,6 +138,7 @@ func TestImperfectCaptures(t *testing.T) {
 		{"a lost packet", follow(t, "gap"), "", 1, ">1 <1 >2 >3? >4? >5?", "the capture lost packets: 21 bytes are missing after byte 32"},
 		{"a lost line", regexp.MustCompile(`(?m)^\t00000035.*\n`).ReplaceAllString(dump, ""), "", 1, "", "line 17: the offset is 0x45, but the bytes so far end at 0x35"},
 		{"lost indentation", strings.ReplaceAll(dump, "\t", ""), "", 1, "", "must keep its indentation"},
+		{"TLS", strings.NewReplacer("00 00 00 13", "16 03 01 02", "00 00 00 1c", "16 03 03 00").Replace(dump), "", 1, "", "looks like TLS"},
 		{"no such stream", "Follow: tcp,raw\nFilter: tcp.stream eq 7\nNode 0: :0\nNode 1: :0\n====\n", "", 1, "", "no data in this stream"},
 		{"ascii", strings.Replace(raw, "tcp,raw", "tcp,ascii", 1), "", 1, "", "run tshark with -z follow,tcp,raw"},
 		{"a flag for one direction", dump, "-response Fetch -version 4", 1, "", "holds both directions"},

@@ -36,18 +36,20 @@ func parseText(text string, limit int) (input, error) {
 		conversations, err := parseTshark(lines, limit)
 		return input{conversations: conversations}, err
 	}
-	// Without a heading, indentation may be mere layout, so the bytes must bear it out.
-	if flush, indented := splitByIndent(lines); len(indented) > 0 {
-		a, b, err := parseSides(flush, indented, limit)
-		if err != nil && startsDump(flush) && startsDump(indented) {
-			return input{}, err
-		}
-		if err == nil && (answers(b, a) || answers(a, b)) {
-			return input{conversations: []conversation{newConversation(a, b)}}, nil
+	flush, indented := splitByIndent(lines)
+	if len(indented) == 0 {
+		data, err := parseHex(lines, limit)
+		return input{stream: streamOf(data)}, err
+	}
+	// Without a heading, indentation may be mere layout. It marks the sides if their bytes bear that
+	// out, or if the offsets of a dump make sense in no other way.
+	a, b, err := parseSides(flush, indented, limit)
+	if err != nil || !answers(b, a) && !answers(a, b) {
+		if data, errAsOne := parseHex(lines, limit); errAsOne == nil || !startsDump(flush) || !startsDump(indented) {
+			return input{stream: streamOf(data)}, errAsOne
 		}
 	}
-	data, err := parseHex(lines, limit)
-	return input{stream: streamOf(data)}, err
+	return input{conversations: []conversation{newConversation(a, b)}}, err
 }
 
 // parseTshark reads each connection in tshark's output, and skips its list of packets.
