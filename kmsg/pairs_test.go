@@ -85,7 +85,7 @@ func TestTopicIsNeverDropped(t *testing.T) {
 			}
 		}
 	})
-	for _, name := range []string{"MetadataRequest", "MetadataResponse", "FetchRequest", "OffsetFetchResponse"} {
+	for _, name := range []string{"MetadataRequest", "MetadataResponse", "FetchRequest", "OffsetFetchResponse", "DeleteTopicsResponse", "AlterPartitionRequest"} {
 		if !checked[name] {
 			t.Errorf("found no name and id in %s", name)
 		}
@@ -101,5 +101,23 @@ func TestMetadataByIDAlone(t *testing.T) {
 	}
 	if _, err := m.AppendTo(nil, 12); err != nil {
 		t.Errorf("at v12: %v", err)
+	}
+}
+
+// Kafka lets v6 drop TopicNames, which would make a request that deletes nothing and succeeds.
+func TestDeleteTopicsKeepsItsTopics(t *testing.T) {
+	byName := &kmsg.DeleteTopicsRequest{TopicNames: []string{"orders"}}
+	byID := &kmsg.DeleteTopicsRequest{Topics: []kmsg.DeleteTopicsRequestTopicState{{TopicID: wire.UUID{1}}}}
+	for version := range int16(7) {
+		sent, refused := byName, byID
+		if version == 6 {
+			sent, refused = byID, byName
+		}
+		if _, err := sent.AppendTo(nil, version); err != nil {
+			t.Errorf("v%d: %v", version, err)
+		}
+		if _, err := refused.AppendTo(nil, version); !errors.Is(err, wire.ErrVersion) {
+			t.Errorf("v%d: error %v, want ErrVersion", version, err)
+		}
 	}
 }

@@ -22,8 +22,8 @@ type RenewDelegationTokenRequest struct {
 	// Versions 0+.
 	Hmac []byte
 
-	// RenewPeriodMs is how long the token should last from this moment; -1 picks the broker's
-	// delegation.token.expiry.time.ms.
+	// RenewPeriodMs is how long the token should last from this moment. With 0 or less, or above
+	// it, the broker's delegation.token.expiry.time.ms applies.
 	// Versions 0+.
 	RenewPeriodMs int64
 

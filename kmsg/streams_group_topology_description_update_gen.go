@@ -142,7 +142,8 @@ type StreamsGroupTopologyDescriptionUpdateResponse struct {
 	// Versions 0+.
 	ThrottleTimeMs int32
 
-	// ErrorCode is UNKNOWN_MEMBER_ID if the member or its group is gone: join again.
+	// ErrorCode is UNKNOWN_MEMBER_ID if the member or its group is gone: join again. A broker with
+	// no plug-in to store descriptions gives UNSUPPORTED_VERSION.
 	// Versions 0+.
 	ErrorCode wire.ErrorCode
 

@@ -159,6 +159,9 @@ func testEveryVersion(t *testing.T, k *kafka) {
 			})
 		}
 	}
+	if k.Release == Newest {
+		testPitfalls(t, k, offered)
+	}
 	keys := map[wire.APIKey]bool{}
 	for v := range answered {
 		keys[v.key] = true
