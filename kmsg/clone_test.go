@@ -1,0 +1,78 @@
+package kmsg_test
+
+import (
+	"bytes"
+	"math"
+	"reflect"
+	"testing"
+
+	"github.com/kcodec/kcodec/internal/msgtest"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+func TestCloneSharesNothing(t *testing.T) {
+	d := wire.Decoder{UnsafeStrings: true}
+	msgtest.Each(t, msgtest.All(), func(t *testing.T, want wire.Message, version int16) {
+		msgtest.Fill(want, version, 0)
+		src, err := want.AppendTo(nil, version)
+		m := msgtest.New(want)
+		if _, decodeErr := m.Decode(&d, src, version); err != nil || decodeErr != nil {
+			t.Fatal(err, decodeErr)
+		}
+		clone := wire.Clone(m)
+		if !wire.Equal(clone, m) || !wire.Equal(clone, want) {
+			t.Fatalf("the clone is not Equal:\n%s", msgtest.Diff(want, clone))
+		}
+		clear(src)
+		other := msgtest.New(want)
+		msgtest.Fill(other, version, 1)
+		decodeFrom(t, m, other, &d, version)
+		if diff := msgtest.Diff(want, clone); diff != "" {
+			t.Fatalf("the clone changed with its original:\n%s", diff)
+		}
+		if same := bytes.Equal(encoded(t, clone, version), encoded(t, m, version)); wire.Equal(clone, m) != same {
+			t.Fatalf("Equal says %t, but the bytes say %t", !same, same)
+		}
+	})
+}
+
+func TestCloneOfParts(t *testing.T) {
+	m := addTopics(kmsg.NewMetadataResponse(), true, 2, 1)
+	topic, topics, byName := wire.Clone(m.Topics[0]), wire.Clone(m.Topics), wire.Clone(map[string]*kmsg.MetadataResponseTopic{"a": &m.Topics[0]})
+	addTopics(with(m, (*kmsg.MetadataResponse).Reset), false, 1).Topics[0].Partitions[0].ReplicaNodes[0] = 99
+	want := addTopics(kmsg.NewMetadataResponse(), true, 2, 1).Topics
+	if !reflect.DeepEqual(topic, want[0]) || !reflect.DeepEqual(topics, want) || !reflect.DeepEqual(*byName["a"], want[0]) {
+		t.Errorf("got %v, %v and %v", topic, topics, byName["a"])
+	}
+	if wire.Clone[wire.Message](nil) != nil || wire.Clone[*kmsg.FetchRequest](nil) != nil {
+		t.Error("nil is not cloned to nil")
+	}
+}
+
+func TestEqual(t *testing.T) {
+	type data = kmsg.ProduceRequestPartitionProduceData
+	for _, tt := range []struct {
+		name string
+		a, b any
+		want bool
+	}{
+		{"an empty array and a nil one", &kmsg.DeleteGroupsRequest{GroupsNames: []string{}}, &kmsg.DeleteGroupsRequest{}, true},
+		{"a null array and an empty one", &kmsg.MetadataRequest{}, &kmsg.MetadataRequest{Topics: wire.Some[[]kmsg.MetadataRequestTopic](nil)}, false},
+		{"a null string and an empty one", &kmsg.HeartbeatRequest{}, &kmsg.HeartbeatRequest{GroupInstanceID: wire.Some("")}, false},
+		{"null bytes and empty ones", &kmsg.ConsumerProtocolAssignment{}, &kmsg.ConsumerProtocolAssignment{UserData: []byte{}}, false},
+		{"the same in a nested struct alone", []data{{}}, []data{{Records: []byte{}}}, false},
+		{"bytes that cannot be null", &kmsg.SyncGroupResponse{}, &kmsg.SyncGroupResponse{Assignment: []byte{}}, true},
+		{"an empty tag", []wire.Tag{{Key: 1}}, []wire.Tag{{Key: 1, Data: []byte{}}}, true},
+		{"another tag", &kmsg.HeartbeatResponse{UnknownTags: tags(1)}, &kmsg.HeartbeatResponse{UnknownTags: tags(2)}, false},
+		{"a longer array", []int32{1}, []int32{1, 2}, false},
+		{"NaN", []float64{math.NaN()}, []float64{math.NaN()}, true},
+		{"two types", &kmsg.HeartbeatResponse{}, &kmsg.LeaveGroupResponse{}, false},
+		{"nil and a message", (*kmsg.HeartbeatResponse)(nil), &kmsg.HeartbeatResponse{}, false},
+		{"nil twice", nil, nil, true},
+	} {
+		if wire.Equal(tt.a, tt.b) != tt.want || wire.Equal(tt.b, tt.a) != tt.want {
+			t.Errorf("%s: want %t", tt.name, tt.want)
+		}
+	}
+}
