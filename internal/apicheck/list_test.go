@@ -15,6 +15,11 @@ const module = "github.com/kcodec/kcodec"
 
 var update = flag.Bool("update", false, "add what is new to api.txt; nothing is ever taken out")
 
+var (
+	files  = token.NewFileSet()
+	source = importer.ForCompiler(files, "source", nil)
+)
+
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()
 	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
@@ -33,7 +38,6 @@ func without(a, b []string) []string {
 }
 
 func TestAPIIsHeld(t *testing.T) {
-	source := importer.ForCompiler(token.NewFileSet(), "source", nil)
 	var current []string
 	for _, path := range goList(t, "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, module+"/...") {
 		if strings.Contains(path, "/internal/") {

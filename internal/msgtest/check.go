@@ -16,6 +16,8 @@ import (
 // and a used message of each type between checks, as a program would. Every buffer lies
 // beside a guard page.
 type Checker struct {
+	NoPairs bool // the schemas may lack Replaces, so the table engine would refuse less
+
 	safe, unsafe wire.Decoder
 	used         map[*wire.Schema]wire.Message
 	engines      map[*wire.Schema]*byTable
@@ -156,6 +158,25 @@ func (c *Checker) Truncations(t testing.TB, m wire.Message, version int16) {
 		for path, start := range r.starts {
 			if located.Offset < start && start <= cut {
 				t.Fatalf("cut at %d: %v; but %s starts at %d", cut, err, path, start)
+			}
+		}
+	}
+}
+
+// Guarded has a warm message meet a guard page after each of m's bytes, in decoding and in encoding.
+func (c *Checker) Guarded(t testing.TB, m wire.Message, version int16) {
+	t.Helper()
+	whole, used := encodeByReference(m, version).out, c.usedMessage(m)
+	for n := range len(whole) + 1 {
+		for buf := range guard.Sides(whole[:n]) {
+			for _, d := range []*wire.Decoder{&c.safe, &c.unsafe} {
+				_, warm := used.Decode(d, whole, version)
+				if _, err := used.Decode(d, buf, version); warm != nil || errors.Is(err, wire.ErrTruncated) != (n < len(whole)) {
+					t.Fatalf("%d of %d bytes: %v, %v", n, len(whole), warm, err)
+				}
+			}
+			if out, err := m.AppendTo(buf[:0], version); err != nil || !bytes.Equal(out, whole) {
+				t.Fatalf("with room for %d: %x, %v", n, out, err)
 			}
 		}
 	}

@@ -48,10 +48,10 @@ func (c *Checker) compareEngines(t testing.TB, want wire.Message, version int16,
 			t.Fatalf("decoded (-by the message +by the table engine):\n%s", diff)
 		}
 	}
-	s := want.Schema()
-	other := s.MinVersion + int16(len(src)%int(s.MaxVersion-s.MinVersion+1))
 	c.compareEncoding(t, want, version)
-	c.compareEncoding(t, want, other)
+	if s := want.Schema(); !c.NoPairs {
+		c.compareEncoding(t, want, s.MinVersion+int16(len(src)%int(s.MaxVersion-s.MinVersion+1)))
+	}
 }
 
 func (c *Checker) compareEncoding(t testing.TB, m wire.Message, version int16) {
