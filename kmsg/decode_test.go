@@ -87,3 +87,37 @@ func TestBytesAreClippedViews(t *testing.T) {
 		t.Error("Reset kept a view of src")
 	}
 }
+
+func TestNullAsEmpty(t *testing.T) {
+	for _, tt := range []struct {
+		want    wire.Message
+		version int16
+		in      string
+	}{
+		{&kmsg.SyncGroupResponse{Assignment: []byte{}}, 0, "0000 ffffffff"},
+		{&kmsg.SyncGroupResponse{Assignment: []byte{}}, 4, "00000000 0000 00 00"},
+		{&kmsg.SyncGroupRequest{Assignments: []kmsg.SyncGroupRequestAssignment{{Assignment: []byte{}}}}, 0, "0000 00000000 0000 00000001 0000 ffffffff"},
+		{&kmsg.SASLAuthenticateRequest{AuthBytes: []byte{}}, 0, "ffffffff"},
+	} {
+		got, src := msgtest.New(tt.want), msgtest.Hex(tt.in)
+		if _, err := got.Decode(nil, src, tt.version); !errors.Is(err, wire.ErrNull) || !strings.Contains(err.Error(), "NullAsEmpty") {
+			t.Errorf("%s by default: %v", tt.in, err)
+		}
+		if _, err := got.Decode(&wire.Decoder{NullAsEmpty: true}, src, tt.version); err != nil || msgtest.Diff(tt.want, got) != "" {
+			t.Errorf("%s: %v\n%s", tt.in, err, msgtest.Diff(tt.want, got))
+		}
+	}
+
+	// Real nulls stay, strings are still refused, and a later fault is still the one reported.
+	d := &wire.Decoder{NullAsEmpty: true}
+	var a kmsg.ConsumerProtocolAssignment
+	if _, err := a.Decode(d, msgtest.Hex("00000000 ffffffff"), 0); err != nil || a.UserData != nil {
+		t.Errorf("nullable bytes: %q, %v", a.UserData, err)
+	}
+	if _, err := new(kmsg.SASLHandshakeRequest).Decode(d, msgtest.Hex("ffff"), 0); !errors.Is(err, wire.ErrNull) {
+		t.Errorf("a null string: %v", err)
+	}
+	if _, err := new(kmsg.SyncGroupResponse).Decode(d, msgtest.Hex("00000000 0000 00"), 4); !errors.Is(err, wire.ErrTruncated) {
+		t.Errorf("cut after the null: %v", err)
+	}
+}

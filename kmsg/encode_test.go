@@ -67,7 +67,7 @@ func TestEncodeRefusals(t *testing.T) {
 		{"null string too early", &kmsg.JoinGroupResponse{}, 6, wire.ErrNull, "ProtocolName", "wire.Some"},
 		{"null array too early", &kmsg.MetadataRequest{AllowAutoTopicCreation: true}, 0, wire.ErrNull, "Topics", ""},
 		{"string without Valid", commitWith(func(_ *topic, p *partition) { p.CommittedMetadata = wire.Null[string]{V: "x"} }), 2, wire.ErrNull, "Topics[1].Partitions[1].CommittedMetadata", "not Valid"},
-		{"compact string without Valid", &kmsg.LeaveGroupRequest{Members: []kmsg.LeaveGroupRequestMemberIdentity{{Reason: wire.Null[string]{V: "x"}}}}, 5, wire.ErrNull, "Members[0].Reason", "not Valid"},
+		{"compact string without Valid", &kmsg.LeaveGroupRequest{Members: []kmsg.LeaveGroupRequestMemberIdentity{{Reason: wire.Null[string]{V: "x"}}}}, 5, wire.ErrNull, "Members[0].Reason", "to the zero wire.Null to send null"},
 		{"array without Valid", with(new(kmsg.MetadataRequest), func(m *kmsg.MetadataRequest) { kmsg.Add(&m.Topics.V) }), 9, wire.ErrNull, "Topics", "not Valid"},
 		{"struct without Valid", with(kmsg.NewConsumerGroupHeartbeatResponse(), func(m *kmsg.ConsumerGroupHeartbeatResponse) { kmsg.Add(&m.Assignment.V.TopicPartitions) }), 0, wire.ErrNull, "Assignment", "not Valid"},
 		{"static member too early", &kmsg.HeartbeatRequest{GroupInstanceID: wire.Some("")}, 2, wire.ErrVersion, "GroupInstanceID", "only in versions 3+"},
@@ -137,5 +137,34 @@ func TestEncodeDoesNotChangeTheMessage(t *testing.T) {
 		if group.Wait(); m.UnknownTags[0].Key != n {
 			t.Errorf("%d tags were sorted in place", n)
 		}
+	}
+}
+
+// A message that views dst gives the right bytes or an error, wherever in dst the views lie.
+func TestEncodeOverItsOwnViews(t *testing.T) {
+	d, right, refused := &wire.Decoder{UnsafeStrings: true}, 0, 0
+	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
+		msgtest.Fill(m, version, int64(version))
+		want := encoded(t, m, version)
+		for _, shift := range []int{0, 1, 20, -1, -20} { // of the old bytes from the new ones
+			for _, room := range []int{len(want), len(want) * 3 / 4} {
+				buf := make([]byte, len(want)+40)
+				copy(buf[20+shift:], want)
+				if _, err := m.Decode(d, buf[20+shift:], version); err != nil {
+					t.Fatal(err)
+				}
+				switch got, err := m.AppendTo(buf[20:20:20+room], version); {
+				case err == nil && bytes.Equal(got, want):
+					right++
+				case errors.Is(err, wire.ErrMalformed) && (shift < 0 || room < len(want)):
+					refused++
+				default:
+					t.Fatalf("shifted by %d, with room for %d: %x, %v\nwant %x", shift, room, got, err, want)
+				}
+			}
+		}
+	})
+	if right == 0 || refused == 0 {
+		t.Errorf("%d right and %d refused", right, refused)
 	}
 }

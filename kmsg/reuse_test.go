@@ -122,3 +122,27 @@ func TestStringsThatDifferInOneByte(t *testing.T) {
 		}
 	}
 }
+
+func TestCopiesOfADecoderChangeNoString(t *testing.T) {
+	group := func(d *wire.Decoder, name string) string {
+		var m kmsg.HeartbeatRequest
+		decodeFrom(t, &m, &kmsg.HeartbeatRequest{GroupID: name}, d, 4)
+		return m.GroupID
+	}
+	for _, limit := range []int{0, 200} { // the second leaves no room for a table
+		d := wire.Decoder{MaxMemory: limit}
+		group(&d, "warm")
+		copies := []wire.Decoder{d, d, d}
+		var got, want []string
+		for k := range 3 * 70_000 / max(limit, 1) { // until the table has been full
+			want = append(want, fmt.Sprint("group", k/3*3+k%2))
+			got = append(got, group(&copies[k%3], want[k]))
+			if k%1000 == 0 {
+				copies[0] = d
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("MaxMemory %d: strings have changed", limit)
+		}
+	}
+}
