@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -86,18 +87,30 @@ func TestWhatAProgramLinks(t *testing.T) {
 
 // A program pays only for the messages that it uses.
 func TestUnusedMessagesAreNotLinked(t *testing.T) {
-	binary := t.TempDir() + "/heartbeat"
-	if out, err := exec.Command("go", "build", "-o", binary, "./testdata/heartbeat").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	out, err := exec.Command("go", "tool", "nm", binary).Output()
-	if err != nil || !strings.Contains(string(out), "kmsg.heartbeatRequestSchema") {
-		t.Fatalf("the message that is used is not linked: %v", err)
-	}
-	for line := range strings.Lines(string(out)) {
-		if _, name, ours := strings.Cut(line, module+"/kmsg."); ours && !strings.Contains(strings.ToLower(name), "heartbeatre") &&
-			!strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "ErrGroupRecordType") {
-			t.Errorf("linked: %s", name)
+	for program, used := range map[string]string{
+		"heartbeat": "heartbeatre",
+		"offsets":   "grouprecord|offsetcommit(key|value)|^[(*]*groupmetadata|prefix",
+	} {
+		binary := t.TempDir() + "/" + program
+		if out, err := exec.Command("go", "build", "-o", binary, "./testdata/"+program).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		out, err := exec.Command("go", "tool", "nm", binary).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		isUsed, found := regexp.MustCompile("(?i)"+used).MatchString, false
+		for line := range strings.Lines(string(out)) {
+			switch _, name, ours := strings.Cut(line, module+"/kmsg."); {
+			case !ours || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "Err"):
+			case isUsed(name):
+				found = true
+			default:
+				t.Errorf("%s links %s", program, name)
+			}
+		}
+		if !found {
+			t.Errorf("%s does not link the messages that it uses", program)
 		}
 	}
 }

@@ -1,0 +1,12 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/kcodec/kcodec/kmsg"
+)
+
+func main() {
+	fmt.Println(new(kmsg.GroupRecord).Decode(nil, []byte(os.Args[1]), nil))
+}
