@@ -13,19 +13,33 @@ import (
 
 const seeds = 100
 
-// earlyTags lists where franz-go writes a tagged field at versions from before the field was
-// added, if it is set. Decode refuses such a body, and so must Java.
-var earlyTags = map[string]wire.Versions{
-	"FetchRequest":    "12-17",
-	"FetchResponse":   "12-15",
-	"ProduceResponse": "9",
+// invalidBodies lists where franz-go can write a body that the version does not allow. Decode
+// refuses it, and so must Java.
+var invalidBodies = map[string]wire.Versions{
+	// A tagged field that is set is written even at versions from before it was added.
+	"BrokerHeartbeatRequest": "0-1",
+	"FetchRequest":           "12-17",
+	"FetchResponse":          "12-15",
+	"FetchSnapshotRequest":   "0",
+	"FetchSnapshotResponse":  "0",
+	"ProduceResponse":        "9",
+	"VoteResponse":           "0",
+	// Nil records are written as null.
+	"ShareFetchResponse": "1-2",
 }
+
+// misordered lists where franz-go has the fields in another order than Kafka, and so is no peer.
+// It puts IsKRaftController after ControllerEpoch.
+var misordered = map[string]wire.Versions{"StopReplicaRequest": "4"}
 
 // eachShared runs test for every message and version that franz-go has too.
 func eachShared(t *testing.T, test func(t *testing.T, m wire.Message, version int16)) {
 	messages, versions := make(map[string]bool), 0
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
 		name := m.Schema().Name
+		if misordered[name].Has(version) {
+			return
+		}
 		if _, ok := newPeer(m, version); ok {
 			messages[name] = true
 			versions++
@@ -70,7 +84,7 @@ func TestWeKeepFranzsBytes(t *testing.T) {
 
 	total := 0
 	eachShared(t, func(t *testing.T, m wire.Message, version int16) {
-		expected, refusals := earlyTags[m.Schema().Name].Has(version), 0
+		expected, refusals := invalidBodies[m.Schema().Name].Has(version), 0
 		for seed := range uint64(seeds) {
 			p, _ := newPeer(m, version)
 			p.fill(seed)

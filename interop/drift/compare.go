@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,26 @@ type counterpart struct {
 	version int
 }
 
+// otherNames maps Kafka's name for a message to ours.
+var otherNames = map[string]string{
+	"LegacyOffsetCommitKey":              "OffsetCommitKey", // record type 0, which is a version here
+	"ListClientMetricsResourcesRequest":  "ListConfigResourcesRequest",
+	"ListClientMetricsResourcesResponse": "ListConfigResourcesResponse",
+}
+
+// formerFields maps the paths that fields had in Kafka 3.9 to the ones that we ship.
+var formerFields = map[string]map[string]string{
+	"VoteRequest": {
+		"Topics.Partitions.CandidateEpoch":       "Topics.Partitions.ReplicaEpoch",
+		"Topics.Partitions.CandidateId":          "Topics.Partitions.ReplicaId",
+		"Topics.Partitions.CandidateDirectoryId": "Topics.Partitions.ReplicaDirectoryId",
+	},
+	"ListConfigResourcesResponse": {
+		"ClientMetricsResources": "ConfigResources",
+		"ConfigResources.Name":   "ConfigResources.ResourceName",
+	},
+}
+
 // stableVersions lists Kafka's stable versions, by our name for the message.
 func stableVersions(theirs []*schema) map[string][]counterpart {
 	unstable := make(map[literal]bool) // by API key: only the request says so, and the response follows
@@ -25,7 +46,8 @@ func stableVersions(theirs []*schema) map[string][]counterpart {
 	all := make(map[string][]counterpart)
 	for _, s := range theirs {
 		stable := s.ValidVersions
-		if (s.Type == "request" || s.Type == "response") && unstable[s.APIKey] {
+		// Version 0 of the share APIs was never stable, and later releases have dropped it.
+		if (s.Type == "request" || s.Type == "response") && unstable[s.APIKey] && !(stable.end == 1 && strings.HasPrefix(s.Name, "Share")) {
 			stable.end--
 		}
 		switch {
@@ -34,8 +56,7 @@ func stableVersions(theirs []*schema) map[string][]counterpart {
 		case s.Type == "data" && strings.HasPrefix(s.Name, "ShareGroup"):
 			continue // drafts in Kafka 3.9, which had no share groups
 		}
-		// Kafka 4 has a schema of its own for record type 0, where we have a version.
-		name := strings.TrimPrefix(s.Name, "Legacy")
+		name := cmp.Or(otherNames[s.Name], s.Name)
 		for v := stable.first; v < stable.end; v++ {
 			all[name] = append(all[name], counterpart{s, v})
 		}
@@ -87,6 +108,7 @@ func (r *report) compareSchemas(ours, theirs []*schema) {
 
 func (r *report) compareMessage(s *schema, theirs map[int]counterpart) {
 	renamed := make(map[string]string)
+	maps.Copy(renamed, formerFields[s.Name])
 	s.renames("", s.Fields, renamed)
 
 	found := make(map[string][]int) // the versions at which each difference shows
@@ -99,6 +121,8 @@ func (r *report) compareMessage(s *schema, theirs map[int]counterpart) {
 			ours[fact{"", "kind"}], kafka[fact{"", "kind"}] = s.kind(v, isKey), c.schema.kind(c.version, isKey)
 		}
 		if r.earlier {
+			// An entity type can be given to a field later.
+			maps.DeleteFunc(kafka, func(f fact, text string) bool { return f.property == "entityType" && text == "none" })
 			// A tagged field can be added to a version that has been released.
 			for _, path := range ours.dropTaggedNotIn(kafka) {
 				r.note("%s v%d: tagged field %s: from a later release", s.Name, v, path)

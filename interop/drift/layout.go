@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,9 @@ type fact struct{ field, property string }
 
 // A layout holds what a schema says about a message at one version, however it is spelt.
 type layout map[fact]string
+
+// structName matches the name of a struct, which is not on the wire, and which Kafka may change.
+var structName = regexp.MustCompile(`[A-Z].*`)
 
 // layout describes a version. Fields that are named in renamed get the name that it gives.
 func (s *schema) layout(version int, renamed map[string]string) layout {
@@ -29,7 +33,7 @@ func (s *schema) layout(version int, renamed map[string]string) layout {
 				l[fact{path, "ignorable"}] = string(cmp.Or(f.Ignorable, "false"))
 				continue
 			}
-			l[fact{path, "type"}] = f.Type
+			l[fact{path, "type"}] = structName.ReplaceAllString(f.Type, "struct")
 			l[fact{path, "entityType"}] = cmp.Or(f.EntityType, "none")
 			l[fact{path, "nullable"}] = strconv.FormatBool(f.NullableVersions.has(version))
 			l[fact{path, "compact"}] = "as the message"

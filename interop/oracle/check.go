@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
@@ -21,13 +20,13 @@ type Tally struct {
 	Moved, MovedRefused     int // values encoded at a version next to their own
 	Damaged, DamagedRefused int // bodies
 
-	// TopicsKept counts the moved values that Java encodes without their topics, and kcodec refuses.
-	TopicsKept int
+	// OnlyWeRefused counts the moved values that Java encodes with neither field of a "replaces" pair.
+	OnlyWeRefused int
 }
 
 func (t Tally) String() string {
 	return fmt.Sprintf("%d versions of %d messages: %d values, %d at another version (%d refused, %d of them only by us), %d damaged bodies (%d refused)",
-		t.Versions, t.Messages, t.Values, t.Moved, t.MovedRefused, t.TopicsKept, t.Damaged, t.DamagedRefused)
+		t.Versions, t.Messages, t.Values, t.Moved, t.MovedRefused, t.OnlyWeRefused, t.Damaged, t.DamagedRefused)
 }
 
 // A subject is a message at one version.
@@ -80,8 +79,8 @@ func (s subject) checkRound(round int, near []int16, tally *Tally) error {
 				continue
 			}
 			refused, err := subject{s.Oracle, s.m, version}.checkEncoding()
-			if dropsTopic(err) {
-				tally.TopicsKept++
+			if losesReplaced(err) {
+				tally.OnlyWeRefused++
 			} else if err != nil {
 				return fmt.Errorf("%x, encoded again at v%d: %w", body, version, err)
 			}
@@ -187,12 +186,10 @@ func (s subject) checkEncoding() (refused bool, err error) {
 	return false, nil
 }
 
-var topicField = regexp.MustCompile(`\]\.(Name|Topic|TopicI[dD])$`)
-
-// dropsTopic reports whether err is AppendTo's refusal to leave a topic with neither name nor id.
-func dropsTopic(err error) bool {
-	var e *wire.Error
-	return errors.As(err, &e) && errors.Is(e, wire.ErrVersion) && topicField.MatchString(e.Field)
+// losesReplaced reports whether err is AppendTo's refusal to drop one field of a "replaces" pair,
+// such as a topic's name, while the other, such as its id, is unset.
+func losesReplaced(err error) bool {
+	return errors.Is(err, wire.ErrVersion) && strings.Contains(err.Error(), "which takes its place, is not set")
 }
 
 // CheckBody decodes any bytes on both sides, on ours into m. It returns an error unless both

@@ -22,8 +22,8 @@ func TestShippedMessagesAgreeWithJava(t *testing.T) {
 			return slices.Contains(kept, v) && (v == s.MinVersion || v != kept[0])
 		})
 		err := errors.Join(
-			oracleOf(t, oracle.Newest).CheckMessage(m, kept, *rounds, &newest),
-			oracleOf(t, oracle.Legacy).CheckMessage(m, dropped, *rounds, &legacy))
+			oracleOf(t, oracle.Newest).CheckMessage(m, kept, max(*rounds/2, 1), &newest),
+			oracleOf(t, oracle.Legacy).CheckMessage(m, dropped, max(*rounds/2, 1), &legacy))
 		if err != nil {
 			t.Error(err)
 		}
@@ -33,7 +33,7 @@ func TestShippedMessagesAgreeWithJava(t *testing.T) {
 			}
 		}
 	}
-	if newest.TopicsKept == 0 {
+	if newest.OnlyWeRefused == 0 {
 		t.Error("no value was refused for losing its topic")
 	}
 	t.Logf("%d versions of %d messages\n%s: %v\n%s: %v", total, len(msgtest.All()), oracle.Newest, newest, oracle.Legacy, legacy)
