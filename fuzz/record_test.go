@@ -16,7 +16,7 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// cutOffBatch ends a set without adding to it. The scanner takes its short path only where
+// cutOffBatch ends a set without adding to it. The scanner takes its fast path only where
 // plenty of bytes follow, so this makes it do so in the small inputs that a fuzzer tries.
 var cutOffBatch = append([]byte{8: 0x7f, 16: 2}, make([]byte, 1000)...)
 
@@ -210,7 +210,7 @@ func (p *plainRecords) parse(count int) (records []record.Record) {
 	return records
 }
 
-// FuzzRecordFields holds the scanner's short path and its general one against plainRecords.
+// FuzzRecordFields holds the scanner's fast path and its general one against plainRecords.
 func FuzzRecordFields(f *testing.F) {
 	for _, n := range []int{0, 1, 63, 64, 127, 128} {
 		var b record.Builder

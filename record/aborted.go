@@ -24,6 +24,8 @@ func (a *abortedTransactions) add(producerID, firstOffset int64) {
 	a.ahead, a.sorted = append(a.ahead, transaction{producerID, firstOffset}), false
 }
 
+func (a *abortedTransactions) any() bool { return len(a.ahead)+len(a.open) > 0 }
+
 // anyBelow reports whether a transaction that has not ended began below offset.
 func (a *abortedTransactions) anyBelow(offset int64) bool {
 	return len(a.open) > 0 || slices.ContainsFunc(a.ahead, func(t transaction) bool { return t.firstOffset < offset })
@@ -48,7 +50,7 @@ func (a *abortedTransactions) openUpTo(offset int64) {
 // It must see every batch, to follow the markers, and may end the scan at a damaged one.
 func (s *Scanner) isAborted() bool {
 	a, b := &s.aborted, &s.batch
-	if len(a.ahead)+len(a.open) == 0 || b.ProducerID < 0 {
+	if b.ProducerID < 0 {
 		return false
 	}
 	a.openUpTo(b.LastOffset)

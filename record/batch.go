@@ -77,8 +77,8 @@ const (
 	attrDeleteHorizon = 0x40
 )
 
-func int32At(b []byte, i int) int32 { return int32(binary.BigEndian.Uint32(b[i:])) }
-func int64At(b []byte, i int) int64 { return int64(binary.BigEndian.Uint64(b[i:])) }
+func int32At(b []byte, i int) int32 { return int32(binary.BigEndian.Uint32(b[i : i+4])) }
+func int64At(b []byte, i int) int64 { return int64(binary.BigEndian.Uint64(b[i : i+8])) }
 
 // firstEntry returns the batch or legacy message that set starts with, or nil if it is cut off.
 // Like Kafka, it refuses a bad length or magic even in an entry that is cut off.
@@ -102,6 +102,7 @@ func firstEntry(set []byte) ([]byte, error) {
 
 // parse sets b from the header of a whole batch of magic 2.
 func (b *Batch) parse(raw []byte) error {
+	_ = raw[batchHeaderSize-1] // one bounds check for all fields
 	attributes := raw[atAttributes+1]
 	delta := int64(int32At(raw, atLastOffsetDelta))
 	b.BaseOffset = int64At(raw, 0)
@@ -130,8 +131,9 @@ func (b *Batch) parse(raw []byte) error {
 }
 
 // putHeader is the inverse of parse. It leaves the length and the checksum to seal.
-func (b *Batch) putHeader(raw []byte) {
-	attributes := uint16(b.Compression) | bit(b.LogAppendTime, attrLogAppendTime) |
+func (b *Batch) putHeader(raw []byte, codec Compression) {
+	_ = raw[batchHeaderSize-1] // one bounds check for all fields
+	attributes := uint16(codec) | bit(b.LogAppendTime, attrLogAppendTime) |
 		bit(b.Transactional, attrTransactional) | bit(b.Control, attrControl) | bit(b.DeleteHorizon, attrDeleteHorizon)
 	be := binary.BigEndian
 	be.PutUint64(raw, uint64(b.BaseOffset))

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/kcodec/kcodec/record/internal/alias"
 	"github.com/kcodec/kcodec/wire"
@@ -18,14 +19,12 @@ type Builder struct {
 	// Compressor deflates batches whose header names a codec. Without one they give ErrNoCompressor.
 	Compressor Compressor
 
-	batch   Batch // with Magic 0 until the first Reset
-	records []byte
-	last    int64 // the offset of the last record
-	err     error
-
-	// A header from a Scanner tells these about the batch that is being copied.
-	source  []byte
-	markers int
+	batch     Batch  // with Magic 0 until the first Reset
+	records   []byte // room for the header, then the records
+	nextDelta int64  // from the base offset to the one after the last record
+	markers   int    // how many records the scanned control batch had, if this is a copy of one
+	fast      bool   // the fast path may add to this batch
+	err       error
 }
 
 // Reset starts an empty batch with the header h, which comes from [NewBatch] or [Scanner.Batch].
@@ -36,13 +35,14 @@ type Builder struct {
 // A control batch from a Scanner must get its markers again, or AppendTo fails. To write it
 // without them, set h.Count to 0. To edit a set, a [Rewriter] is simpler and keeps more.
 func (b *Builder) Reset(h Batch) {
-	b.source, b.markers = h.Raw, 0
+	b.fast = !h.Control && !h.LogAppendTime && h.BaseOffset <= math.MaxInt64-tooLong
+	b.markers = 0
 	if h.Control {
 		b.markers = h.Count
 	}
-	h.Magic, h.Count, h.Raw = 2, 0, nil
-	h.LastOffset = max(h.LastOffset, h.BaseOffset)
-	b.batch, b.records, b.err = h, b.records[:0], nil
+	b.batch, b.nextDelta, b.err = h, 0, nil
+	b.records = slices.Grow(b.records[:0], batchHeaderSize)[:batchHeaderSize]
+	b.batch.Magic, b.batch.Count, b.batch.LastOffset = 2, 0, max(h.LastOffset, h.BaseOffset)
 }
 
 func (b *Builder) start() {
@@ -51,21 +51,11 @@ func (b *Builder) start() {
 	}
 }
 
-// Add adds a record at the next offset: the batch's BaseOffset for the first.
-// The timestamp is in milliseconds since 1970. A nil key or value is null.
-func (b *Builder) Add(timestamp int64, key, value []byte, headers ...Header) {
-	offset := b.batch.BaseOffset
-	if b.batch.Count > 0 {
-		offset = b.last + 1
-	}
-	b.AddRecord(&Record{Offset: offset, Timestamp: timestamp, Key: key, Value: value, Headers: headers})
-}
-
 // AddMarker adds the record that ends a transaction, to a batch with Control and Transactional set.
 func (b *Builder) AddMarker(timestamp int64, kind ControlType, coordinatorEpoch int32) {
 	b.start()
 	if b.err == nil && (!b.batch.Control || !b.batch.Transactional) {
-		b.err = errMalformed("a marker needs a batch with Control and Transactional set")
+		b.fast, b.err = false, errMalformed("a marker needs a batch with Control and Transactional set")
 	}
 	var key [4]byte // both start with an int16 version, 0
 	var value [6]byte
@@ -77,48 +67,52 @@ func (b *Builder) AddMarker(timestamp int64, kind ControlType, coordinatorEpoch 
 // AddRecord adds a record at its own offset, which must be past the last one added. That can leave
 // gaps, as compaction does; a broker refuses them in a Produce request.
 func (b *Builder) AddRecord(r *Record) {
-	b.start()
-	if b.err != nil {
-		return
-	}
-	h := &b.batch
-	if h.Count == 0 && h.BaseTimestamp == -1 {
-		h.BaseTimestamp = r.Timestamp
-	}
-	timestampDelta, offsetDelta := r.Timestamp-h.BaseTimestamp, r.Offset-h.BaseOffset
-	size := recordSize(r, timestampDelta, offsetDelta)
-	if err := b.check(r, size); err != nil {
-		b.err = fmt.Errorf("record %d: %w", h.Count+1, err)
-		return
-	}
-	b.records, b.last = appendRecord(b.records, r, size, timestampDelta, offsetDelta), r.Offset
-	h.Count++
-	h.LastOffset = max(h.LastOffset, r.Offset)
-	if !h.LogAppendTime {
-		h.MaxTimestamp = max(h.MaxTimestamp, r.Timestamp)
+	if r.Offset == b.batch.BaseOffset+b.nextDelta {
+		b.Add(r.Timestamp, r.Key, r.Value, r.Headers...)
+	} else {
+		b.addGeneral(r)
 	}
 }
 
-// check says why a record of the given encoded size cannot be added.
-func (b *Builder) check(r *Record, size int64) error {
-	switch {
-	case r.Offset < b.batch.BaseOffset:
-		return errMalformed("offset %d is below the base offset", r.Offset)
-	case b.batch.Count > 0 && r.Offset <= b.last:
-		return errMalformed("offset %d does not come after %d", r.Offset, b.last)
-	case b.batch.Control:
-		if _, err := r.ControlType(); err != nil {
-			return err
-		}
+// addGeneral adds a record of any shape, or keeps the reason why it cannot.
+func (b *Builder) addGeneral(r *Record) {
+	b.start()
+	h, offset, timestamp := &b.batch, r.Offset, r.Timestamp
+	if h.Count == 0 && h.BaseTimestamp == -1 {
+		h.BaseTimestamp = timestamp
 	}
-	return checkLimits(b.records, r, size)
+	var err error
+	delta := offset - h.BaseOffset
+	switch {
+	case b.err != nil:
+		return
+	case offset < h.BaseOffset:
+		err = errMalformed("offset %d is below the base offset", offset)
+	case uint64(delta) < uint64(b.nextDelta):
+		err = errMalformed("offset %d does not come after %d", offset, h.BaseOffset+b.nextDelta-1)
+	case h.Control:
+		_, err = r.ControlType()
+	}
+	if err == nil {
+		b.records, err = appendRecord(b.records, r, timestamp-h.BaseTimestamp, delta)
+	}
+	if err != nil {
+		b.fast, b.err = false, fmt.Errorf("record %d: %w", h.Count+1, err)
+		return
+	}
+	b.nextDelta = delta + 1
+	h.Count++
+	h.LastOffset = max(h.LastOffset, offset)
+	if !h.LogAppendTime {
+		h.MaxTimestamp = max(h.MaxTimestamp, timestamp)
+	}
 }
 
 // Count returns the number of records added.
 func (b *Builder) Count() int { return b.batch.Count }
 
 // Size returns the size of the batch so far, without compression.
-func (b *Builder) Size() int { return batchHeaderSize + len(b.records) }
+func (b *Builder) Size() int { return max(len(b.records), batchHeaderSize) }
 
 // AppendTo appends the batch to dst, and leaves the Builder as it is. A batch with no records is
 // written uncompressed, as Kafka writes it. On failure it returns dst as it came, and an [*Error].
@@ -127,35 +121,39 @@ func (b *Builder) Size() int { return batchHeaderSize + len(b.records) }
 // in a new array, so that the scan can go on.
 func (b *Builder) AppendTo(dst []byte) ([]byte, error) {
 	b.start()
-	h := b.batch
-	if h.Count == 0 {
-		h.Compression = Uncompressed
+	codec := b.batch.Compression
+	if b.batch.Count == 0 {
+		codec = Uncompressed
 	}
-	out, err := b.appendRecords(alias.Avoid(dst, b.source), h.Compression)
+	out, err := dst, b.check(codec)
+	if err == nil {
+		if b.batch.Raw != nil {
+			out = alias.Avoid(dst, b.batch.Raw)
+		}
+		b.batch.putHeader(b.records, codec)
+		out, err = appendSealed(out, b.records, b.Compressor)
+	}
 	if err != nil {
-		return dst, &Error{BatchOffset: h.BaseOffset, Position: -1, Err: err}
+		return dst, &Error{BatchOffset: b.batch.BaseOffset, Position: -1, Err: err}
 	}
-	h.putHeader(out[len(dst):])
-	seal(out[len(dst):])
 	return out, nil
 }
 
-// appendRecords appends room for the header, then the records.
-func (b *Builder) appendRecords(dst []byte, codec Compression) ([]byte, error) {
+// check says why the batch cannot be written in the given codec.
+func (b *Builder) check(codec Compression) error {
 	switch h := &b.batch; {
 	case b.err != nil:
-		return nil, b.err
+		return b.err
 	case !h.Compression.known():
-		return nil, errMalformed("unknown compression codec %d", h.Compression)
+		return errMalformed("unknown compression codec %d", h.Compression)
 	case uint64(h.LastOffset-h.BaseOffset) > math.MaxInt32:
-		return nil, fmt.Errorf("%w: offset %d is more than 2^31-1 past the base offset", wire.ErrTooLarge, h.LastOffset)
+		return fmt.Errorf("%w: offset %d is more than 2^31-1 past the base offset", wire.ErrTooLarge, h.LastOffset)
 	case h.Transactional && h.ProducerID < 0:
-		return nil, errMalformed("a transactional batch needs a ProducerID")
+		return errMalformed("a transactional batch needs a ProducerID")
 	case h.Count < b.markers:
-		return nil, errMalformed("the control batch would lose its marker: set Scanner.ControlRecords to copy it, or use a Rewriter")
+		return errMalformed("the control batch would lose its marker: set Scanner.ControlRecords to copy it, or use a Rewriter")
 	case codec != Uncompressed && b.Compressor == nil:
-		return nil, errNoCodec(ErrNoCompressor, codec, "Builder.Compressor")
+		return errNoCodec(ErrNoCompressor, codec, "Builder.Compressor")
 	}
-	var room [batchHeaderSize]byte
-	return appendBody(dst, room[:], b.records, codec, b.Compressor)
+	return nil
 }

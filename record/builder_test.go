@@ -2,12 +2,15 @@ package record_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
@@ -81,6 +84,12 @@ func TestBuilderRefuses(t *testing.T) {
 		{"offset repeated", record.Batch{}, add(1, 1), wire.ErrMalformed},
 		{"offset too far", record.Batch{}, add(1 << 31), wire.ErrTooLarge},
 		{"offsets whose difference overflows", record.Batch{BaseOffset: -2}, add(math.MaxInt64), wire.ErrTooLarge},
+		{"offset overflows", record.Batch{BaseOffset: math.MaxInt64}, func(b *record.Builder) {
+			b.Add(0, nil, padding)
+			b.Reset(record.Batch{BaseOffset: math.MaxInt64}) // with room for the fast path
+			b.Add(0, nil, nil)
+			b.Add(0, nil, nil)
+		}, wire.ErrMalformed},
 		{"unknown codec", record.Batch{Compression: 5}, add(), wire.ErrMalformed},
 		{"no compressor", record.Batch{Compression: record.LZ4}, add(0), record.ErrNoCompressor},
 		{"transaction of nobody", record.Batch{Transactional: true, ProducerID: -1}, add(0), wire.ErrMalformed},
@@ -153,6 +162,42 @@ func TestBuilderOntoItsRecords(t *testing.T) {
 		set, err := b.AppendTo(value[:0])
 		if got := rest(newScanner(set)); !slices.Equal(got, []string{`0@1 null="value"`}) {
 			t.Errorf("%v: got %v, error %v", codec, got, err)
+		}
+	}
+}
+
+// TestBuilderAgainstTheFormat crosses every size at which a varint grows or the fast path gives up.
+func TestBuilderAgainstTheFormat(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	field := func(sizes ...int) ([]byte, string) { return randomField(random, sizes...) }
+	var b record.Builder
+	for _, count := range []int32{1, 3, 100, 8300, 100} {
+		h := record.NewBatch()
+		h.BaseOffset, h.PartitionLeaderEpoch, h.ProducerID, h.ProducerEpoch, h.BaseSequence = 10, 5, 9, 3, 4
+		h.BaseTimestamp, h.MaxTimestamp = 1000, 2000
+		b.Reset(h)
+		var want strings.Builder
+		for offset := range int64(count) {
+			delta := []int64{0, 1, 63, 64, 1000, -1, -64, -65, -8192, -8193, -1 << 40}[random.IntN(11)]
+			key, keyBytes := field(-1, 0, 1, 20, 63, 64)
+			value, valueBytes := field(-1, 0, 63, 64, random.IntN(64), random.IntN(64), random.IntN(200), 8100+random.IntN(100))
+			headers := make([]record.Header, []int{0, 0, 0, 0, 0, 1, 1, 2, 63, 64}[random.IntN(10)])
+			fields := binary.AppendVarint(binary.AppendVarint([]byte{0}, delta), offset)
+			fields = binary.AppendVarint(append(fields, keyBytes+valueBytes...), int64(len(headers)))
+			for i := range headers {
+				headers[i].Key, keyBytes = field(0, 5, 63)
+				if len(headers) == 2 && random.IntN(2) == 0 {
+					headers[i].Key, keyBytes = field(64)
+				}
+				headers[i].Value, valueBytes = field(-1, 0, 8, 63, 64)
+				fields = append(fields, keyBytes+valueBytes...)
+			}
+			b.Add(1000+delta, key, value, headers...)
+			want.WriteString(sized(string(fields)))
+		}
+		batch := rawBatch{base: 10, producer: 9, lastDelta: count - 1, count: count, records: want.String()}.bytes()
+		if got, err := b.AppendTo(guard.Copy(t, make([]byte, len(batch)))[:0]); !bytes.Equal(got, batch) {
+			t.Errorf("%d records: got %d bytes, error %v; they differ from the %d wanted", count, len(got), err, len(batch))
 		}
 	}
 }

@@ -7,53 +7,66 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/kcodec/kcodec/record/internal/crc32c"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// maxRecordsSize keeps the length of a batch, and its size, within an int32.
-const maxRecordsSize = math.MaxInt32 - batchHeaderSize
+// maxBatchSize keeps the length of a batch, and its size, within an int32.
+const maxBatchSize = math.MaxInt32
 
-// recordSize returns the size of a record's fields, which is what its length says.
-func recordSize(r *Record, timestampDelta, offsetDelta int64) int64 {
-	size := 1 + varintSize(timestampDelta) + varintSize(offsetDelta) +
-		bytesSize(r.Key) + bytesSize(r.Value) + varintSize(int64(len(r.Headers)))
-	for _, header := range r.Headers {
-		size += bytesSize(header.Key) + bytesSize(header.Value)
+// appendRecord appends r to a batch of magic 2. On failure it returns batch as it came.
+func appendRecord(batch []byte, r *Record, timestampDelta, offsetDelta int64) ([]byte, error) {
+	timestamp, offset, count := zigzag(timestampDelta), zigzag(offsetDelta), uint64(len(r.Headers))<<1
+	size := 1 + varintSize(timestamp) + varintSize(offset) + bytesSize(r.Key) + bytesSize(r.Value) + varintSize(count)
+	for _, h := range r.Headers {
+		size += bytesSize(h.Key) + bytesSize(h.Value)
 	}
-	return size
-}
-
-// checkLimits says why a record of the given size cannot be appended to records.
-func checkLimits(records []byte, r *Record, size int64) error {
+	total := varintSize(size<<1) + size
 	switch {
 	case len(r.Headers) > maxHeaders:
-		return errManyHeaders(len(r.Headers))
-	case varintSize(size)+size > int64(maxRecordsSize-len(records)):
-		return errBatchSize()
+		return batch, errManyHeaders(len(r.Headers))
+	case uint64(len(batch))+total > maxBatchSize:
+		return batch, errBatchSize()
 	}
-	return nil
-}
 
-// appendRecord appends a record whose size has passed checkLimits.
-func appendRecord(dst []byte, r *Record, size, timestampDelta, offsetDelta int64) []byte {
-	dst = binary.AppendVarint(slices.Grow(dst, int(varintSize(size)+size)), size)
-	dst = binary.AppendVarint(append(dst, 0), timestampDelta) // after the attributes, which are unused
-	dst = binary.AppendVarint(dst, offsetDelta)
+	dst := binary.AppendUvarint(slices.Grow(batch, int(total)), size<<1)
+	dst = binary.AppendUvarint(append(dst, 0), timestamp) // after the attributes, which are unused
+	dst = binary.AppendUvarint(dst, offset)
 	dst = appendNullable(appendNullable(dst, r.Key), r.Value)
-	dst = binary.AppendVarint(dst, int64(len(r.Headers)))
-	for _, header := range r.Headers {
-		dst = appendNullable(appendBytes(dst, header.Key), header.Value)
+	dst = binary.AppendUvarint(dst, count)
+	for _, h := range r.Headers {
+		dst = append(binary.AppendUvarint(dst, uint64(len(h.Key))<<1), h.Key...)
+		dst = appendNullable(dst, h.Value)
 	}
-	return dst
+	return dst, nil
 }
 
-// appendBody appends head as it is, then the records in the given codec.
-func appendBody(dst, head, records []byte, codec Compression, c Compressor) ([]byte, error) {
-	if codec == Uncompressed {
-		return append(append(slices.Grow(dst, len(head)+len(records)), head...), records...), nil
+// appendSealed appends a batch of magic 2 whose records are not yet compressed, and whose length
+// and checksum are not yet set. c may be nil if the header names no codec.
+func appendSealed(dst, batch []byte, c Compressor) ([]byte, error) {
+	if len(batch) > maxBatchSize {
+		return nil, errBatchSize()
 	}
+	start := len(dst)
+	if codec := Compression(batch[atAttributes+1] & attrCompression); codec != Uncompressed {
+		dst, err := appendCompressed(dst, batch[:batchHeaderSize], batch[batchHeaderSize:], codec, c)
+		if err == nil {
+			seal(dst[start:])
+		}
+		return dst, err
+	}
+	dst = slices.Grow(dst, len(batch))[:start+len(batch)]
+	raw := dst[start:]
+	*(*[atCRC]byte)(raw) = [atCRC]byte(batch)
+	binary.BigEndian.PutUint32(raw[atLength:], uint32(len(raw)-prefixSize))
+	binary.BigEndian.PutUint32(raw[atCRC:], crc32c.Copy(raw[atAttributes:], batch[atAttributes:]))
+	return dst, nil
+}
+
+// appendCompressed appends head as it is, then the records in the given codec.
+func appendCompressed(dst, head, records []byte, codec Compression, c Compressor) ([]byte, error) {
 	out, err := c.Compress(append(dst, head...), records, codec)
-	if err == nil && len(out)-len(dst) > math.MaxInt32 {
+	if err == nil && len(out)-len(dst) > maxBatchSize {
 		err = errBatchSize()
 	}
 	return out, err
@@ -61,18 +74,23 @@ func appendBody(dst, head, records []byte, codec Compression, c Compressor) ([]b
 
 func errBatchSize() error { return fmt.Errorf("%w: a batch must be under 2 GiB", wire.ErrTooLarge) }
 
-func varintSize(v int64) int64 { return int64(bits.Len64(uint64(v<<1^v>>63)|1)+6) / 7 }
+func zigzag(v int64) uint64 { return uint64(v<<1 ^ v>>63) }
+
+// varintSize takes a varint in zigzag form.
+func varintSize(u uint64) uint64 { return uint64(bits.Len64(u|1)+6) / 7 }
 
 // bytesSize serves null too: -1 and 0 both take one byte.
-func bytesSize(b []byte) int64 { return varintSize(int64(len(b))) + int64(len(b)) }
+func bytesSize(b []byte) uint64 { return varintSize(uint64(len(b))<<1) + uint64(len(b)) }
 
-func appendBytes(dst, b []byte) []byte {
-	return append(binary.AppendVarint(dst, int64(len(b))), b...)
+// nullableLength returns the length of b in zigzag form.
+func nullableLength(b []byte) uint64 {
+	u := uint64(len(b)) << 1
+	if b == nil {
+		u = null
+	}
+	return u
 }
 
 func appendNullable(dst, b []byte) []byte {
-	if b == nil {
-		return binary.AppendVarint(dst, -1)
-	}
-	return appendBytes(dst, b)
+	return append(binary.AppendUvarint(dst, nullableLength(b)), b...)
 }

@@ -67,7 +67,7 @@ func (f *fields) bytes(name string, nullable bool) []byte {
 			u = u&0x7f | uint(b[i])<<7
 			i++
 		}
-		if end := i + int(u>>1); u&(longLength|1) == 0 && end <= len(b) {
+		if end := i + int(u>>1); u&(1<<14|1) == 0 && end <= len(b) {
 			f.i = end
 			return b[i:end:end]
 		}

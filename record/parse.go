@@ -47,9 +47,10 @@ func (s *Scanner) parseHeaders(f *fields) {
 	case n > maxHeaders:
 		f.fail("header count", errManyHeaders(n))
 	case n > 0:
-		if n > len(s.headers) {
-			s.headers = make([]Header, min(max(n, 2*len(s.headers)), maxHeaders))
+		if n > cap(s.headers) {
+			s.headers = make([]Header, 0, min(max(n, 2*cap(s.headers)), maxHeaders))
 		}
+		s.headers = s.headers[:max(n, len(s.headers))]
 		s.record.Headers = s.headers[:n:n]
 		for i := range n {
 			s.headers[i].Key = f.bytes("header key", false)

@@ -37,7 +37,7 @@ type Rewriter struct {
 	fields  []byte
 
 	// The current batch, as edited so far.
-	records      []byte
+	records      []byte // in magic 2, after a copy of the header
 	count        int
 	maxTimestamp int64
 	changed      bool
@@ -127,6 +127,9 @@ func (w *Rewriter) editBatch(edit editFunc) error {
 	if s.batch.Control {
 		return nil
 	}
+	if s.batch.Magic == 2 {
+		w.records = append(w.records, s.batch.Raw[:batchHeaderSize]...) // with the attribute bits that Batch lacks
+	}
 	w.batch = s.batch
 	for start := s.pos; s.NextInBatch(); start = s.pos {
 		w.copyRecord(&s.record)
@@ -143,8 +146,8 @@ func (w *Rewriter) editBatch(edit editFunc) error {
 		}
 	}
 	var before, after [batchHeaderSize]byte
-	s.batch.putHeader(before[:])
-	if w.batch.putHeader(after[:]); before != after {
+	s.batch.putHeader(before[:], s.batch.Compression)
+	if w.batch.putHeader(after[:], w.batch.Compression); before != after {
 		return fmt.Errorf("%w: edit may not change the batch", errors.ErrUnsupported)
 	}
 	return nil
@@ -211,12 +214,9 @@ func (w *Rewriter) keepRecord(raw []byte) error {
 	f.varint("length")
 	f.take("attributes", 1)
 	timestampDelta := unzigzag(f.uvarint("timestamp delta", 10))
-	size := recordSize(r, timestampDelta, offsetDelta)
-	if err := checkLimits(w.records, r, size); err != nil {
-		return err
-	}
-	w.records = appendRecord(w.records, r, size, timestampDelta, offsetDelta)
-	return nil
+	var err error
+	w.records, err = appendRecord(w.records, r, timestampDelta, offsetDelta)
+	return err
 }
 
 // keepMessage is the end of keepRecord for a legacy message that has changed.
@@ -225,7 +225,7 @@ func (w *Rewriter) keepMessage(raw []byte) error {
 	switch {
 	case len(r.Headers) > 0:
 		return fmt.Errorf("%w: a message of magic %d cannot have headers", errors.ErrUnsupported, raw[atMagic])
-	case int64(len(r.Key))+int64(len(r.Value)) > int64(maxRecordsSize-len(w.records)):
+	case int64(len(w.records)+legacyKeyAt(raw)+8)+int64(len(r.Key))+int64(len(r.Value)) > maxBatchSize:
 		return errBatchSize()
 	}
 	start := len(w.records)
@@ -254,8 +254,6 @@ func (w *Rewriter) appendBatch(dst []byte) ([]byte, error) {
 		return append(dst, b.Raw...), nil
 	case w.count == 0 && w.produce:
 		return dst, nil
-	case len(w.records) > maxRecordsSize:
-		return nil, errBatchSize()
 	case codec != Uncompressed && w.Compressor == nil:
 		return nil, errNoCodec(ErrNoCompressor, codec, "Rewriter.Compressor")
 	case b.Magic < 2 && codec == Uncompressed:
@@ -264,19 +262,14 @@ func (w *Rewriter) appendBatch(dst []byte) ([]byte, error) {
 		return w.appendWrapper(dst)
 	}
 
-	out, err := appendBody(dst, b.Raw[:batchHeaderSize], w.records, codec, w.Compressor)
-	if err != nil {
-		return nil, err
-	}
-	raw := out[len(dst):]
+	raw := w.records
 	raw[atAttributes+1] = raw[atAttributes+1]&^attrCompression | byte(codec)
 	binary.BigEndian.PutUint32(raw[atCount:], uint32(w.count))
 	if w.produce && w.count < b.Count {
 		binary.BigEndian.PutUint32(raw[atLastOffsetDelta:], uint32(w.count-1))
 		binary.BigEndian.PutUint64(raw[atMaxTimestamp:], uint64(w.maxTimestamp))
 	}
-	seal(raw)
-	return out, nil
+	return appendSealed(dst, raw, w.Compressor)
 }
 
 // appendWrapper is appendBatch for a compressed legacy message, whose value is the inner messages.
@@ -289,7 +282,7 @@ func (w *Rewriter) appendWrapper(dst []byte) ([]byte, error) {
 	f := fields{b: b.Raw, i: legacyKeyAt(b.Raw)}
 	f.legacyBytes("key")
 	valueAt := f.i + 4
-	out, err := appendBody(dst, b.Raw[:valueAt], w.records, b.Compression, w.Compressor)
+	out, err := appendCompressed(dst, b.Raw[:valueAt], w.records, b.Compression, w.Compressor)
 	if err != nil {
 		return nil, err
 	}

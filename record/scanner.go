@@ -21,7 +21,7 @@ import (
 //
 // The zero value reads uncompressed sets. A Scanner serves one goroutine at a time, and must not
 // be copied after its first use. It keeps a buffer of up to twice the largest batch that it
-// has inflated.
+// has inflated, plus 128 KiB with zstd.
 type Scanner struct {
 	// Decompressor inflates compressed batches. Without one they give ErrNoDecompressor.
 	Decompressor Decompressor
@@ -32,7 +32,7 @@ type Scanner struct {
 	IgnoreChecksums bool
 
 	record   Record
-	headers  []Header // the memory of record.Headers
+	headers  []Header // the memory of record.Headers, as far as this set has used it
 	inflated []byte
 	aborted  abortedTransactions
 	owner    string // the type to name in errors, if the Scanner is part of another
@@ -45,17 +45,17 @@ type scan struct {
 	start, end int // of the current batch in set
 	batch      Batch
 
-	data  []byte // the batch's records, inflated; nil until the first is wanted
+	data  []byte // the batch's records, inflated; if compressed, nil until the first is wanted
 	pos   int    // of the next record in data
 	left  int    // records of the batch that are still to be read
-	quick []byte // data and what lies after it, if the short path of Next may read it
+	fast  []byte // data and what lies after it, if the fast path of Next may read it
 	shift int64  // from the offsets inside a legacy message to those of the log
 
 	// A record's timestamp is timeBase + delta&timeMask, which spares a branch on LogAppendTime.
 	timeBase, timeMask int64
 
 	from    int64 // the lowest offset to give out
-	inBatch bool  // NextInBatch is running; as an argument it would cost the short path a register
+	inBatch bool  // NextInBatch is running; as an argument it would cost the fast path a register
 
 	passed    int64 // the offset after the batch before the current one
 	hasPassed bool
@@ -69,6 +69,7 @@ func (s *Scanner) Reset(set []byte) {
 	s.scan = scan{set: set, from: math.MinInt64}
 	s.record = Record{}
 	clear(s.headers) // stale views would keep earlier sets alive
+	s.headers = s.headers[:0]
 	s.aborted.reset()
 }
 
@@ -76,7 +77,7 @@ func (s *Scanner) Reset(set []byte) {
 // consumer calls it after each Reset with the offset that it asked for.
 //
 // A batch with a wrong checksum is passed over too, if the next sound batch starts at or below offset.
-func (s *Scanner) SkipBelow(offset int64) { s.from, s.quick = offset, nil }
+func (s *Scanner) SkipBelow(offset int64) { s.from, s.fast = offset, nil }
 
 // SkipAborted leaves out the records of an aborted transaction. A consumer that fetches with
 // read_committed calls it after each Reset, for each of the partition's AbortedTransactions,
@@ -105,7 +106,7 @@ func (s *Scanner) NextBatch() bool {
 	if s.start < s.end {
 		s.passed, s.hasPassed = offsetAfter(s.batch.LastOffset), true
 	}
-	s.start, s.data, s.pos, s.left, s.quick = s.end, nil, 0, 0, nil
+	s.start, s.data, s.pos, s.left, s.fast = s.end, nil, 0, 0, nil
 
 	err := s.openBatch()
 	for err != nil && errors.Is(err, ErrChecksum) && s.passDamage() {
@@ -120,8 +121,11 @@ func (s *Scanner) NextBatch() bool {
 		return false
 	}
 	s.left = s.batch.Count
-	if s.isAborted() || s.batch.LastOffset < s.from {
+	switch b := &s.batch; {
+	case s.aborted.any() && s.isAborted(), b.LastOffset < s.from, b.Count == 0:
 		s.left = 0
+	case b.Magic == 2 && b.Compression == Uncompressed:
+		s.setData(b.Raw[batchHeaderSize:])
 	}
 	return s.err == nil
 }
@@ -212,12 +216,13 @@ func offsetAfter(offset int64) int64 { return min(offset, math.MaxInt64-1) + 1 }
 // fail ends the scan in the current batch, and returns false.
 func (s *Scanner) fail(position int, err error) bool {
 	s.err = &Error{BatchOffset: int64At(s.set, s.start), Position: position, Err: err}
-	s.left = 0
+	s.left, s.fast = 0, nil
 	return false
 }
 
-// nextSlow does all that next leaves: it changes batches, skips, and finds the cause of an error.
-func (s *Scanner) nextSlow() bool {
+// nextGeneral does all that the fast path leaves: it inflates, skips, reads records of any shape,
+// and finds the cause of an error.
+func (s *Scanner) nextGeneral() bool {
 	for {
 		for s.left == 0 {
 			if s.inBatch || !s.NextBatch() {
@@ -257,23 +262,28 @@ func (s *Scanner) load() bool {
 	if s.data != nil {
 		return true
 	}
-	var err error
-	if s.data, err = s.inflate(s.batch.Raw[batchHeaderSize:]); err != nil {
+	data, err := s.inflate(s.batch.Raw[batchHeaderSize:])
+	if err != nil {
 		return s.fail(s.start, err)
 	}
-	s.timeBase, s.timeMask = s.batch.BaseTimestamp, -1
-	if s.batch.LogAppendTime {
-		s.timeBase, s.timeMask = s.batch.MaxTimestamp, 0
-	}
-	switch {
-	case s.batch.Control, s.batch.BaseOffset < s.from, s.batch.BaseOffset > math.MaxInt64-longDelta:
-		// The short path leaves nothing out, so no offset that it reads may be below s.from.
-	case s.batch.Compression == Uncompressed:
-		s.quick = s.set[s.start+batchHeaderSize:]
-	default:
-		s.quick = s.data[:cap(s.data)]
-	}
+	s.setData(data)
 	return true
+}
+
+// setData starts on the inflated records of a batch of magic 2.
+func (s *Scanner) setData(data []byte) {
+	b := &s.batch
+	s.data, s.timeBase, s.timeMask = data, b.BaseTimestamp, -1
+	if b.LogAppendTime {
+		s.timeBase, s.timeMask = b.MaxTimestamp, 0
+	}
+	// The fast path leaves nothing out, so no offset that it reads may be below s.from.
+	if !b.Control && s.from <= b.BaseOffset && b.BaseOffset <= math.MaxInt64-tooLong {
+		s.fast = data[:cap(data)]
+		if b.Compression == Uncompressed {
+			s.fast = s.set[s.start+batchHeaderSize:]
+		}
+	}
 }
 
 // inflate undoes the current batch's compression, if it has any.

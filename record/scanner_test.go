@@ -1,7 +1,6 @@
 package record_test
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -20,7 +19,7 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// padding is a cut-off batch, long enough to let the short path read the records before it.
+// padding is a cut-off batch, long enough to let the fast path read the records before it.
 var padding = append([]byte{8: 1, 16: 2}, make([]byte, 1000)...)
 
 var v = []byte("v")
@@ -105,7 +104,7 @@ func TestDamage(t *testing.T) {
 	batch := func(count int32, records string) []byte {
 		return rawBatch{base: 10, lastDelta: 9, count: count, records: records}.bytes()
 	}
-	// second puts a bad record where the short path meets it first.
+	// second puts a bad record where the fast path meets it first.
 	second := func(fields string) []byte { return batch(3, at(0)+sized(fields)+at(2)) }
 	const atSecond = 61 + 8
 	inner := message(0, 1, 0, v)
@@ -295,16 +294,10 @@ func TestBatches(t *testing.T) {
 	}
 }
 
-// TestRandomRecords crosses every size at which a varint grows or the short path gives up.
+// TestRandomRecords crosses every size at which a varint grows or the fast path gives up.
 func TestRandomRecords(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	field := func(sizes ...int) (value []byte, encoded string) {
-		n := sizes[random.IntN(len(sizes))]
-		if n >= 0 {
-			value = bytes.Repeat([]byte{byte(random.IntN(4))}, n)
-		}
-		return value, string(binary.AppendVarint(nil, int64(n))) + string(value)
-	}
+	field := func(sizes ...int) ([]byte, string) { return randomField(random, sizes...) }
 	var want []string
 	var records strings.Builder
 	for offset := int64(0); len(want) < 3000; offset += 1 + random.Int64N(800) {
@@ -328,6 +321,20 @@ func TestRandomRecords(t *testing.T) {
 	for k := range want {
 		if !s.Next() || describe(s.Record()) != want[k] {
 			t.Fatalf("record %d is %s, error %v; want %s", k, describe(s.Record()), s.Err(), want[k])
+		}
+	}
+}
+
+func TestRecordsAroundOneMiB(t *testing.T) {
+	var b record.Builder
+	for n := 1<<20 - 12; n <= 1<<20; n++ {
+		b.Add(0, v, make([]byte, n))
+	}
+	set, _ := b.AppendTo(nil)
+	s := newScanner(guard.Copy(t, set))
+	for n := 1<<20 - 12; n <= 1<<20; n++ {
+		if r := s.Record(); !s.Next() || len(r.Value) != n || string(r.Key) != "v" {
+			t.Fatalf("a value of %d bytes, error %v; want %d", len(r.Value), s.Err(), n)
 		}
 	}
 }

@@ -65,8 +65,8 @@ func (s *Scanner) appendBatch(dst *Set) bool {
 			return false
 		}
 		s.data = keep(&dst.inflated, s.data)
-		if s.quick != nil {
-			s.quick = s.data
+		if s.fast != nil {
+			s.fast = dst.inflated[len(dst.inflated)-len(s.data) : cap(dst.inflated)]
 		}
 	}
 	for r := &s.record; s.NextInBatch(); {

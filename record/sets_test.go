@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -62,6 +63,15 @@ func run(base int64, n int32, producer int64, attributes int16) []byte {
 		b.records += at(k)
 	}
 	return b.bytes()
+}
+
+// randomField returns bytes of one of the sizes, or null for -1, and how a record stores them.
+func randomField(random *rand.Rand, sizes ...int) (value []byte, encoded string) {
+	n := sizes[random.IntN(len(sizes))]
+	if n >= 0 {
+		value = bytes.Repeat([]byte{byte(random.IntN(4))}, n)
+	}
+	return value, string(binary.AppendVarint(nil, int64(n))) + string(value)
 }
 
 func marker(offset, producer int64, kind record.ControlType) []byte {

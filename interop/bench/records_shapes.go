@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 
@@ -60,13 +61,14 @@ func (shape recordShape) batches(seed uint64) (batches [][]record.Record) {
 }
 
 // eventText is JSON with random numbers, so that it compresses about as well as real events.
-func eventText(random *rand.Rand, size int) (text []byte) {
+func eventText(random *rand.Rand, size int) []byte {
+	var text []byte
 	states := []string{"created", "paid", "packed", "shipped", "returned"}
 	for len(text) < size {
 		text = fmt.Appendf(text, `{"order":%d,"customer":%d,"cents":%d,"state":%q,"currency":"EUR","note":"left at the front door"}`,
 			7_000_000+random.IntN(1000), random.IntN(1_000_000), random.IntN(100_000), states[random.IntN(len(states))])
 	}
-	return text[:size]
+	return bytes.Clone(text[:size]) // without spare capacity between the records
 }
 
 func hexText(random *rand.Rand, size int) []byte {

@@ -2,6 +2,7 @@ package oracle_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -76,6 +77,50 @@ func TestJavaReadsBuildersBatches(t *testing.T) {
 			}
 		}
 	})
+}
+
+// TestJavaReadsRewrittenBatches changes the values of Java's batches, and in magic 2 also drops
+// some of their records, or all.
+func TestJavaReadsRewrittenBatches(t *testing.T) {
+	w := record.Rewriter{Decompressor: &codecs, Compressor: &codecs}
+	for magic := range int8(3) {
+		eachFormat(t, magic, func(t *testing.T, o *oracle.Oracle, b oracle.Batch, c record.Compression) {
+			set, err := o.WriteBatch(&b)
+			if err != nil {
+				t.Fatal(err)
+			}
+			dropped := func(offset int64) bool { return magic == 2 && offset%3 <= b.BaseOffset%3 }
+			want := scan(t, set)
+			for i := range want {
+				var kept []oracle.Record
+				for _, r := range want[i].Records {
+					if r.Value = []byte("masked"); !dropped(r.Offset) {
+						kept = append(kept, r)
+					}
+				}
+				if want[i].Records = kept; kept == nil {
+					want[i].Compression = record.Uncompressed.String()
+				}
+			}
+			set, err = w.Append(nil, set, func(_ *record.Batch, r *record.Record) (bool, error) {
+				r.Value = []byte("masked")
+				return !dropped(r.Offset), nil
+			})
+			if magic == 0 && c == record.LZ4 && errors.Is(err, errors.ErrUnsupported) {
+				return
+			}
+			got, javaErr := o.ReadBatches(set)
+			if err != nil || javaErr != nil {
+				t.Fatal(err, javaErr)
+			}
+			for i := range got {
+				if len(got[i].Records) == 0 {
+					got[i].Records = nil
+				}
+			}
+			checkSameBatches(t, want, got)
+		})
+	}
 }
 
 func checkSameBatches(t *testing.T, ours, java []oracle.Batch) {

@@ -1,6 +1,7 @@
 package crc32c
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -27,6 +28,24 @@ func TestEveryLengthAndAlignment(t *testing.T) {
 					if got, want := Checksum(b), crc32.Checksum(b, table); got != want {
 						t.Fatalf("%d bytes, %d from the edge: got %08x, want %08x", n, gap, got, want)
 					}
+				}
+			}
+		}
+	}
+}
+
+func TestCopy(t *testing.T) {
+	data := noise(4096)
+	src := guard.Copy(t, data)
+	for region := range guard.Sides(make([]byte, len(data))) {
+		for n := range len(data) + 1 {
+			for _, start := range []int{0, len(data) - n} {
+				clear(region)
+				want := make([]byte, len(data))
+				b := src[len(src)-n:]
+				copy(want[start:], b)
+				if got := Copy(region[start:], b); got != crc32.Checksum(b, table) || !bytes.Equal(region, want) {
+					t.Fatalf("%d bytes to byte %d: checksum %08x; the copy is right: %t", n, start, got, bytes.Equal(region, want))
 				}
 			}
 		}

@@ -10,8 +10,11 @@ var canFold = cpu.X86.HasAVX512VPCLMULQDQ && cpu.X86.HasAVX512VBMI2 &&
 // fold is Checksum by 512-bit carry-less multiplication, which klauspost/crc32 does not use for
 // this polynomial. It makes the benchmark's "large" record set 1.5 times as fast to read.
 //
+// Unless dst is nil, it also copies b there. That makes the same set 1.15 times as fast to write as
+// with a copy of its own.
+//
 //go:noescape
-func fold(b []byte) uint32
+func fold(b []byte, dst *byte) uint32
 
 // multipliers has a pair for each distance by which fold moves a 16-byte lane towards the end of
 // the input: one for each half of the lane. TestMultipliers derives them.

@@ -4,4 +4,4 @@ package crc32c
 
 const canFold = false
 
-func fold([]byte) uint32 { panic("unreachable") }
+func fold([]byte, *byte) uint32 { panic("unreachable") }
