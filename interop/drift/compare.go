@@ -47,7 +47,8 @@ func stableVersions(theirs []*schema) map[string][]counterpart {
 	for _, s := range theirs {
 		stable := s.ValidVersions
 		// Version 0 of the share APIs was never stable, and later releases have dropped it.
-		if (s.Type == "request" || s.Type == "response") && unstable[s.APIKey] && !(stable.end == 1 && strings.HasPrefix(s.Name, "Share")) {
+		sharePreview := stable.end == 1 && strings.HasPrefix(s.Name, "Share")
+		if (s.Type == "request" || s.Type == "response") && unstable[s.APIKey] && !sharePreview {
 			stable.end--
 		}
 		switch {

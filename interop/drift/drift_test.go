@@ -56,6 +56,7 @@ func TestChangesAreTold(t *testing.T) {
 		{"dropped version and field", []string{`"0-2"`, `"1-2"`, `{"name": "Old", "type": "int8", "versions": "0"},`, ``}, ""},
 		{"earlier release", []string{`"0-2"`, `"0-1"`}, ""},
 		{"known renaming", []string{`"Epoch", "renamedTo": "Gen"`, `"Gen"`}, ""},
+		{"a name that passed to another field", []string{`"name": "Old"`, `"name": "Max", "renamedTo": "Old"`}, ""},
 		{"unstable version", []string{`"0-2"`, `"0-3", "latestVersionUnstable": true`}, ""},
 
 		{"new version", []string{`"0-2"`, `"0-4"`}, "R v3-4: not shipped"},

@@ -82,9 +82,22 @@ func parse(files map[string][]byte) ([]*schema, error) {
 		if err := json.Unmarshal(stringOrComment.ReplaceAll(files[name], []byte("$1")), s); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
+		separateNamesakes(s.Fields)
+		separateNamesakes(s.CommonStructs)
 		list = append(list, s)
 	}
 	return list, nil
+}
+
+// separateNamesakes gives a renamed field its later name, if Kafka has reused the earlier one.
+func separateNamesakes(fields []field) {
+	for i := range fields {
+		f := &fields[i]
+		if f.RenamedTo != "" && slices.ContainsFunc(fields[i+1:], func(other field) bool { return other.Name == f.Name }) {
+			f.Name, f.RenamedTo = f.RenamedTo, ""
+		}
+		separateNamesakes(f.Fields)
+	}
 }
 
 func loadFolder(dir string) ([]*schema, error) {

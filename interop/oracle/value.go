@@ -37,7 +37,7 @@ func structValue(v reflect.Value, fields []wire.Field) object {
 	o := object{tagsKey: tags}
 	for _, f := range fields {
 		value := fieldValue(v.FieldByName(f.GoName), f)
-		o[strings.ToLower(f.Name)] = value
+		o[strings.ToLower(f.Name)] = value // of two fields with one name, the later has it in the newest release
 		if f.RenamedTo != "" {
 			o[strings.ToLower(f.RenamedTo)] = value // each release takes the name that it knows
 		}
