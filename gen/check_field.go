@@ -15,6 +15,11 @@ var entityTypes = map[string]string{
 	"producerId": "EntityProducerID", "brokerId": "EntityBrokerID",
 }
 
+// holdings are the values of "holds" that package proxy acts on. With a mistyped one, a proxy would
+// silently pass the field by.
+var holdings = strings.Fields(`topicName groupId transactionalId topicId coordinatorKey coordinatorType
+	configResourceName configResourceType aclResourceName aclResourceType host port nodeId partition fragment`)
+
 // field returns nil if the field has no usable type.
 func (c *checker) field(spec *fieldSpec, depth int) *field {
 	at := spec.at
@@ -23,8 +28,8 @@ func (c *checker) field(spec *fieldSpec, depth int) *field {
 	if spec.renamedTo.given() {
 		f.renamedTo = c.name(at, "renamedTo", spec.renamedTo)
 	}
-	if f.entity = entityTypes[spec.entityType.text]; spec.holds.given() {
-		f.holds = c.name(at, "holds", spec.holds)
+	if f.entity, f.holds = entityTypes[spec.entityType.text], spec.holds.text; spec.holds.given() && !slices.Contains(holdings, f.holds) {
+		c.found.add(at.onLine(spec.holds.line), `"holds" must be one of %s, not %.40q`, strings.Join(holdings, ", "), f.holds)
 	}
 	f.ignorable = c.boolean(at, "ignorable", spec.ignorable)
 	c.fieldVersions(f, spec)

@@ -104,7 +104,7 @@ func (c *checker) checkSiblings(s *structure, specs []*fieldSpec) {
 		key := jsonkey.Of(f.name) // which must be unique too
 		other := cmp.Or(names[f.goName], names[key])
 		switch {
-		case other != nil:
+		case other != nil && !tookNameOf(f, other):
 			c.found.add(f.at, "the name collides with %s (line %d)", other.name, other.at.line)
 		case slices.Contains(reservedNames(s), f.goName):
 			c.found.add(f.at, "the name collides with the generated %s; choose another with \"goName\"", f.goName)
@@ -123,6 +123,11 @@ func (c *checker) checkSiblings(s *structure, specs []*fieldSpec) {
 			c.pair(s, s.fields[k], spec.replaces)
 		}
 	}
+}
+
+// tookNameOf reports whether Kafka renamed an earlier field, to give its name to f in other versions.
+func tookNameOf(f, earlier *field) bool {
+	return earlier.renamedTo != "" && earlier.goName != f.goName && earlier.versions.and(f.versions) == span{}
 }
 
 func reservedNames(s *structure) []string {

@@ -317,7 +317,8 @@ type StreamsGroupHeartbeatResponse struct {
 	HeartbeatIntervalMs int32
 
 	// AcceptableRecoveryLagLegacy is v0's narrower form of AcceptableRecoveryLag.
-	// Version 0; must be unset in the others.
+	// Version 0; must be unset in the others. Later releases of Kafka call it
+	// AcceptableRecoveryLagLegacy.
 	AcceptableRecoveryLagLegacy int32
 
 	// TaskOffsetIntervalMs is how often the member should report TaskOffsets, in milliseconds.
@@ -696,7 +697,7 @@ var streamsGroupHeartbeatResponseSchema = wire.Schema{
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
 		{Name: "MemberEpoch", GoName: "MemberEpoch", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "HeartbeatIntervalMs", GoName: "HeartbeatIntervalMs", Type: wire.TypeInt32, Versions: "0+"},
-		{Name: "AcceptableRecoveryLagLegacy", GoName: "AcceptableRecoveryLagLegacy", Type: wire.TypeInt32, Versions: "0"},
+		{Name: "AcceptableRecoveryLag", GoName: "AcceptableRecoveryLagLegacy", Type: wire.TypeInt32, RenamedTo: "AcceptableRecoveryLagLegacy", Versions: "0"},
 		{Name: "TaskOffsetIntervalMs", GoName: "TaskOffsetIntervalMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "AcceptableRecoveryLag", GoName: "AcceptableRecoveryLag", Type: wire.TypeInt64, Versions: "1+", Ignorable: true, Default: "-1"},
 		{Name: "Status", GoName: "Status", Type: wire.TypeStruct, Array: true, Versions: "0+", NullableVersions: "0+", Fields: streamsGroupHeartbeatResponseStatusFields},
