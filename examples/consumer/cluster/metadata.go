@@ -66,21 +66,9 @@ func (c *Client) metadata(ctx context.Context, topics []string, create bool) (md
 		if err != nil {
 			return err
 		}
-		req, resp := kmsg.NewMetadataRequest(), kmsg.NewMetadataResponse()
-		if !create && version < 4 { // these versions create any topic that is named, so ask for all
-			req.Topics.Valid = version == 0 // "all" is an empty list in v0, and null after that
-			if err := c.Send(ctx, addr, version, req, resp); err != nil {
-				return err
-			}
-		}
-		if version >= 4 || create || version == 0 && len(resp.Topics) == 0 { // the embedded broker reads v0's list as "none"
-			req.AllowAutoTopicCreation = create || version < 4
-			for _, topic := range topics {
-				kmsg.AddSome(&req.Topics).Name = wire.Some(topic)
-			}
-			if err := c.Send(ctx, addr, version, req, resp); err != nil {
-				return err
-			}
+		resp, err := c.askMetadata(ctx, addr, version, topics, create)
+		if err != nil {
+			return err
 		}
 		if resp.ErrorCode == kmsg.CodeRebootstrapRequired { // the brokers that we know are stale
 			return fmt.Errorf("%w: %w", kmsg.CodeNetworkException.Err(), resp.ErrorCode.Err())
@@ -89,6 +77,23 @@ func (c *Client) metadata(ctx context.Context, topics []string, create bool) (md
 		return err
 	})
 	return md, err
+}
+
+func (c *Client) askMetadata(ctx context.Context, addr string, version int16, topics []string, create bool) (*kmsg.MetadataResponse, error) {
+	req, resp := kmsg.NewMetadataRequest(), kmsg.NewMetadataResponse()
+	if version >= 4 {
+		req.AllowAutoTopicCreation = create
+	} else if !create { // these versions create any topic that is named, so ask for all
+		req.Topics.Valid = version == 0 // "all" is an empty list in v0, and null after that
+		// The embedded broker takes v0's empty list for "none".
+		if err := c.Send(ctx, addr, version, req, resp); err != nil || version > 0 || len(resp.Topics) > 0 {
+			return resp, err
+		}
+	}
+	for _, topic := range topics {
+		kmsg.AddSome(&req.Topics).Name = wire.Some(topic)
+	}
+	return resp, c.Send(ctx, addr, version, req, resp)
 }
 
 func (c *Client) readMetadata(resp *kmsg.MetadataResponse, version int16, topics []string) (*Metadata, error) {
