@@ -3,14 +3,17 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 )
 
@@ -91,10 +94,61 @@ func TestRecordsThatWereNotPrintedAreNotCommitted(t *testing.T) {
 }
 
 func TestUsage(t *testing.T) {
-	for _, args := range []string{"-topic orders", "-brokers 127.0.0.1:1", "-brokers , -topic t", "orders", "-no-such-flag"} {
+	t.Setenv("KAFKA_PASSWORD", "")
+	for _, args := range []string{
+		"-topic orders", "-brokers 127.0.0.1:1", "-brokers , -topic t", "orders", "-no-such-flag",
+		"-brokers 127.0.0.1:1 -topic t -protocol sticky", "-brokers 127.0.0.1:1 -topic t -sasl gssapi -user u",
+		"-brokers 127.0.0.1:1 -topic t -sasl plain", "-brokers 127.0.0.1:1 -topic t -user u", "-brokers 127.0.0.1:1 -topic t -sasl plain -user u",
+	} {
 		var stderr strings.Builder
 		if err := run(t.Context(), strings.Fields(args), io.Discard, &stderr); !errors.Is(err, errUsage) || !strings.Contains(stderr.String(), "-client-id") {
 			t.Errorf("%s: %v, and %q; want the usage", args, err, &stderr)
 		}
+	}
+}
+
+// firstLine runs the command until it has printed a line, or fails.
+func firstLine(t *testing.T, addr string, args ...string) (string, error) {
+	ctx, interrupt := context.WithCancel(grouptest.Context(t))
+	defer interrupt()
+	out, stdout := io.Pipe()
+	go func() { stdout.CloseWithError(run(ctx, append(args, "-brokers", addr), stdout, io.Discard)) }()
+	lines := bufio.NewReader(out)
+	line, err := lines.ReadString('\n')
+	if err == nil {
+		interrupt()
+		_, err = io.Copy(io.Discard, lines)
+	}
+	return line, err
+}
+
+func TestProtocolAndSASLFlags(t *testing.T) {
+	const password = "paß, wörd=½" // SASLprep would change it
+	t.Setenv("KAFKA_PASSWORD", password)
+	brokers, err := kfake.NewCluster(kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(grouptest.Partitions), kfake.EnableSASL(),
+		kfake.Superuser(cluster.Plain, "alice", password), kfake.Superuser(cluster.ScramSHA256, "alice", password), kfake.Superuser(cluster.ScramSHA512, "alice", password))
+	grouptest.Check(t, err)
+	defer brokers.Close()
+	f := grouptest.NewFixture(t, grouptest.Brokers{Addrs: brokers.ListenAddrs(), SASL: cluster.SASL{Mechanism: cluster.Plain, User: "alice", Password: password}})
+	f.Write(2, 1)
+	for protocol, mechanism := range map[string]string{"range": "plain", "roundrobin": "PLAIN", "cooperative-sticky": "scram-sha-256", "consumer": "scram-sha-512"} {
+		line, err := firstLine(t, f.Addrs[0], "-topic", f.Topic, "-group", protocol, "-protocol", protocol, "-sasl", mechanism, "-user", "alice")
+		if g := brokers.GroupInfo(protocol); err != nil || !strings.Contains(line, "v0000") || g.Commits[f.Topic][2].Offset != 1 || len(g.Members) != 0 {
+			t.Errorf("%s with %s: printed %q, %v; the group is %+v", protocol, mechanism, line, err, g)
+		}
+	}
+	if _, err := firstLine(t, f.Addrs[0], "-topic", f.Topic); !errors.Is(err, cluster.ErrNeedsSASL) || !strings.Contains(err.Error(), "-sasl") {
+		t.Errorf("without -sasl: %v, want advice to use it", err)
+	}
+}
+
+func TestTLSVerifiesTheBroker(t *testing.T) {
+	server := httptest.NewTLSServer(nil) // for its self-signed certificate
+	server.Close()
+	brokers, err := kfake.NewCluster(kfake.TLS(&tls.Config{Certificates: server.TLS.Certificates}))
+	grouptest.Check(t, err)
+	defer brokers.Close()
+	if _, err := firstLine(t, brokers.ListenAddrs()[0], "-topic", "orders", "-tls"); !errors.As(err, new(*tls.CertificateVerificationError)) {
+		t.Errorf("got %v, want the certificate refused", err)
 	}
 }

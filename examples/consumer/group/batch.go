@@ -61,24 +61,29 @@ func (b Batch) After(i int) Position {
 // Clone returns a copy that the caller may keep, or pass to another goroutine. It makes at most
 // three allocations, so a record that is kept also keeps the bytes of the others.
 func (b Batch) Clone() Batch {
+	b.Records = slices.Clone(b.Records)
+	detach(b.Records)
+	return b
+}
+
+// detach points the records at copies of their bytes and headers.
+func detach(records []record.Record) {
 	size, headerCount := 0, 0
-	for i := range b.Records {
-		r := &b.Records[i]
+	for i := range records {
+		r := &records[i]
 		size, headerCount = size+len(r.Key)+len(r.Value), headerCount+len(r.Headers)
 		for _, h := range r.Headers {
 			size += len(h.Key) + len(h.Value)
 		}
 	}
 	data, headers := make([]byte, 0, size), make([]record.Header, 0, headerCount)
-	b.Records = slices.Clone(b.Records)
-	for i := range b.Records {
-		r := &b.Records[i]
+	for i := range records {
+		r := &records[i]
 		r.Key, r.Value, r.Headers = moveTo(&data, r.Key), moveTo(&data, r.Value), moveTo(&headers, r.Headers)
 		for j, h := range r.Headers {
 			r.Headers[j] = record.Header{Key: moveTo(&data, h.Key), Value: moveTo(&data, h.Value)}
 		}
 	}
-	return b
 }
 
 // moveTo appends v to a slab, and returns the copy. Nil, which is null, stays nil.

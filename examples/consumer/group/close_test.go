@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
@@ -237,4 +238,33 @@ func TestCloseFollowsTheCoordinator(t *testing.T) {
 		t.Errorf("sent to %s, %s and %s; want the last two to %s", sent[0].Addr, sent[1].Addr, sent[2].Addr, now)
 	}
 	f.AwaitReadOnce(m, f.NewMember("successor").Start())
+}
+
+func TestCloseKeepsItsTimeoutInEveryProtocol(t *testing.T) {
+	for _, protocol := range []group.Protocol{group.ProtocolCooperativeSticky, group.ProtocolConsumer} {
+		t.Run(string(protocol), func(t *testing.T) {
+			_, f := setUp(t)
+			m := reading(f, using(protocol), func(cfg *group.Config) { cfg.RequestTimeout = time.Hour })
+			for _, key := range []wire.APIKey{kmsg.KeyOffsetCommit, kmsg.KeyLeaveGroup, kmsg.KeyConsumerGroupHeartbeat, kmsg.KeyFetch} {
+				hold(m, key)
+			}
+			start := time.Now()
+			grouptest.Check(t, m.CloseTimeout(time.Second))
+			if took := time.Since(start); took < time.Second || took > 11*time.Second || m.Open() != 0 {
+				t.Errorf("Close took %v, and left %d connections open", took, m.Open())
+			}
+		})
+	}
+}
+
+func TestCloseLeavesWhenTheHookNeverEnds(t *testing.T) {
+	fake, f := setUp(t)
+	m := reading(f, func(cfg *group.Config) {
+		cfg.OnRevoke = func(context.Context, []cluster.Partition, bool) { <-t.Context().Done() }
+	})
+	grouptest.Check(t, m.CloseTimeout(3*time.Second))
+	checkClosing(t, m, kmsg.KeyLeaveGroup) // and no commit, as the work is not known to be done
+	if members := fake.GroupInfo(f.Group).Members; len(members) != 0 {
+		t.Errorf("the group still has %+v", members)
+	}
 }

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
@@ -36,6 +38,8 @@ func refuse(code wire.ErrorCode) grouptest.Interceptor {
 		case *kmsg.SyncGroupResponse:
 			resp.ErrorCode = code
 		case *kmsg.HeartbeatResponse:
+			resp.ErrorCode = code
+		case *kmsg.ConsumerGroupHeartbeatResponse:
 			resp.ErrorCode = code
 		case *kmsg.LeaveGroupResponse:
 			resp.ErrorCode = code
@@ -291,4 +295,43 @@ func TestTroubledPartitionsHoldUpNoOthers(t *testing.T) {
 	close(released)
 	m.Intercept(kmsg.KeyMetadata, nil)
 	f.AwaitReadOnce(m.Start())
+}
+
+func TestKIP848GetsOverFailures(t *testing.T) {
+	for _, code := range []wire.ErrorCode{kmsg.CodeNotCoordinator, kmsg.CodeCoordinatorLoadInProgress, kmsg.CodeUnknownMemberID, kmsg.CodeNone} {
+		t.Run(code.String(), func(t *testing.T) {
+			_, f := setUp(t)
+			f.WriteAll(1)
+			m, intercept := f.NewMember("a", using(group.ProtocolConsumer)), refuse(code)
+			if code == kmsg.CodeNone { // the coordinator acts, and its response is lost
+				intercept = func(x *grouptest.Exchange, forward func()) { forward(); x.Response = nil }
+			}
+			m.Intercept(kmsg.KeyConsumerGroupHeartbeat, twice(intercept))
+			f.AwaitReadOnce(m.Start())
+		})
+	}
+}
+
+func TestKIP848WaitsForMetadataThatIsBehind(t *testing.T) {
+	_, f := setUp(t)
+	f.WriteAll(1)
+	m := f.NewMember("a", using(group.ProtocolConsumer))
+	m.Intercept(kmsg.KeyMetadata, twice(onResponse(func(resp *kmsg.MetadataResponse) {
+		topic := &resp.Topics[0]
+		topic.ErrorCode, topic.TopicID, topic.Partitions = kmsg.CodeUnknownTopicOrPartition, wire.UUID{}, nil
+	})))
+	f.AwaitReadOnce(m.Start())
+}
+
+func TestKIP848FailuresReachPoll(t *testing.T) {
+	for want, versions := range map[string]*kversion.Versions{"needs Kafka 4.0": kversion.V2_4_0(), "UNRELEASED_INSTANCE_ID": kversion.Tip()} {
+		t.Run(want, func(t *testing.T) {
+			_, f := setUp(t, kfake.MaxVersions(versions))
+			m := f.NewMember("a", using(group.ProtocolConsumer))
+			m.Intercept(kmsg.KeyConsumerGroupHeartbeat, refuse(kmsg.CodeUnreleasedInstanceID))
+			if _, err := m.Poll(grouptest.Context(t)); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("Poll: %v, want %q", err, want)
+			}
+		})
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -244,4 +245,40 @@ func TestPartitionsTakeTurnsToBeFirst(t *testing.T) {
 	if len(first) != 4 {
 		t.Errorf("only %v came first", slices.Sorted(maps.Keys(first)))
 	}
+}
+
+func TestCorruptMessageReachesPoll(t *testing.T) {
+	_, f := setUp(t)
+	m := f.NewMember("a")
+	m.Intercept(kmsg.KeyFetch, refuse(kmsg.CodeCorruptMessage))
+	if _, err := m.Poll(grouptest.Context(t)); !errors.Is(err, kmsg.CodeCorruptMessage.Err()) || !strings.Contains(err.Error(), f.Topic) {
+		t.Errorf("Poll: %v, want CORRUPT_MESSAGE and its partition", err)
+	}
+}
+
+func TestFetchSession(t *testing.T) {
+	_, f := setUp(t, kfake.NumBrokers(1))
+	m := f.NewMember("a").Start()
+	awaitFetch := func(what string, is func(req *kmsg.FetchRequest, listed int) bool) {
+		t.Helper()
+		grouptest.Eventually(t, what, func() bool {
+			return slices.ContainsFunc(m.Exchanges(kmsg.KeyFetch), func(x grouptest.Exchange) bool {
+				return is(x.Request.(*kmsg.FetchRequest), len(listed(x)))
+			})
+		})
+	}
+	awaitFetch("an idle fetch lists nothing", func(req *kmsg.FetchRequest, n int) bool { return req.SessionEpoch > 0 && n == 0 })
+	f.Write(2, 1)
+	awaitFetch("only the partition that has moved is listed", func(req *kmsg.FetchRequest, n int) bool { return req.SessionEpoch > 0 && n == 1 })
+
+	m.Intercept(kmsg.KeyFetch, twice(func(x *grouptest.Exchange, _ func()) {
+		x.Response = &kmsg.FetchResponse{ErrorCode: kmsg.CodeInvalidFetchSessionEpoch}
+	}))
+	awaitFetch("the session is replaced", func(req *kmsg.FetchRequest, n int) bool {
+		return req.SessionID != 0 && req.SessionEpoch == 0 && n == grouptest.Partitions
+	})
+	f.WriteAll(1)
+	f.AwaitReadOnce(m)
+	m.Stop()
+	awaitFetch("the session is closed", func(req *kmsg.FetchRequest, _ int) bool { return req.SessionID != 0 && req.SessionEpoch == -1 })
 }

@@ -9,13 +9,21 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 )
 
 func TestShareGroupWithFranzGo(t *testing.T) {
 	t.Parallel()
 	_, brokers := startBrokers(t)
-	grouptest.RunWithPeer(t, brokers, startFranzGo)
+	grouptest.RunWithPeer(t, brokers, franzGoWith(kgo.Balancers(kgo.RangeBalancer())))
+	for protocol, balancer := range map[group.Protocol]kgo.GroupBalancer{
+		"":                              kgo.CooperativeStickyBalancer(),
+		group.ProtocolRoundRobin:        kgo.RoundRobinBalancer(),
+		group.ProtocolCooperativeSticky: kgo.CooperativeStickyBalancer(),
+	} {
+		grouptest.RunChurnWithPeer(t, brokers, protocol, franzGoWith(kgo.Balancers(balancer)))
+	}
 }
 
 // franzGo is a consumer of franz-go that commits after each poll, before it lets a rebalance go on.
@@ -25,9 +33,13 @@ type franzGo struct {
 	values []string
 }
 
-func startFranzGo(t *testing.T, f *grouptest.Fixture) grouptest.Peer {
+func franzGoWith(balancers kgo.Opt) func(*testing.T, *grouptest.Fixture) grouptest.Peer {
+	return func(t *testing.T, f *grouptest.Fixture) grouptest.Peer { return startFranzGo(t, f, balancers) }
+}
+
+func startFranzGo(t *testing.T, f *grouptest.Fixture, balancers kgo.Opt) grouptest.Peer {
 	client, err := kgo.NewClient(kgo.SeedBrokers(f.Addrs...), kgo.ClientID("peer"), kgo.ConsumerGroup(f.Group), kgo.ConsumeTopics(f.Topic),
-		kgo.Balancers(kgo.RangeBalancer()), kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
+		balancers, kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
 		kgo.HeartbeatInterval(50*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))
 	grouptest.Check(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -37,8 +49,8 @@ func startFranzGo(t *testing.T, f *grouptest.Fixture) grouptest.Peer {
 	polling.Go(func() {
 		for ctx.Err() == nil {
 			records := client.PollFetches(ctx).Records()
-			if err := client.CommitRecords(context.Background(), records...); err != nil {
-				t.Errorf("franz-go could not commit: %v", err)
+			if err := client.CommitRecords(context.Background(), records...); err != nil { // they are read again
+				t.Logf("franz-go could not commit: %v", err)
 			}
 			p.mu.Lock()
 			for _, r := range records {

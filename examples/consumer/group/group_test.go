@@ -34,7 +34,8 @@ func TestMain(m *testing.M) {
 // startBrokers starts three embedded brokers.
 func startBrokers(t *testing.T, options ...kfake.Opt) (*kfake.Cluster, grouptest.Brokers) {
 	t.Helper()
-	fake, err := kfake.NewCluster(append(options, kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(grouptest.Partitions))...)
+	fake, err := kfake.NewCluster(append(options, kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(grouptest.Partitions),
+		kfake.BrokerConfigs(map[string]string{"group.consumer.heartbeat.interval.ms": "50"}))...)
 	grouptest.Check(t, err)
 	t.Cleanup(fake.Close)
 	return fake, grouptest.Brokers{Addrs: fake.ListenAddrs()}
@@ -67,6 +68,12 @@ func TestScenarios(t *testing.T) {
 			grouptest.Run(t, brokers)
 		})
 	}
+}
+
+func TestProtocols(t *testing.T) {
+	t.Parallel()
+	_, brokers := startBrokers(t)
+	grouptest.RunProtocols(t, brokers)
 }
 
 // versionsSent reads one record and closes, and returns the version of each kind of request.
@@ -154,6 +161,7 @@ func TestNewRefusesBadConfig(t *testing.T) {
 		"group":     func(cfg *group.Config) { cfg.Group = "" },
 		"topics":    func(cfg *group.Config) { cfg.Topics = nil },
 		"negative":  func(cfg *group.Config) { cfg.MaxPollRecords = -1 },
+		"protocol":  func(cfg *group.Config) { cfg.Protocol = "sticky" },
 		"heartbeat": func(cfg *group.Config) { cfg.SessionTimeout = 1 },
 	} {
 		cfg := group.Config{Config: cluster.Config{Brokers: []string{"127.0.0.1:1"}}, Group: "g", Topics: []string{"t"}}
@@ -270,4 +278,19 @@ func hold(m *grouptest.Member, key wire.APIKey) (release func()) {
 		}
 	})
 	return func() { close(released) }
+}
+
+func TestOfferedAssignors(t *testing.T) {
+	for protocol, want := range map[group.Protocol]string{"": "range cooperative-sticky", group.ProtocolRoundRobin: "roundrobin"} {
+		t.Run(want, func(t *testing.T) {
+			_, f := setUp(t)
+			var got []string
+			for _, p := range reading(f, using(protocol)).Exchanges(kmsg.KeyJoinGroup)[0].Request.(*kmsg.JoinGroupRequest).Protocols {
+				got = append(got, p.Name)
+			}
+			if strings.Join(got, " ") != want {
+				t.Errorf("offered %q", got)
+			}
+		})
+	}
 }

@@ -12,9 +12,10 @@ func (c *Consumer) Poll(ctx context.Context) ([]Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	detach(batch.Records)
 	records := make([]Record, len(batch.Records))
-	for i, r := range batch.Clone().Records {
-		records[i] = Record{Partition: batch.Partition, Record: r}
+	for i := range records {
+		records[i].Partition, records[i].Record = batch.Partition, batch.Records[i]
 	}
 	return records, nil
 }

@@ -28,6 +28,7 @@ const Patience = time.Minute
 type Brokers struct {
 	Addrs    []string
 	Versions map[wire.APIKey]int16 // as in cluster.Config
+	SASL     cluster.SASL          // likewise
 
 	// Produce writes values as one batch, to brokers that are too old for cluster.Client.Produce.
 	// Of the codecs, it needs gzip and snappy only.
@@ -51,7 +52,7 @@ func NewFixture(t *testing.T, b Brokers) *Fixture {
 	t.Helper()
 	n := fixtures.Add(1)
 	f := &Fixture{Brokers: b, Topic: fmt.Sprint("topic-", n), Group: fmt.Sprint("group-", n), t: t}
-	f.Client = cluster.New(cluster.Config{Brokers: b.Addrs, Versions: b.Versions, ClientID: "test", Logger: slog.New(slog.DiscardHandler)})
+	f.Client = cluster.New(cluster.Config{Brokers: b.Addrs, Versions: b.Versions, SASL: b.SASL, ClientID: "test", Logger: slog.New(slog.DiscardHandler)})
 	t.Cleanup(f.Client.Close)
 	Eventually(t, "the topic has leaders", func() bool {
 		md := f.Metadata()
@@ -166,11 +167,9 @@ func (f *Fixture) WriteValues(index int32, codec record.Compression, values ...s
 // A Reader tells which values it has read.
 type Reader interface{ Values() []string }
 
-// AwaitReadOnce waits until the readers have all that was written, and checks that no value has
-// come twice.
-func (f *Fixture) AwaitReadOnce(readers ...Reader) {
+// AwaitRead waits until the readers have all that was written, and returns what they have read.
+func (f *Fixture) AwaitRead(readers ...Reader) (got []string) {
 	f.t.Helper()
-	var got []string
 	Eventually(f.t, "every record is read", func() bool {
 		got = nil
 		for _, r := range readers {
@@ -178,7 +177,14 @@ func (f *Fixture) AwaitReadOnce(readers ...Reader) {
 		}
 		return !slices.ContainsFunc(f.Written, func(v string) bool { return !slices.Contains(got, v) })
 	})
-	slices.Sort(got)
+	return got
+}
+
+// AwaitReadOnce waits until the readers have all that was written, and checks that no value has
+// come twice.
+func (f *Fixture) AwaitReadOnce(readers ...Reader) {
+	f.t.Helper()
+	got := slices.Sorted(slices.Values(f.AwaitRead(readers...)))
 	if want := slices.Sorted(slices.Values(f.Written)); !slices.Equal(got, want) {
 		f.t.Fatalf("read %.20q\nwant %.20q", got, want)
 	}

@@ -34,7 +34,7 @@ func (f *Fixture) NewMember(clientID string, options ...func(*group.Config)) *Me
 	m := &Member{t: f.t}
 	cfg := group.Config{
 		Config: cluster.Config{
-			Brokers: f.Addrs, Versions: f.Versions, ClientID: clientID, Dial: m.Dial,
+			Brokers: f.Addrs, Versions: f.Versions, SASL: f.SASL, ClientID: clientID, Dial: m.Dial,
 			Logger: slog.New(slog.NewTextHandler((*memberLog)(m), nil)),
 		},
 		Group: f.Group, Topics: []string{f.Topic},

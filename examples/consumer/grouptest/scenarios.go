@@ -31,6 +31,8 @@ func Run(t *testing.T, b Brokers) {
 		{"reset to latest", resetToLatest},
 		{"batch larger than a fetch", largeBatch},
 		{"compression", compression},
+		{"missing topic", func(t *testing.T, f *Fixture) { missingTopic(t, f, "") }},
+		{"cooperative rebalance", func(t *testing.T, f *Fixture) { keptPartitionsAreNotRevoked(t, f, group.ProtocolCooperativeSticky) }},
 	} {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()

@@ -6,8 +6,9 @@ import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 
 /**
- * Consumes with Kafka's own client: Peer BROKER GROUP TOPIC. It prints each value once it is
- * committed, and closes when standard input has a byte. It builds against any release from 0.9 on.
+ * Consumes with Kafka's own client: Peer BROKER GROUP TOPIC [SETTING=VALUE]... It commits after each
+ * poll and then prints the values, and closes when standard input has a byte. It builds against any
+ * release from 0.9 on.
  */
 public final class Peer {
     public static void main(String[] args) throws Exception {
@@ -22,16 +23,35 @@ public final class Peer {
         p.put("fetch.max.wait.ms", "100");
         p.put("key.deserializer", "org.apache.kafka.common.serialization.StringDeserializer");
         p.put("value.deserializer", "org.apache.kafka.common.serialization.StringDeserializer");
+        for (int i = 3; i < args.length; i++) {
+            String[] setting = args[i].split("=", 2);
+            p.put(setting[0], setting[1]);
+        }
+        if ("consumer".equals(p.get("group.protocol"))) { // the broker decides these
+            p.remove("partition.assignment.strategy");
+            p.remove("heartbeat.interval.ms");
+        }
         try (KafkaConsumer<String, String> consumer = new KafkaConsumer<>(p)) {
             consumer.subscribe(Collections.singletonList(args[2]));
             while (System.in.available() == 0) {
                 ConsumerRecords<?, ?> records = poll(consumer);
                 if (records.count() > 0) {
-                    consumer.commitSync();
+                    commit(consumer);
                 }
                 for (ConsumerRecord<?, ?> record : records) {
                     System.out.println(record.value());
                 }
+            }
+        }
+    }
+
+    private static void commit(KafkaConsumer<?, ?> consumer) {
+        try {
+            consumer.commitSync();
+        } catch (RuntimeException e) {
+            // A cooperative member polls during a rebalance, when it cannot commit. Old releases lack the class.
+            if (!e.getClass().getSimpleName().equals("RebalanceInProgressException")) {
+                throw e;
             }
         }
     }

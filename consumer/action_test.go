@@ -1,0 +1,77 @@
+package consumer_test
+
+import (
+	"testing"
+
+	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// The cases are those that the response handlers of Java's consumer name.
+func TestActionFor(t *testing.T) {
+	type codes = []wire.ErrorCode
+	type apis = []wire.APIKey
+	var (
+		fetches    = apis{kmsg.KeyFetch, kmsg.KeyShareFetch}
+		classic    = apis{kmsg.KeyJoinGroup, kmsg.KeySyncGroup, kmsg.KeyHeartbeat, kmsg.KeyOffsetCommit}
+		offsets    = apis{kmsg.KeyOffsetCommit, kmsg.KeyOffsetFetch}
+		heartbeats = apis{kmsg.KeyConsumerGroupHeartbeat, kmsg.KeyShareGroupHeartbeat}
+		group      = append(append(apis{kmsg.KeyOffsetFetch, kmsg.KeyLeaveGroup}, classic...), heartbeats...)
+		leaders    = codes{
+			kmsg.CodeNotLeaderOrFollower, kmsg.CodeReplicaNotAvailable, kmsg.CodeKafkaStorageError,
+			kmsg.CodeFencedLeaderEpoch, kmsg.CodeOffsetNotAvailable, kmsg.CodeUnknownTopicOrPartition,
+		}
+	)
+	for _, tt := range []struct {
+		apis  apis
+		codes codes
+		want  consumer.Action
+	}{
+		{append(apis{kmsg.KeyFetch, kmsg.KeyListOffsets, kmsg.KeyMetadata}, group...), codes{kmsg.CodeNone}, consumer.ActionNone},
+		{fetches, append(leaders, kmsg.CodeUnknownTopicID, kmsg.CodeInconsistentTopicID), consumer.ActionRefreshMetadata},
+		{fetches, codes{kmsg.CodeUnknownServerError, kmsg.CodeUnknownLeaderEpoch}, consumer.ActionRetry},
+		{fetches, codes{kmsg.CodeCorruptMessage, kmsg.CodeTopicAuthorizationFailed, kmsg.CodeUnsupportedCompressionType, 30000}, consumer.ActionFail},
+		{apis{kmsg.KeyFetch}, codes{kmsg.CodeOffsetOutOfRange}, consumer.ActionResetOffset},
+		{apis{kmsg.KeyFetch}, codes{kmsg.CodeFetchSessionIDNotFound, kmsg.CodeInvalidFetchSessionEpoch}, consumer.ActionResetSession},
+		{apis{kmsg.KeyFetch}, codes{kmsg.CodeFetchSessionTopicIDError}, consumer.ActionRefreshMetadata},
+		{apis{kmsg.KeyShareFetch, kmsg.KeyShareAcknowledge}, codes{kmsg.CodeShareSessionNotFound, kmsg.CodeInvalidShareSessionEpoch}, consumer.ActionResetSession},
+		{apis{kmsg.KeyShareAcknowledge}, codes{kmsg.CodeInvalidRecordState, kmsg.CodeUnknownServerError}, consumer.ActionFail},
+		{apis{kmsg.KeyListOffsets}, append(leaders, kmsg.CodeUnknownServerError, kmsg.CodeUnknownLeaderEpoch), consumer.ActionRefreshMetadata},
+		{apis{kmsg.KeyListOffsets}, codes{kmsg.CodeTopicAuthorizationFailed}, consumer.ActionFail},
+		{group, codes{kmsg.CodeNotCoordinator, kmsg.CodeCoordinatorNotAvailable}, consumer.ActionFindCoordinator},
+		{group, codes{kmsg.CodeCoordinatorLoadInProgress}, consumer.ActionRetry},
+		{group, codes{kmsg.CodeGroupAuthorizationFailed, kmsg.CodeFencedInstanceID, kmsg.CodeUnknownServerError}, consumer.ActionFail},
+		{classic, codes{kmsg.CodeRebalanceInProgress}, consumer.ActionRejoin},
+		{classic, codes{kmsg.CodeIllegalGeneration}, consumer.ActionRejoinLost},
+		{classic, codes{kmsg.CodeUnknownMemberID}, consumer.ActionRejoinAsNew},
+		{apis{kmsg.KeyJoinGroup}, codes{kmsg.CodeMemberIDRequired}, consumer.ActionRejoin},
+		{apis{kmsg.KeyJoinGroup}, codes{kmsg.CodeInconsistentGroupProtocol, kmsg.CodeInvalidSessionTimeout, kmsg.CodeGroupMaxSizeReached}, consumer.ActionFail},
+		{offsets, codes{kmsg.CodeStaleMemberEpoch}, consumer.ActionRefreshEpoch},
+		{offsets, codes{kmsg.CodeUnknownTopicOrPartition, kmsg.CodeUnknownTopicID}, consumer.ActionRefreshMetadata},
+		{apis{kmsg.KeyOffsetCommit}, codes{kmsg.CodeRequestTimedOut}, consumer.ActionFindCoordinator},
+		{apis{kmsg.KeyOffsetCommit}, codes{kmsg.CodeOffsetMetadataTooLarge, kmsg.CodeInvalidCommitOffsetSize}, consumer.ActionFail},
+		{apis{kmsg.KeyOffsetFetch}, codes{kmsg.CodeUnstableOffsetCommit}, consumer.ActionRetry},
+		{heartbeats, codes{kmsg.CodeFencedMemberEpoch, kmsg.CodeUnknownMemberID}, consumer.ActionRejoinLost},
+		{heartbeats, codes{kmsg.CodeUnreleasedInstanceID, kmsg.CodeUnsupportedAssignor, kmsg.CodeInvalidRegularExpression, kmsg.CodeGroupIDNotFound}, consumer.ActionFail},
+		{apis{kmsg.KeyLeaveGroup}, codes{kmsg.CodeUnknownMemberID}, consumer.ActionFail},
+		{apis{kmsg.KeyFindCoordinator}, codes{kmsg.CodeCoordinatorNotAvailable}, consumer.ActionRetry},
+		{apis{kmsg.KeyMetadata}, codes{kmsg.CodeRebootstrapRequired}, consumer.ActionRebootstrap},
+		{apis{kmsg.KeyMetadata}, codes{kmsg.CodeLeaderNotAvailable, kmsg.CodeUnknownTopicOrPartition}, consumer.ActionRetry},
+	} {
+		for _, api := range tt.apis {
+			for _, code := range tt.codes {
+				if got := consumer.ActionFor(api, code); got != tt.want {
+					t.Errorf("%v in %v: %v, want %v", code, api, got, tt.want)
+				}
+			}
+		}
+	}
+}
+
+func TestActionString(t *testing.T) {
+	last := consumer.ActionRejoinAsNew
+	if got := last.String() + "; " + (last + 1).String(); got != "rejoin as a new member; Action(12)" {
+		t.Errorf("got %q", got)
+	}
+}

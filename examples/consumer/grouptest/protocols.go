@@ -1,0 +1,254 @@
+package grouptest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/record"
+)
+
+// RunProtocols runs, as parallel subtests, scenarios in every group protocol. They need Kafka 4,
+// with a short group.consumer.heartbeat.interval.ms.
+func RunProtocols(t *testing.T, b Brokers) {
+	for _, protocol := range []group.Protocol{group.ProtocolRange, group.ProtocolRoundRobin, group.ProtocolCooperativeSticky, group.ProtocolConsumer} {
+		scenarios := map[string]func(*testing.T, *Fixture, group.Protocol){
+			"members come and go":              membersComeAndGo,
+			"close commits, then leaves":       closeInProtocol,
+			"hook commits chosen offsets":      hookCommitsChosenOffsets,
+			"static member":                    staticMemberKeepsItsPartitions,
+			"static member with another topic": staticMemberWithAnotherTopic,
+			"missing topic":                    missingTopic,
+			"topic comes back smaller":         topicComesBackSmaller,
+		}
+		if protocol == group.ProtocolCooperativeSticky || protocol == group.ProtocolConsumer {
+			scenarios["kept partitions are not revoked"] = keptPartitionsAreNotRevoked
+		}
+		for name, run := range scenarios {
+			t.Run(string(protocol)+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				run(t, NewFixture(t, b), protocol)
+			})
+		}
+	}
+}
+
+func with(protocol group.Protocol) func(*group.Config) {
+	return func(cfg *group.Config) { cfg.Protocol = protocol }
+}
+
+// awaitCount waits until each of the members has n partitions.
+func awaitCount(n int, members ...*Member) {
+	t := members[0].t
+	t.Helper()
+	Eventually(t, fmt.Sprintf("each member has %d partitions", n), func() bool {
+		return !slices.ContainsFunc(members, func(m *Member) bool { return len(m.Assignment()) != n })
+	})
+}
+
+func membersComeAndGo(_ *testing.T, f *Fixture, protocol group.Protocol) {
+	small := func(cfg *group.Config) { cfg.MaxPollRecords = 2 }
+	f.WriteAll(9)
+	a := f.NewMember("a", with(protocol), small)
+	a.Read(3) // with more fetched, which the rebalance must drop
+	b := f.NewMember("b", with(protocol), small).Start()
+	f.WriteAll(9)
+	awaitCount(2, b, a.Start())
+	f.WriteAll(9)
+	a.Stop()
+	f.WriteAll(9)
+	f.AwaitReadOnce(a, b)
+}
+
+func keptPartitionsAreNotRevoked(t *testing.T, f *Fixture, protocol group.Protocol) {
+	revoked := make(chan []cluster.Partition, 10)
+	a := f.NewMember("a", with(protocol), func(cfg *group.Config) {
+		cfg.OnRevoke = func(_ context.Context, partitions []cluster.Partition, _ bool) { revoked <- partitions }
+	})
+	f.WriteAll(2)
+	f.AwaitReadOnce(a.Start())
+	b := f.NewMember("b", with(protocol)).Start()
+	awaitCount(2, b)
+	f.WriteAll(2)
+	f.AwaitReadOnce(a, b)
+	if first := <-revoked; !slices.Equal(first, b.Assignment()) || len(revoked) > 0 {
+		t.Errorf("revoked %v and %d times more, want only %v", first, len(revoked), b.Assignment())
+	}
+}
+
+// leaves returns the requests with which the member has left its group.
+func (m *Member) leaves() []Exchange {
+	return slices.DeleteFunc(m.Exchanges(kmsg.KeyLeaveGroup, kmsg.KeyConsumerGroupHeartbeat), func(x Exchange) bool {
+		req, ok := x.Request.(*kmsg.ConsumerGroupHeartbeatRequest)
+		return ok && req.MemberEpoch >= 0
+	})
+}
+
+func closeInProtocol(t *testing.T, f *Fixture, protocol group.Protocol) {
+	f.Write(1, 5)
+	m := f.NewMember("a", with(protocol), func(cfg *group.Config) { cfg.MaxPollRecords = 2 })
+	m.Read(2)
+	m.Stop()
+	commits, leaves := m.Exchanges(kmsg.KeyOffsetCommit), m.leaves()
+	if len(commits) != 1 || len(leaves) != 1 || commits[0].Answered == 0 || leaves[0].Sent < commits[0].Answered {
+		t.Fatalf("sent %+v and %+v, want one commit, and after its answer one leave", commits, leaves)
+	}
+	for _, p := range commits[0].Request.(*kmsg.OffsetCommitRequest).Topics[0].Partitions {
+		if epoch := f.Metadata().Leaders[f.Partition(1)].Epoch; p.PartitionIndex == 1 && (p.CommittedOffset != 2 || p.CommittedLeaderEpoch != epoch) {
+			t.Errorf("committed %+v, want offset 2 in the leader epoch %d", p, epoch)
+		}
+	}
+	if strings.Contains(m.Log(), "level=ERROR") || m.Open() != 0 {
+		t.Errorf("Close logged an error, or left %d connections open", m.Open())
+	}
+	f.AwaitReadOnce(m, f.NewMember("successor", with(protocol)).Start())
+}
+
+// Of each partition's six records, the application has finished only two when it is revoked.
+func hookCommitsChosenOffsets(t *testing.T, f *Fixture, protocol group.Protocol) {
+	var m *Member
+	finished, processed := map[cluster.Partition]group.Position{}, valueList{}
+	m = f.NewMember("a", with(protocol), func(cfg *group.Config) {
+		cfg.ManualCommit = true
+		cfg.OnRevoke = func(ctx context.Context, partitions []cluster.Partition, lost bool) {
+			chosen := map[cluster.Partition]group.Position{}
+			for _, p := range partitions {
+				if position, ok := finished[p]; ok {
+					chosen[p] = position
+				}
+			}
+			if err := m.CommitOffsets(ctx, chosen); err != nil || lost {
+				t.Errorf("in the hook, lost is %t, and the commit gives %v", lost, err)
+			}
+		}
+	})
+	f.WriteAll(6)
+	for ctx := Context(t); len(finished) < Partitions; {
+		batch, err := m.PollBatch(ctx)
+		Check(t, err)
+		finished[batch.Partition] = batch.After(1)
+		processed = append(processed, string(batch.Records[0].Value), string(batch.Records[1].Value))
+	}
+	b := f.NewMember("b", with(protocol)).Start()
+	awaitCount(2, b, m.Start()) // the hook runs inside Poll
+	other := b.Assignment()[0]
+	if err := m.CommitOffsets(Context(t), map[cluster.Partition]group.Position{other: {Offset: 6}}); !errors.Is(err, group.ErrNotAssigned) {
+		t.Errorf("a commit for %v, which b owns: %v; want ErrNotAssigned", other, err)
+	}
+	m.Stop() // and here inside Close
+	f.AwaitReadOnce(processed, b)
+}
+
+type valueList []string
+
+func (v valueList) Values() []string { return v }
+
+func static(cfg *group.Config) { cfg.InstanceID = "node-1" }
+
+func staticMemberKeepsItsPartitions(t *testing.T, f *Fixture, protocol group.Protocol) {
+	other := f.NewMember("a", with(protocol)).Start()
+	awaitCount(Partitions, other)
+	m := f.NewMember("b", with(protocol), static).Start()
+	awaitCount(2, m, other)
+	f.WriteAll(2)
+	f.AwaitReadOnce(m, other)
+	had, changes := m.Assignment(), strings.Count(other.Log(), "assignment has changed")
+	m.Stop()
+	f.WriteAll(2)
+	successor := f.NewMember("b", with(protocol), static).Start()
+	f.AwaitReadOnce(m, other, successor)
+	if n := strings.Count(other.Log(), "assignment has changed") - changes; n != 0 || !slices.Equal(successor.Assignment(), had) {
+		t.Errorf("the successor has %v, want %v; the other's assignment changed %d times", successor.Assignment(), had, n)
+	}
+}
+
+func staticMemberWithAnotherTopic(t *testing.T, f *Fixture, protocol group.Protocol) {
+	leader := f.NewMember("a", with(protocol)).Start()
+	awaitCount(Partitions, leader)
+	m := f.NewMember("b", with(protocol), static).Start()
+	awaitCount(2, m, leader)
+	m.Stop()
+
+	other := NewFixture(t, f.Brokers)
+	other.WriteValues(0, record.Uncompressed, "other")
+	f.WriteAll(2)
+	restarted := f.NewMember("b", with(protocol), static, func(cfg *group.Config) { cfg.Topics = []string{other.Topic} }).Start()
+	restarted.AwaitAssignment(other.All()...)
+	other.AwaitReadOnce(restarted)
+	f.AwaitReadOnce(leader)
+}
+
+func missingTopic(t *testing.T, f *Fixture, protocol group.Protocol) {
+	typo := f.Topic + "-typo"
+	m := f.NewMember("a", with(protocol), func(cfg *group.Config) { cfg.Topics = []string{f.Topic, typo} })
+	f.WriteAll(1)
+	f.AwaitReadOnce(m.Start())
+	if !strings.Contains(m.Log(), `level=WARN msg="waiting for a topic that does not exist" client=a topic=`+typo) {
+		t.Error("there was no warning")
+	}
+	md, err := f.Client.Lookup(Context(t), typo)
+	if Check(t, err); md.Sizes[typo] != 0 {
+		t.Errorf("the topic %s was created", typo)
+	}
+}
+
+func topicComesBackSmaller(t *testing.T, f *Fixture, protocol group.Protocol) {
+	f.recreate(40)
+	f.Write(0, 3)
+	f.Write(39, 3)
+	m := f.NewMember("a", with(protocol))
+	m.Read(6)
+	f.recreate(12)
+	topicID := f.Metadata().IDs[f.Topic]
+	f.Write(0, 5) // so the old offset is in range
+
+	// The member has not polled since, and holds only positions in the deleted topic.
+	Check(t, m.Commit(Context(t)))
+	for _, x := range m.Exchanges(kmsg.KeyOffsetCommit) {
+		if topic := x.Request.(*kmsg.OffsetCommitRequest).Topics[0]; topic.TopicID == topicID || topic.Name != "" {
+			t.Errorf("committed %+v under the recreated topic", topic)
+		}
+	}
+	f.AwaitRead(m.Start())
+	awaitCount(12, m)
+	f.Write(11, 1)
+	f.AwaitReadOnce(m)
+	m.Stop()
+	if strings.Contains(m.Log(), "level=ERROR") {
+		t.Error("a commit failed")
+	}
+	f.Write(0, 1)
+	f.AwaitReadOnce(m, f.NewMember("successor", with(protocol)).Start())
+}
+
+// recreate deletes the topic, and creates it with another number of partitions.
+func (f *Fixture) recreate(partitions int32) {
+	f.t.Helper()
+	ctx, oldID := Context(f.t), f.Metadata().IDs[f.Topic]
+	deletion, deleted := &kmsg.DeleteTopicsRequest{TopicNames: []string{f.Topic}, TimeoutMs: 30_000}, kmsg.NewDeleteTopicsResponse()
+	Check(f.t, f.Client.AnyBroker(ctx, func(addr string) error {
+		if err := f.Client.Send(ctx, addr, 5, deletion, deleted); err != nil {
+			return err
+		}
+		return deleted.Responses[0].ErrorCode.Err()
+	}))
+	creation, created := kmsg.NewCreateTopicsRequest(), kmsg.NewCreateTopicsResponse()
+	topic := kmsg.Add(&creation.Topics)
+	topic.Name, topic.NumPartitions, topic.ReplicationFactor = f.Topic, partitions, 1
+	Check(f.t, f.Client.AnyBroker(ctx, func(addr string) error {
+		if err := f.Client.Send(ctx, addr, 5, creation, created); err != nil {
+			return err
+		}
+		return created.Topics[0].ErrorCode.Err()
+	}))
+	Eventually(f.t, "the broker knows the recreated topic", func() bool {
+		md, err := f.Client.Lookup(ctx, f.Topic)
+		return err == nil && md.IDs[f.Topic] != oldID && md.Sizes[f.Topic] == int(partitions)
+	})
+}
