@@ -19,7 +19,7 @@ import (
 type ShareMember struct {
 	GroupID string
 	// MemberID names the member until its process ends, in ShareFetch too. It must be the String of
-	// a random [wire.UUID].
+	// a random wire.UUID.
 	MemberID string
 	// RackID is the rack that the consumer runs in, if any.
 	RackID string

@@ -110,7 +110,7 @@ func (m *classic) refused(action consumer.Action) {
 
 // begin starts the goroutines of a generation, and returns the function that ends them.
 func (m *classic) begin(g generation) (end func()) {
-	m.cfg.Logger.Info("joined", "member", g.member.id, "generation", g.member.epoch, "leader", g.assignedFrom != nil)
+	m.cfg.Logger.Info("joined", "member", g.member.id, "generation", g.member.epoch, "leader", g.assignedFrom != nil, "partitions", m.subscription.Owned())
 	m.mu.Lock()
 	m.member.epoch, m.member.joining = g.member.epoch, false
 	m.mu.Unlock()

@@ -30,7 +30,7 @@ type Config struct {
 	Protocol Protocol
 
 	// OnRevoke is called before the member gives up partitions: inside Poll, or by Close. It may
-	// finish the work on them and commit, until ctx ends, but must not poll. If lost is true,
+	// finish the work on them and commit, until ctx ends, but must not poll or close. If lost is true,
 	// other members may have them already, and commits fail.
 	OnRevoke func(ctx context.Context, partitions []cluster.Partition, lost bool)
 

@@ -99,13 +99,15 @@ func (r *round) reset() error {
 			case cur == nil || cur.Offset != needsReset:
 			case p.ErrorCode != kmsg.CodeNone:
 				r.refuse(cur, kmsg.KeyListOffsets, p.ErrorCode)
-			case p.Offset >= 0:
+			case p.Offset < 0:
+				r.refuse(cur, kmsg.KeyListOffsets, kmsg.CodeOffsetNotAvailable)
+			default:
 				// This is a position to commit too: a successor must not start from a later "latest".
 				r.advance(cur, nil, p.Offset, -1)
 			}
 		}
 	}
-	for _, cur := range r.cursors {
+	for _, cur := range r.cursors { // one that the response left out must not be asked for again at once
 		cur.failed = cur.failed || cur.Offset == needsReset
 	}
 	return nil
