@@ -31,6 +31,7 @@ func dial(ctx context.Context, cfg *Config, addr string) (*conn, error) {
 	}
 	cn := &conn{socket: socket, frames: kcodec.NewReader(socket)}
 	cn.header.ClientID = wire.Some(cfg.ClientID)
+	cn.decoder.NullAsEmpty = true // Azure Event Hubs and the embedded broker send null bytes where Kafka allows none
 	if cfg.Versions != nil {
 		cn.versions = pinned(cfg.Versions)
 	} else if cn.versions, err = cn.askVersions(ctx); err != nil {
