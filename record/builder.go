@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kcodec/kcodec/record/internal/alias"
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -128,7 +128,7 @@ func (b *Builder) AppendTo(dst []byte) ([]byte, error) {
 	out, err := dst, b.check(codec)
 	if err == nil {
 		if b.batch.Raw != nil {
-			out = alias.Avoid(dst, b.batch.Raw)
+			out = framing.Protect(dst, b.batch.Raw)
 		}
 		b.batch.putHeader(b.records, codec)
 		out, err = appendSealed(out, b.records, b.Compressor)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kcodec/kcodec/record/internal/alias"
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -86,7 +86,7 @@ func (w *Rewriter) rewrite(dst, set []byte, edit editFunc) ([]byte, error) {
 	s.Decompressor, s.owner = w.Decompressor, "Rewriter"
 	defer w.release()
 
-	out := alias.Avoid(dst, set)
+	out := framing.Protect(dst, set)
 	for s.Reset(set); s.NextBatch(); {
 		err := w.editBatch(edit)
 		if err == nil && s.err == nil {

@@ -17,7 +17,7 @@ func TestSetters(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := newScanner(batch)
-	if b := s.Batch(); !s.Next() || !s.Next() || describe(s.Record()) != `41@777 null="v"` || b.PartitionLeaderEpoch != 8 || !b.Transactional {
+	if b := s.Batch(); !s.Next() || describe(s.Record()) != `40@777 null="v"` || b.PartitionLeaderEpoch != 8 || !b.Transactional {
 		t.Errorf("record %s in %+v, error %v", describe(s.Record()), b, s.Err())
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/record"
-	"github.com/kcodec/kcodec/record/internal/alias"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -82,7 +82,7 @@ func (c *Codecs) Compress(dst, src []byte, codec record.Compression) ([]byte, er
 	if err != nil {
 		return dst, err
 	}
-	out, err := impl.encode(alias.Avoid(dst, src), src)
+	out, err := impl.encode(framing.Protect(dst, src), src)
 	if err != nil {
 		return dst, fmt.Errorf("%v: %w", codec, err)
 	}
@@ -109,7 +109,7 @@ func (c *Codecs) Decompress(dst, src []byte, codec record.Compression, magic int
 	if codec == record.Zstd {
 		spare = zstdSlack
 	}
-	out, err := inflate(impl, alias.Avoid(dst, src), src, limit, spare)
+	out, err := inflate(impl, framing.Protect(dst, src), src, limit, spare)
 	switch {
 	case err == nil:
 		return out, nil

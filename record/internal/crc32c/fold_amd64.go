@@ -29,4 +29,4 @@ var multipliers = [6][2]uint64{
 
 // inversion is what the CRC's initial value does to the input: it inverts the first four bytes.
 // fold reads 128 bytes of it, from the place that lines those up.
-var inversion = [3 * vectorSize]byte{vectorSize: 0xff, 0xff, 0xff, 0xff}
+var inversion = [3 * vectorSize]byte{vectorSize: 0xff, 0xff, 0xff, 0xff} //nolint:unused // the assembly reads it
