@@ -40,7 +40,7 @@ func shareError(code wire.ErrorCode, message wire.Null[string]) error {
 	return fmt.Errorf("%w (the broker says %q)", code.Err(), message.V)
 }
 
-func sharePartitionErrors(resp *kmsg.ShareFetchResponse) (errs []error) {
+func sharePartitionErrors(resp *kmsg.ShareFetchResponse) (errs []*ShareError) {
 	for _, topic := range resp.Responses {
 		for i := range topic.Partitions {
 			p := &topic.Partitions[i]

@@ -32,7 +32,7 @@ type ShareScanner struct {
 	records RecordScanner
 	topics  []kmsg.ShareFetchResponseTopic // from the current one on
 	next    int                            // the index of the next partition in topics[0]
-	errs    []error
+	errs    []*ShareError
 
 	// The current partition:
 	id       PartitionID
@@ -72,10 +72,19 @@ func (s *ShareScanner) Acknowledge(acknowledgeType int8) error {
 	return s.session.Acknowledge(s.id, s.records.Offset(), acknowledgeType)
 }
 
-// Err returns a [*ShareError] for each partition that the broker could not fetch, or whose
-// acknowledgements it refused, and for each batch that could not be read, joined by [errors.Join].
-// None of them ends the scan or the session.
-func (s *ShareScanner) Err() error { return errors.Join(s.errs...) }
+// Errors returns an error for each partition that the broker could not fetch, or whose
+// acknowledgements it refused, and for the batches that could not be read so far. None of them ends
+// the scan or the session.
+func (s *ShareScanner) Errors() []*ShareError { return s.errs }
+
+// Err returns [ShareScanner.Errors] as one error, or nil if there are none.
+func (s *ShareScanner) Err() error {
+	var errs []error
+	for _, err := range s.errs {
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
 
 // nextPartition moves to the next partition that has acquired records.
 func (s *ShareScanner) nextPartition() bool {
