@@ -138,7 +138,14 @@ func (m *shareMember) receive(resp *kmsg.ShareFetchResponse) (offsets []int64, e
 	return offsets, scanner.Err()
 }
 
-func (m *shareMember) receiveNothing() { m.receive(new(kmsg.ShareFetchResponse)) }
+func (m *shareMember) mustReceive(resp *kmsg.ShareFetchResponse) {
+	m.t.Helper()
+	if _, err := m.receive(resp); err != nil {
+		m.t.Fatal(err)
+	}
+}
+
+func (m *shareMember) receiveNothing() { m.mustReceive(new(kmsg.ShareFetchResponse)) }
 
 func (m *shareMember) acknowledge(p consumer.PartitionID, acknowledgeType int8, offsets ...int64) {
 	m.t.Helper()
@@ -153,7 +160,7 @@ func (m *shareMember) acknowledge(p consumer.PartitionID, acknowledgeType int8, 
 func holdingFive(t *testing.T) *shareMember {
 	m := newShareMember(t)
 	m.wantFetch("epoch 0 a0", shareA0)
-	m.receive(shareResponse(shareA0, shareBatch(0, 1, 2, 3, 4), acquiredRange(0, 4)))
+	m.mustReceive(shareResponse(shareA0, shareBatch(0, 1, 2, 3, 4), acquiredRange(0, 4)))
 	return m
 }
 
@@ -199,7 +206,9 @@ func TestShareSessionRenews(t *testing.T) {
 	m.receiveNothing()
 	m.acknowledge(shareA0, kmsg.AcknowledgeRenew, 2)
 	m.wantAcknowledge("epoch 2 a0[2-2 renew]", m.FillAcknowledge)
-	m.HandleAcknowledge(new(kmsg.ShareAcknowledgeResponse))
+	if err := m.HandleAcknowledge(new(kmsg.ShareAcknowledgeResponse)); err != nil {
+		t.Fatal(err)
+	}
 	m.acknowledge(shareA0, kmsg.AcknowledgeAccept, 0, 1, 2, 3, 4)
 	m.wantFetch("epoch 3 a0[0-4 accept] b0", shareA0, shareB0)
 	if m.fetch.IsRenewAck || m.fetch.MaxRecords != 500 {
@@ -247,7 +256,7 @@ func TestShareSessionStartsAgain(t *testing.T) {
 			m := holdingFive(t)
 			m.acknowledge(shareA0, kmsg.AcknowledgeAccept, 0)
 			fail(m)
-			m.Acknowledge(shareA0, 1, kmsg.AcknowledgeAccept) // it must not go with epoch 0
+			_ = m.Acknowledge(shareA0, 1, kmsg.AcknowledgeAccept) // refused or not, it must not go with epoch 0
 			m.wantFetch("epoch 0 a0", shareA0)
 			if err := m.Acknowledge(shareA0, 2, kmsg.AcknowledgeAccept); !errors.Is(err, consumer.ErrNotAcquired) {
 				t.Errorf("acknowledging a record of the lost session: %v", err)
@@ -259,7 +268,7 @@ func TestShareSessionStartsAgain(t *testing.T) {
 func TestShareSessionRefusesWrongAcknowledgements(t *testing.T) {
 	m := newShareMember(t)
 	m.nextFetch(shareA0)
-	m.receive(shareResponse(shareA0, shareBatch(0, 1, 3, 4), acquiredRange(1, 3)))
+	m.mustReceive(shareResponse(shareA0, shareBatch(0, 1, 3, 4), acquiredRange(1, 3)))
 	for _, offset := range []int64{-1, 0, 2, 4} { // 2 is a gap
 		if err := m.Acknowledge(shareA0, offset, kmsg.AcknowledgeAccept); !errors.Is(err, consumer.ErrNotAcquired) {
 			t.Errorf("offset %d: %v", offset, err)

@@ -20,7 +20,7 @@ import (
 
 var slow = flag.Bool("slow", false, "also run the cases in which franz-go takes seconds or minutes")
 
-var slowCases = []string{"one-differs/100-join", "random-half/100-join", "nested/fresh", "nested/100-join"}
+var slowCases = []string{"one-differs/100-join", "random-half/100-join", "nested/fresh", "nested/1-joins", "nested/100-join"}
 
 const (
 	benchMembers    = 1000
