@@ -1,0 +1,119 @@
+package brokers
+
+import (
+	"crypto/rand"
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/examples/consumer/grouptest"
+	"github.com/kcodec/kcodec/examples/share/queuetest"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/wire"
+)
+
+func TestShareGroup(t *testing.T) {
+	t.Parallel()
+	k := shared(t)
+	queuetest.Run(t, k.brokers, func(t *testing.T, f *grouptest.Fixture) queuetest.Peer {
+		return k.startJava(t, "SharePeer", k.Addr, f.Group, f.Topic)
+	})
+}
+
+// TestShareSession sends what the example never does: renewals, acknowledgements without a fetch or
+// for a partition that has left the session, and a strict limit on the records.
+func TestShareSession(t *testing.T) {
+	t.Parallel()
+	k := shared(t)
+	ctx, f := grouptest.Context(t), queuetest.NewFixture(t, k.brokers)
+
+	// Offsets 2 and 5 are transaction markers.
+	producer := k.franzGo(t, kgo.TransactionalID("txn-"+f.Group), kgo.DefaultProduceTopic(f.Topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	for range 2 {
+		grouptest.Check(t, producer.BeginTransaction())
+		grouptest.Check(t, producer.ProduceSync(ctx, kgo.StringRecord("a"), kgo.StringRecord("b")).FirstErr())
+		grouptest.Check(t, producer.EndTransaction(ctx, kgo.TryCommit))
+	}
+
+	// Only a heartbeat makes the broker set up the group's state for a topic.
+	var id wire.UUID
+	rand.Read(id[:])
+	member := consumer.ShareMember{GroupID: f.Group, MemberID: id.String(), Topics: []string{f.Topic}}
+	coordinator := f.Coordinator()
+	grouptest.Eventually(t, "the member has partitions", func() bool {
+		req, resp := kmsg.NewShareGroupHeartbeatRequest(), kmsg.NewShareGroupHeartbeatResponse()
+		member.Fill(req)
+		grouptest.Check(t, f.Client.Call(ctx, coordinator, req, resp))
+		_, err := member.Handle(resp)
+		return err == nil && len(member.Assignment()) > 0
+	})
+	p := member.Assignment()[0]
+
+	session := consumer.ShareSession{GroupID: f.Group, MemberID: member.MemberID, MaxWaitMs: 100, MaxRecords: 4, AcquireMode: kmsg.ShareAcquireRecordLimit}
+	fetch := func(partitions ...consumer.PartitionID) (offsets []int64) {
+		t.Helper()
+		req, resp := kmsg.NewShareFetchRequest(), kmsg.NewShareFetchResponse()
+		equal(t, "whether there is a request", session.Fill(req, partitions), true)
+		grouptest.Check(t, f.Client.Call(ctx, k.Addr, req, resp))
+		var records record.Scanner
+		scanner, err := session.Handle(resp, &records)
+		for scanner.Next() {
+			offsets = append(offsets, records.Offset())
+		}
+		grouptest.Check(t, errors.Join(err, scanner.Err()))
+		return offsets
+	}
+	await := func(want ...int64) {
+		t.Helper()
+		var got []int64
+		grouptest.Eventually(t, "records arrive", func() bool { got = append(got, fetch(p)...); return len(got) >= len(want) })
+		if !slices.Equal(got, want) {
+			t.Fatalf("delivered %v, want %v", got, want)
+		}
+	}
+	note := func(acknowledgeType int8, offsets ...int64) {
+		t.Helper()
+		for _, offset := range offsets {
+			grouptest.Check(t, session.Acknowledge(p, offset, acknowledgeType))
+		}
+	}
+	send := func(fill func(*kmsg.ShareAcknowledgeRequest) bool) {
+		t.Helper()
+		req, resp := kmsg.NewShareAcknowledgeRequest(), kmsg.NewShareAcknowledgeResponse()
+		equal(t, "whether there is a request", fill(req), true)
+		grouptest.Check(t, f.Client.Call(ctx, k.Addr, req, resp))
+		grouptest.Check(t, session.HandleAcknowledge(resp))
+	}
+
+	await(0, 1, 3, 4)
+	f.Write(0, 6) // one batch, which the limit cuts in two
+	note(kmsg.AcknowledgeRenew, 0, 3)
+	note(kmsg.AcknowledgeAccept, 1)
+	equal(t, "the records that a renewal fetches", len(fetch(p)), 0)
+	note(kmsg.AcknowledgeRenew, 0)
+	note(kmsg.AcknowledgeReject, 4)
+	send(session.FillAcknowledge)
+	note(kmsg.AcknowledgeAccept, 0)
+	equal(t, "the records of a forgotten partition", len(fetch()), 0)
+	note(kmsg.AcknowledgeAccept, 3)
+	equal(t, "the records of a partition that is only acknowledged", len(fetch()), 0)
+	await(6, 7, 8, 9, 10, 11)
+	note(kmsg.AcknowledgeAccept, 6, 7, 9, 11)
+	send(session.FillClose)
+	await(8, 10)
+	note(kmsg.AcknowledgeAccept, 8, 10)
+	send(session.FillClose)
+
+	// The markers count as lag, unless they were acknowledged as gaps.
+	req, resp := kmsg.NewDescribeShareGroupOffsetsRequest(), kmsg.NewDescribeShareGroupOffsetsResponse()
+	group := kmsg.Add(&req.Groups)
+	group.GroupID = f.Group
+	topic := kmsg.AddSome(&group.Topics)
+	topic.TopicName, topic.Partitions = f.Topic, []int32{0}
+	grouptest.Check(t, f.Client.Send(ctx, coordinator, 1, req, resp))
+	equal(t, "the group's lag", resp.Groups[0].Topics[0].Partitions[0].Lag, 0)
+}
