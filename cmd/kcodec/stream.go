@@ -65,8 +65,9 @@ func (s *stream) keep(err error) {
 
 // extend adds up to n bytes to the current piece, and returns it. It does not trust n with memory.
 func (s *stream) extend(n int) piece {
-	if left := s.size - s.offset - int64(s.held.Len()); left > 0 {
-		s.held.Grow(int(min(int64(n), left)) + bytes.MinRead)
+	left := max(s.size-s.offset-int64(s.held.Len()), 0)
+	if room := int(min(int64(n), left)) + bytes.MinRead; left > 0 && room > s.held.Available() {
+		s.held = *bytes.NewBuffer(append(make([]byte, 0, s.held.Len()+room), s.held.Bytes()...)) // Grow may double
 	}
 	_, err := io.CopyN(&s.held, s.r, int64(n))
 	s.keep(err)
