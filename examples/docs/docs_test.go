@@ -16,7 +16,7 @@ func readAll(t *testing.T, ext string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (entry.Name() == "testdata" || entry.Name() == ".git") {
+		if err == nil && entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == ".git") {
 			return filepath.SkipDir
 		}
 		if err != nil || filepath.Ext(path) != ext {
