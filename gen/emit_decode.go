@@ -132,7 +132,7 @@ func callHalf(s *structure, whole span, call string) code {
 func (fn *scope) decodeElements(f *field, in span) code {
 	switch v := content(f); {
 	case f.child != nil:
-		return callHalf(f.child, in, "i = decode"+f.child.goName+"V%d(&"+v+", n, d, src, i, version)")
+		return ifThen("n|len("+v+") != 0", callHalf(f.child, in, "i = decode"+f.child.goName+"V%d(&"+v+", n, d, src, i, version)"))
 	case f.typ == typeInt32:
 		return line("i = d.Int32s(&%s, n, src, i)", v)
 	case f.typ.size > 0:

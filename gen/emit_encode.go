@@ -150,7 +150,7 @@ func writeFixed(f *field, b string) code {
 func encodeElements(f *field, in span) code {
 	switch v := content(f); {
 	case f.child != nil:
-		return callHalf(f.child, in, "i = encode"+f.child.goName+"V%d("+v+", e, dst, i, version)")
+		return ifThen("len("+v+") != 0", callHalf(f.child, in, "i = encode"+f.child.goName+"V%d("+v+", e, dst, i, version)"))
 	case f.typ == typeInt32:
 		return line("i = impl.PutInt32s(dst, i, %s)", v)
 	case f.typ.size > 0:

@@ -17,6 +17,8 @@ func resetFields(s *structure) code {
 func resetField(f *field) code {
 	var c code
 	switch v := content(f); {
+	case f.array && f.child != nil && f.child.leaf():
+		c = line("for k := range %s {\n%[1]s[k].retire(k)\n}\n%[1]s = %[1]s[:0]", v)
 	case f.array && f.child != nil:
 		c = line("impl.Truncate(&%s, 0, (*%s).retire)", v, f.child.goName)
 	case f.array && f.typ.isBytes():

@@ -79,6 +79,7 @@ func (r *skimReader) field(f *field) {
 	}
 	// After an array, the cursor stands on a byte, so a window of only a count needs no check.
 	off := r.close(r.size > 1 || r.out == "")
-	r.out += ifThen(fmt.Sprintf("impl.ShortLen(b[%d:]) != len(%s) || !c.Fits(%d, 4*len(%[2]s))", at, v, off), stopSkimming) +
+	r.out += ifThen(fmt.Sprintf("%s = impl.ShortLen(b[%d:]); n > cap(%s) || !c.Fits(%d, 4*n)", r.fn.count(), at, v, off), stopSkimming) +
+		line("%s = %[1]s[:n]", v) +
 		line("c = c.Int32s(%d, %s)", off, v)
 }

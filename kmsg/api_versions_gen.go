@@ -293,7 +293,9 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
 		n, i = impl.CompactCount(src, i, 7)
-		i = decodeAPIVersionsResponseVersionV3(&m.APIKeys, n, d, src, i, version)
+		if n|len(m.APIKeys) != 0 {
+			i = decodeAPIVersionsResponseVersionV3(&m.APIKeys, n, d, src, i, version)
+		}
 		if !impl.Has(src, i, 4) {
 			i = impl.Failed
 			goto done
@@ -301,9 +303,15 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
-		impl.Truncate(&m.SupportedFeatures, 0, (*APIVersionsResponseSupportedFeatureKey).retire)
+		for k := range m.SupportedFeatures {
+			m.SupportedFeatures[k].retire(k)
+		}
+		m.SupportedFeatures = m.SupportedFeatures[:0]
 		m.FinalizedFeaturesEpoch = -1
-		impl.Truncate(&m.FinalizedFeatures, 0, (*APIVersionsResponseFinalizedFeatureKey).retire)
+		for k := range m.FinalizedFeatures {
+			m.FinalizedFeatures[k].retire(k)
+		}
+		m.FinalizedFeatures = m.FinalizedFeatures[:0]
 		m.ZkMigrationReady = false
 		if impl.NoTags(m.UnknownTags, src, i) {
 			i++
@@ -319,7 +327,9 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
 		n, i = impl.Count(src, i, 6)
-		i = decodeAPIVersionsResponseVersionV0(&m.APIKeys, n, d, src, i, version)
+		if n|len(m.APIKeys) != 0 {
+			i = decodeAPIVersionsResponseVersionV0(&m.APIKeys, n, d, src, i, version)
+		}
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
 				i = impl.Failed
@@ -331,9 +341,15 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		} else {
 			m.ThrottleTimeMs = 0
 		}
-		impl.Truncate(&m.SupportedFeatures, 0, (*APIVersionsResponseSupportedFeatureKey).retire)
+		for k := range m.SupportedFeatures {
+			m.SupportedFeatures[k].retire(k)
+		}
+		m.SupportedFeatures = m.SupportedFeatures[:0]
 		m.FinalizedFeaturesEpoch = -1
-		impl.Truncate(&m.FinalizedFeatures, 0, (*APIVersionsResponseFinalizedFeatureKey).retire)
+		for k := range m.FinalizedFeatures {
+			m.FinalizedFeatures[k].retire(k)
+		}
+		m.FinalizedFeatures = m.FinalizedFeatures[:0]
 		m.ZkMigrationReady = false
 		impl.Clear(&m.UnknownTags)
 	default:
@@ -364,7 +380,9 @@ func (m *APIVersionsResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
 		i += 2
 		i = e.CompactCount(dst, i, len(m.APIKeys))
-		i = encodeAPIVersionsResponseVersionV3(m.APIKeys, e, dst, i, version)
+		if len(m.APIKeys) != 0 {
+			i = encodeAPIVersionsResponseVersionV3(m.APIKeys, e, dst, i, version)
+		}
 		if !impl.Has(dst, i, 4) {
 			i = impl.Failed
 			goto done
@@ -386,7 +404,9 @@ func (m *APIVersionsResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		impl.PutInt16(b[0:], int16(m.ErrorCode))
 		i += 2
 		i = e.Count(dst, i, len(m.APIKeys))
-		i = encodeAPIVersionsResponseVersionV0(m.APIKeys, e, dst, i, version)
+		if len(m.APIKeys) != 0 {
+			i = encodeAPIVersionsResponseVersionV0(m.APIKeys, e, dst, i, version)
+		}
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
 				i = impl.Failed
@@ -419,11 +439,20 @@ func (m *APIVersionsResponse) EncodedSize(version int16) int { return m.size(ver
 // Reset gives every field its default. Slices keep their capacity.
 func (m *APIVersionsResponse) Reset() {
 	m.ErrorCode = 0
-	impl.Truncate(&m.APIKeys, 0, (*APIVersionsResponseVersion).retire)
+	for k := range m.APIKeys {
+		m.APIKeys[k].retire(k)
+	}
+	m.APIKeys = m.APIKeys[:0]
 	m.ThrottleTimeMs = 0
-	impl.Truncate(&m.SupportedFeatures, 0, (*APIVersionsResponseSupportedFeatureKey).retire)
+	for k := range m.SupportedFeatures {
+		m.SupportedFeatures[k].retire(k)
+	}
+	m.SupportedFeatures = m.SupportedFeatures[:0]
 	m.FinalizedFeaturesEpoch = -1
-	impl.Truncate(&m.FinalizedFeatures, 0, (*APIVersionsResponseFinalizedFeatureKey).retire)
+	for k := range m.FinalizedFeatures {
+		m.FinalizedFeatures[k].retire(k)
+	}
+	m.FinalizedFeatures = m.FinalizedFeatures[:0]
 	m.ZkMigrationReady = false
 	impl.Clear(&m.UnknownTags)
 }
@@ -482,7 +511,9 @@ func (m *APIVersionsResponse) decodeTags(d *impl.Decoder, src []byte, i int, ver
 		switch t.Key {
 		case 0:
 			n, i = impl.CompactCount(src, i, 6)
-			i = decodeAPIVersionsResponseSupportedFeatureKeyV3(&m.SupportedFeatures, n, d, src, i, version)
+			if n|len(m.SupportedFeatures) != 0 {
+				i = decodeAPIVersionsResponseSupportedFeatureKeyV3(&m.SupportedFeatures, n, d, src, i, version)
+			}
 		case 1:
 			if !impl.Has(src, i, 8) {
 				return impl.Failed
@@ -492,7 +523,9 @@ func (m *APIVersionsResponse) decodeTags(d *impl.Decoder, src []byte, i int, ver
 			i += 8
 		case 2:
 			n, i = impl.CompactCount(src, i, 6)
-			i = decodeAPIVersionsResponseFinalizedFeatureKeyV3(&m.FinalizedFeatures, n, d, src, i, version)
+			if n|len(m.FinalizedFeatures) != 0 {
+				i = decodeAPIVersionsResponseFinalizedFeatureKeyV3(&m.FinalizedFeatures, n, d, src, i, version)
+			}
 		case 3:
 			if !impl.Has(src, i, 1) {
 				return impl.Failed
@@ -614,7 +647,9 @@ func (m *APIVersionsResponse) encodeTags(e *impl.Encoder, dst []byte, i int, ver
 	if hasSupportedFeatures {
 		i = t.Begin(dst, i, 0, impl.SizeStructs(m.SupportedFeatures, true, version, (*APIVersionsResponseSupportedFeatureKey).size))
 		i = e.CompactCount(dst, i, len(m.SupportedFeatures))
-		i = encodeAPIVersionsResponseSupportedFeatureKeyV3(m.SupportedFeatures, e, dst, i, version)
+		if len(m.SupportedFeatures) != 0 {
+			i = encodeAPIVersionsResponseSupportedFeatureKeyV3(m.SupportedFeatures, e, dst, i, version)
+		}
 	}
 	if hasFinalizedFeaturesEpoch {
 		i = t.Begin(dst, i, 1, 8)
@@ -628,7 +663,9 @@ func (m *APIVersionsResponse) encodeTags(e *impl.Encoder, dst []byte, i int, ver
 	if hasFinalizedFeatures {
 		i = t.Begin(dst, i, 2, impl.SizeStructs(m.FinalizedFeatures, true, version, (*APIVersionsResponseFinalizedFeatureKey).size))
 		i = e.CompactCount(dst, i, len(m.FinalizedFeatures))
-		i = encodeAPIVersionsResponseFinalizedFeatureKeyV3(m.FinalizedFeatures, e, dst, i, version)
+		if len(m.FinalizedFeatures) != 0 {
+			i = encodeAPIVersionsResponseFinalizedFeatureKeyV3(m.FinalizedFeatures, e, dst, i, version)
+		}
 	}
 	if hasZkMigrationReady {
 		i = t.Begin(dst, i, 3, 1)

@@ -223,7 +223,9 @@ func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte
 		}
 		i = d.CompactNullString(&m.ServerAssignor, src, i)
 		n, i = impl.CompactNullCount(&m.TopicPartitions.Valid, src, i, 18)
-		i = decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(&m.TopicPartitions.V, n, d, src, i, version)
+		if n|len(m.TopicPartitions.V) != 0 {
+			i = decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(&m.TopicPartitions.V, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	default:
 		i = impl.Failed
@@ -276,7 +278,9 @@ func (m *ConsumerGroupHeartbeatRequest) AppendTo(dst []byte, version int16) ([]b
 		}
 		i = e.CompactNullString(dst, i, &m.ServerAssignor)
 		i = e.CompactNullCount(dst, i, len(m.TopicPartitions.V), m.TopicPartitions.Valid)
-		i = encodeConsumerGroupHeartbeatRequestTopicPartitionsV0(m.TopicPartitions.V, e, dst, i, version)
+		if len(m.TopicPartitions.V) != 0 {
+			i = encodeConsumerGroupHeartbeatRequestTopicPartitionsV0(m.TopicPartitions.V, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -549,7 +553,9 @@ func (m *ConsumerGroupHeartbeatRequestTopicPartitions) revive(k int) {
 func (m *ConsumerGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	n, i = impl.CompactCount(src, i, 18)
-	i = decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(&m.TopicPartitions, n, d, src, i, version)
+	if n|len(m.TopicPartitions) != 0 {
+		i = decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(&m.TopicPartitions, n, d, src, i, version)
+	}
 	i = d.Tags(&m.UnknownTags, src, i)
 	return i
 }
@@ -583,7 +589,9 @@ func decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(p *[]ConsumerGroupHea
 // encodeV0 writes m at versions 0-1.
 func (m *ConsumerGroupHeartbeatResponseAssignment) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
 	i = e.CompactCount(dst, i, len(m.TopicPartitions))
-	i = encodeConsumerGroupHeartbeatResponseTopicPartitionsV0(m.TopicPartitions, e, dst, i, version)
+	if len(m.TopicPartitions) != 0 {
+		i = encodeConsumerGroupHeartbeatResponseTopicPartitionsV0(m.TopicPartitions, e, dst, i, version)
+	}
 	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }

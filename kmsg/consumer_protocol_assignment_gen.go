@@ -66,7 +66,9 @@ func (m *ConsumerProtocolAssignment) Decode(decoder *wire.Decoder, src []byte, v
 	switch {
 	case version >= 0 && version <= 3:
 		n, i = impl.Count(src, i, 6)
-		i = decodeConsumerProtocolAssignmentTopicPartitionV0(&m.AssignedPartitions, n, d, src, i, version)
+		if n|len(m.AssignedPartitions) != 0 {
+			i = decodeConsumerProtocolAssignmentTopicPartitionV0(&m.AssignedPartitions, n, d, src, i, version)
+		}
 		i = d.NullBytes(&m.UserData, src, i)
 		impl.Clear(&m.UnknownTags)
 	default:
@@ -92,7 +94,9 @@ func (m *ConsumerProtocolAssignment) AppendTo(dst []byte, version int16) ([]byte
 			goto done
 		}
 		i = e.Count(dst, i, len(m.AssignedPartitions))
-		i = encodeConsumerProtocolAssignmentTopicPartitionV0(m.AssignedPartitions, e, dst, i, version)
+		if len(m.AssignedPartitions) != 0 {
+			i = encodeConsumerProtocolAssignmentTopicPartitionV0(m.AssignedPartitions, e, dst, i, version)
+		}
 		i = e.NullBytes(dst, i, m.UserData)
 	default:
 		i = impl.Failed

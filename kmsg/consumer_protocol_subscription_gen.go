@@ -92,7 +92,9 @@ func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte,
 		i = d.NullBytes(&m.UserData, src, i)
 		if version >= 1 {
 			n, i = impl.Count(src, i, 6)
-			i = decodeConsumerProtocolSubscriptionTopicPartitionV1(&m.OwnedPartitions, n, d, src, i, version)
+			if n|len(m.OwnedPartitions) != 0 {
+				i = decodeConsumerProtocolSubscriptionTopicPartitionV1(&m.OwnedPartitions, n, d, src, i, version)
+			}
 		} else {
 			impl.Truncate(&m.OwnedPartitions, 0, (*ConsumerProtocolSubscriptionTopicPartition).retire)
 		}
@@ -144,7 +146,9 @@ func (m *ConsumerProtocolSubscription) AppendTo(dst []byte, version int16) ([]by
 		i = e.NullBytes(dst, i, m.UserData)
 		if version >= 1 {
 			i = e.Count(dst, i, len(m.OwnedPartitions))
-			i = encodeConsumerProtocolSubscriptionTopicPartitionV1(m.OwnedPartitions, e, dst, i, version)
+			if len(m.OwnedPartitions) != 0 {
+				i = encodeConsumerProtocolSubscriptionTopicPartitionV1(m.OwnedPartitions, e, dst, i, version)
+			}
 		}
 		if version >= 2 {
 			if !impl.Has(dst, i, 4) {

@@ -439,9 +439,13 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		m.SessionEpoch = impl.Int32(b[17:])
 		i += 21
 		n, i = impl.CompactCount(src, i, 2)
-		i = decodeFetchRequestTopicV12(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeFetchRequestTopicV12(&m.Topics, n, d, src, i, version)
+		}
 		n, i = impl.CompactCount(src, i, 2)
-		i = decodeFetchRequestForgottenTopicV12(&m.ForgottenTopicsData, n, d, src, i, version)
+		if n|len(m.ForgottenTopicsData) != 0 {
+			i = decodeFetchRequestForgottenTopicV12(&m.ForgottenTopicsData, n, d, src, i, version)
+		}
 		i = d.CompactString(&m.RackID, src, i)
 		m.ClusterID = wire.Null[string]{}
 		m.ReplicaState.Reset()
@@ -496,10 +500,14 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 			m.SessionEpoch = -1
 		}
 		n, i = impl.Count(src, i, 6)
-		i = decodeFetchRequestTopicV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeFetchRequestTopicV0(&m.Topics, n, d, src, i, version)
+		}
 		if version >= 7 {
 			n, i = impl.Count(src, i, 6)
-			i = decodeFetchRequestForgottenTopicV7(&m.ForgottenTopicsData, n, d, src, i, version)
+			if n|len(m.ForgottenTopicsData) != 0 {
+				i = decodeFetchRequestForgottenTopicV7(&m.ForgottenTopicsData, n, d, src, i, version)
+			}
 		} else {
 			impl.Truncate(&m.ForgottenTopicsData, 0, (*FetchRequestForgottenTopic).retire)
 		}
@@ -561,9 +569,13 @@ func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		impl.PutInt32(b[17:], m.SessionEpoch)
 		i += 21
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeFetchRequestTopicV12(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeFetchRequestTopicV12(m.Topics, e, dst, i, version)
+		}
 		i = e.CompactCount(dst, i, len(m.ForgottenTopicsData))
-		i = encodeFetchRequestForgottenTopicV12(m.ForgottenTopicsData, e, dst, i, version)
+		if len(m.ForgottenTopicsData) != 0 {
+			i = encodeFetchRequestForgottenTopicV12(m.ForgottenTopicsData, e, dst, i, version)
+		}
 		i = e.CompactString(dst, i, m.RackID)
 		i = m.encodeTags(e, dst, i, version)
 	case version >= 0 && version <= 11:
@@ -617,10 +629,14 @@ func (m *FetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 			i += 8
 		}
 		i = e.Count(dst, i, len(m.Topics))
-		i = encodeFetchRequestTopicV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeFetchRequestTopicV0(m.Topics, e, dst, i, version)
+		}
 		if version >= 7 {
 			i = e.Count(dst, i, len(m.ForgottenTopicsData))
-			i = encodeFetchRequestForgottenTopicV7(m.ForgottenTopicsData, e, dst, i, version)
+			if len(m.ForgottenTopicsData) != 0 {
+				i = encodeFetchRequestForgottenTopicV7(m.ForgottenTopicsData, e, dst, i, version)
+			}
 		}
 		if version >= 11 {
 			i = e.String(dst, i, m.RackID)
@@ -673,7 +689,10 @@ func (m *FetchRequestReplicaState) Reset() {
 func (m *FetchRequestTopic) Reset() {
 	m.Topic = ""
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*FetchRequestPartition).retire)
+	for k := range m.Partitions {
+		m.Partitions[k].retire(k)
+	}
+	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -728,8 +747,13 @@ func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16)
 		m.SessionID = impl.Int32(b[6:])
 		i += 10
 		n, i = impl.CompactCount(src, i, 2)
-		i = decodeFetchResponseFetchableTopicResponseV12(&m.Responses, n, d, src, i, version)
-		impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
+		if n|len(m.Responses) != 0 {
+			i = decodeFetchResponseFetchableTopicResponseV12(&m.Responses, n, d, src, i, version)
+		}
+		for k := range m.NodeEndpoints {
+			m.NodeEndpoints[k].retire(k)
+		}
+		m.NodeEndpoints = m.NodeEndpoints[:0]
 		if impl.NoTags(m.UnknownTags, src, i) {
 			i++
 		} else {
@@ -761,8 +785,13 @@ func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16)
 			m.SessionID = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		i = decodeFetchResponseFetchableTopicResponseV0(&m.Responses, n, d, src, i, version)
-		impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
+		if n|len(m.Responses) != 0 {
+			i = decodeFetchResponseFetchableTopicResponseV0(&m.Responses, n, d, src, i, version)
+		}
+		for k := range m.NodeEndpoints {
+			m.NodeEndpoints[k].retire(k)
+		}
+		m.NodeEndpoints = m.NodeEndpoints[:0]
 		impl.Clear(&m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -798,7 +827,9 @@ func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		impl.PutInt32(b[6:], m.SessionID)
 		i += 10
 		i = e.CompactCount(dst, i, len(m.Responses))
-		i = encodeFetchResponseFetchableTopicResponseV12(m.Responses, e, dst, i, version)
+		if len(m.Responses) != 0 {
+			i = encodeFetchResponseFetchableTopicResponseV12(m.Responses, e, dst, i, version)
+		}
 		i = m.encodeTags(e, dst, i, version)
 	case version >= 0 && version <= 11:
 		if version < 7 && m.SessionID != 0 {
@@ -833,7 +864,9 @@ func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 			i += 6
 		}
 		i = e.Count(dst, i, len(m.Responses))
-		i = encodeFetchResponseFetchableTopicResponseV0(m.Responses, e, dst, i, version)
+		if len(m.Responses) != 0 {
+			i = encodeFetchResponseFetchableTopicResponseV0(m.Responses, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -860,7 +893,10 @@ func (m *FetchResponse) Reset() {
 	m.ErrorCode = 0
 	m.SessionID = 0
 	impl.Truncate(&m.Responses, 0, (*FetchResponseFetchableTopicResponse).retire)
-	impl.Truncate(&m.NodeEndpoints, 0, (*FetchResponseNodeEndpoint).retire)
+	for k := range m.NodeEndpoints {
+		m.NodeEndpoints[k].retire(k)
+	}
+	m.NodeEndpoints = m.NodeEndpoints[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -882,7 +918,10 @@ func (m *FetchResponsePartitionData) Reset() {
 	m.DivergingEpoch.Reset()
 	m.CurrentLeader.Reset()
 	m.SnapshotID.Reset()
-	impl.Truncate(&m.AbortedTransactions.V, 0, (*FetchResponseAbortedTransaction).retire)
+	for k := range m.AbortedTransactions.V {
+		m.AbortedTransactions.V[k].retire(k)
+	}
+	m.AbortedTransactions.V = m.AbortedTransactions.V[:0]
 	m.AbortedTransactions.Valid = true
 	m.PreferredReadReplica = -1
 	m.Records = nil
@@ -974,7 +1013,9 @@ func decodeFetchRequestTopicV0(p *[]FetchRequestTopic, count int, d *impl.Decode
 		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 16)
-		i = decodeFetchRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeFetchRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -1010,7 +1051,9 @@ func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decod
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 33)
-		i = decodeFetchRequestPartitionV12(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeFetchRequestPartitionV12(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1261,7 +1304,9 @@ func encodeFetchRequestTopicV0(s []FetchRequestTopic, e *impl.Encoder, dst []byt
 		}
 		i = e.String(dst, i, m.Topic)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeFetchRequestPartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeFetchRequestPartitionV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -1289,7 +1334,9 @@ func encodeFetchRequestTopicV12(s []FetchRequestTopic, e *impl.Encoder, dst []by
 			i += 16
 		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeFetchRequestPartitionV12(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeFetchRequestPartitionV12(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -1665,7 +1712,9 @@ func (m *FetchResponse) decodeTags(d *impl.Decoder, src []byte, i int, version i
 		case 0:
 			if version >= 16 {
 				n, i = impl.CompactCount(src, i, 11)
-				i = decodeFetchResponseNodeEndpointV16(&m.NodeEndpoints, n, d, src, i, version)
+				if n|len(m.NodeEndpoints) != 0 {
+					i = decodeFetchResponseNodeEndpointV16(&m.NodeEndpoints, n, d, src, i, version)
+				}
 			} else {
 				return impl.Failed
 			}
@@ -1690,7 +1739,9 @@ func decodeFetchResponseFetchableTopicResponseV0(p *[]FetchResponseFetchableTopi
 		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 18)
-		i = decodeFetchResponsePartitionDataV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeFetchResponsePartitionDataV0(&m.Partitions, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -1726,7 +1777,9 @@ func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTop
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 37)
-		i = decodeFetchResponsePartitionDataV12(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeFetchResponsePartitionDataV12(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1775,9 +1828,14 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 		}
 		if version >= 4 {
 			n, i = impl.NullCount(&m.AbortedTransactions.Valid, src, i, 16)
-			i = decodeFetchResponseAbortedTransactionV4(&m.AbortedTransactions.V, n, d, src, i, version)
+			if n|len(m.AbortedTransactions.V) != 0 {
+				i = decodeFetchResponseAbortedTransactionV4(&m.AbortedTransactions.V, n, d, src, i, version)
+			}
 		} else {
-			impl.Truncate(&m.AbortedTransactions.V, 0, (*FetchResponseAbortedTransaction).retire)
+			for k := range m.AbortedTransactions.V {
+				m.AbortedTransactions.V[k].retire(k)
+			}
+			m.AbortedTransactions.V = m.AbortedTransactions.V[:0]
 			m.AbortedTransactions.Valid = true
 		}
 		if version >= 11 {
@@ -1823,7 +1881,9 @@ func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count 
 		m.LogStartOffset = impl.Int64(b[22:])
 		i += 30
 		n, i = impl.CompactNullCount(&m.AbortedTransactions.Valid, src, i, 17)
-		i = decodeFetchResponseAbortedTransactionV12(&m.AbortedTransactions.V, n, d, src, i, version)
+		if n|len(m.AbortedTransactions.V) != 0 {
+			i = decodeFetchResponseAbortedTransactionV12(&m.AbortedTransactions.V, n, d, src, i, version)
+		}
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1987,7 +2047,9 @@ func (m *FetchResponse) encodeTags(e *impl.Encoder, dst []byte, i int, version i
 	if hasNodeEndpoints {
 		i = t.Begin(dst, i, 0, impl.SizeStructs(m.NodeEndpoints, true, version, (*FetchResponseNodeEndpoint).size))
 		i = e.CompactCount(dst, i, len(m.NodeEndpoints))
-		i = encodeFetchResponseNodeEndpointV16(m.NodeEndpoints, e, dst, i, version)
+		if len(m.NodeEndpoints) != 0 {
+			i = encodeFetchResponseNodeEndpointV16(m.NodeEndpoints, e, dst, i, version)
+		}
 	}
 	return t.End(dst, i)
 }
@@ -2004,7 +2066,9 @@ func encodeFetchResponseFetchableTopicResponseV0(s []FetchResponseFetchableTopic
 		}
 		i = e.String(dst, i, m.Topic)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeFetchResponsePartitionDataV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeFetchResponsePartitionDataV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -2032,7 +2096,9 @@ func encodeFetchResponseFetchableTopicResponseV12(s []FetchResponseFetchableTopi
 			i += 16
 		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeFetchResponsePartitionDataV12(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeFetchResponsePartitionDataV12(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -2084,7 +2150,9 @@ func encodeFetchResponsePartitionDataV0(s []FetchResponsePartitionData, e *impl.
 		}
 		if version >= 4 {
 			i = e.NullCount(dst, i, len(m.AbortedTransactions.V), m.AbortedTransactions.Valid)
-			i = encodeFetchResponseAbortedTransactionV4(m.AbortedTransactions.V, e, dst, i, version)
+			if len(m.AbortedTransactions.V) != 0 {
+				i = encodeFetchResponseAbortedTransactionV4(m.AbortedTransactions.V, e, dst, i, version)
+			}
 		}
 		if version >= 11 {
 			if !impl.Has(dst, i, 4) {
@@ -2115,7 +2183,9 @@ func encodeFetchResponsePartitionDataV12(s []FetchResponsePartitionData, e *impl
 		impl.PutInt64(b[22:], m.LogStartOffset)
 		i += 30
 		i = e.CompactNullCount(dst, i, len(m.AbortedTransactions.V), m.AbortedTransactions.Valid)
-		i = encodeFetchResponseAbortedTransactionV12(m.AbortedTransactions.V, e, dst, i, version)
+		if len(m.AbortedTransactions.V) != 0 {
+			i = encodeFetchResponseAbortedTransactionV12(m.AbortedTransactions.V, e, dst, i, version)
+		}
 		if !impl.Has(dst, i, 4) {
 			return impl.Failed
 		}

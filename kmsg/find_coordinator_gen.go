@@ -345,9 +345,14 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 		}
 		if version >= 4 {
 			n, i = impl.CompactCount(src, i, 14)
-			i = decodeFindCoordinatorResponseCoordinatorV4(&m.Coordinators, n, d, src, i, version)
+			if n|len(m.Coordinators) != 0 {
+				i = decodeFindCoordinatorResponseCoordinatorV4(&m.Coordinators, n, d, src, i, version)
+			}
 		} else {
-			impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
+			for k := range m.Coordinators {
+				m.Coordinators[k].retire(k)
+			}
+			m.Coordinators = m.Coordinators[:0]
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 2:
@@ -389,7 +394,10 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 		b = impl.Window(src, i, 4)
 		m.Port = impl.Int32(b[0:])
 		i += 4
-		impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
+		for k := range m.Coordinators {
+			m.Coordinators[k].retire(k)
+		}
+		m.Coordinators = m.Coordinators[:0]
 		impl.Clear(&m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -473,7 +481,9 @@ func (m *FindCoordinatorResponse) AppendTo(dst []byte, version int16) ([]byte, e
 		}
 		if version >= 4 {
 			i = e.CompactCount(dst, i, len(m.Coordinators))
-			i = encodeFindCoordinatorResponseCoordinatorV4(m.Coordinators, e, dst, i, version)
+			if len(m.Coordinators) != 0 {
+				i = encodeFindCoordinatorResponseCoordinatorV4(m.Coordinators, e, dst, i, version)
+			}
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 2:
@@ -547,7 +557,10 @@ func (m *FindCoordinatorResponse) Reset() {
 	m.NodeID = 0
 	m.Host = ""
 	m.Port = 0
-	impl.Truncate(&m.Coordinators, 0, (*FindCoordinatorResponseCoordinator).retire)
+	for k := range m.Coordinators {
+		m.Coordinators[k].retire(k)
+	}
+	m.Coordinators = m.Coordinators[:0]
 	impl.Clear(&m.UnknownTags)
 }
 

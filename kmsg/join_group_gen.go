@@ -191,7 +191,9 @@ func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		i = d.CompactString(&m.ProtocolType, src, i)
 		n, i = impl.CompactCount(src, i, 3)
-		i = decodeJoinGroupRequestProtocolV6(&m.Protocols, n, d, src, i, version)
+		if n|len(m.Protocols) != 0 {
+			i = decodeJoinGroupRequestProtocolV6(&m.Protocols, n, d, src, i, version)
+		}
 		if version >= 8 {
 			i = d.CompactNullString(&m.Reason, src, i)
 		} else {
@@ -226,7 +228,9 @@ func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		}
 		i = d.String(&m.ProtocolType, src, i)
 		n, i = impl.Count(src, i, 6)
-		i = decodeJoinGroupRequestProtocolV0(&m.Protocols, n, d, src, i, version)
+		if n|len(m.Protocols) != 0 {
+			i = decodeJoinGroupRequestProtocolV0(&m.Protocols, n, d, src, i, version)
+		}
 		m.Reason = wire.Null[string]{}
 		impl.Clear(&m.UnknownTags)
 	default:
@@ -262,7 +266,9 @@ func (m *JoinGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
 		i = e.CompactString(dst, i, m.ProtocolType)
 		i = e.CompactCount(dst, i, len(m.Protocols))
-		i = encodeJoinGroupRequestProtocolV6(m.Protocols, e, dst, i, version)
+		if len(m.Protocols) != 0 {
+			i = encodeJoinGroupRequestProtocolV6(m.Protocols, e, dst, i, version)
+		}
 		if version >= 8 {
 			i = e.CompactNullString(dst, i, &m.Reason)
 		}
@@ -299,7 +305,9 @@ func (m *JoinGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		i = e.String(dst, i, m.ProtocolType)
 		i = e.Count(dst, i, len(m.Protocols))
-		i = encodeJoinGroupRequestProtocolV0(m.Protocols, e, dst, i, version)
+		if len(m.Protocols) != 0 {
+			i = encodeJoinGroupRequestProtocolV0(m.Protocols, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -328,7 +336,10 @@ func (m *JoinGroupRequest) Reset() {
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Null[string]{}
 	m.ProtocolType = ""
-	impl.Truncate(&m.Protocols, 0, (*JoinGroupRequestProtocol).retire)
+	for k := range m.Protocols {
+		m.Protocols[k].retire(k)
+	}
+	m.Protocols = m.Protocols[:0]
 	m.Reason = wire.Null[string]{}
 	impl.Clear(&m.UnknownTags)
 }
@@ -394,7 +405,9 @@ func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		}
 		i = d.CompactString(&m.MemberID, src, i)
 		n, i = impl.CompactCount(src, i, 4)
-		i = decodeJoinGroupResponseMemberV6(&m.Members, n, d, src, i, version)
+		if n|len(m.Members) != 0 {
+			i = decodeJoinGroupResponseMemberV6(&m.Members, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 5:
 		if version >= 2 {
@@ -421,7 +434,9 @@ func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		i = d.String(&m.Leader, src, i)
 		i = d.String(&m.MemberID, src, i)
 		n, i = impl.Count(src, i, 6)
-		i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
+		if n|len(m.Members) != 0 {
+			i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
+		}
 		m.ProtocolType = wire.Null[string]{}
 		m.SkipAssignment = false
 		impl.Clear(&m.UnknownTags)
@@ -482,7 +497,9 @@ func (m *JoinGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) 
 		}
 		i = e.CompactString(dst, i, m.MemberID)
 		i = e.CompactCount(dst, i, len(m.Members))
-		i = encodeJoinGroupResponseMemberV6(m.Members, e, dst, i, version)
+		if len(m.Members) != 0 {
+			i = encodeJoinGroupResponseMemberV6(m.Members, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 5:
 		if m.SkipAssignment {
@@ -518,7 +535,9 @@ func (m *JoinGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error) 
 		i = e.String(dst, i, m.Leader)
 		i = e.String(dst, i, m.MemberID)
 		i = e.Count(dst, i, len(m.Members))
-		i = encodeJoinGroupResponseMemberV0(m.Members, e, dst, i, version)
+		if len(m.Members) != 0 {
+			i = encodeJoinGroupResponseMemberV0(m.Members, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -549,7 +568,10 @@ func (m *JoinGroupResponse) Reset() {
 	m.Leader = ""
 	m.SkipAssignment = false
 	m.MemberID = ""
-	impl.Truncate(&m.Members, 0, (*JoinGroupResponseMember).retire)
+	for k := range m.Members {
+		m.Members[k].retire(k)
+	}
+	m.Members = m.Members[:0]
 	impl.Clear(&m.UnknownTags)
 }
 

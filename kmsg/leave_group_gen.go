@@ -122,7 +122,9 @@ func (m *LeaveGroupRequest) Decode(decoder *wire.Decoder, src []byte, version in
 	case version >= 4 && version <= 5:
 		i = d.CompactString(&m.GroupID, src, i)
 		n, i = impl.CompactCount(src, i, 3)
-		i = decodeLeaveGroupRequestMemberIdentityV4(&m.Members, n, d, src, i, version)
+		if n|len(m.Members) != 0 {
+			i = decodeLeaveGroupRequestMemberIdentityV4(&m.Members, n, d, src, i, version)
+		}
 		m.MemberID = ""
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 3:
@@ -134,9 +136,14 @@ func (m *LeaveGroupRequest) Decode(decoder *wire.Decoder, src []byte, version in
 		}
 		if version >= 3 {
 			n, i = impl.Count(src, i, 4)
-			i = decodeLeaveGroupRequestMemberIdentityV3(&m.Members, n, d, src, i, version)
+			if n|len(m.Members) != 0 {
+				i = decodeLeaveGroupRequestMemberIdentityV3(&m.Members, n, d, src, i, version)
+			}
 		} else {
-			impl.Truncate(&m.Members, 0, (*LeaveGroupRequestMemberIdentity).retire)
+			for k := range m.Members {
+				m.Members[k].retire(k)
+			}
+			m.Members = m.Members[:0]
 		}
 		impl.Clear(&m.UnknownTags)
 	default:
@@ -163,7 +170,9 @@ func (m *LeaveGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) 
 		}
 		i = e.CompactString(dst, i, m.GroupID)
 		i = e.CompactCount(dst, i, len(m.Members))
-		i = encodeLeaveGroupRequestMemberIdentityV4(m.Members, e, dst, i, version)
+		if len(m.Members) != 0 {
+			i = encodeLeaveGroupRequestMemberIdentityV4(m.Members, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 3:
 		if version >= 3 && m.MemberID != "" {
@@ -184,7 +193,9 @@ func (m *LeaveGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) 
 		}
 		if version >= 3 {
 			i = e.Count(dst, i, len(m.Members))
-			i = encodeLeaveGroupRequestMemberIdentityV3(m.Members, e, dst, i, version)
+			if len(m.Members) != 0 {
+				i = encodeLeaveGroupRequestMemberIdentityV3(m.Members, e, dst, i, version)
+			}
 		}
 	default:
 		i = impl.Failed
@@ -210,7 +221,10 @@ func (m *LeaveGroupRequest) EncodedSize(version int16) int { return m.size(versi
 func (m *LeaveGroupRequest) Reset() {
 	m.GroupID = ""
 	m.MemberID = ""
-	impl.Truncate(&m.Members, 0, (*LeaveGroupRequestMemberIdentity).retire)
+	for k := range m.Members {
+		m.Members[k].retire(k)
+	}
+	m.Members = m.Members[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -251,7 +265,9 @@ func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version i
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
 		i += 6
 		n, i = impl.CompactCount(src, i, 5)
-		i = decodeLeaveGroupResponseMemberResponseV4(&m.Members, n, d, src, i, version)
+		if n|len(m.Members) != 0 {
+			i = decodeLeaveGroupResponseMemberResponseV4(&m.Members, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 3:
 		if version >= 1 {
@@ -274,9 +290,14 @@ func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version i
 		i += 2
 		if version >= 3 {
 			n, i = impl.Count(src, i, 6)
-			i = decodeLeaveGroupResponseMemberResponseV3(&m.Members, n, d, src, i, version)
+			if n|len(m.Members) != 0 {
+				i = decodeLeaveGroupResponseMemberResponseV3(&m.Members, n, d, src, i, version)
+			}
 		} else {
-			impl.Truncate(&m.Members, 0, (*LeaveGroupResponseMemberResponse).retire)
+			for k := range m.Members {
+				m.Members[k].retire(k)
+			}
+			m.Members = m.Members[:0]
 		}
 		impl.Clear(&m.UnknownTags)
 	default:
@@ -308,7 +329,9 @@ func (m *LeaveGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error)
 		impl.PutInt16(b[4:], int16(m.ErrorCode))
 		i += 6
 		i = e.CompactCount(dst, i, len(m.Members))
-		i = encodeLeaveGroupResponseMemberResponseV4(m.Members, e, dst, i, version)
+		if len(m.Members) != 0 {
+			i = encodeLeaveGroupResponseMemberResponseV4(m.Members, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 3:
 		if version < 3 && len(m.Members) != 0 {
@@ -337,7 +360,9 @@ func (m *LeaveGroupResponse) AppendTo(dst []byte, version int16) ([]byte, error)
 		i += 2
 		if version >= 3 {
 			i = e.Count(dst, i, len(m.Members))
-			i = encodeLeaveGroupResponseMemberResponseV3(m.Members, e, dst, i, version)
+			if len(m.Members) != 0 {
+				i = encodeLeaveGroupResponseMemberResponseV3(m.Members, e, dst, i, version)
+			}
 		}
 	default:
 		i = impl.Failed
@@ -363,7 +388,10 @@ func (m *LeaveGroupResponse) EncodedSize(version int16) int { return m.size(vers
 func (m *LeaveGroupResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
-	impl.Truncate(&m.Members, 0, (*LeaveGroupResponseMemberResponse).retire)
+	for k := range m.Members {
+		m.Members[k].retire(k)
+	}
+	m.Members = m.Members[:0]
 	impl.Clear(&m.UnknownTags)
 }
 

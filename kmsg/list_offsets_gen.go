@@ -186,7 +186,9 @@ func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		m.IsolationLevel = impl.Int8(b[4:])
 		i += 5
 		n, i = impl.CompactCount(src, i, 3)
-		i = decodeListOffsetsRequestTopicV6(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeListOffsetsRequestTopicV6(&m.Topics, n, d, src, i, version)
+		}
 		if version >= 10 {
 			if !impl.Has(src, i, 4) {
 				i = impl.Failed
@@ -219,7 +221,9 @@ func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 			m.IsolationLevel = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		i = decodeListOffsetsRequestTopicV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeListOffsetsRequestTopicV0(&m.Topics, n, d, src, i, version)
+		}
 		m.TimeoutMs = 0
 		impl.Clear(&m.UnknownTags)
 	default:
@@ -251,7 +255,9 @@ func (m *ListOffsetsRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 		impl.PutInt8(b[4:], m.IsolationLevel)
 		i += 5
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeListOffsetsRequestTopicV6(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeListOffsetsRequestTopicV6(m.Topics, e, dst, i, version)
+		}
 		if version >= 10 {
 			if !impl.Has(dst, i, 4) {
 				i = impl.Failed
@@ -288,7 +294,9 @@ func (m *ListOffsetsRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 			i += 1
 		}
 		i = e.Count(dst, i, len(m.Topics))
-		i = encodeListOffsetsRequestTopicV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeListOffsetsRequestTopicV0(m.Topics, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -321,7 +329,10 @@ func (m *ListOffsetsRequest) Reset() {
 // Reset gives every field its default. Slices keep their capacity.
 func (m *ListOffsetsRequestTopic) Reset() {
 	m.Name = ""
-	impl.Truncate(&m.Partitions, 0, (*ListOffsetsRequestPartition).retire)
+	for k := range m.Partitions {
+		m.Partitions[k].retire(k)
+	}
+	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -366,7 +377,9 @@ func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 3)
-		i = decodeListOffsetsResponseTopicResponseV6(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeListOffsetsResponseTopicResponseV6(&m.Topics, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 5:
 		if version >= 2 {
@@ -381,7 +394,9 @@ func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		i = decodeListOffsetsResponseTopicResponseV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeListOffsetsResponseTopicResponseV0(&m.Topics, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -411,7 +426,9 @@ func (m *ListOffsetsResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
 		i += 4
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeListOffsetsResponseTopicResponseV6(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeListOffsetsResponseTopicResponseV6(m.Topics, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 5:
 		if len(m.UnknownTags) != 0 {
@@ -428,7 +445,9 @@ func (m *ListOffsetsResponse) AppendTo(dst []byte, version int16) ([]byte, error
 			i += 4
 		}
 		i = e.Count(dst, i, len(m.Topics))
-		i = encodeListOffsetsResponseTopicResponseV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeListOffsetsResponseTopicResponseV0(m.Topics, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -488,7 +507,9 @@ func decodeListOffsetsRequestTopicV0(p *[]ListOffsetsRequestTopic, count int, d 
 		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 12)
-		i = decodeListOffsetsRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeListOffsetsRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -508,7 +529,9 @@ func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d 
 		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 17)
-		i = decodeListOffsetsRequestPartitionV6(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeListOffsetsRequestPartitionV6(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -594,7 +617,9 @@ func encodeListOffsetsRequestTopicV0(s []ListOffsetsRequestTopic, e *impl.Encode
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeListOffsetsRequestPartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeListOffsetsRequestPartitionV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -605,7 +630,9 @@ func encodeListOffsetsRequestTopicV6(s []ListOffsetsRequestTopic, e *impl.Encode
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeListOffsetsRequestPartitionV6(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeListOffsetsRequestPartitionV6(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -757,7 +784,9 @@ func decodeListOffsetsResponseTopicResponseV0(p *[]ListOffsetsResponseTopicRespo
 		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 6)
-		i = decodeListOffsetsResponsePartitionResponseV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeListOffsetsResponsePartitionResponseV0(&m.Partitions, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -777,7 +806,9 @@ func decodeListOffsetsResponseTopicResponseV6(p *[]ListOffsetsResponseTopicRespo
 		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 27)
-		i = decodeListOffsetsResponsePartitionResponseV6(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeListOffsetsResponsePartitionResponseV6(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -873,7 +904,9 @@ func encodeListOffsetsResponseTopicResponseV0(s []ListOffsetsResponseTopicRespon
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeListOffsetsResponsePartitionResponseV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeListOffsetsResponsePartitionResponseV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -884,7 +917,9 @@ func encodeListOffsetsResponseTopicResponseV6(s []ListOffsetsResponseTopicRespon
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeListOffsetsResponsePartitionResponseV6(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeListOffsetsResponsePartitionResponseV6(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i

@@ -226,7 +226,9 @@ func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int1
 	switch {
 	case version >= 9 && version <= 13:
 		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
-		i = decodeMetadataRequestTopicV9(&m.Topics.V, n, d, src, i, version)
+		if n|len(m.Topics.V) != 0 {
+			i = decodeMetadataRequestTopicV9(&m.Topics.V, n, d, src, i, version)
+		}
 		if !impl.Has(src, i, 1) {
 			i = impl.Failed
 			goto done
@@ -256,11 +258,15 @@ func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int1
 	case version >= 0 && version <= 8:
 		if version >= 1 {
 			n, i = impl.NullCount(&m.Topics.Valid, src, i, 2)
-			i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+			if n|len(m.Topics.V) != 0 {
+				i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+			}
 		} else {
 			m.Topics.Valid = true
 			n, i = impl.Count(src, i, 2)
-			i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+			if n|len(m.Topics.V) != 0 {
+				i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+			}
 		}
 		if version >= 4 {
 			if !impl.Has(src, i, 1) {
@@ -312,7 +318,9 @@ func (m *MetadataRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 			goto done
 		}
 		i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-		i = encodeMetadataRequestTopicV9(m.Topics.V, e, dst, i, version)
+		if len(m.Topics.V) != 0 {
+			i = encodeMetadataRequestTopicV9(m.Topics.V, e, dst, i, version)
+		}
 		if !impl.Has(dst, i, 1) {
 			i = impl.Failed
 			goto done
@@ -356,14 +364,18 @@ func (m *MetadataRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		if version >= 1 {
 			i = e.NullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-			i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
+			if len(m.Topics.V) != 0 {
+				i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
+			}
 		} else {
 			if !m.Topics.Valid {
 				i = e.Null(i)
 				goto done
 			}
 			i = e.Count(dst, i, len(m.Topics.V))
-			i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
+			if len(m.Topics.V) != 0 {
+				i = encodeMetadataRequestTopicV0(m.Topics.V, e, dst, i, version)
+			}
 		}
 		if version >= 4 {
 			if !impl.Has(dst, i, 1) {
@@ -406,7 +418,10 @@ func (m *MetadataRequest) EncodedSize(version int16) int { return m.size(version
 
 // Reset gives every field its default. Slices keep their capacity.
 func (m *MetadataRequest) Reset() {
-	impl.Truncate(&m.Topics.V, 0, (*MetadataRequestTopic).retire)
+	for k := range m.Topics.V {
+		m.Topics.V[k].retire(k)
+	}
+	m.Topics.V = m.Topics.V[:0]
 	m.Topics.Valid = true
 	m.AllowAutoTopicCreation = true
 	m.IncludeClusterAuthorizedOperations = false
@@ -449,7 +464,9 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 11)
-		i = decodeMetadataResponseBrokerV9(&m.Brokers, n, d, src, i, version)
+		if n|len(m.Brokers) != 0 {
+			i = decodeMetadataResponseBrokerV9(&m.Brokers, n, d, src, i, version)
+		}
 		i = d.CompactNullString(&m.ClusterID, src, i)
 		if !impl.Has(src, i, 4) {
 			i = impl.Failed
@@ -459,7 +476,9 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		m.ControllerID = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 10)
-		i = decodeMetadataResponseTopicV9(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeMetadataResponseTopicV9(&m.Topics, n, d, src, i, version)
+		}
 		if version >= 11 {
 			m.ClusterAuthorizedOperations = -2147483648
 		} else {
@@ -496,7 +515,9 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 10)
-		i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
+		if n|len(m.Brokers) != 0 {
+			i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
+		}
 		if version >= 2 {
 			i = d.NullString(&m.ClusterID, src, i)
 		} else {
@@ -514,7 +535,9 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ControllerID = -1
 		}
 		n, i = impl.Count(src, i, 8)
-		i = decodeMetadataResponseTopicV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeMetadataResponseTopicV0(&m.Topics, n, d, src, i, version)
+		}
 		if version >= 8 {
 			if !impl.Has(src, i, 4) {
 				i = impl.Failed
@@ -560,7 +583,9 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
 		i += 4
 		i = e.CompactCount(dst, i, len(m.Brokers))
-		i = encodeMetadataResponseBrokerV9(m.Brokers, e, dst, i, version)
+		if len(m.Brokers) != 0 {
+			i = encodeMetadataResponseBrokerV9(m.Brokers, e, dst, i, version)
+		}
 		i = e.CompactNullString(dst, i, &m.ClusterID)
 		if !impl.Has(dst, i, 4) {
 			i = impl.Failed
@@ -570,7 +595,9 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		impl.PutInt32(b[0:], m.ControllerID)
 		i += 4
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeMetadataResponseTopicV9(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeMetadataResponseTopicV9(m.Topics, e, dst, i, version)
+		}
 		if version < 11 {
 			if !impl.Has(dst, i, 4) {
 				i = impl.Failed
@@ -609,7 +636,9 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 			i += 4
 		}
 		i = e.Count(dst, i, len(m.Brokers))
-		i = encodeMetadataResponseBrokerV0(m.Brokers, e, dst, i, version)
+		if len(m.Brokers) != 0 {
+			i = encodeMetadataResponseBrokerV0(m.Brokers, e, dst, i, version)
+		}
 		if version >= 2 {
 			i = e.NullString(dst, i, &m.ClusterID)
 		}
@@ -623,7 +652,9 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 			i += 4
 		}
 		i = e.Count(dst, i, len(m.Topics))
-		i = encodeMetadataResponseTopicV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeMetadataResponseTopicV0(m.Topics, e, dst, i, version)
+		}
 		if version >= 8 {
 			if !impl.Has(dst, i, 4) {
 				i = impl.Failed
@@ -656,7 +687,10 @@ func (m *MetadataResponse) EncodedSize(version int16) int { return m.size(versio
 // Reset gives every field its default. Slices keep their capacity.
 func (m *MetadataResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Truncate(&m.Brokers, 0, (*MetadataResponseBroker).retire)
+	for k := range m.Brokers {
+		m.Brokers[k].retire(k)
+	}
+	m.Brokers = m.Brokers[:0]
 	m.ClusterID = wire.Null[string]{}
 	m.ControllerID = -1
 	impl.Truncate(&m.Topics, 0, (*MetadataResponseTopic).retire)
@@ -931,7 +965,9 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 			m.IsInternal = false
 		}
 		n, i = impl.Count(src, i, 18)
-		i = decodeMetadataResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeMetadataResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		if version >= 8 {
 			if !impl.Has(src, i, 4) {
 				return impl.Failed
@@ -990,7 +1026,9 @@ func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *imp
 		m.IsInternal = impl.Bool(b[0:])
 		i += 1
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeMetadataResponsePartitionV9(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeMetadataResponsePartitionV9(&m.Partitions, n, d, src, i, version)
+		}
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1071,19 +1109,22 @@ func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int
 		m.PartitionIndex = impl.Int32(b[2:])
 		m.LeaderID = impl.Int32(b[6:])
 		m.LeaderEpoch = impl.Int32(b[10:])
-		if impl.ShortLen(b[14:]) != len(m.ReplicaNodes) || !c.Fits(15, 4*len(m.ReplicaNodes)) {
+		if n = impl.ShortLen(b[14:]); n > cap(m.ReplicaNodes) || !c.Fits(15, 4*n) {
 			break
 		}
+		m.ReplicaNodes = m.ReplicaNodes[:n]
 		c = c.Int32s(15, m.ReplicaNodes)
 		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.ISRNodes) || !c.Fits(1, 4*len(m.ISRNodes)) {
+		if n = impl.ShortLen(b[0:]); n > cap(m.ISRNodes) || !c.Fits(1, 4*n) {
 			break
 		}
+		m.ISRNodes = m.ISRNodes[:n]
 		c = c.Int32s(1, m.ISRNodes)
 		b = c.Peek(1)
-		if impl.ShortLen(b[0:]) != len(m.OfflineReplicas) || !c.Fits(1, 4*len(m.OfflineReplicas)) {
+		if n = impl.ShortLen(b[0:]); n > cap(m.OfflineReplicas) || !c.Fits(1, 4*n) {
 			break
 		}
+		m.OfflineReplicas = m.OfflineReplicas[:n]
 		c = c.Int32s(1, m.OfflineReplicas)
 		if !c.Has(1) {
 			break
@@ -1206,7 +1247,9 @@ func encodeMetadataResponseTopicV0(s []MetadataResponseTopic, e *impl.Encoder, d
 			i += 1
 		}
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeMetadataResponsePartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeMetadataResponsePartitionV0(m.Partitions, e, dst, i, version)
+		}
 		if version >= 8 {
 			if !impl.Has(dst, i, 4) {
 				return impl.Failed
@@ -1256,7 +1299,9 @@ func encodeMetadataResponseTopicV9(s []MetadataResponseTopic, e *impl.Encoder, d
 		impl.PutBool(b[0:], m.IsInternal)
 		i += 1
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeMetadataResponsePartitionV9(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeMetadataResponsePartitionV9(m.Partitions, e, dst, i, version)
+		}
 		if !impl.Has(dst, i, 4) {
 			return impl.Failed
 		}

@@ -199,7 +199,9 @@ func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version 
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		n, i = impl.CompactCount(src, i, 2)
-		i = decodeOffsetCommitRequestTopicV8(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeOffsetCommitRequestTopicV8(&m.Topics, n, d, src, i, version)
+		}
 		m.RetentionTimeMs = -1
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 7:
@@ -237,7 +239,9 @@ func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version 
 			m.RetentionTimeMs = -1
 		}
 		n, i = impl.Count(src, i, 6)
-		i = decodeOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -270,7 +274,9 @@ func (m *OffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error
 		i = e.CompactString(dst, i, m.MemberID)
 		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeOffsetCommitRequestTopicV8(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeOffsetCommitRequestTopicV8(m.Topics, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 7:
 		if version < 7 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
@@ -307,7 +313,9 @@ func (m *OffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error
 			i += 8
 		}
 		i = e.Count(dst, i, len(m.Topics))
-		i = encodeOffsetCommitRequestTopicV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeOffsetCommitRequestTopicV0(m.Topics, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -343,7 +351,10 @@ func (m *OffsetCommitRequest) Reset() {
 func (m *OffsetCommitRequestTopic) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*OffsetCommitRequestPartition).retire)
+	for k := range m.Partitions {
+		m.Partitions[k].retire(k)
+	}
+	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -389,7 +400,9 @@ func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 2)
-		i = decodeOffsetCommitResponseTopicV8(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeOffsetCommitResponseTopicV8(&m.Topics, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 7:
 		if version >= 3 {
@@ -404,7 +417,9 @@ func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		i = decodeOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -434,7 +449,9 @@ func (m *OffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, erro
 		impl.PutInt32(b[0:], m.ThrottleTimeMs)
 		i += 4
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeOffsetCommitResponseTopicV8(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeOffsetCommitResponseTopicV8(m.Topics, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 7:
 		if len(m.UnknownTags) != 0 {
@@ -451,7 +468,9 @@ func (m *OffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, erro
 			i += 4
 		}
 		i = e.Count(dst, i, len(m.Topics))
-		i = encodeOffsetCommitResponseTopicV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeOffsetCommitResponseTopicV0(m.Topics, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -483,7 +502,10 @@ func (m *OffsetCommitResponse) Reset() {
 func (m *OffsetCommitResponseTopic) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*OffsetCommitResponsePartition).retire)
+	for k := range m.Partitions {
+		m.Partitions[k].retire(k)
+	}
+	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -508,7 +530,9 @@ func decodeOffsetCommitRequestTopicV0(p *[]OffsetCommitRequestTopic, count int, 
 		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 14)
-		i = decodeOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -544,7 +568,9 @@ func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, 
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeOffsetCommitRequestPartitionV8(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeOffsetCommitRequestPartitionV8(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -650,7 +676,9 @@ func encodeOffsetCommitRequestTopicV0(s []OffsetCommitRequestTopic, e *impl.Enco
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -678,7 +706,9 @@ func encodeOffsetCommitRequestTopicV8(s []OffsetCommitRequestTopic, e *impl.Enco
 			i += 16
 		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeOffsetCommitRequestPartitionV8(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetCommitRequestPartitionV8(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -862,7 +892,9 @@ func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int
 		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 6)
-		i = decodeOffsetCommitResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeOffsetCommitResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -898,7 +930,9 @@ func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 7)
-		i = decodeOffsetCommitResponsePartitionV8(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeOffsetCommitResponsePartitionV8(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -974,7 +1008,9 @@ func encodeOffsetCommitResponseTopicV0(s []OffsetCommitResponseTopic, e *impl.En
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetCommitResponsePartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetCommitResponsePartitionV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -1002,7 +1038,9 @@ func encodeOffsetCommitResponseTopicV8(s []OffsetCommitResponseTopic, e *impl.En
 			i += 16
 		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeOffsetCommitResponsePartitionV8(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetCommitResponsePartitionV8(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i

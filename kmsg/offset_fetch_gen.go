@@ -284,11 +284,15 @@ func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version i
 			m.Topics.Valid = true
 		} else {
 			n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 3)
-			i = decodeOffsetFetchRequestTopicV6(&m.Topics.V, n, d, src, i, version)
+			if n|len(m.Topics.V) != 0 {
+				i = decodeOffsetFetchRequestTopicV6(&m.Topics.V, n, d, src, i, version)
+			}
 		}
 		if version >= 8 {
 			n, i = impl.CompactCount(src, i, 3)
-			i = decodeOffsetFetchRequestGroupV8(&m.Groups, n, d, src, i, version)
+			if n|len(m.Groups) != 0 {
+				i = decodeOffsetFetchRequestGroupV8(&m.Groups, n, d, src, i, version)
+			}
 		} else {
 			impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
 		}
@@ -308,11 +312,15 @@ func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		i = d.String(&m.GroupID, src, i)
 		if version >= 2 {
 			n, i = impl.NullCount(&m.Topics.Valid, src, i, 6)
-			i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+			if n|len(m.Topics.V) != 0 {
+				i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+			}
 		} else {
 			m.Topics.Valid = true
 			n, i = impl.Count(src, i, 6)
-			i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+			if n|len(m.Topics.V) != 0 {
+				i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
+			}
 		}
 		impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
 		m.RequireStable = false
@@ -358,11 +366,15 @@ func (m *OffsetFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 		}
 		if version < 8 {
 			i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-			i = encodeOffsetFetchRequestTopicV6(m.Topics.V, e, dst, i, version)
+			if len(m.Topics.V) != 0 {
+				i = encodeOffsetFetchRequestTopicV6(m.Topics.V, e, dst, i, version)
+			}
 		}
 		if version >= 8 {
 			i = e.CompactCount(dst, i, len(m.Groups))
-			i = encodeOffsetFetchRequestGroupV8(m.Groups, e, dst, i, version)
+			if len(m.Groups) != 0 {
+				i = encodeOffsetFetchRequestGroupV8(m.Groups, e, dst, i, version)
+			}
 		}
 		if version >= 7 {
 			if !impl.Has(dst, i, 1) {
@@ -390,14 +402,18 @@ func (m *OffsetFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error)
 		i = e.String(dst, i, m.GroupID)
 		if version >= 2 {
 			i = e.NullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-			i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
+			if len(m.Topics.V) != 0 {
+				i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
+			}
 		} else {
 			if !m.Topics.Valid {
 				i = e.Null(i)
 				goto done
 			}
 			i = e.Count(dst, i, len(m.Topics.V))
-			i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
+			if len(m.Topics.V) != 0 {
+				i = encodeOffsetFetchRequestTopicV0(m.Topics.V, e, dst, i, version)
+			}
 		}
 	default:
 		i = impl.Failed
@@ -489,7 +505,9 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 			impl.Truncate(&m.Topics, 0, (*OffsetFetchResponseTopic).retire)
 		} else {
 			n, i = impl.CompactCount(src, i, 3)
-			i = decodeOffsetFetchResponseTopicV6(&m.Topics, n, d, src, i, version)
+			if n|len(m.Topics) != 0 {
+				i = decodeOffsetFetchResponseTopicV6(&m.Topics, n, d, src, i, version)
+			}
 		}
 		if version >= 8 {
 			m.ErrorCode = 0
@@ -504,7 +522,9 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		}
 		if version >= 8 {
 			n, i = impl.CompactCount(src, i, 5)
-			i = decodeOffsetFetchResponseGroupV8(&m.Groups, n, d, src, i, version)
+			if n|len(m.Groups) != 0 {
+				i = decodeOffsetFetchResponseGroupV8(&m.Groups, n, d, src, i, version)
+			}
 		} else {
 			impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
 		}
@@ -522,7 +542,9 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		i = decodeOffsetFetchResponseTopicV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeOffsetFetchResponseTopicV0(&m.Topics, n, d, src, i, version)
+		}
 		if version >= 2 {
 			if !impl.Has(src, i, 2) {
 				i = impl.Failed
@@ -573,7 +595,9 @@ func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		i += 4
 		if version < 8 {
 			i = e.CompactCount(dst, i, len(m.Topics))
-			i = encodeOffsetFetchResponseTopicV6(m.Topics, e, dst, i, version)
+			if len(m.Topics) != 0 {
+				i = encodeOffsetFetchResponseTopicV6(m.Topics, e, dst, i, version)
+			}
 		}
 		if version < 8 {
 			if !impl.Has(dst, i, 2) {
@@ -586,7 +610,9 @@ func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		}
 		if version >= 8 {
 			i = e.CompactCount(dst, i, len(m.Groups))
-			i = encodeOffsetFetchResponseGroupV8(m.Groups, e, dst, i, version)
+			if len(m.Groups) != 0 {
+				i = encodeOffsetFetchResponseGroupV8(m.Groups, e, dst, i, version)
+			}
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 5:
@@ -608,7 +634,9 @@ func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error
 			i += 4
 		}
 		i = e.Count(dst, i, len(m.Topics))
-		i = encodeOffsetFetchResponseTopicV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeOffsetFetchResponseTopicV0(m.Topics, e, dst, i, version)
+		}
 		if version >= 2 {
 			if !impl.Has(dst, i, 2) {
 				i = impl.Failed
@@ -650,7 +678,10 @@ func (m *OffsetFetchResponse) Reset() {
 // Reset gives every field its default. Slices keep their capacity.
 func (m *OffsetFetchResponseTopic) Reset() {
 	m.Name = ""
-	impl.Truncate(&m.Partitions, 0, (*OffsetFetchResponsePartition).retire)
+	for k := range m.Partitions {
+		m.Partitions[k].retire(k)
+	}
+	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -676,7 +707,10 @@ func (m *OffsetFetchResponseGroup) Reset() {
 func (m *OffsetFetchResponseTopics) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*OffsetFetchResponsePartitions).retire)
+	for k := range m.Partitions {
+		m.Partitions[k].retire(k)
+	}
+	m.Partitions = m.Partitions[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -760,7 +794,9 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 			m.MemberEpoch = -1
 		}
 		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
-		i = decodeOffsetFetchRequestTopicsV8(&m.Topics.V, n, d, src, i, version)
+		if n|len(m.Topics.V) != 0 {
+			i = decodeOffsetFetchRequestTopicsV8(&m.Topics.V, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -845,7 +881,9 @@ func encodeOffsetFetchRequestGroupV8(s []OffsetFetchRequestGroup, e *impl.Encode
 			i += 4
 		}
 		i = e.CompactNullCount(dst, i, len(m.Topics.V), m.Topics.Valid)
-		i = encodeOffsetFetchRequestTopicsV8(m.Topics.V, e, dst, i, version)
+		if len(m.Topics.V) != 0 {
+			i = encodeOffsetFetchRequestTopicsV8(m.Topics.V, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -992,7 +1030,9 @@ func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, 
 		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 16)
-		i = decodeOffsetFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeOffsetFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	}
 	return i
@@ -1012,7 +1052,9 @@ func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, 
 		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 20)
-		i = decodeOffsetFetchResponsePartitionV6(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeOffsetFetchResponsePartitionV6(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1102,7 +1144,9 @@ func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, 
 		}
 		i = d.CompactString(&m.GroupID, src, i)
 		n, i = impl.CompactCount(src, i, 2)
-		i = decodeOffsetFetchResponseTopicsV8(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeOffsetFetchResponseTopicsV8(&m.Topics, n, d, src, i, version)
+		}
 		if !impl.Has(src, i, 2) {
 			return impl.Failed
 		}
@@ -1143,7 +1187,9 @@ func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 20)
-		i = decodeOffsetFetchResponsePartitionsV8(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeOffsetFetchResponsePartitionsV8(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1208,7 +1254,9 @@ func encodeOffsetFetchResponseTopicV0(s []OffsetFetchResponseTopic, e *impl.Enco
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.Partitions))
-		i = encodeOffsetFetchResponsePartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetFetchResponsePartitionV0(m.Partitions, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -1219,7 +1267,9 @@ func encodeOffsetFetchResponseTopicV6(s []OffsetFetchResponseTopic, e *impl.Enco
 		m := &s[k]
 		i = e.CompactString(dst, i, m.Name)
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeOffsetFetchResponsePartitionV6(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetFetchResponsePartitionV6(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -1291,7 +1341,9 @@ func encodeOffsetFetchResponseGroupV8(s []OffsetFetchResponseGroup, e *impl.Enco
 		m := &s[k]
 		i = e.CompactString(dst, i, m.GroupID)
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeOffsetFetchResponseTopicsV8(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeOffsetFetchResponseTopicsV8(m.Topics, e, dst, i, version)
+		}
 		if !impl.Has(dst, i, 2) {
 			return impl.Failed
 		}
@@ -1326,7 +1378,9 @@ func encodeOffsetFetchResponseTopicsV8(s []OffsetFetchResponseTopics, e *impl.En
 			i += 16
 		}
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeOffsetFetchResponsePartitionsV8(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetFetchResponsePartitionsV8(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i

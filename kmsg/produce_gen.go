@@ -259,7 +259,9 @@ func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16
 		m.TimeoutMs = impl.Int32(b[2:])
 		i += 6
 		n, i = impl.CompactCount(src, i, 2)
-		i = decodeProduceRequestTopicProduceDataV9(&m.TopicData, n, d, src, i, version)
+		if n|len(m.TopicData) != 0 {
+			i = decodeProduceRequestTopicProduceDataV9(&m.TopicData, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 8:
 		if version >= 3 {
@@ -276,7 +278,9 @@ func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16
 		m.TimeoutMs = impl.Int32(b[2:])
 		i += 6
 		n, i = impl.Count(src, i, 6)
-		i = decodeProduceRequestTopicProduceDataV0(&m.TopicData, n, d, src, i, version)
+		if n|len(m.TopicData) != 0 {
+			i = decodeProduceRequestTopicProduceDataV0(&m.TopicData, n, d, src, i, version)
+		}
 		impl.Clear(&m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -308,7 +312,9 @@ func (m *ProduceRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		impl.PutInt32(b[2:], m.TimeoutMs)
 		i += 6
 		i = e.CompactCount(dst, i, len(m.TopicData))
-		i = encodeProduceRequestTopicProduceDataV9(m.TopicData, e, dst, i, version)
+		if len(m.TopicData) != 0 {
+			i = encodeProduceRequestTopicProduceDataV9(m.TopicData, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 8:
 		if version < 3 && (m.TransactionalID.Valid || m.TransactionalID.V != "") {
@@ -331,7 +337,9 @@ func (m *ProduceRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 		impl.PutInt32(b[2:], m.TimeoutMs)
 		i += 6
 		i = e.Count(dst, i, len(m.TopicData))
-		i = encodeProduceRequestTopicProduceDataV0(m.TopicData, e, dst, i, version)
+		if len(m.TopicData) != 0 {
+			i = encodeProduceRequestTopicProduceDataV0(m.TopicData, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -365,7 +373,10 @@ func (m *ProduceRequest) Reset() {
 func (m *ProduceRequestTopicProduceData) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.PartitionData, 0, (*ProduceRequestPartitionProduceData).retire)
+	for k := range m.PartitionData {
+		m.PartitionData[k].retire(k)
+	}
+	m.PartitionData = m.PartitionData[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -397,7 +408,9 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 	switch {
 	case version >= 9 && version <= 13:
 		n, i = impl.CompactCount(src, i, 2)
-		i = decodeProduceResponseTopicProduceResponseV9(&m.Responses, n, d, src, i, version)
+		if n|len(m.Responses) != 0 {
+			i = decodeProduceResponseTopicProduceResponseV9(&m.Responses, n, d, src, i, version)
+		}
 		if !impl.Has(src, i, 4) {
 			i = impl.Failed
 			goto done
@@ -405,7 +418,10 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
-		impl.Truncate(&m.NodeEndpoints, 0, (*ProduceResponseNodeEndpoint).retire)
+		for k := range m.NodeEndpoints {
+			m.NodeEndpoints[k].retire(k)
+		}
+		m.NodeEndpoints = m.NodeEndpoints[:0]
 		if impl.NoTags(m.UnknownTags, src, i) {
 			i++
 		} else {
@@ -413,7 +429,9 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		}
 	case version >= 0 && version <= 8:
 		n, i = impl.Count(src, i, 6)
-		i = decodeProduceResponseTopicProduceResponseV0(&m.Responses, n, d, src, i, version)
+		if n|len(m.Responses) != 0 {
+			i = decodeProduceResponseTopicProduceResponseV0(&m.Responses, n, d, src, i, version)
+		}
 		if version >= 1 {
 			if !impl.Has(src, i, 4) {
 				i = impl.Failed
@@ -425,7 +443,10 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		} else {
 			m.ThrottleTimeMs = 0
 		}
-		impl.Truncate(&m.NodeEndpoints, 0, (*ProduceResponseNodeEndpoint).retire)
+		for k := range m.NodeEndpoints {
+			m.NodeEndpoints[k].retire(k)
+		}
+		m.NodeEndpoints = m.NodeEndpoints[:0]
 		impl.Clear(&m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -452,7 +473,9 @@ func (m *ProduceResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 			goto done
 		}
 		i = e.CompactCount(dst, i, len(m.Responses))
-		i = encodeProduceResponseTopicProduceResponseV9(m.Responses, e, dst, i, version)
+		if len(m.Responses) != 0 {
+			i = encodeProduceResponseTopicProduceResponseV9(m.Responses, e, dst, i, version)
+		}
 		if !impl.Has(dst, i, 4) {
 			i = impl.Failed
 			goto done
@@ -471,7 +494,9 @@ func (m *ProduceResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 			goto done
 		}
 		i = e.Count(dst, i, len(m.Responses))
-		i = encodeProduceResponseTopicProduceResponseV0(m.Responses, e, dst, i, version)
+		if len(m.Responses) != 0 {
+			i = encodeProduceResponseTopicProduceResponseV0(m.Responses, e, dst, i, version)
+		}
 		if version >= 1 {
 			if !impl.Has(dst, i, 4) {
 				i = impl.Failed
@@ -505,7 +530,10 @@ func (m *ProduceResponse) EncodedSize(version int16) int { return m.size(version
 func (m *ProduceResponse) Reset() {
 	impl.Truncate(&m.Responses, 0, (*ProduceResponseTopicProduceResponse).retire)
 	m.ThrottleTimeMs = 0
-	impl.Truncate(&m.NodeEndpoints, 0, (*ProduceResponseNodeEndpoint).retire)
+	for k := range m.NodeEndpoints {
+		m.NodeEndpoints[k].retire(k)
+	}
+	m.NodeEndpoints = m.NodeEndpoints[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -524,7 +552,10 @@ func (m *ProduceResponsePartitionProduceResponse) Reset() {
 	m.BaseOffset = 0
 	m.LogAppendTimeMs = -1
 	m.LogStartOffset = -1
-	impl.Truncate(&m.RecordErrors, 0, (*ProduceResponseBatchIndexAndErrorMessage).retire)
+	for k := range m.RecordErrors {
+		m.RecordErrors[k].retire(k)
+	}
+	m.RecordErrors = m.RecordErrors[:0]
 	m.ErrorMessage = wire.Null[string]{}
 	m.CurrentLeader.Reset()
 	impl.Clear(&m.UnknownTags)
@@ -567,7 +598,9 @@ func decodeProduceRequestTopicProduceDataV0(p *[]ProduceRequestTopicProduceData,
 		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 8)
-		i = decodeProduceRequestPartitionProduceDataV0(&m.PartitionData, n, d, src, i, version)
+		if n|len(m.PartitionData) != 0 {
+			i = decodeProduceRequestPartitionProduceDataV0(&m.PartitionData, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -603,7 +636,9 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 6)
-		i = decodeProduceRequestPartitionProduceDataV9(&m.PartitionData, n, d, src, i, version)
+		if n|len(m.PartitionData) != 0 {
+			i = decodeProduceRequestPartitionProduceDataV9(&m.PartitionData, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -671,7 +706,9 @@ func encodeProduceRequestTopicProduceDataV0(s []ProduceRequestTopicProduceData, 
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.PartitionData))
-		i = encodeProduceRequestPartitionProduceDataV0(m.PartitionData, e, dst, i, version)
+		if len(m.PartitionData) != 0 {
+			i = encodeProduceRequestPartitionProduceDataV0(m.PartitionData, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -699,7 +736,9 @@ func encodeProduceRequestTopicProduceDataV9(s []ProduceRequestTopicProduceData, 
 			i += 16
 		}
 		i = e.CompactCount(dst, i, len(m.PartitionData))
-		i = encodeProduceRequestPartitionProduceDataV9(m.PartitionData, e, dst, i, version)
+		if len(m.PartitionData) != 0 {
+			i = encodeProduceRequestPartitionProduceDataV9(m.PartitionData, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -815,7 +854,9 @@ func (m *ProduceResponse) decodeTags(d *impl.Decoder, src []byte, i int, version
 		case 0:
 			if version >= 10 {
 				n, i = impl.CompactCount(src, i, 11)
-				i = decodeProduceResponseNodeEndpointV10(&m.NodeEndpoints, n, d, src, i, version)
+				if n|len(m.NodeEndpoints) != 0 {
+					i = decodeProduceResponseNodeEndpointV10(&m.NodeEndpoints, n, d, src, i, version)
+				}
 			} else {
 				return impl.Failed
 			}
@@ -840,7 +881,9 @@ func decodeProduceResponseTopicProduceResponseV0(p *[]ProduceResponseTopicProduc
 		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 14)
-		i = decodeProduceResponsePartitionProduceResponseV0(&m.PartitionResponses, n, d, src, i, version)
+		if n|len(m.PartitionResponses) != 0 {
+			i = decodeProduceResponsePartitionProduceResponseV0(&m.PartitionResponses, n, d, src, i, version)
+		}
 		m.TopicID = wire.UUID{}
 		impl.Clear(&m.UnknownTags)
 	}
@@ -876,7 +919,9 @@ func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduc
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 33)
-		i = decodeProduceResponsePartitionProduceResponseV9(&m.PartitionResponses, n, d, src, i, version)
+		if n|len(m.PartitionResponses) != 0 {
+			i = decodeProduceResponsePartitionProduceResponseV9(&m.PartitionResponses, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -925,9 +970,14 @@ func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartiti
 		}
 		if version >= 8 {
 			n, i = impl.Count(src, i, 6)
-			i = decodeProduceResponseBatchIndexAndErrorMessageV8(&m.RecordErrors, n, d, src, i, version)
+			if n|len(m.RecordErrors) != 0 {
+				i = decodeProduceResponseBatchIndexAndErrorMessageV8(&m.RecordErrors, n, d, src, i, version)
+			}
 		} else {
-			impl.Truncate(&m.RecordErrors, 0, (*ProduceResponseBatchIndexAndErrorMessage).retire)
+			for k := range m.RecordErrors {
+				m.RecordErrors[k].retire(k)
+			}
+			m.RecordErrors = m.RecordErrors[:0]
 		}
 		if version >= 8 {
 			i = d.NullString(&m.ErrorMessage, src, i)
@@ -964,7 +1014,9 @@ func decodeProduceResponsePartitionProduceResponseV9(p *[]ProduceResponsePartiti
 		m.LogStartOffset = impl.Int64(b[22:])
 		i += 30
 		n, i = impl.CompactCount(src, i, 6)
-		i = decodeProduceResponseBatchIndexAndErrorMessageV9(&m.RecordErrors, n, d, src, i, version)
+		if n|len(m.RecordErrors) != 0 {
+			i = decodeProduceResponseBatchIndexAndErrorMessageV9(&m.RecordErrors, n, d, src, i, version)
+		}
 		i = d.CompactNullString(&m.ErrorMessage, src, i)
 		m.CurrentLeader.Reset()
 		if impl.NoTags(m.UnknownTags, src, i) {
@@ -1092,7 +1144,9 @@ func (m *ProduceResponse) encodeTags(e *impl.Encoder, dst []byte, i int, version
 	if hasNodeEndpoints {
 		i = t.Begin(dst, i, 0, impl.SizeStructs(m.NodeEndpoints, true, version, (*ProduceResponseNodeEndpoint).size))
 		i = e.CompactCount(dst, i, len(m.NodeEndpoints))
-		i = encodeProduceResponseNodeEndpointV10(m.NodeEndpoints, e, dst, i, version)
+		if len(m.NodeEndpoints) != 0 {
+			i = encodeProduceResponseNodeEndpointV10(m.NodeEndpoints, e, dst, i, version)
+		}
 	}
 	return t.End(dst, i)
 }
@@ -1109,7 +1163,9 @@ func encodeProduceResponseTopicProduceResponseV0(s []ProduceResponseTopicProduce
 		}
 		i = e.String(dst, i, m.Name)
 		i = e.Count(dst, i, len(m.PartitionResponses))
-		i = encodeProduceResponsePartitionProduceResponseV0(m.PartitionResponses, e, dst, i, version)
+		if len(m.PartitionResponses) != 0 {
+			i = encodeProduceResponsePartitionProduceResponseV0(m.PartitionResponses, e, dst, i, version)
+		}
 	}
 	return i
 }
@@ -1137,7 +1193,9 @@ func encodeProduceResponseTopicProduceResponseV9(s []ProduceResponseTopicProduce
 			i += 16
 		}
 		i = e.CompactCount(dst, i, len(m.PartitionResponses))
-		i = encodeProduceResponsePartitionProduceResponseV9(m.PartitionResponses, e, dst, i, version)
+		if len(m.PartitionResponses) != 0 {
+			i = encodeProduceResponsePartitionProduceResponseV9(m.PartitionResponses, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -1180,7 +1238,9 @@ func encodeProduceResponsePartitionProduceResponseV0(s []ProduceResponsePartitio
 		}
 		if version >= 8 {
 			i = e.Count(dst, i, len(m.RecordErrors))
-			i = encodeProduceResponseBatchIndexAndErrorMessageV8(m.RecordErrors, e, dst, i, version)
+			if len(m.RecordErrors) != 0 {
+				i = encodeProduceResponseBatchIndexAndErrorMessageV8(m.RecordErrors, e, dst, i, version)
+			}
 		}
 		if version >= 8 {
 			i = e.NullString(dst, i, &m.ErrorMessage)
@@ -1208,7 +1268,9 @@ func encodeProduceResponsePartitionProduceResponseV9(s []ProduceResponsePartitio
 		impl.PutInt64(b[22:], m.LogStartOffset)
 		i += 30
 		i = e.CompactCount(dst, i, len(m.RecordErrors))
-		i = encodeProduceResponseBatchIndexAndErrorMessageV9(m.RecordErrors, e, dst, i, version)
+		if len(m.RecordErrors) != 0 {
+			i = encodeProduceResponseBatchIndexAndErrorMessageV9(m.RecordErrors, e, dst, i, version)
+		}
 		i = e.CompactNullString(dst, i, &m.ErrorMessage)
 		i = m.encodeTags(e, dst, i, version)
 	}

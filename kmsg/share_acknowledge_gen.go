@@ -267,7 +267,9 @@ func (m *ShareAcknowledgeRequest) Decode(decoder *wire.Decoder, src []byte, vers
 			m.IsRenewAck = false
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeShareAcknowledgeRequestAcknowledgeTopicV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeShareAcknowledgeRequestAcknowledgeTopicV0(&m.Topics, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	default:
 		i = impl.Failed
@@ -312,7 +314,9 @@ func (m *ShareAcknowledgeRequest) AppendTo(dst []byte, version int16) ([]byte, e
 			i += 1
 		}
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeShareAcknowledgeRequestAcknowledgeTopicV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeShareAcknowledgeRequestAcknowledgeTopicV0(m.Topics, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -411,9 +415,13 @@ func (m *ShareAcknowledgeResponse) Decode(decoder *wire.Decoder, src []byte, ver
 			m.AcquisitionLockTimeoutMs = 0
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeShareAcknowledgeResponseTopicV0(&m.Responses, n, d, src, i, version)
+		if n|len(m.Responses) != 0 {
+			i = decodeShareAcknowledgeResponseTopicV0(&m.Responses, n, d, src, i, version)
+		}
 		n, i = impl.CompactCount(src, i, 11)
-		i = decodeShareAcknowledgeResponseNodeEndpointV0(&m.NodeEndpoints, n, d, src, i, version)
+		if n|len(m.NodeEndpoints) != 0 {
+			i = decodeShareAcknowledgeResponseNodeEndpointV0(&m.NodeEndpoints, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	default:
 		i = impl.Failed
@@ -454,9 +462,13 @@ func (m *ShareAcknowledgeResponse) AppendTo(dst []byte, version int16) ([]byte, 
 			i += 4
 		}
 		i = e.CompactCount(dst, i, len(m.Responses))
-		i = encodeShareAcknowledgeResponseTopicV0(m.Responses, e, dst, i, version)
+		if len(m.Responses) != 0 {
+			i = encodeShareAcknowledgeResponseTopicV0(m.Responses, e, dst, i, version)
+		}
 		i = e.CompactCount(dst, i, len(m.NodeEndpoints))
-		i = encodeShareAcknowledgeResponseNodeEndpointV0(m.NodeEndpoints, e, dst, i, version)
+		if len(m.NodeEndpoints) != 0 {
+			i = encodeShareAcknowledgeResponseNodeEndpointV0(m.NodeEndpoints, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -485,7 +497,10 @@ func (m *ShareAcknowledgeResponse) Reset() {
 	m.ErrorMessage = wire.Null[string]{}
 	m.AcquisitionLockTimeoutMs = 0
 	impl.Truncate(&m.Responses, 0, (*ShareAcknowledgeResponseTopic).retire)
-	impl.Truncate(&m.NodeEndpoints, 0, (*ShareAcknowledgeResponseNodeEndpoint).retire)
+	for k := range m.NodeEndpoints {
+		m.NodeEndpoints[k].retire(k)
+	}
+	m.NodeEndpoints = m.NodeEndpoints[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -541,7 +556,9 @@ func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeReques
 		m.TopicID = impl.UUID(b[0:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 6)
-		i = decodeShareAcknowledgeRequestAcknowledgePartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeShareAcknowledgeRequestAcknowledgePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -567,7 +584,9 @@ func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRe
 		m.PartitionIndex = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeShareAcknowledgeRequestAcknowledgementBatchV0(&m.AcknowledgementBatches, n, d, src, i, version)
+		if n|len(m.AcknowledgementBatches) != 0 {
+			i = decodeShareAcknowledgeRequestAcknowledgementBatchV0(&m.AcknowledgementBatches, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -612,7 +631,9 @@ func encodeShareAcknowledgeRequestAcknowledgeTopicV0(s []ShareAcknowledgeRequest
 		impl.PutUUID(b[0:], m.TopicID)
 		i += 16
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeShareAcknowledgeRequestAcknowledgePartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeShareAcknowledgeRequestAcknowledgePartitionV0(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -630,7 +651,9 @@ func encodeShareAcknowledgeRequestAcknowledgePartitionV0(s []ShareAcknowledgeReq
 		impl.PutInt32(b[0:], m.PartitionIndex)
 		i += 4
 		i = e.CompactCount(dst, i, len(m.AcknowledgementBatches))
-		i = encodeShareAcknowledgeRequestAcknowledgementBatchV0(m.AcknowledgementBatches, e, dst, i, version)
+		if len(m.AcknowledgementBatches) != 0 {
+			i = encodeShareAcknowledgeRequestAcknowledgementBatchV0(m.AcknowledgementBatches, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -747,7 +770,9 @@ func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, c
 		m.TopicID = impl.UUID(b[0:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 17)
-		i = decodeShareAcknowledgeResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeShareAcknowledgeResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -834,7 +859,9 @@ func encodeShareAcknowledgeResponseTopicV0(s []ShareAcknowledgeResponseTopic, e 
 		impl.PutUUID(b[0:], m.TopicID)
 		i += 16
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeShareAcknowledgeResponsePartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeShareAcknowledgeResponsePartitionV0(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i

@@ -379,9 +379,13 @@ func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version in
 			m.IsRenewAck = false
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeShareFetchRequestFetchTopicV0(&m.Topics, n, d, src, i, version)
+		if n|len(m.Topics) != 0 {
+			i = decodeShareFetchRequestFetchTopicV0(&m.Topics, n, d, src, i, version)
+		}
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeShareFetchRequestForgottenTopicV0(&m.ForgottenTopicsData, n, d, src, i, version)
+		if n|len(m.ForgottenTopicsData) != 0 {
+			i = decodeShareFetchRequestForgottenTopicV0(&m.ForgottenTopicsData, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	default:
 		i = impl.Failed
@@ -448,9 +452,13 @@ func (m *ShareFetchRequest) AppendTo(dst []byte, version int16) ([]byte, error) 
 			i += 2
 		}
 		i = e.CompactCount(dst, i, len(m.Topics))
-		i = encodeShareFetchRequestFetchTopicV0(m.Topics, e, dst, i, version)
+		if len(m.Topics) != 0 {
+			i = encodeShareFetchRequestFetchTopicV0(m.Topics, e, dst, i, version)
+		}
 		i = e.CompactCount(dst, i, len(m.ForgottenTopicsData))
-		i = encodeShareFetchRequestForgottenTopicV0(m.ForgottenTopicsData, e, dst, i, version)
+		if len(m.ForgottenTopicsData) != 0 {
+			i = encodeShareFetchRequestForgottenTopicV0(m.ForgottenTopicsData, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -560,9 +568,13 @@ func (m *ShareFetchResponse) Decode(decoder *wire.Decoder, src []byte, version i
 			m.AcquisitionLockTimeoutMs = 0
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeShareFetchResponseTopicV0(&m.Responses, n, d, src, i, version)
+		if n|len(m.Responses) != 0 {
+			i = decodeShareFetchResponseTopicV0(&m.Responses, n, d, src, i, version)
+		}
 		n, i = impl.CompactCount(src, i, 11)
-		i = decodeShareFetchResponseNodeEndpointV0(&m.NodeEndpoints, n, d, src, i, version)
+		if n|len(m.NodeEndpoints) != 0 {
+			i = decodeShareFetchResponseNodeEndpointV0(&m.NodeEndpoints, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	default:
 		i = impl.Failed
@@ -607,9 +619,13 @@ func (m *ShareFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error)
 			i += 4
 		}
 		i = e.CompactCount(dst, i, len(m.Responses))
-		i = encodeShareFetchResponseTopicV0(m.Responses, e, dst, i, version)
+		if len(m.Responses) != 0 {
+			i = encodeShareFetchResponseTopicV0(m.Responses, e, dst, i, version)
+		}
 		i = e.CompactCount(dst, i, len(m.NodeEndpoints))
-		i = encodeShareFetchResponseNodeEndpointV0(m.NodeEndpoints, e, dst, i, version)
+		if len(m.NodeEndpoints) != 0 {
+			i = encodeShareFetchResponseNodeEndpointV0(m.NodeEndpoints, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	default:
 		i = impl.Failed
@@ -638,7 +654,10 @@ func (m *ShareFetchResponse) Reset() {
 	m.ErrorMessage = wire.Null[string]{}
 	m.AcquisitionLockTimeoutMs = 0
 	impl.Truncate(&m.Responses, 0, (*ShareFetchResponseTopic).retire)
-	impl.Truncate(&m.NodeEndpoints, 0, (*ShareFetchResponseNodeEndpoint).retire)
+	for k := range m.NodeEndpoints {
+		m.NodeEndpoints[k].retire(k)
+	}
+	m.NodeEndpoints = m.NodeEndpoints[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -658,7 +677,10 @@ func (m *ShareFetchResponsePartition) Reset() {
 	m.AcknowledgeErrorMessage = wire.Null[string]{}
 	m.CurrentLeader.Reset()
 	m.Records = nil
-	impl.Truncate(&m.AcquiredRecords, 0, (*ShareFetchResponseAcquiredRecords).retire)
+	for k := range m.AcquiredRecords {
+		m.AcquiredRecords[k].retire(k)
+	}
+	m.AcquiredRecords = m.AcquiredRecords[:0]
 	impl.Clear(&m.UnknownTags)
 }
 
@@ -706,7 +728,9 @@ func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count
 		m.TopicID = impl.UUID(b[0:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 6)
-		i = decodeShareFetchRequestFetchPartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeShareFetchRequestFetchPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -742,7 +766,9 @@ func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartitio
 			i += 4
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		i = decodeShareFetchRequestAcknowledgementBatchV0(&m.AcknowledgementBatches, n, d, src, i, version)
+		if n|len(m.AcknowledgementBatches) != 0 {
+			i = decodeShareFetchRequestAcknowledgementBatchV0(&m.AcknowledgementBatches, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -813,7 +839,9 @@ func encodeShareFetchRequestFetchTopicV0(s []ShareFetchRequestFetchTopic, e *imp
 		impl.PutUUID(b[0:], m.TopicID)
 		i += 16
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeShareFetchRequestFetchPartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeShareFetchRequestFetchPartitionV0(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -842,7 +870,9 @@ func encodeShareFetchRequestFetchPartitionV0(s []ShareFetchRequestFetchPartition
 			i += 4
 		}
 		i = e.CompactCount(dst, i, len(m.AcknowledgementBatches))
-		i = encodeShareFetchRequestAcknowledgementBatchV0(m.AcknowledgementBatches, e, dst, i, version)
+		if len(m.AcknowledgementBatches) != 0 {
+			i = encodeShareFetchRequestAcknowledgementBatchV0(m.AcknowledgementBatches, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -1010,7 +1040,9 @@ func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d 
 		m.TopicID = impl.UUID(b[0:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 22)
-		i = decodeShareFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		if n|len(m.Partitions) != 0 {
+			i = decodeShareFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1051,7 +1083,9 @@ func decodeShareFetchResponsePartitionV0(p *[]ShareFetchResponsePartition, count
 			i = d.CompactNullBytes(&m.Records, src, i)
 		}
 		n, i = impl.CompactCount(src, i, 19)
-		i = decodeShareFetchResponseAcquiredRecordsV0(&m.AcquiredRecords, n, d, src, i, version)
+		if n|len(m.AcquiredRecords) != 0 {
+			i = decodeShareFetchResponseAcquiredRecordsV0(&m.AcquiredRecords, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1135,7 +1169,9 @@ func encodeShareFetchResponseTopicV0(s []ShareFetchResponseTopic, e *impl.Encode
 		impl.PutUUID(b[0:], m.TopicID)
 		i += 16
 		i = e.CompactCount(dst, i, len(m.Partitions))
-		i = encodeShareFetchResponsePartitionV0(m.Partitions, e, dst, i, version)
+		if len(m.Partitions) != 0 {
+			i = encodeShareFetchResponsePartitionV0(m.Partitions, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i
@@ -1168,7 +1204,9 @@ func encodeShareFetchResponsePartitionV0(s []ShareFetchResponsePartition, e *imp
 			i = e.CompactNullBytes(dst, i, m.Records)
 		}
 		i = e.CompactCount(dst, i, len(m.AcquiredRecords))
-		i = encodeShareFetchResponseAcquiredRecordsV0(m.AcquiredRecords, e, dst, i, version)
+		if len(m.AcquiredRecords) != 0 {
+			i = encodeShareFetchResponseAcquiredRecordsV0(m.AcquiredRecords, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	}
 	return i

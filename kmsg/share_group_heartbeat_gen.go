@@ -379,7 +379,9 @@ func (m *ShareGroupHeartbeatRequest) size(version int16) int {
 func (m *ShareGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	n, i = impl.CompactCount(src, i, 18)
-	i = decodeShareGroupHeartbeatResponseTopicPartitionsV0(&m.TopicPartitions, n, d, src, i, version)
+	if n|len(m.TopicPartitions) != 0 {
+		i = decodeShareGroupHeartbeatResponseTopicPartitionsV0(&m.TopicPartitions, n, d, src, i, version)
+	}
 	i = d.Tags(&m.UnknownTags, src, i)
 	return i
 }
@@ -413,7 +415,9 @@ func decodeShareGroupHeartbeatResponseTopicPartitionsV0(p *[]ShareGroupHeartbeat
 // encodeV0 writes m at versions 0-1.
 func (m *ShareGroupHeartbeatResponseAssignment) encodeV0(e *impl.Encoder, dst []byte, i int, version int16) int {
 	i = e.CompactCount(dst, i, len(m.TopicPartitions))
-	i = encodeShareGroupHeartbeatResponseTopicPartitionsV0(m.TopicPartitions, e, dst, i, version)
+	if len(m.TopicPartitions) != 0 {
+		i = encodeShareGroupHeartbeatResponseTopicPartitionsV0(m.TopicPartitions, e, dst, i, version)
+	}
 	i = e.Tags(dst, i, &m.UnknownTags)
 	return i
 }

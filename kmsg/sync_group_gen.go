@@ -148,7 +148,9 @@ func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ProtocolName = wire.Null[string]{}
 		}
 		n, i = impl.CompactCount(src, i, 3)
-		i = decodeSyncGroupRequestAssignmentV4(&m.Assignments, n, d, src, i, version)
+		if n|len(m.Assignments) != 0 {
+			i = decodeSyncGroupRequestAssignmentV4(&m.Assignments, n, d, src, i, version)
+		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 3:
 		i = d.String(&m.GroupID, src, i)
@@ -166,7 +168,9 @@ func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 			m.GroupInstanceID = wire.Null[string]{}
 		}
 		n, i = impl.Count(src, i, 6)
-		i = decodeSyncGroupRequestAssignmentV0(&m.Assignments, n, d, src, i, version)
+		if n|len(m.Assignments) != 0 {
+			i = decodeSyncGroupRequestAssignmentV0(&m.Assignments, n, d, src, i, version)
+		}
 		m.ProtocolType = wire.Null[string]{}
 		m.ProtocolName = wire.Null[string]{}
 		impl.Clear(&m.UnknownTags)
@@ -207,7 +211,9 @@ func (m *SyncGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 			i = e.CompactNullString(dst, i, &m.ProtocolName)
 		}
 		i = e.CompactCount(dst, i, len(m.Assignments))
-		i = encodeSyncGroupRequestAssignmentV4(m.Assignments, e, dst, i, version)
+		if len(m.Assignments) != 0 {
+			i = encodeSyncGroupRequestAssignmentV4(m.Assignments, e, dst, i, version)
+		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 3:
 		if version < 3 && (m.GroupInstanceID.Valid || m.GroupInstanceID.V != "") {
@@ -231,7 +237,9 @@ func (m *SyncGroupRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 			i = e.NullString(dst, i, &m.GroupInstanceID)
 		}
 		i = e.Count(dst, i, len(m.Assignments))
-		i = encodeSyncGroupRequestAssignmentV0(m.Assignments, e, dst, i, version)
+		if len(m.Assignments) != 0 {
+			i = encodeSyncGroupRequestAssignmentV0(m.Assignments, e, dst, i, version)
+		}
 	default:
 		i = impl.Failed
 	}
@@ -260,7 +268,10 @@ func (m *SyncGroupRequest) Reset() {
 	m.GroupInstanceID = wire.Null[string]{}
 	m.ProtocolType = wire.Null[string]{}
 	m.ProtocolName = wire.Null[string]{}
-	impl.Truncate(&m.Assignments, 0, (*SyncGroupRequestAssignment).retire)
+	for k := range m.Assignments {
+		m.Assignments[k].retire(k)
+	}
+	m.Assignments = m.Assignments[:0]
 	impl.Clear(&m.UnknownTags)
 }
 

@@ -1,15 +1,10 @@
 package impl
 
-import (
-	"encoding/binary"
-
-	"github.com/kcodec/kcodec/wire/internal/state"
-)
+import "github.com/kcodec/kcodec/wire/internal/state"
 
 // A Cursor is the position of a skimming loop: a loop over an array of small structs that makes no
-// call, and so keeps all its state in registers. It handles only plain elements (short lengths, no
-// tags, strings that the Decoder expects), and leaves other elements, and every fault, to the
-// general loop.
+// call, and so keeps all its state in registers. It handles only plain elements (no tags, short
+// arrays), and leaves other elements, and every fault, to the general loop.
 //
 // Only Has and Fits check bounds; the other methods rely on them. A Cursor never moves to the very
 // end of its buffer, where its address would be invalid, so it always has a next byte to look at.
@@ -19,7 +14,7 @@ type Cursor struct {
 	last *state.Entry // of the latest string, if the Cursor is from [Decoder.Cursor]
 }
 
-// NewCursor returns a Cursor at position i of b, for all but the reading of strings.
+// NewCursor returns a Cursor at position i of b.
 func NewCursor(b []byte, i int) Cursor {
 	left := len(b) - i
 	if left <= 0 {
@@ -61,30 +56,6 @@ func PutShortLen(b []byte, n int) { b[0] = byte(n + 1) }
 // NullLen is the length n, or -1 for a null, whose n is 0.
 func NullLen(n int, valid bool) int { return n + One(valid) - 1 }
 
-// Blank reports whether a length says null or empty.
-func Blank(n int) bool { return uint(n+1) <= 1 }
-
-// BlankInt16 is Blank for an int16 length. Its two values read the same in either byte order.
-func BlankInt16(b []byte) bool { return binary.NativeEndian.Uint16(b)+1 <= 1 }
-
-// BlankInt32 is Blank for an int32 length.
-func BlankInt32(b []byte) bool { return binary.NativeEndian.Uint32(b)+1 <= 1 }
-
-// Widen takes the [ShortLen] n that ends at off, and if it goes on, reads its second byte and moves
-// on by one. The result is negative for null, and for a length of more bytes.
-func (c Cursor) Widen(off, n int) (int, Cursor) {
-	if n < -1 && c.Has(off) {
-		return (n+1)&0x7f | int(int8(*c.at.at1(off)))<<7 - 1, c.Skip(1)
-	}
-	return n, c
-}
-
-// Bytes returns the n bytes after the first off, clipped, and the Cursor after them.
-func (c Cursor) Bytes(off, n int) ([]byte, Cursor) { return c.at.plus(off).bytes(n), c.Skip(off + n) }
-
-// View is Bytes for a string, with UnsafeStrings.
-func (c Cursor) View(off, n int) (string, Cursor) { return c.at.plus(off).text(n), c.Skip(off + n) }
-
 // Int32s reads the elements of s after the first off bytes, and returns the Cursor after them.
 func (c Cursor) Int32s(off int, s []int32) Cursor { return c.int32s(off, s, readInt32s) }
 
@@ -94,15 +65,4 @@ func (c Cursor) PutInt32s(off int, s []int32) Cursor { return c.int32s(off, s, w
 func (c Cursor) int32s(off int, s []int32, transfer transfer) Cursor {
 	transfer(c.at.plus(off), s)
 	return c.Skip(off + 4*len(s))
-}
-
-// PutString writes a short s after the first off bytes, and returns the Cursor after it.
-func (c Cursor) PutString(off int, s string) Cursor { return c.put(off, addrOfString(s), len(s), move) }
-
-// PutBytes is PutString for bytes.
-func (c Cursor) PutBytes(off int, b []byte) Cursor { return c.put(off, addrOf(b), len(b), move) }
-
-func (c Cursor) put(off int, src addr, n int, move mover) Cursor {
-	move(c.at.plus(off), src, n)
-	return c.Skip(off + n)
 }

@@ -72,7 +72,7 @@ func (d *Decoder) Int32s(p *[]int32, n int, src []byte, i int) int {
 		return Failed
 	}
 	if *p = (*p)[:n]; n > 0 {
-		readAny(addrOf(src).plus(i), *p)
+		readInt32s(addrOf(src).plus(i), *p)
 	}
 	return i + 4*n
 }

@@ -1,9 +1,6 @@
 package impl
 
-import (
-	"github.com/kcodec/kcodec/wire"
-	"github.com/kcodec/kcodec/wire/internal/state"
-)
+import "github.com/kcodec/kcodec/wire"
 
 // decodeOr tries the common case, then the general one. See "Inlining" in the package comment.
 func decodeOr[T any](d *Decoder, p *T, src []byte, i int, common func(*Decoder, *T, []byte, int) (int, bool), general func(*Decoder, *T, []byte, int) int) int {
@@ -16,10 +13,6 @@ func decodeOr[T any](d *Decoder, p *T, src []byte, i int, common func(*Decoder, 
 // String reads a string with an int16 length.
 func (d *Decoder) String(p *string, src []byte, i int) int {
 	n, i := int16Len(src, i)
-	if d.unsafeStrings && n > 0 && n <= len(src)-i {
-		*p = addrOf(src).plus(i).text(n)
-		return i + n
-	}
 	return d.text(p, src, i, n)
 }
 
@@ -39,34 +32,9 @@ func (d *Decoder) shortView(p *string, src []byte, i int) (int, bool) {
 	return 0, false
 }
 
-// callCompactString is inlined, which makes the call direct. It is the common case of safe strings.
+// callCompactString is inlined, which makes the call direct.
 func callCompactString(d *Decoder, p *string, src []byte, i int) int {
-	return d.compactString(p, src, i)
-}
-
-// compactString is only the test for the expected string, so that it saves no registers.
-func (d *Decoder) compactString(p *string, src []byte, i int) int {
-	if last := d.state.Last; last != nil && !d.unsafeStrings {
-		e := last.Next
-		s := e.Text
-		if next := uint(i) + 1 + uint(len(s)); next <= uint(len(src)) {
-			if a := addrOf(src).plus(i); int(int8(*a.at1(0))) == len(s)+1 && same(a.plus(1), addrOfString(s), len(s)) {
-				*p, d.state.Last = s, e
-				return int(next)
-			}
-		}
-	}
-	return d.anyCompactString(p, src, i)
-}
-
-func (d *Decoder) anyCompactString(p *string, src []byte, i int) int {
-	if !d.unsafeStrings && uint(i) < uint(len(src)) {
-		if n := int(int8(src[i])) - 1; n > 0 && n < len(src)-i {
-			return d.keep(p, src, i+1, n)
-		}
-	}
-	n, i := compactLen(src, i)
-	return d.text(p, src, i, n)
+	return d.text(p, src, i, compact)
 }
 
 // NullString reads a nullable string with an int16 length.
@@ -93,8 +61,7 @@ func (*Decoder) blankString(p *wire.Null[string], src []byte, i int) (int, bool)
 }
 
 func (d *Decoder) compactNullString(p *wire.Null[string], src []byte, i int) int {
-	if uint(i) < uint(len(src)) && int8(src[i]) > 0 {
-		p.Valid = true
+	if p.Valid = true; uint(i) < uint(len(src)) && int8(src[i]) > 0 {
 		return d.CompactString(&p.V, src, i)
 	}
 	n, i := compactLen(src, i)
@@ -102,10 +69,61 @@ func (d *Decoder) compactNullString(p *wire.Null[string], src []byte, i int) int
 	return d.text(&p.V, src, i, max(n, 0))
 }
 
-// text sets *p to the n bytes at position i.
+// compact, as the n of text, says that a compact length is still to be read.
+const compact = Failed
+
+// text sets *p to the n bytes at position i. It is all that a known string needs, with no call.
+// The old value of *p is never looked at: it may view a buffer long reused.
 func (d *Decoder) text(p *string, src []byte, i, n int) int {
-	// Traffic repeats its strings in the same order, so the one that came next last time is tried
-	// before the hash. The old value of *p is never looked at: it may view a buffer long reused.
+	if n == compact {
+		if uint(i) < uint(len(src)) && src[i] < 0x80 {
+			n, i = int(src[i])-1, i+1
+		} else {
+			n, i = compactLen(src, i)
+		}
+	}
+	last := d.state.Last
+	if uint(n-8) > maxShort-8 || !Has(src, i, n) || last == nil || d.unsafeStrings {
+		return d.otherText(p, src, i, n)
+	}
+
+	// Traffic often repeats its strings in the same order, so the one that came next last time is
+	// tried before the hash.
+	a, e := addrOf(src).plus(i), last.Next
+	if len(e.Text) != n || xor8(a, addrOfString(e.Text), n-8) != 0 {
+		t := d.state.Table
+		if t.Sampling {
+			return d.keep(p, src, i, n)
+		}
+		hash := hashEnds(t.Salt, a.word(0), a.word(n-8), n)
+		at := hash & uint32(len(t.Slots)-1)
+		at ^= uint32(One(uint32(t.Slots[at])^hash > 0xffff))
+		if e = &t.Entries[uint16(t.Slots[at])]; len(e.Text) != n {
+			return d.keep(p, src, i, n)
+		}
+		last.Next = e
+	}
+	s := e.Text
+	var differs uint64
+	if b := addrOfString(s); n <= 48 {
+		x, y := min(8, n-8), min(16, n-8)
+		differs = xor8(a, b, 0) | xor8(a, b, x) | xor8(a, b, y) | xor8(a, b, n-8-y) | xor8(a, b, n-8-x) | xor8(a, b, n-8)
+	} else {
+		differs = xor8(a, b, 0) | xor8(a, b, 8) | xor8(a, b, 16) | xor8(a, b, 24) | xor8(a, b, 32) | xor8(a, b, 40)
+		a, b = a.plus((n-48)>>1), b.plus((n-48)>>1)
+		differs |= xor8(a, b, 0) | xor8(a, b, 8) | xor8(a, b, 16) | xor8(a, b, 24) | xor8(a, b, 32) | xor8(a, b, 40)
+		a, b = a.plus((n-47)>>1), b.plus((n-47)>>1)
+		differs |= xor8(a, b, 0) | xor8(a, b, 8) | xor8(a, b, 16) | xor8(a, b, 24) | xor8(a, b, 32) | xor8(a, b, 40)
+	}
+	if differs != 0 {
+		return d.keep(p, src, i, n)
+	}
+	*p, d.state.Last = s, e
+	return i + n
+}
+
+// otherText is text for any length, in any mode.
+func (d *Decoder) otherText(p *string, src []byte, i, n int) int {
 	switch last := d.state.Last; {
 	case uint(n) > maxStringLen || !Has(src, i, n):
 		return Failed
@@ -113,15 +131,10 @@ func (d *Decoder) text(p *string, src []byte, i, n int) int {
 		*p = ""
 	case d.unsafeStrings:
 		*p = addrOf(src).plus(i).text(n)
-	case last != nil && expects(last, addrOf(src).plus(i), n, same):
-		d.recall(p, last.Next)
+	case last != nil && last.Next.Text == addrOf(src).plus(i).text(n):
+		*p, d.state.Last = last.Next.Text, last.Next
 	default:
 		return d.keep(p, src, i, n)
 	}
 	return i + n
-}
-
-func (d *Decoder) recall(p *string, e *state.Entry) {
-	s := e.Text // loaded first, so that the two stores share a write barrier check
-	*p, d.state.Last = s, e
 }

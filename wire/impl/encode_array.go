@@ -50,7 +50,7 @@ func PutInt32s(dst []byte, i int, s []int32) int {
 		return Failed
 	}
 	if len(s) > 0 {
-		writeAny(addrOf(dst).plus(i), s)
+		writeInt32s(addrOf(dst).plus(i), s)
 	}
 	return i + 4*len(s)
 }

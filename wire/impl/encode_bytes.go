@@ -18,16 +18,24 @@ func (e *Encoder) NullBytes(dst []byte, i int, b []byte) int {
 
 // CompactBytes writes bytes with a compact length. Nil is empty.
 func (e *Encoder) CompactBytes(dst []byte, i int, b []byte) int {
-	if len(b) > maxLen {
-		return e.refuse(longBytes, i, int64(len(b)))
-	}
-	return e.put(dst, i, putCompactLen(dst, i, len(b)), b)
+	return e.compactBytes(dst, i, b, false)
 }
 
 // CompactNullBytes writes bytes with a compact length. Nil is null.
 func (e *Encoder) CompactNullBytes(dst []byte, i int, b []byte) int {
-	if b == nil {
+	return e.compactBytes(dst, i, b, true)
+}
+
+func (e *Encoder) compactBytes(dst []byte, i int, b []byte, nullable bool) int {
+	switch {
+	case uint(len(b)-1) < maxQuickLen && Has(dst, i, len(b)+2) && !overlap(dst, b):
+		i += putQuickLen(addrOf(dst).plus(i), len(b))
+		copy(addrOf(dst).plus(i).bytes(len(b)), b)
+		return i + len(b)
+	case len(b) > maxLen:
+		return e.refuse(longBytes, i, int64(len(b)))
+	case b == nil && nullable:
 		return putByte(dst, i, 0)
 	}
-	return e.CompactBytes(dst, i, b)
+	return e.put(dst, i, putCompactLen(dst, i, len(b)), b)
 }

@@ -38,15 +38,16 @@ func TestVarints(t *testing.T) {
 	}
 }
 
-func TestMoveCopiesEveryShortLength(t *testing.T) {
-	for n := range MaxShortLen + 1 {
-		src, got := make([]byte, n), make([]byte, n+2)
-		for k := range src {
-			src[k] = byte(k + 1)
+func TestStringsOfEveryShortLength(t *testing.T) {
+	for n := range 2 * maxShort {
+		s := make([]byte, n)
+		for k := range s {
+			s[k] = byte(k + 1)
 		}
-		move(addrOf(got).plus(1), addrOf(src), n)
-		if want := append(append([]byte{0}, src...), 0); !bytes.Equal(got, want) {
-			t.Errorf("%d bytes: %x", n, got)
+		want := append(append(binary.AppendUvarint([]byte{0}, uint64(n+1)), s...), 0, 0)
+		got := make([]byte, len(want))
+		if end := new(Encoder).CompactString(got, 1, string(s)); end != len(want)-2 || !bytes.Equal(got, want) {
+			t.Errorf("%d bytes: %x, up to %d", n, got, end)
 		}
 	}
 }

@@ -1,36 +1,36 @@
 package impl
 
 // A transfer reads or writes the elements of s at a. Arrays of int32 in small structs are lists of
-// replicas, and nearly every topic has three, so that length has code without a loop.
+// replicas, and up to three are handled without a branch on how many: the first, the middle and the last.
 type transfer func(a addr, s []int32)
 
-func readInt32s(a addr, s []int32)  { threeOrAny(a, s, readThree, readAny) }
-func writeInt32s(a addr, s []int32) { threeOrAny(a, s, writeThree, writeAny) }
+func readInt32s(a addr, s []int32)  { fewOrAny(a, s, readFew, readAny) }
+func writeInt32s(a addr, s []int32) { fewOrAny(a, s, writeFew, writeAny) }
 
-func threeOrAny(a addr, s []int32, three, other transfer) {
-	if len(s) == 3 {
-		three(a, s)
+func fewOrAny(a addr, s []int32, few, other transfer) {
+	if uint(len(s)-1) < 3 {
+		few(a, s)
 	} else {
 		other(a, s)
 	}
 }
 
-func readThree(a addr, s []int32) {
-	s[0] = Int32(a.at4(0)[:])
-	s[1] = Int32(a.at4(4)[:])
-	s[2] = Int32(a.at4(8)[:])
+func readFew(a addr, s []int32)  { eachOfFew(a, s, readOne) }
+func writeFew(a addr, s []int32) { eachOfFew(a, s, writeOne) }
+
+func eachOfFew(a addr, s []int32, one func(a addr, s []int32, k int)) {
+	one(a, s, 0)
+	one(a, s, len(s)>>1)
+	one(a, s, len(s)-1)
 }
+
+func readOne(a addr, s []int32, k int)  { s[k] = Int32(a.at4(4 * k)[:]) }
+func writeOne(a addr, s []int32, k int) { PutInt32(a.at4(4 * k)[:], s[k]) }
 
 func readAny(a addr, s []int32) {
 	for k := range s {
 		s[k] = Int32(a.at4(4 * k)[:])
 	}
-}
-
-func writeThree(a addr, s []int32) {
-	PutInt32(a.at4(0)[:], s[0])
-	PutInt32(a.at4(4)[:], s[1])
-	PutInt32(a.at4(8)[:], s[2])
 }
 
 func writeAny(a addr, s []int32) {

@@ -1,18 +1,24 @@
 package impl
 
 import (
+	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
 
 	"github.com/kcodec/kcodec/wire/internal/state"
 )
 
-// The string table. Its limits are far above the distinct strings of a large cluster's metadata.
+// A string's home in the table is a pair of slots, chosen by its length and its first and last
+// eight bytes, which tell most names and ids apart. If both are taken, it goes where a hash of all
+// its bytes says. That one is seeded, so a peer cannot choose strings that collide.
+
+// The table's limits are far above the distinct strings of a large cluster's metadata.
 const (
 	maxEntries    = 1 << 16 // with the one that stands for "none"; a Slot has 16 bits for the number
 	maxTableBytes = 4 << 20
 	minEntries    = 16
-	slotsPerEntry = 2
+	slotsPerEntry = 8 // so that few strings find their home taken
+	maxSlots      = 4 * maxEntries
 
 	// A table that has overflowed is probably fed strings that never come again. After a row of
 	// misses, it looks at only one string in sampleStride, and the others are just copied. Should
@@ -26,7 +32,13 @@ const (
 	maxChunkSize = 4096
 )
 
-// keep sets *p to a safe copy of the n > 0 bytes at position i, which were not expected.
+// hashEnds hashes n bytes by their first and their last eight.
+func hashEnds(salt, first, last uint64, n int) uint32 {
+	hi, lo := bits.Mul64(first^salt, last+salt+uint64(n))
+	return uint32(hi ^ lo>>32)
+}
+
+// keep sets *p to a safe copy of the n > 0 bytes at position i, which were not found at once.
 func (d *Decoder) keep(p *string, src []byte, i, n int) int {
 	if d.state.OneCall || d.state.Table == nil && !d.growTable() {
 		return d.copyText(p, src, i, n)
@@ -35,26 +47,17 @@ func (d *Decoder) keep(p *string, src []byte, i, n int) int {
 	if d.state.Last != &t.Entries[len(t.Entries)-1] {
 		t.Misses = 0 // a string has been found since the newest was taken in
 	}
-	if t.Misses++; t.Overflowed && t.Misses > missesBeforeSampling && t.Misses%sampleStride != 0 {
+	t.Misses++
+	if t.Sampling = t.Overflowed && t.Misses > missesBeforeSampling; t.Sampling && t.Misses%sampleStride != 0 {
 		t.Bytes += n // the entries around it pin it in their chunk
 		return d.copyText(p, src, i, n)
 	}
-	return d.intern(p, src, i, n)
-}
-
-// intern takes the string from the table, or puts a copy there.
-func (d *Decoder) intern(p *string, src []byte, i, n int) int {
-	t, s := d.state.Table, addrOf(src).plus(i).text(n)
-	hash := hashText(t.Seed, s)
-	mask := uint32(len(t.Slots) - 1)
-	at := hash & mask
-	for ; t.Slots[at] != 0; at = (at + 1) & mask {
-		if slot := uint32(t.Slots[at]); (slot^hash)>>16 == 0 && t.Entries[uint16(slot)].Text == s {
-			e := &t.Entries[uint16(slot)]
-			*p, t.Misses = e.Text, 0
-			d.follow(e)
-			return i + n
-		}
+	slot, tag := find(t, addrOf(src).plus(i).text(n))
+	if *slot != 0 {
+		e := &t.Entries[uint16(*slot)]
+		*p, t.Misses = e.Text, 0
+		d.follow(e)
+		return i + n
 	}
 
 	if i = d.copyText(p, src, i, n); i < 0 {
@@ -64,11 +67,10 @@ func (d *Decoder) intern(p *string, src []byte, i, n int) int {
 		if t.Bytes+n > maxTableBytes || !d.growTable() {
 			d.emptyTable()
 		}
-		at = freeSlot(t.Slots, hash)
+		slot, tag = find(t, *p)
 	}
-	t.Slots[at] = newSlot(hash, len(t.Entries))
-	t.Entries = append(t.Entries, state.Entry{Text: *p, Next: &t.Entries[0]})
-	t.Bytes += n
+	*slot = tag | state.Slot(len(t.Entries))
+	t.Entries, t.Bytes = append(t.Entries, state.Entry{Text: *p, Next: &t.Entries[0]}), t.Bytes+n
 	d.follow(&t.Entries[len(t.Entries)-1])
 	return i
 }
@@ -76,15 +78,33 @@ func (d *Decoder) intern(p *string, src []byte, i, n int) int {
 // follow notes that e came after the latest string.
 func (d *Decoder) follow(e *state.Entry) { d.state.Last.Next, d.state.Last = e, e }
 
-func newSlot(hash uint32, entry int) state.Slot { return state.Slot(hash&^0xffff | uint32(entry)) }
-
-func freeSlot(slots []state.Slot, hash uint32) uint32 {
-	mask := uint32(len(slots) - 1)
-	at := hash & mask
-	for slots[at] != 0 {
-		at = (at + 1) & mask
+// find returns the slot that has s, or the free one that is to take it, and the high bits for it.
+func find(t *state.Table, s string) (*state.Slot, state.Slot) {
+	var first, last uint64
+	if a, n := addrOfString(s), len(s); n >= 8 {
+		first, last = a.word(0), a.word(n-8)
+	} else {
+		for k := range n {
+			first = first<<8 | uint64(s[k])
+		}
 	}
-	return at
+	hash, mask := hashEnds(t.Salt, first, last, len(s)), uint32(len(t.Slots)-1)
+	at := hash & mask
+	for probe := 0; ; probe++ {
+		slot, tag := &t.Slots[at], state.Slot(hash&^0xffff)
+		if *slot == 0 || *slot&^0xffff == tag && t.Entries[uint16(*slot)].Text == s {
+			return slot, tag
+		}
+		switch probe {
+		case 0:
+			at ^= 1
+		case 1:
+			hash = uint32(maphash.String(t.Seed, s))
+			at = hash & mask
+		default:
+			at = (at + 1) & mask
+		}
+	}
 }
 
 // growTable makes the table, or room in it for more entries. The table is only an aid, so it
@@ -102,17 +122,15 @@ func (d *Decoder) growTable() bool {
 	}
 	d.state.Spent += cost
 	if t == nil {
-		t = &state.Table{Seed: rand.Uint64()}
+		t = &state.Table{Salt: rand.Uint64(), Seed: maphash.MakeSeed()}
 	}
 
 	// The entries move, so their order stands in for what followed what, until that is seen again.
-	t.Entries, t.Slots = make([]state.Entry, max(len(old), 1), n), make([]state.Slot, slotsPerEntry*n)
+	t.Entries, t.Slots = make([]state.Entry, max(len(old), 1), n), make([]state.Slot, min(slotsPerEntry*n, maxSlots))
 	for k := range t.Entries {
-		t.Entries[k].Next = &t.Entries[(k+1)%len(t.Entries)]
-		if k > 0 {
-			t.Entries[k].Text = old[k].Text
-			hash := hashText(t.Seed, old[k].Text)
-			t.Slots[freeSlot(t.Slots, hash)] = newSlot(hash, k)
+		if t.Entries[k].Next = &t.Entries[(k+1)%len(t.Entries)]; k > 0 {
+			slot, tag := find(t, old[k].Text)
+			*slot, t.Entries[k].Text = tag|state.Slot(k), old[k].Text
 		}
 	}
 	d.state.Table, d.state.Last = t, &t.Entries[len(t.Entries)-1]
@@ -125,8 +143,7 @@ func (d *Decoder) emptyTable() {
 		t.Entries[k] = state.Entry{Next: &t.Entries[0]}
 	}
 	clear(t.Slots)
-	t.Entries, t.Bytes, t.Overflowed = t.Entries[:1], 0, true
-	d.state.Last = &t.Entries[0]
+	t.Entries, t.Bytes, t.Overflowed, d.state.Last = t.Entries[:1], 0, true, &t.Entries[0]
 }
 
 // copyText sets *p to a copy of the n > 0 bytes at position i. Many copies share one allocation.
@@ -150,35 +167,7 @@ func (d *Decoder) copyText(p *string, src []byte, i, n int) int {
 	start := len(*chunk)
 	*chunk = (*chunk)[:start+n]
 	to := addrOf(*chunk).plus(start)
-	if n <= MaxShortLen {
-		move(to, addrOf(src).plus(i), n)
-	} else {
-		copy(to.bytes(n), src[i:])
-	}
+	copy(to.bytes(n), src[i:])
 	*p = to.text(n)
 	return i + n
-}
-
-// hashText folds 16 bytes at a time by a wide multiplication. Each table has a random seed, which
-// enters both factors, so a peer cannot choose strings that collide. s is not empty.
-func hashText(seed uint64, s string) uint32 {
-	const odd = 0x9e3779b97f4a7c15 // 2^64 over the golden ratio
-	a, n, key, h := addrOfString(s), len(s), seed*odd, seed
-	var x, y uint64
-	if n >= 8 {
-		for k := 0; k < n-16; k += 16 {
-			h = fold(a.word(k)^key, a.word(k+8)^h)
-		}
-		x, y = a.word(max(n-16, 0)), a.word(n-8)
-	} else {
-		for k := range n {
-			x = x<<8 | uint64(s[k])
-		}
-	}
-	return uint32(fold(fold(x^key, y^h)^uint64(n), odd))
-}
-
-func fold(x, y uint64) uint64 {
-	hi, lo := bits.Mul64(x, y)
-	return hi ^ lo
 }

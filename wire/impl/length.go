@@ -1,6 +1,9 @@
 package impl
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // A length comes before each string, byte slice and array. Flexible versions write it plus one as
 // a varint ("compact"); the others write an int16 for a string and an int32 for the rest.
@@ -34,6 +37,17 @@ func int32Len(src []byte, i int) (n, next int) {
 }
 
 func putCompactLen(dst []byte, i, n int) int { return putUvarint(dst, i, uint32(n+1)) }
+
+// maxQuickLen is the greatest compact length that takes two bytes.
+const maxQuickLen = 1<<14 - 2
+
+// putQuickLen writes a compact length of one byte or two, and returns its size. It always writes
+// two, as a branch on lengths near 127 would be mispredicted.
+func putQuickLen(a addr, n int) int {
+	two := One(n > MaxShortLen)
+	binary.LittleEndian.PutUint16(a.window(2), uint16((n+1)&0x7f|two<<7|(n+1)>>7<<8))
+	return 1 + two
+}
 
 func putInt16Len(dst []byte, i, n int) int {
 	if !Has(dst, i, 2) {

@@ -16,7 +16,7 @@ package impl
 func Truncate[T any](p *[]T, n int, retire func(*T, int)) {
 	s := *p
 	for k := n; k < len(s); k++ {
-		if movedSeal(tagsOf(&s[k])) {
+		if tags := tagsOf(&s[k]); *tags != nil && movedSeal(tags) {
 			clear(s[k : k+1])
 		}
 		retire(&s[k], k)

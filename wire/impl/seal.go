@@ -9,27 +9,20 @@ import "github.com/kcodec/kcodec/wire"
 // sealKey is the Key of such a slot. A real tag that is taken for a seal only costs an allocation.
 const sealKey = 0x5ea1ed00
 
-// sealOf returns the slice that is the seal, if tags has one.
+// sealOf returns the slice that holds the seal, if there is one.
 func sealOf(tags *[]wire.Tag) *list {
-	switch t := *tags; {
-	case t == nil || len(t) != 0:
-		return nil
-	case cap(t) == 0:
-		return listOf(tags)
-	case t[:1][0].Key == sealKey:
-		return listOf(&t[:1][0].Data)
+	if cap(*tags) != 0 {
+		return listOf(&(*tags)[:1][0].Data)
 	}
-	return nil
+	return listOf(tags)
 }
 
 // Seal marks the element whose UnknownTags are *tags, and empty, as retired.
 func Seal(tags *[]wire.Tag, _ int) {
-	seal := listOf(tags)
 	if cap(*tags) != 0 {
-		slot := &(*tags)[:1][0]
-		slot.Key, seal = sealKey, listOf(&slot.Data)
+		(*tags)[:1][0] = wire.Tag{Key: sealKey}
 	}
-	*seal = list{first: listOf(tags).place()}
+	sealOf(tags).first = listOf(tags).place()
 }
 
 // SealLeaf is Seal for a leaf, which has nothing to reuse unless it has had tags.
@@ -46,19 +39,18 @@ func Sealed(tags []wire.Tag) bool {
 
 // movedSeal reports whether an element has a seal that was made elsewhere.
 func movedSeal(tags *[]wire.Tag) bool {
-	seal := sealOf(tags)
-	return seal != nil && seal.first != listOf(tags).place()
+	return Sealed(*tags) && sealOf(tags).first != listOf(tags).place()
 }
 
 // Unseal removes the mark of Seal, and reports whether the element had it.
 func Unseal(tags *[]wire.Tag, _ int) bool {
-	if seal := sealOf(tags); seal == nil || seal.first != listOf(tags).place() {
+	if sealOf(tags).first != listOf(tags).place() || len(*tags) != 0 {
 		return false
 	}
-	if cap(*tags) == 0 {
-		*tags = nil
-	} else {
+	if cap(*tags) != 0 {
 		(*tags)[:1][0] = wire.Tag{}
+	} else {
+		*tags = nil
 	}
 	return true
 }

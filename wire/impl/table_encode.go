@@ -4,15 +4,17 @@ import "github.com/kcodec/kcodec/wire"
 
 // AppendTo is that of a [wire.Message].
 func (t *Table) AppendTo(m any, dst []byte, version int16) ([]byte, error) {
-	_, p := t.plan(version)
+	p := t.planned(version)
 	if p == nil {
-		return dst, versionError(t.Schema, version)
+		if p = t.plan(version); p == nil {
+			return dst, versionError(t.Schema, version)
+		}
 	}
 	e := NewEncoder(len(dst))
-	if i := p.encode(e, placeOf(m), dst[:cap(dst)], len(dst)); i >= 0 {
+	if i := p.write(e, placeOf(m), 1, dst[:cap(dst)], len(dst)); i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(t, m, version, dst, p.size(p.ops, placeOf(m)))
+	out, err := e.Retry(t, m, version, dst, p.size(placeOf(m)))
 	if err == nil {
 		out, err = t.AppendTo(m, out, version)
 	}
@@ -22,80 +24,78 @@ func (t *Table) AppendTo(m any, dst []byte, version int16) ([]byte, error) {
 	return out, nil
 }
 
-// encode writes the struct at m, unless something is set that the version would lose.
-func (p *plan) encode(e *Encoder, m place, dst []byte, i int) int {
-	for _, l := range p.lacked {
-		if l.pair == nil && l.field.isSet(m) {
-			return e.Absent(i, l.field.GoName)
-		} else if l.pair != nil && l.field.names(m) && !l.pair.names(m) {
-			return e.Unpaired(i, l.field.GoName, l.pair.GoName)
-		}
-	}
-	if !p.flexible && len(*p.tagsOf(m)) != 0 {
-		return e.Absent(i, unknownTags)
-	}
-	return p.write(p.ops, e, m, dst, i)
-}
-
-// write runs ops on the struct at m.
-func (p *plan) write(ops []op, e *Encoder, m place, dst []byte, i int) int {
-	for k := range ops {
-		o := &ops[k]
-		switch v := m.plus(o.at); o.code {
-		case opBool, op8:
-			i = putByte(dst, i, *as[byte](v))
-		case op16:
-			if !Has(dst, i, 2) {
-				return Failed
+// write runs the plan on count values from first on.
+func (p *plan) write(e *Encoder, first place, count int, dst []byte, i int) int {
+	for k := 0; k < count && i >= 0; k++ {
+		m := first.plus(k * p.stride)
+		for j := range p.writes {
+			o := &p.writes[j]
+			switch v := m.plus(o.at); o.code {
+			case opBool, op8:
+				i = putByte(dst, i, *as[byte](v))
+			case op16:
+				if !Has(dst, i, 2) {
+					return Failed
+				}
+				PutInt16(Window(dst, i, 2), *as[int16](v))
+				i += 2
+			case op32:
+				if !Has(dst, i, 4) {
+					return Failed
+				}
+				PutInt32(Window(dst, i, 4), *as[int32](v))
+				i += 4
+			case op64:
+				if !Has(dst, i, 8) {
+					return Failed
+				}
+				PutInt64(Window(dst, i, 8), *as[int64](v))
+				i += 8
+			case opUUID:
+				if !Has(dst, i, 16) {
+					return Failed
+				}
+				PutUUID(Window(dst, i, 16), *as[wire.UUID](v))
+				i += 16
+			case opString:
+				i = e.String(dst, i, *as[string](v))
+			case opCompactString:
+				i = e.CompactString(dst, i, *as[string](v))
+			case opNullString:
+				i = e.NullString(dst, i, as[wire.Null[string]](v))
+			case opCompactNullString:
+				i = e.CompactNullString(dst, i, as[wire.Null[string]](v))
+			case opBytes:
+				i = e.Bytes(dst, i, *as[[]byte](v))
+			case opCompactBytes:
+				i = e.CompactBytes(dst, i, *as[[]byte](v))
+			case opNullBytes:
+				i = e.NullBytes(dst, i, *as[[]byte](v))
+			case opCompactNullBytes:
+				i = e.CompactNullBytes(dst, i, *as[[]byte](v))
+			case opArray:
+				i = o.writeArray(e, m, dst, i)
+			case opStruct:
+				i = o.writeStruct(e, m, dst, i)
+			case opValid:
+				if !*as[bool](v) {
+					return e.Null(i)
+				}
+			case opTags:
+				i = e.Tags(dst, i, as[[]wire.Tag](v))
+			case opKnownTags:
+				i = o.writeTags(e, m, dst, i)
+			case opNoTags:
+				if as[list](v).len != 0 {
+					return e.Absent(i, unknownTags)
+				}
+			case opLacked:
+				if o.pair == nil && o.field.isSet(m) {
+					return e.Absent(i, o.field.GoName)
+				} else if o.pair != nil && o.field.names(m) && !o.pair.names(m) {
+					return e.Unpaired(i, o.field.GoName, o.pair.GoName)
+				}
 			}
-			PutInt16(Window(dst, i, 2), *as[int16](v))
-			i += 2
-		case op32:
-			if !Has(dst, i, 4) {
-				return Failed
-			}
-			PutInt32(Window(dst, i, 4), *as[int32](v))
-			i += 4
-		case op64:
-			if !Has(dst, i, 8) {
-				return Failed
-			}
-			PutInt64(Window(dst, i, 8), *as[int64](v))
-			i += 8
-		case opUUID:
-			if !Has(dst, i, 16) {
-				return Failed
-			}
-			PutUUID(Window(dst, i, 16), *as[wire.UUID](v))
-			i += 16
-		case opString:
-			i = e.String(dst, i, *as[string](v))
-		case opCompactString:
-			i = e.CompactString(dst, i, *as[string](v))
-		case opNullString:
-			i = e.NullString(dst, i, as[wire.Null[string]](v))
-		case opCompactNullString:
-			i = e.CompactNullString(dst, i, as[wire.Null[string]](v))
-		case opBytes:
-			i = e.Bytes(dst, i, *as[[]byte](v))
-		case opCompactBytes:
-			i = e.CompactBytes(dst, i, *as[[]byte](v))
-		case opNullBytes:
-			i = e.NullBytes(dst, i, *as[[]byte](v))
-		case opCompactNullBytes:
-			i = e.CompactNullBytes(dst, i, *as[[]byte](v))
-		case opArray:
-			i = o.writeArray(e, m, dst, i)
-		case opStruct:
-			i = o.writeStruct(e, m, dst, i)
-		case opValid:
-			if !*as[bool](v) {
-				return e.Null(i)
-			}
-		case opTags:
-			i = e.Tags(dst, i, as[[]wire.Tag](v))
-		case opKnownTags:
-			i = p.writeTags(e, m, dst, i)
 		}
 	}
 	return i
@@ -105,7 +105,7 @@ func (o *op) writeStruct(e *Encoder, m place, dst []byte, i int) int {
 	if o.nullable {
 		valid := *as[bool](m.plus(o.field.valid))
 		switch {
-		case !valid && !o.child.isBlank(m.plus(o.at)):
+		case !valid && !o.field.child.isBlank(m.plus(o.at)):
 			return e.NotValid(i)
 		case o.compact:
 			i = PutTaggedMarker(dst, i, valid)
@@ -116,7 +116,7 @@ func (o *op) writeStruct(e *Encoder, m place, dst []byte, i int) int {
 			return i
 		}
 	}
-	return o.child.encode(e, m.plus(o.at), dst, i)
+	return o.child.write(e, m.plus(o.at), 1, dst, i)
 }
 
 func (o *op) writeArray(e *Encoder, m place, dst []byte, i int) int {
@@ -134,33 +134,26 @@ func (o *op) writeArray(e *Encoder, m place, dst []byte, i int) int {
 		i = e.Count(dst, i, n)
 	}
 	switch {
-	case f.child != nil:
-		for k := 0; k < n && i >= 0; k++ {
-			i = o.child.encode(e, l.index(k, f.size), dst, i)
-		}
+	case n <= 0:
+		return i
 	case f.Type == wire.TypeInt32:
-		i = PutInt32s(dst, i, *as[[]int32](l.place()))
-	default:
-		element := [1]op{o.element()}
-		for k := 0; k < n && i >= 0; k++ {
-			i = o.child.write(element[:], e, l.index(k, f.size), dst, i)
-		}
+		return PutInt32s(dst, i, *as[[]int32](l.place()))
 	}
-	return i
+	return o.child.write(e, l.first, n, dst, i)
 }
 
-func (p *plan) writeTags(e *Encoder, m place, dst []byte, i int) int {
-	set := 0
-	for _, f := range p.tagged {
+func (o *op) writeTags(e *Encoder, m place, dst []byte, i int) int {
+	set, unknown := 0, *as[[]wire.Tag](m.plus(o.at))
+	for _, f := range o.tags.fields {
 		set += One(f.isSet(m))
 	}
-	if set == 0 && len(*p.tagsOf(m)) == 0 {
+	if set == 0 && len(unknown) == 0 {
 		return putByte(dst, i, 0)
 	}
-	t, i := e.BeginTags(dst, i, *p.tagsOf(m), set, p.keys...)
-	for _, f := range p.tagged {
+	t, i := e.BeginTags(dst, i, unknown, set, o.tags.keys...)
+	for _, f := range o.tags.fields {
 		if f.isSet(m) {
-			i = p.write(f.ops, e, m, dst, t.Begin(dst, i, f.Tag, p.size(f.ops, m)))
+			i = f.plan.write(e, m, 1, dst, t.Begin(dst, i, f.Tag, f.plan.size(m)))
 		}
 	}
 	return t.End(dst, i)

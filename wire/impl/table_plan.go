@@ -14,34 +14,35 @@ type engine struct {
 	arrays []int                  // the offsets of the message's outermost arrays of structs
 }
 
-// A plan is how one struct is read and written at one version.
+// A plan is how a struct, an element or a tagged field is read and written at one version.
 type plan struct {
-	*shape
-	ops      []op      // the fields in their order on the wire, then the tag section
-	defaults []*member // fields without an op, which decoding resets
-	lacked   []lacked  // fields that must not be lost by encoding
-	flexible bool
-
-	tagged []taggedField // by key
-	keys   []uint32      // of the fields that are tagged in any version
+	reads, writes []op
+	stride        int    // the size of an element; 0 in any other plan
+	element       *shape // of an element that is a struct
 }
 
-// A lacked is a field that the version has no place for. If it has a pair, that may stand in for it.
-type lacked struct{ field, pair *member }
-
-type taggedField struct {
-	*member
-	ops []op
-}
-
-// An op reads or writes one value.
+// An op reads or writes one value, or checks or resets one that the version lacks.
 type op struct {
 	code              opcode
 	compact, nullable bool
 	at                int // the offset of the value
 	field             *member
-	child             *plan // of a struct, or of an element
-	least             int   // the fewest bytes that an element takes
+
+	child *plan       // of a struct, or of an element
+	least int         // the fewest bytes that an element takes
+	pair  *member     // of opLacked: the field that may stand in for it
+	tags  *tagSection // of opKnownTags
+}
+
+// A tagSection is that of a struct whose schema names tagged fields.
+type tagSection struct {
+	fields []taggedField // those of the version, by key
+	keys   []uint32      // those of any version
+}
+
+type taggedField struct {
+	*member
+	plan *plan
 }
 
 type opcode uint8
@@ -63,9 +64,13 @@ const (
 	opCompactNullBytes
 	opArray
 	opStruct
-	opValid     // of a wire.Null, at a version that allows no null
 	opTags      // a tag section in which the schema names no field
 	opKnownTags // any other
+
+	// These take no bytes.
+	opNoTags // the version is not flexible
+	opValid  // a wire.Null, at a version that allows no null
+	opLacked // reading resets the field, and writing refuses to lose it
 )
 
 var opcodes = [...]opcode{
@@ -106,17 +111,25 @@ func (t *Table) started() *engine {
 }
 
 // plan returns the message's plan, or nil if the version is unknown.
-func (t *Table) plan(version int16) (*engine, *plan) {
+func (t *Table) plan(version int16) *plan {
 	e, k := t.started(), int(version)-int(t.Schema.MinVersion)
 	if uint(k) >= uint(len(e.plans)) {
-		return e, nil
+		return nil
 	}
 	p := e.plans[k].Load()
 	if p == nil {
 		p = planner{version, t.Schema.Flexible(version), map[*shape]*plan{}}.plan(t.shapes[0])
 		e.plans[k].Store(p)
 	}
-	return e, p
+	return p
+}
+
+// planned is plan, small enough to be inlined, for a plan that has been made.
+func (t *Table) planned(version int16) *plan {
+	if e, k := t.engine.Load(), int(version-t.Schema.MinVersion); e != nil && uint(k) < uint(len(e.plans)) {
+		return e.plans[k].Load()
+	}
+	return nil
 }
 
 type planner struct {
@@ -129,34 +142,40 @@ func (pl planner) plan(s *shape) *plan {
 	if p := pl.done[s]; p != nil {
 		return p
 	}
-	p := &plan{shape: s, flexible: pl.flexible}
-	pl.done[s] = p
+	var resets, checks, fields []op
+	var tags tagSection
 	for k := range s.members {
 		f := &s.members[k]
 		if f.TaggedVersions != "" {
-			p.keys = append(p.keys, f.Tag)
+			tags.keys = append(tags.keys, f.Tag)
 		}
 		switch pair := s.pairOf(f); {
 		case f.TaggedVersions.Has(pl.version):
-			at := 0
-			for at < len(p.tagged) && p.tagged[at].Tag < f.Tag {
+			at, ops := 0, pl.ops(f)
+			for at < len(tags.fields) && tags.fields[at].Tag < f.Tag {
 				at++
 			}
-			p.tagged = slices.Insert(p.tagged, at, taggedField{f, pl.ops(f)})
+			tags.fields = slices.Insert(tags.fields, at, taggedField{f, &plan{reads: ops, writes: ops}})
 		case f.Versions.Has(pl.version):
-			p.ops = append(p.ops, pl.ops(f)...)
+			fields = append(fields, pl.ops(f)...)
 			continue
 		case !f.Ignorable:
-			p.lacked = append(p.lacked, lacked{field: f})
+			checks = append(checks, op{code: opLacked, field: f})
 		case pair != nil && pair.Versions.Has(pl.version):
-			p.lacked = append(p.lacked, lacked{f, pair})
+			checks = append(checks, op{code: opLacked, field: f, pair: pair})
 		}
-		p.defaults = append(p.defaults, f)
+		resets = append(resets, op{code: opLacked, field: f})
 	}
-	if pl.flexible {
-		p.ops = append(p.ops, op{code: opTags + opcode(One(len(p.keys) > 0)), at: s.tags})
+	switch {
+	case !pl.flexible:
+		fields = append([]op{{code: opNoTags, at: s.tags}}, fields...)
+	case len(tags.keys) == 0:
+		fields = append(fields, op{code: opTags, at: s.tags})
+	default:
+		fields = append(fields, op{code: opKnownTags, at: s.tags, tags: &tags})
 	}
-	return p
+	pl.done[s] = &plan{reads: append(resets, fields...), writes: append(checks, fields...)}
+	return pl.done[s]
 }
 
 // pairOf returns the field that f replaces, or that replaces f, or nil.
@@ -170,22 +189,20 @@ func (s *shape) pairOf(f *member) *member {
 }
 
 func (pl planner) ops(f *member) []op {
-	o := op{code: opcodes[f.Type], compact: pl.flexible, nullable: f.NullableVersions.Has(pl.version), at: f.at, field: f}
+	o := op{compact: pl.flexible, nullable: f.NullableVersions.Has(pl.version), at: f.at, field: f}
 	if f.FlexibleVersions != "" {
 		o.compact = f.FlexibleVersions.Has(pl.version)
 	}
-	if f.child != nil {
-		o.child = pl.plan(f.child)
-	}
-	switch {
-	case f.Array:
-		element := o
-		element.nullable = false
+	if f.Array {
+		element := pl.value(op{compact: o.compact, field: f})
+		o.child = &plan{reads: []op{element}, writes: []op{element}}
+		if f.child != nil {
+			*o.child = *element.child
+		}
+		o.child.stride, o.child.element = f.size, f.child
 		o.code, o.least = opArray, max(element.leastSize(), 1) // like Java, it counts at least one
-	case o.code == opString || o.code == opBytes:
-		o.code += opcode(One(o.compact) + 2*One(o.nullable))
-	case o.code == opStruct:
-		o.compact = f.TaggedVersions.Has(pl.version) // which gives the form of the marker for null
+	} else {
+		o = pl.value(o)
 	}
 	if f.wrapped() && !o.nullable {
 		return []op{{code: opValid, at: f.valid}, o}
@@ -193,17 +210,29 @@ func (pl planner) ops(f *member) []op {
 	return []op{o}
 }
 
+// value completes the op for a value that is no array.
+func (pl planner) value(o op) op {
+	switch o.code = opcodes[o.field.Type]; o.code {
+	case opString, opBytes:
+		o.code += opcode(One(o.compact) + 2*One(o.nullable))
+	case opStruct:
+		o.child = pl.plan(o.field.child)
+		o.compact = o.field.TaggedVersions.Has(pl.version) // which gives the form of the marker for null
+	}
+	return o
+}
+
 // leastSize is the fewest bytes that the op reads.
 func (o *op) leastSize() int {
 	switch {
 	case o.code <= opUUID:
 		return o.field.size
-	case o.code == opValid:
+	case o.code >= opNoTags:
 		return 0
 	case o.code == opStruct && !o.nullable:
 		n := 0
-		for k := range o.child.ops {
-			n += o.child.ops[k].leastSize()
+		for k := range o.child.reads {
+			n += o.child.reads[k].leastSize()
 		}
 		return n
 	case o.compact || o.code >= opStruct:

@@ -23,6 +23,15 @@ func (s *shape) revive(m place) {
 	}
 }
 
+// claim makes sure that the element at m, of index k, shares no slice with another.
+func (s *shape) claim(m place, k int) {
+	if tags := s.tagsOf(m); s.leaf {
+		ClaimTags(tags, k)
+	} else if Sealed(*tags) {
+		s.revive(m)
+	}
+}
+
 // truncate retires the elements of l from index n on.
 func (f *member) truncate(l *list, n int) {
 	for k := n; k < l.len; k++ {

@@ -1,16 +1,17 @@
 package impl
 
+import "github.com/kcodec/kcodec/wire"
+
 // EncodedSize is that of a [wire.Message].
 func (t *Table) EncodedSize(m any, version int16) int {
-	_, p := t.plan(min(max(version, t.Schema.MinVersion), t.Schema.MaxVersion))
-	return p.size(p.ops, placeOf(m))
+	return t.plan(min(max(version, t.Schema.MinVersion), t.Schema.MaxVersion)).size(placeOf(m))
 }
 
-// size is the number of bytes that ops write for the struct at m.
-func (p *plan) size(ops []op, m place) int {
+// size is the number of bytes that the plan writes for the value at m.
+func (p *plan) size(m place) int {
 	n := 0
-	for k := range ops {
-		o := &ops[k]
+	for j := range p.writes {
+		o := &p.writes[j]
 		switch v := m.plus(o.at); {
 		case o.code <= opUUID:
 			n += o.field.size
@@ -19,38 +20,26 @@ func (p *plan) size(ops []op, m place) int {
 		case o.code < opArray:
 			n += SizeBytes(*as[[]byte](v), o.compact)
 		case o.code == opArray:
-			n += o.arraySize(as[list](v))
+			l := as[list](v)
+			n += sizeCount(l.len, o.compact)
+			for k := range l.len {
+				n += o.child.size(l.index(k, o.field.size))
+			}
 		case o.code == opStruct:
 			if n += One(o.nullable); !o.nullable || *as[bool](m.plus(o.field.valid)) {
-				n += o.child.size(o.child.ops, v)
+				n += o.child.size(v)
 			}
-		case o.code != opValid:
-			n += p.tagsSize(m)
+		case o.code == opTags:
+			n += SizeTags(*as[[]wire.Tag](v), 0)
+		case o.code == opKnownTags:
+			set := 0
+			for _, f := range o.tags.fields {
+				if f.isSet(m) {
+					n, set = n+SizeTag(f.Tag, f.plan.size(m)), set+1
+				}
+			}
+			n += SizeTags(*as[[]wire.Tag](v), set)
 		}
 	}
 	return n
-}
-
-func (o *op) arraySize(l *list) int {
-	n, ops := sizeCount(l.len, o.compact), []op{o.element()}
-	switch {
-	case o.child != nil:
-		ops = o.child.ops
-	case ops[0].code <= opUUID:
-		return n + l.len*o.field.size
-	}
-	for k := range l.len {
-		n += o.child.size(ops, l.index(k, o.field.size))
-	}
-	return n
-}
-
-func (p *plan) tagsSize(m place) int {
-	n, set := 0, 0
-	for _, f := range p.tagged {
-		if f.isSet(m) {
-			n, set = n+SizeTag(f.Tag, p.size(f.ops, m)), set+1
-		}
-	}
-	return n + SizeTags(*p.tagsOf(m), set)
 }

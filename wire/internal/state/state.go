@@ -2,6 +2,8 @@
 // which works on it, can name its type while package wire exports none of it.
 package state
 
+import "hash/maphash"
+
 // Decode is what a Decoder remembers.
 type Decode struct {
 	Call
@@ -30,10 +32,13 @@ type Table struct {
 	Entries []Entry // Entries[0] holds no string: it stands for "none"
 	Slots   []Slot  // open-addressed index of Entries; the length is a power of two
 	Bytes   int     // of all strings copied since it was empty
-	Seed    uint64
-	Chunk   []byte // new strings are appended here; bytes once written never change
+	Chunk   []byte  // new strings are appended here; bytes once written never change
+
+	Salt uint64       // of the hash of a string's ends
+	Seed maphash.Seed // of that of a whole string
 
 	Overflowed bool // it has been full
+	Sampling   bool // most strings are not looked up
 	Misses     uint // strings in a row that were not found
 }
 
