@@ -14,7 +14,7 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// franzGo returns a client for the producer's side of transactions, which kcodec does not ship.
+// franzGo returns a client for the producer's side of transactions.
 func (k *kafka) franzGo(t *testing.T, options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(k.Addr))...)
 	grouptest.Check(t, err)

@@ -60,7 +60,7 @@ func compare(ctx context.Context, out io.Writer) error {
 	defer broker.Stop()
 	fmt.Fprintf(out, "Kafka %s, %s, %d CPUs; %d records of %d bytes in %d partitions; median of %d rounds\n\n",
 		broker.Release, runtime.Version(), runtime.NumCPU(), *records, valueSize, brokers.Partitions, *rounds)
-	fmt.Fprintln(out, "| Topic | Consumer | Allocations a record | CPU time a record | Share of franz-go's CPU time |")
+	fmt.Fprintln(out, "| Compression | Consumer | Allocations a record | CPU time a record | Share of franz-go's CPU time |")
 	fmt.Fprintln(out, "| --- | --- | ---: | ---: | ---: |")
 	for _, codec := range []record.Compression{record.Uncompressed, record.LZ4} {
 		topic := "drain-" + codec.String()

@@ -26,13 +26,13 @@ func Example() {
 	}
 	defer c.Close() // commits, then leaves
 	for {
-		records, err := c.Poll(ctx)
+		batch, err := c.PollBatch(ctx) // valid until the next call
 		if err != nil {
 			log.Print(err)
 			return
 		}
-		for _, r := range records {
-			fmt.Printf("%v@%d %s\n", r.Partition, r.Offset, r.Value)
+		for _, r := range batch.Records {
+			fmt.Printf("%v@%d %s\n", batch.Partition, r.Offset, r.Value)
 		}
 	}
 }

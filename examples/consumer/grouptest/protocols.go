@@ -219,6 +219,11 @@ func topicComesBackSmaller(t *testing.T, f *Fixture, protocol group.Protocol) {
 	awaitCount(12, m)
 	f.Write(11, 1)
 	f.AwaitReadOnce(m)
+
+	f.recreate(6) // and again, while it polls
+	f.Write(0, 7)
+	awaitCount(6, m)
+	f.AwaitReadOnce(m)
 	m.Stop()
 	if strings.Contains(m.Log(), "level=ERROR") {
 		t.Error("a commit failed")
