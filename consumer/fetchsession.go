@@ -31,7 +31,7 @@ type FetchSession struct {
 	order, prev []sessionKey                // the same in their order, and those of the request before
 	round       uint64                      // counts requests
 
-	req kmsg.FetchRequest
+	req, spare *kmsg.FetchRequest // req is the last one returned
 }
 
 // A sessionKey names a partition as the version does: by its topic's name or by its id.
@@ -64,7 +64,10 @@ func (s *FetchSession) Request(full *kmsg.FetchRequest, version int16) *kmsg.Fet
 		s.epoch = kmsg.SessionEpochInitial
 	}
 	if s.known == nil {
-		s.known = map[sessionKey]sessionEntry{}
+		s.known, s.req, s.spare = map[sessionKey]sessionEntry{}, kmsg.NewFetchRequest(), kmsg.NewFetchRequest()
+	}
+	if full == s.req { // the caller has built this request in the one that it got last
+		s.req, s.spare = s.spare, s.req
 	}
 	if s.epoch == kmsg.SessionEpochInitial {
 		clear(s.known)
@@ -75,7 +78,7 @@ func (s *FetchSession) Request(full *kmsg.FetchRequest, version int16) *kmsg.Fet
 
 	s.req.Reset()
 	topics, forgotten := s.req.Topics, s.req.ForgottenTopicsData
-	s.req = *full
+	*s.req = *full
 	s.req.Topics, s.req.ForgottenTopicsData = topics, forgotten
 	s.req.UnknownTags, s.req.ReplicaState.UnknownTags = nil, nil // or the next Reset would clear full's
 	if s.req.SessionID, s.req.SessionEpoch = s.id, s.epoch; version < fetchSessionsSince {
@@ -92,7 +95,7 @@ func (s *FetchSession) Request(full *kmsg.FetchRequest, version int16) *kmsg.Fet
 			s.forget(key)
 		}
 	}
-	return &s.req
+	return s.req
 }
 
 func (s *FetchSession) key(topic string, topicID wire.UUID, index int32) sessionKey {
@@ -111,7 +114,7 @@ func (s *FetchSession) want(t *kmsg.FetchRequestTopic, p *kmsg.FetchRequestParti
 		leaderEpoch: p.CurrentLeaderEpoch, lastFetchedEpoch: p.LastFetchedEpoch, maxBytes: p.PartitionMaxBytes,
 	}
 	if before, ok := s.known[key]; !ok || before.asked != asked {
-		listed := addFetch(&s.req, t.Topic, t.TopicID)
+		listed := addFetch(s.req, t.Topic, t.TopicID)
 		*listed = *p
 		listed.UnknownTags = nil
 	}
@@ -177,5 +180,5 @@ func (s *FetchSession) CloseRequest() (req *kmsg.FetchRequest, version int16) {
 	s.req.Reset()
 	s.req.SessionID, s.req.SessionEpoch = s.id, kmsg.SessionEpochFinal
 	s.id, s.inDoubt = 0, true
-	return &s.req, s.version
+	return s.req, s.version
 }

@@ -164,6 +164,20 @@ func TestFetchSessionNoticesEveryParameter(t *testing.T) {
 	}
 }
 
+func TestFetchSessionTakesItsOwnRequestBack(t *testing.T) {
+	var s consumer.FetchSession
+	req := kmsg.NewFetchRequest()
+	for offset, want := range []string{"0/0 a0@0 b0@0", "9/1 a0@1", "9/2 a0@2"} {
+		req.Reset()
+		consumer.AddFetch(req, consumer.Partition{Topic: "a"}, wire.UUID{}, int64(offset), 100)
+		consumer.AddFetch(req, consumer.Partition{Topic: "b"}, wire.UUID{}, 0, 100)
+		req = s.Request(req, 12)
+		if _, err := s.Handle(answerFetch(req, 9)); err != nil || describeFetch(req) != want {
+			t.Fatalf("sent %s, %v; want %s", describeFetch(req), err, want)
+		}
+	}
+}
+
 func TestFetchSessionCloses(t *testing.T) {
 	var s consumer.FetchSession
 	if req, _ := s.CloseRequest(); req != nil {
