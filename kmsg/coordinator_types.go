@@ -24,7 +24,7 @@ func recordTypes(topic string) func(recordType int16) (key, value wire.Message) 
 	return nil
 }
 
-// Types 9 and 18 belonged to previews of share and streams groups, and Kafka has dropped them.
+// Kafka does not use the types 9 and 18.
 func newGroupMessages(recordType int16) (key, value wire.Message) {
 	switch recordType {
 	case 0, 1:
