@@ -31,7 +31,7 @@ func TestGeneratorTakesAllOfKafka(t *testing.T) {
 				Rounds       int
 				Constructors []string
 				Unstable     map[string]bool
-			}{release, max(*rounds/4, 1), constructors(t, filepath.Join(dir, "x")), unstable})
+			}{release, max(*rounds/2, 1), constructors(t, filepath.Join(dir, "x")), unstable})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/kcodec/kcodec/interop/oracle"
 )
 
-var rounds = flag.Int("rounds", 20, "random record sets for each format; each version of a message gets half as many values from each side")
+var rounds = flag.Int("rounds", 20, "random values for each message and version, and record sets for each format")
 
 var (
 	releases = []string{oracle.Newest, oracle.Legacy}

@@ -22,8 +22,8 @@ func TestShippedMessagesAgreeWithJava(t *testing.T) {
 			return slices.Contains(kept, v) && (v == s.MinVersion || v != kept[0])
 		})
 		err := errors.Join(
-			oracleOf(t, oracle.Newest).CheckMessage(m, kept, max(*rounds/2, 1), &newest),
-			oracleOf(t, oracle.Legacy).CheckMessage(m, dropped, max(*rounds/2, 1), &legacy))
+			oracleOf(t, oracle.Newest).CheckMessage(m, kept, *rounds, &newest),
+			oracleOf(t, oracle.Legacy).CheckMessage(m, dropped, *rounds, &legacy))
 		if err != nil {
 			t.Error(err)
 		}
