@@ -55,6 +55,8 @@ func TestFieldMistakes(t *testing.T) {
 		{`"type": "int8", "versions": "0+", "ignorable": "maybe"`, `"ignorable" must be true or false, not "maybe"`},
 		{`"type": "int8", "versions": "0+", "goName": "Decode"`, `the name collides with the generated Decode; choose another with "goName"`},
 		{`"type": "int8", "versions": "0+", "goName": "X int; Y"`, `"goName" must be a letter, then up to 199 letters and digits, not "X int; Y"`},
+		{`"type": "int8", "versions": "0+", "skim": true`, `"skim" is for an array of structs`},
+		{`"type": "string", "versions": "0+", "holds": "topic"`, `"holds" must be one of ` + strings.Join(holdings, ", ") + `, not "topic"`},
 		{`"type": "int8", "versions": "0+", "replaces": "Y"`, `"replaces" names "Y", which is no other field of this struct`},
 		{`"type": "S", "versions": "0+", "fields": [], "goType": "Add"`, `the Go name Add collides with the generator's own; choose another with "goType"`},
 	} {

@@ -30,19 +30,10 @@ func emitDecoders(s *structure) code {
 
 // resize gives *p the length count. See reuse.go in package impl.
 func resize(s *structure) code {
-	if !s.leaf() {
-		return ifThen(fmt.Sprintf("count != len(*p) && !impl.Resize(d, p, count, i, (*%s).retire, (*%[1]s).revive)", s.goName), returnFailed)
+	if s.leaf() {
+		return dropViews(s, "(*p)", "count") + ifThen("!impl.ResizeLeaves(d, p, count, i)", returnFailed)
 	}
-	var views code
-	for _, f := range s.fields {
-		if f.isBytes() {
-			views += line("(*p)[k].%s = nil", f.goName)
-		}
-	}
-	if views != "" {
-		views = line("for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive") + views + "}\n"
-	}
-	return views + ifThen("!impl.ResizeLeaves(d, p, count, i)", returnFailed)
+	return ifThen(fmt.Sprintf("count != len(*p) && !impl.Resize(d, p, count, i, (*%s).shelve, (*%[1]s).revive)", s.goName), returnFailed)
 }
 
 // claim makes sure that the element m, at index k, shares no slice with another.

@@ -19,6 +19,9 @@ func emitReuse(s *structure) code {
 			function("revive takes m out of spare capacity, and drops slices that another element may share.",
 				fmt.Sprintf("(m *%s) revive(k int)", s.goName), ifThen(distrust.String(), line("*m = %s{}", s.goName)))
 	}
+	if s.element && !s.leaf() {
+		c += function("shelve is retire for Decode, which needs no defaults.", fmt.Sprintf("(m *%s) shelve(k int)", s.goName), shelveFields(s))
+	}
 	if s.single {
 		c += predicate(s, "isDefault", "isDefault reports whether every field has its default.", "", isSet)
 	}
@@ -26,6 +29,39 @@ func emitReuse(s *structure) code {
 		c += predicate(s, "isBlank", "isBlank reports whether m is as Reset or an empty literal leaves it.", "m.isDefault() || ", isNonZero)
 	}
 	return c
+}
+
+func shelveFields(s *structure) code {
+	var c code
+	for _, f := range s.fields {
+		switch v := content(f); {
+		case f.fixed():
+		case f.array && f.child != nil && f.child.leaf():
+			c += dropViews(f.child, v, "0") + line("%s = %[1]s[:0]", v)
+		case f.array && f.child != nil:
+			c += line("impl.Truncate(&%s, 0, (*%s).shelve)", v, f.child.goName)
+		default:
+			c += resetField(f)
+		}
+	}
+	return c + line("impl.Clear(&m.UnknownTags)\nimpl.Seal(&m.UnknownTags, k)")
+}
+
+// dropViews keeps the leaves of slice, from an index on, from holding an old src alive. It is not
+// worth a loop for nullable strings alone, which are mostly empty.
+func dropViews(s *structure, slice, from string) code {
+	var c code
+	needed := false
+	for _, f := range s.fields {
+		if !f.fixed() {
+			c += line("%s = %s", contentIn(slice+"[j]", f), f.typ.zero)
+			needed = needed || !f.wrapped()
+		}
+	}
+	if !needed {
+		return ""
+	}
+	return line("for j := %s; j < len(%s); j++ { // these may view an old src", from, slice) + c + "}\n"
 }
 
 func predicate(s *structure, name, doc, shortcut string, differs func(*field) test) code {

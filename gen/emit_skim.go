@@ -11,8 +11,8 @@ import (
 // registers. It takes elements for as long as they are plain, and leaves the rest, and every fault,
 // to the general loop. See impl.Cursor. This file has what reading and writing share.
 //
-// An element is plain if it has no tags, its arrays of int32 are short, and its other nullable
-// strings and arrays are null or empty. Only flexible versions are skimmed.
+// An element is plain if it has no tags, its arrays of int32 are short, and its nullable strings
+// and arrays are null or empty. A struct with any other string, array or struct is never skimmed.
 
 // A skimmer gives the skimming loop for the versions in, in which s has one layout. The loop moves
 // k and i past the elements that it has taken.
@@ -24,7 +24,7 @@ func (fn *scope) forEachElement(s *structure, half span, source string, skim ski
 	if source != "" {
 		declare = line("s := %s", source)
 	}
-	if s.skim && s.flexible().covers(half) {
+	if s.skim {
 		var cuts []span
 		for _, f := range s.fields {
 			cuts = append(cuts, cutsOf(f)...)
@@ -47,13 +47,28 @@ func (fn *scope) forEachElement(s *structure, half span, source string, skim ski
 func skimmable(s *structure, in span) bool {
 	return !slices.ContainsFunc(s.fields, func(f *field) bool {
 		if !f.inline().covers(in) {
-			return f.isStruct()
+			return f.isStruct() && (f.wrapped() || slices.ContainsFunc(f.child.fields, func(inner *field) bool { return !inner.fixed() }))
 		}
-		return !f.fixed() && !isInt32s(f) && !(f.wrapped() && f.nullable.covers(in) && f.compact.covers(in) && !f.isStruct())
+		return !f.fixed() && !f.isBytes() && !isInt32s(f) && !mustBeBlank(f, in)
 	})
 }
 
 func isInt32s(f *field) bool { return f.array && f.typ == typeInt32 && !f.wrapped() }
+
+func mustBeBlank(f *field, in span) bool {
+	return f.wrapped() && f.nullable.covers(in) && !f.isStruct()
+}
+
+// lengthType is the type of the length before a string, bytes or an array: Int8 for a compact one.
+func lengthType(f *field, in span) (title string, size int) {
+	switch {
+	case f.compact.covers(in):
+		return "Int8", 1
+	case f.typ == typeString && !f.array:
+		return "Int16", 2
+	}
+	return "Int32", 4
+}
 
 const stopSkimming code = "break\n"
 

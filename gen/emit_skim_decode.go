@@ -6,36 +6,35 @@ import (
 )
 
 func (fn *scope) skimDecode(s *structure, in span) code {
-	r := skimReader{fn: fn, stops: test{"m.UnknownTags != nil"}} // which may be a seal or a claim
+	r := skimReader{fn: fn, in: in, stops: test{"m.UnknownTags != nil"}} // which may be a seal or a claim
 	for _, f := range s.fields {
 		if f.inline().covers(in) {
 			r.field(f)
 		}
 	}
 	for _, f := range s.fields {
-		switch {
-		case f.inline().covers(in):
-		case f.fixed():
-			r.reads += resetField(f)
-		case f.isBytes() && f.nullable.empty():
-			r.stops = append(r.stops, content(f)+" != nil")
-		default:
-			r.stops = append(r.stops, isSet(f)...) // a test is cheaper than storing a pointer, or a call
+		if !f.inline().covers(in) {
+			r.absent(f)
 		}
 	}
-	r.stops = append(r.stops, fmt.Sprintf("b[%d] != 0", r.size))
-	r.size++
+	if s.flexible().covers(in) {
+		r.stops = append(r.stops, fmt.Sprintf("b[%d] != 0", r.size))
+		r.size++
+	}
 	fixedSize := 0
 	if r.out == "" {
 		fixedSize = r.size
 	}
-	size := r.close(fixedSize == 0)
-	return skimLoop("src", fixedSize, r.out+line("c = c.Skip(%d)", size))
+	if size := r.close(fixedSize == 0); size > 0 {
+		r.out += line("c = c.Skip(%d)", size)
+	}
+	return skimLoop("src", fixedSize, r.out)
 }
 
-// A skimReader gathers what has a fixed size into one window of bytes, up to the next array's content.
+// A skimReader gathers what has a fixed size into one window of bytes, up to the next content.
 type skimReader struct {
 	fn    *scope
+	in    span
 	out   code
 	size  int      // of the open window
 	stops test     // of it, or of m, that end the skimming
@@ -49,10 +48,12 @@ type skimReader struct {
 // on a byte of the buffer. If check is false, the caller knows that the window is within the buffer,
 // and checks for the byte after it before the cursor moves.
 func (r *skimReader) close(check bool) (size int) {
-	if check {
+	if check && r.size > 0 {
 		r.out += ifThen(fmt.Sprintf("!c.Has(%d)", r.size), stopSkimming)
 	}
-	r.out += line("%s = c.Peek(%d)", r.fn.bytes(), r.size)
+	if r.size > 0 {
+		r.out += line("%s = c.Peek(%d)", r.fn.bytes(), r.size)
+	}
 	if len(r.empty) > 0 {
 		r.stops = append(r.stops, strings.Join(r.empty, "|")+" != 0")
 	}
@@ -71,15 +72,45 @@ func (r *skimReader) field(f *field) {
 		r.size += f.typ.size
 		return
 	}
-	r.size++
-	if !isInt32s(f) {
-		r.stops, r.empty = append(r.stops, fmt.Sprintf("b[%d] > 1", at)), append(r.empty, "len("+v+")")
-		r.reads += line("%s.Valid = b[%d] == 1", ref(f), at)
+	title, size := lengthType(f, r.in)
+	r.size += size
+	length, filled, empty := fmt.Sprintf("int(impl.%s(b[%d:]))", title, at), fmt.Sprintf("!impl.Blank%s(b[%d:])", title, at), 0
+	if f.compact.covers(r.in) {
+		length, filled, empty = fmt.Sprintf("impl.ShortLen(b[%d:])", at), fmt.Sprintf("b[%d] > 1", at), 1
+	}
+	if mustBeBlank(f, r.in) {
+		r.stops, r.empty = append(r.stops, filled), append(r.empty, "len("+v+")")
+		r.reads += line("%s.Valid = b[%d] == %d", ref(f), r.size-1, empty)
 		return
 	}
-	// After an array, the cursor stands on a byte, so a window of only a count needs no check.
-	off := r.close(r.size > 1 || r.out == "")
-	r.out += ifThen(fmt.Sprintf("%s = impl.ShortLen(b[%d:]); n > cap(%s) || !c.Fits(%d, 4*n)", r.fn.count(), at, v, off), stopSkimming) +
-		line("%s = %[1]s[:n]", v) +
-		line("c = c.Int32s(%d, %s)", off, v)
+
+	// After content, the cursor stands on a byte, so a window of one needs no check.
+	off, n := r.close(r.size > 1 || r.out == ""), r.fn.count()
+	fits, take := fmt.Sprintf("c.Fits(%d, n)", off), line("%s, c = c.Bytes(%d, n)", v, off)
+	switch {
+	case f.array:
+		r.out += ifThen(fmt.Sprintf("%s = %s; uint(n) > uint(cap(%s)) || !c.Fits(%d, 4*n)", n, length, v, off), stopSkimming) +
+			line("%s = %[1]s[:n]\nc = c.Int32s(%d, %[1]s)", v, off)
+	case f.compact.covers(r.in):
+		// With one assignment after both branches, the next position would take longer to work out.
+		r.out += line("if %s = %s; %s {", n, length, fits) + take +
+			line("} else if n, c = c.Widen(%d, n); %s {", off, fits) + take + "} else {\n" + stopSkimming + "}\n"
+	default:
+		r.out += ifThen(n+" = "+length+"; !"+fits, stopSkimming) + take
+	}
+}
+
+// absent gives its default to a field that has no place at these versions.
+func (r *skimReader) absent(f *field) {
+	switch {
+	case f.isStruct():
+		for _, inner := range f.child.fields {
+			r.reads += line("%s = %s", contentIn(ref(f), inner), defaultLiteral(inner))
+		}
+		r.empty = append(r.empty, "len("+ref(f)+".UnknownTags)")
+	case f.fixed() || f.isBytes():
+		r.reads += resetField(f)
+	default:
+		r.stops = append(r.stops, isSet(f)...) // a test is cheaper than storing a pointer, or a call
+	}
 }

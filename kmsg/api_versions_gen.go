@@ -588,6 +588,9 @@ func decodeAPIVersionsResponseVersionV3(p *[]APIVersionsResponseVersion, count i
 
 // decodeAPIVersionsResponseSupportedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupportedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Name = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -611,6 +614,9 @@ func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupp
 
 // decodeAPIVersionsResponseFinalizedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseFinalizedFeatureKeyV3(p *[]APIVersionsResponseFinalizedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Name = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}

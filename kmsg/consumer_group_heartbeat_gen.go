@@ -471,7 +471,7 @@ func (m *ConsumerGroupHeartbeatResponseTopicPartitions) Reset() {
 
 // decodeConsumerGroupHeartbeatRequestTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(p *[]ConsumerGroupHeartbeatRequestTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupHeartbeatRequestTopicPartitions).retire, (*ConsumerGroupHeartbeatRequestTopicPartitions).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupHeartbeatRequestTopicPartitions).shelve, (*ConsumerGroupHeartbeatRequestTopicPartitions).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -549,6 +549,13 @@ func (m *ConsumerGroupHeartbeatRequestTopicPartitions) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ConsumerGroupHeartbeatRequestTopicPartitions) shelve(k int) {
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // decodeV0 reads m at versions 0-1.
 func (m *ConsumerGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
@@ -562,7 +569,7 @@ func (m *ConsumerGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src
 
 // decodeConsumerGroupHeartbeatResponseTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(p *[]ConsumerGroupHeartbeatResponseTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupHeartbeatResponseTopicPartitions).retire, (*ConsumerGroupHeartbeatResponseTopicPartitions).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupHeartbeatResponseTopicPartitions).shelve, (*ConsumerGroupHeartbeatResponseTopicPartitions).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -660,6 +667,13 @@ func (m *ConsumerGroupHeartbeatResponseTopicPartitions) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
 		*m = ConsumerGroupHeartbeatResponseTopicPartitions{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ConsumerGroupHeartbeatResponseTopicPartitions) shelve(k int) {
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 var consumerGroupHeartbeatRequestTable = impl.Table{Schema: &consumerGroupHeartbeatRequestSchema, Message: (*ConsumerGroupHeartbeatRequest)(nil)}

@@ -134,7 +134,7 @@ func (m *ConsumerProtocolAssignmentTopicPartition) Reset() {
 
 // decodeConsumerProtocolAssignmentTopicPartitionV0 reads count elements at versions 0-3.
 func decodeConsumerProtocolAssignmentTopicPartitionV0(p *[]ConsumerProtocolAssignmentTopicPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerProtocolAssignmentTopicPartition).retire, (*ConsumerProtocolAssignmentTopicPartition).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerProtocolAssignmentTopicPartition).shelve, (*ConsumerProtocolAssignmentTopicPartition).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -191,6 +191,14 @@ func (m *ConsumerProtocolAssignmentTopicPartition) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
 		*m = ConsumerProtocolAssignmentTopicPartition{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ConsumerProtocolAssignmentTopicPartition) shelve(k int) {
+	m.Topic = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 var consumerProtocolAssignmentTable = impl.Table{Schema: &consumerProtocolAssignmentSchema, Message: (*ConsumerProtocolAssignment)(nil)}

@@ -201,7 +201,7 @@ func (m *ConsumerProtocolSubscriptionTopicPartition) Reset() {
 
 // decodeConsumerProtocolSubscriptionTopicPartitionV1 reads count elements at versions 1-3.
 func decodeConsumerProtocolSubscriptionTopicPartitionV1(p *[]ConsumerProtocolSubscriptionTopicPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerProtocolSubscriptionTopicPartition).retire, (*ConsumerProtocolSubscriptionTopicPartition).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerProtocolSubscriptionTopicPartition).shelve, (*ConsumerProtocolSubscriptionTopicPartition).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -267,6 +267,14 @@ func (m *ConsumerProtocolSubscriptionTopicPartition) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
 		*m = ConsumerProtocolSubscriptionTopicPartition{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ConsumerProtocolSubscriptionTopicPartition) shelve(k int) {
+	m.Topic = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 var consumerProtocolSubscriptionTable = impl.Table{Schema: &consumerProtocolSubscriptionSchema, Message: (*ConsumerProtocolSubscription)(nil)}

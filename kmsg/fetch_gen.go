@@ -1001,7 +1001,7 @@ func (m *FetchRequestReplicaState) decodeV15(d *impl.Decoder, src []byte, i int,
 
 // decodeFetchRequestTopicV0 reads count elements at versions 0-11.
 func decodeFetchRequestTopicV0(p *[]FetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).retire, (*FetchRequestTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).shelve, (*FetchRequestTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -1024,7 +1024,7 @@ func decodeFetchRequestTopicV0(p *[]FetchRequestTopic, count int, d *impl.Decode
 
 // decodeFetchRequestTopicV12 reads count elements at versions 12-18.
 func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).retire, (*FetchRequestTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).shelve, (*FetchRequestTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1066,7 +1066,70 @@ func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *imp
 	}
 	var b []byte
 	s := *p
-	for k := range s {
+	k := 0
+	switch {
+	case version >= 9:
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 28)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(28)
+			if m.UnknownTags != nil {
+				break
+			}
+			m.Partition = impl.Int32(b[0:])
+			m.CurrentLeaderEpoch = impl.Int32(b[4:])
+			m.FetchOffset = impl.Int64(b[8:])
+			m.LogStartOffset = impl.Int64(b[16:])
+			m.PartitionMaxBytes = impl.Int32(b[24:])
+			m.LastFetchedEpoch = -1
+			m.ReplicaDirectoryID = wire.UUID{}
+			m.HighWatermark = 9223372036854775807
+			c = c.Skip(28)
+			done = c
+		}
+		i = done.Position(src)
+	case version >= 5:
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 24)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(24)
+			if m.UnknownTags != nil {
+				break
+			}
+			m.Partition = impl.Int32(b[0:])
+			m.FetchOffset = impl.Int64(b[4:])
+			m.LogStartOffset = impl.Int64(b[12:])
+			m.PartitionMaxBytes = impl.Int32(b[20:])
+			m.CurrentLeaderEpoch = -1
+			m.LastFetchedEpoch = -1
+			m.ReplicaDirectoryID = wire.UUID{}
+			m.HighWatermark = 9223372036854775807
+			c = c.Skip(24)
+			done = c
+		}
+		i = done.Position(src)
+	default:
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(16)
+			if m.UnknownTags != nil {
+				break
+			}
+			m.Partition = impl.Int32(b[0:])
+			m.FetchOffset = impl.Int64(b[4:])
+			m.PartitionMaxBytes = impl.Int32(b[12:])
+			m.CurrentLeaderEpoch = -1
+			m.LastFetchedEpoch = -1
+			m.LogStartOffset = -1
+			m.ReplicaDirectoryID = wire.UUID{}
+			m.HighWatermark = 9223372036854775807
+			c = c.Skip(16)
+			done = c
+		}
+		i = done.Position(src)
+	}
+	for ; k < len(s); k++ {
 		m := &s[k]
 		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
@@ -1204,7 +1267,7 @@ func (m *FetchRequestPartition) decodeTags(d *impl.Decoder, src []byte, i int, v
 
 // decodeFetchRequestForgottenTopicV7 reads count elements at versions 7-11.
 func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).retire, (*FetchRequestForgottenTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).shelve, (*FetchRequestForgottenTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -1225,7 +1288,7 @@ func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count i
 
 // decodeFetchRequestForgottenTopicV12 reads count elements at versions 12-18.
 func decodeFetchRequestForgottenTopicV12(p *[]FetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).retire, (*FetchRequestForgottenTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).shelve, (*FetchRequestForgottenTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1345,7 +1408,58 @@ func encodeFetchRequestTopicV12(s []FetchRequestTopic, e *impl.Encoder, dst []by
 // encodeFetchRequestPartitionV0 writes the elements at versions 0-11.
 func encodeFetchRequestPartitionV0(s []FetchRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	for k := range s {
+	k := 0
+	switch {
+	case version >= 9:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 28)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(28)
+			impl.PutInt32(b[0:], m.Partition)
+			impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+			impl.PutInt64(b[8:], m.FetchOffset)
+			impl.PutInt64(b[16:], m.LogStartOffset)
+			impl.PutInt32(b[24:], m.PartitionMaxBytes)
+			c = c.Skip(28)
+			done = c
+		}
+		i = done.Position(dst)
+	case version >= 5:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 24)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(24)
+			impl.PutInt32(b[0:], m.Partition)
+			impl.PutInt64(b[4:], m.FetchOffset)
+			impl.PutInt64(b[12:], m.LogStartOffset)
+			impl.PutInt32(b[20:], m.PartitionMaxBytes)
+			c = c.Skip(24)
+			done = c
+		}
+		i = done.Position(dst)
+	default:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if m.LastFetchedEpoch != -1 || len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(16)
+			impl.PutInt32(b[0:], m.Partition)
+			impl.PutInt64(b[4:], m.FetchOffset)
+			impl.PutInt32(b[12:], m.PartitionMaxBytes)
+			c = c.Skip(16)
+			done = c
+		}
+		i = done.Position(dst)
+	}
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if m.LastFetchedEpoch != -1 {
 			return e.Absent(i, "LastFetchedEpoch")
@@ -1677,6 +1791,14 @@ func (m *FetchRequestTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *FetchRequestTopic) shelve(k int) {
+	m.Topic = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *FetchRequestPartition) retire(k int) {
 	m.Reset()
@@ -1703,6 +1825,14 @@ func (m *FetchRequestForgottenTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *FetchRequestForgottenTopic) shelve(k int) {
+	m.Topic = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // decodeTags reads the tag section. The tagged fields have their defaults.
 func (m *FetchResponse) decodeTags(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
@@ -1727,7 +1857,7 @@ func (m *FetchResponse) decodeTags(d *impl.Decoder, src []byte, i int, version i
 
 // decodeFetchResponseFetchableTopicResponseV0 reads count elements at versions 0-11.
 func decodeFetchResponseFetchableTopicResponseV0(p *[]FetchResponseFetchableTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).retire, (*FetchResponseFetchableTopicResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).shelve, (*FetchResponseFetchableTopicResponse).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -1750,7 +1880,7 @@ func decodeFetchResponseFetchableTopicResponseV0(p *[]FetchResponseFetchableTopi
 
 // decodeFetchResponseFetchableTopicResponseV12 reads count elements at versions 12-18.
 func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).retire, (*FetchResponseFetchableTopicResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).shelve, (*FetchResponseFetchableTopicResponse).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1787,13 +1917,159 @@ func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTop
 
 // decodeFetchResponsePartitionDataV0 reads count elements at versions 0-11.
 func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).shelve, (*FetchResponsePartitionData).revive) {
 		return impl.Failed
 	}
 	var b []byte
 	var n int
 	s := *p
-	for k := range s {
+	k := 0
+	switch {
+	case version >= 11:
+		done := impl.NewCursor(src, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if !c.Has(42) {
+				break
+			}
+			b = c.Peek(42)
+			if m.UnknownTags != nil ||
+				!impl.BlankInt32(b[30:]) ||
+				len(m.AbortedTransactions.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+			m.HighWatermark = impl.Int64(b[6:])
+			m.LastStableOffset = impl.Int64(b[14:])
+			m.LogStartOffset = impl.Int64(b[22:])
+			m.AbortedTransactions.Valid = b[33] == 0
+			m.PreferredReadReplica = impl.Int32(b[34:])
+			if n = int(impl.Int32(b[38:])); !c.Fits(42, n) {
+				break
+			}
+			m.Records, c = c.Bytes(42, n)
+			if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+				break
+			}
+			m.DivergingEpoch.Epoch = -1
+			m.DivergingEpoch.EndOffset = -1
+			m.CurrentLeader.LeaderID = -1
+			m.CurrentLeader.LeaderEpoch = -1
+			m.SnapshotID.EndOffset = -1
+			m.SnapshotID.Epoch = -1
+			done = c
+		}
+		i = done.Position(src)
+	case version >= 5:
+		done := impl.NewCursor(src, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if !c.Has(38) {
+				break
+			}
+			b = c.Peek(38)
+			if m.UnknownTags != nil ||
+				!impl.BlankInt32(b[30:]) ||
+				len(m.AbortedTransactions.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+			m.HighWatermark = impl.Int64(b[6:])
+			m.LastStableOffset = impl.Int64(b[14:])
+			m.LogStartOffset = impl.Int64(b[22:])
+			m.AbortedTransactions.Valid = b[33] == 0
+			if n = int(impl.Int32(b[34:])); !c.Fits(38, n) {
+				break
+			}
+			m.Records, c = c.Bytes(38, n)
+			if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+				break
+			}
+			m.DivergingEpoch.Epoch = -1
+			m.DivergingEpoch.EndOffset = -1
+			m.CurrentLeader.LeaderID = -1
+			m.CurrentLeader.LeaderEpoch = -1
+			m.SnapshotID.EndOffset = -1
+			m.SnapshotID.Epoch = -1
+			m.PreferredReadReplica = -1
+			done = c
+		}
+		i = done.Position(src)
+	case version >= 4:
+		done := impl.NewCursor(src, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if !c.Has(30) {
+				break
+			}
+			b = c.Peek(30)
+			if m.UnknownTags != nil ||
+				!impl.BlankInt32(b[22:]) ||
+				len(m.AbortedTransactions.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+			m.HighWatermark = impl.Int64(b[6:])
+			m.LastStableOffset = impl.Int64(b[14:])
+			m.AbortedTransactions.Valid = b[25] == 0
+			if n = int(impl.Int32(b[26:])); !c.Fits(30, n) {
+				break
+			}
+			m.Records, c = c.Bytes(30, n)
+			if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+				break
+			}
+			m.LogStartOffset = -1
+			m.DivergingEpoch.Epoch = -1
+			m.DivergingEpoch.EndOffset = -1
+			m.CurrentLeader.LeaderID = -1
+			m.CurrentLeader.LeaderEpoch = -1
+			m.SnapshotID.EndOffset = -1
+			m.SnapshotID.Epoch = -1
+			m.PreferredReadReplica = -1
+			done = c
+		}
+		i = done.Position(src)
+	default:
+		done := impl.NewCursor(src, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if !c.Has(18) {
+				break
+			}
+			b = c.Peek(18)
+			if m.UnknownTags != nil {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+			m.HighWatermark = impl.Int64(b[6:])
+			if n = int(impl.Int32(b[14:])); !c.Fits(18, n) {
+				break
+			}
+			m.Records, c = c.Bytes(18, n)
+			if !m.AbortedTransactions.Valid ||
+				len(m.AbortedTransactions.V) != 0 ||
+				len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+				break
+			}
+			m.LastStableOffset = -1
+			m.LogStartOffset = -1
+			m.DivergingEpoch.Epoch = -1
+			m.DivergingEpoch.EndOffset = -1
+			m.CurrentLeader.LeaderID = -1
+			m.CurrentLeader.LeaderEpoch = -1
+			m.SnapshotID.EndOffset = -1
+			m.SnapshotID.Epoch = -1
+			m.PreferredReadReplica = -1
+			done = c
+		}
+		i = done.Position(src)
+	}
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if impl.Sealed(m.UnknownTags) {
 			m.revive(k)
@@ -1859,13 +2135,57 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 
 // decodeFetchResponsePartitionDataV12 reads count elements at versions 12-18.
 func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).retire, (*FetchResponsePartitionData).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).shelve, (*FetchResponsePartitionData).revive) {
 		return impl.Failed
 	}
 	var b []byte
 	var n int
 	s := *p
-	for k := range s {
+	k := 0
+	done := impl.NewCursor(src, i)
+	for ; k < len(s); k++ { // skims plain elements
+		m, c := &s[k], done
+		if !c.Has(36) {
+			break
+		}
+		b = c.Peek(36)
+		if m.UnknownTags != nil ||
+			b[30] > 1 ||
+			len(m.AbortedTransactions.V) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.HighWatermark = impl.Int64(b[6:])
+		m.LastStableOffset = impl.Int64(b[14:])
+		m.LogStartOffset = impl.Int64(b[22:])
+		m.AbortedTransactions.Valid = b[30] == 1
+		m.PreferredReadReplica = impl.Int32(b[31:])
+		if n = impl.ShortLen(b[35:]); c.Fits(36, n) {
+			m.Records, c = c.Bytes(36, n)
+		} else if n, c = c.Widen(36, n); c.Fits(36, n) {
+			m.Records, c = c.Bytes(36, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 || len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+			break
+		}
+		m.DivergingEpoch.Epoch = -1
+		m.DivergingEpoch.EndOffset = -1
+		m.CurrentLeader.LeaderID = -1
+		m.CurrentLeader.LeaderEpoch = -1
+		m.SnapshotID.EndOffset = -1
+		m.SnapshotID.Epoch = -1
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if impl.Sealed(m.UnknownTags) {
 			m.revive(k)
@@ -2009,6 +2329,10 @@ func decodeFetchResponseAbortedTransactionV12(p *[]FetchResponseAbortedTransacti
 
 // decodeFetchResponseNodeEndpointV16 reads count elements at versions 16-18.
 func decodeFetchResponseNodeEndpointV16(p *[]FetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Host = ""
+		(*p)[j].Rack.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -2448,6 +2772,14 @@ func (m *FetchResponseFetchableTopicResponse) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *FetchResponseFetchableTopicResponse) shelve(k int) {
+	m.Topic = ""
+	impl.Truncate(&m.Partitions, 0, (*FetchResponsePartitionData).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *FetchResponsePartitionData) retire(k int) {
 	m.Reset()
@@ -2463,6 +2795,17 @@ func (m *FetchResponsePartitionData) revive(k int) {
 		len(m.AbortedTransactions.V) != 0 {
 		*m = FetchResponsePartitionData{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *FetchResponsePartitionData) shelve(k int) {
+	m.DivergingEpoch.Reset()
+	m.CurrentLeader.Reset()
+	m.SnapshotID.Reset()
+	m.AbortedTransactions.V = m.AbortedTransactions.V[:0]
+	m.Records = nil
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // isDefault reports whether every field has its default.

@@ -585,8 +585,9 @@ func (m *JoinGroupResponseMember) Reset() {
 
 // decodeJoinGroupRequestProtocolV0 reads count elements at versions 0-5.
 func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
-		(*p)[k].Metadata = nil
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Name = ""
+		(*p)[j].Metadata = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
@@ -604,8 +605,9 @@ func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, 
 
 // decodeJoinGroupRequestProtocolV6 reads count elements at versions 6-9.
 func decodeJoinGroupRequestProtocolV6(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
-		(*p)[k].Metadata = nil
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Name = ""
+		(*p)[j].Metadata = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
@@ -693,8 +695,10 @@ func (m *JoinGroupRequestProtocol) revive(k int) {
 
 // decodeJoinGroupResponseMemberV0 reads count elements at versions 0-5.
 func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
-		(*p)[k].Metadata = nil
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].MemberID = ""
+		(*p)[j].GroupInstanceID.V = ""
+		(*p)[j].Metadata = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
@@ -717,8 +721,10 @@ func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d 
 
 // decodeJoinGroupResponseMemberV6 reads count elements at versions 6-9.
 func decodeJoinGroupResponseMemberV6(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
-		(*p)[k].Metadata = nil
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].MemberID = ""
+		(*p)[j].GroupInstanceID.V = ""
+		(*p)[j].Metadata = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed

@@ -405,6 +405,11 @@ func (m *LeaveGroupResponseMemberResponse) Reset() {
 
 // decodeLeaveGroupRequestMemberIdentityV3 reads count elements at version 3.
 func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].MemberID = ""
+		(*p)[j].GroupInstanceID.V = ""
+		(*p)[j].Reason.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -422,6 +427,11 @@ func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentit
 
 // decodeLeaveGroupRequestMemberIdentityV4 reads count elements at versions 4-5.
 func decodeLeaveGroupRequestMemberIdentityV4(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].MemberID = ""
+		(*p)[j].GroupInstanceID.V = ""
+		(*p)[j].Reason.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -513,6 +523,10 @@ func (m *LeaveGroupRequestMemberIdentity) revive(k int) {
 
 // decodeLeaveGroupResponseMemberResponseV3 reads count elements at version 3.
 func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].MemberID = ""
+		(*p)[j].GroupInstanceID.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -536,6 +550,10 @@ func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberRespo
 
 // decodeLeaveGroupResponseMemberResponseV4 reads count elements at versions 4-5.
 func decodeLeaveGroupResponseMemberResponseV4(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].MemberID = ""
+		(*p)[j].GroupInstanceID.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}

@@ -495,7 +495,7 @@ func (m *ListOffsetsResponsePartitionResponse) Reset() {
 
 // decodeListOffsetsRequestTopicV0 reads count elements at versions 0-5.
 func decodeListOffsetsRequestTopicV0(p *[]ListOffsetsRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestTopic).retire, (*ListOffsetsRequestTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestTopic).shelve, (*ListOffsetsRequestTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -517,7 +517,7 @@ func decodeListOffsetsRequestTopicV0(p *[]ListOffsetsRequestTopic, count int, d 
 
 // decodeListOffsetsRequestTopicV6 reads count elements at versions 6-11.
 func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestTopic).retire, (*ListOffsetsRequestTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestTopic).shelve, (*ListOffsetsRequestTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -757,6 +757,14 @@ func (m *ListOffsetsRequestTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ListOffsetsRequestTopic) shelve(k int) {
+	m.Name = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ListOffsetsRequestPartition) retire(k int) {
 	m.Reset()
@@ -772,7 +780,7 @@ func (m *ListOffsetsRequestPartition) revive(k int) {
 
 // decodeListOffsetsResponseTopicResponseV0 reads count elements at versions 0-5.
 func decodeListOffsetsResponseTopicResponseV0(p *[]ListOffsetsResponseTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).retire, (*ListOffsetsResponseTopicResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).shelve, (*ListOffsetsResponseTopicResponse).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -794,7 +802,7 @@ func decodeListOffsetsResponseTopicResponseV0(p *[]ListOffsetsResponseTopicRespo
 
 // decodeListOffsetsResponseTopicResponseV6 reads count elements at versions 6-11.
 func decodeListOffsetsResponseTopicResponseV6(p *[]ListOffsetsResponseTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).retire, (*ListOffsetsResponseTopicResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).shelve, (*ListOffsetsResponseTopicResponse).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -816,7 +824,7 @@ func decodeListOffsetsResponseTopicResponseV6(p *[]ListOffsetsResponseTopicRespo
 
 // decodeListOffsetsResponsePartitionResponseV0 reads count elements at versions 0-5.
 func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartitionResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponsePartitionResponse).retire, (*ListOffsetsResponsePartitionResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponsePartitionResponse).shelve, (*ListOffsetsResponsePartitionResponse).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -869,7 +877,7 @@ func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartit
 
 // decodeListOffsetsResponsePartitionResponseV6 reads count elements at versions 6-11.
 func decodeListOffsetsResponsePartitionResponseV6(p *[]ListOffsetsResponsePartitionResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponsePartitionResponse).retire, (*ListOffsetsResponsePartitionResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponsePartitionResponse).shelve, (*ListOffsetsResponsePartitionResponse).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1058,6 +1066,14 @@ func (m *ListOffsetsResponseTopicResponse) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ListOffsetsResponseTopicResponse) shelve(k int) {
+	m.Name = ""
+	impl.Truncate(&m.Partitions, 0, (*ListOffsetsResponsePartitionResponse).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ListOffsetsResponsePartitionResponse) retire(k int) {
 	m.Reset()
@@ -1069,6 +1085,13 @@ func (m *ListOffsetsResponsePartitionResponse) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.OldStyleOffsets) != 0 {
 		*m = ListOffsetsResponsePartitionResponse{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ListOffsetsResponsePartitionResponse) shelve(k int) {
+	m.OldStyleOffsets = m.OldStyleOffsets[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 var listOffsetsRequestTable = impl.Table{Schema: &listOffsetsRequestSchema, Message: (*ListOffsetsRequest)(nil)}

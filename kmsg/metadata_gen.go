@@ -873,6 +873,10 @@ func (m *MetadataRequestTopic) revive(k int) {
 
 // decodeMetadataResponseBrokerV0 reads count elements at versions 0-8.
 func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Host = ""
+		(*p)[j].Rack.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -906,6 +910,10 @@ func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *i
 
 // decodeMetadataResponseBrokerV9 reads count elements at versions 9-13.
 func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Host = ""
+		(*p)[j].Rack.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -935,7 +943,7 @@ func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *i
 
 // decodeMetadataResponseTopicV0 reads count elements at versions 0-8.
 func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).retire, (*MetadataResponseTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).shelve, (*MetadataResponseTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -986,7 +994,7 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 
 // decodeMetadataResponseTopicV9 reads count elements at versions 9-13.
 func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).retire, (*MetadataResponseTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).shelve, (*MetadataResponseTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1042,13 +1050,133 @@ func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *imp
 
 // decodeMetadataResponsePartitionV0 reads count elements at versions 0-8.
 func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).shelve, (*MetadataResponsePartition).revive) {
 		return impl.Failed
 	}
 	var b []byte
 	var n int
 	s := *p
-	for k := range s {
+	k := 0
+	switch {
+	case version >= 7:
+		done := impl.NewCursor(src, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if !c.Has(18) {
+				break
+			}
+			b = c.Peek(18)
+			if m.UnknownTags != nil {
+				break
+			}
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			m.PartitionIndex = impl.Int32(b[2:])
+			m.LeaderID = impl.Int32(b[6:])
+			m.LeaderEpoch = impl.Int32(b[10:])
+			if n = int(impl.Int32(b[14:])); uint(n) > uint(cap(m.ReplicaNodes)) || !c.Fits(18, 4*n) {
+				break
+			}
+			m.ReplicaNodes = m.ReplicaNodes[:n]
+			c = c.Int32s(18, m.ReplicaNodes)
+			if !c.Has(4) {
+				break
+			}
+			b = c.Peek(4)
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.ISRNodes)) || !c.Fits(4, 4*n) {
+				break
+			}
+			m.ISRNodes = m.ISRNodes[:n]
+			c = c.Int32s(4, m.ISRNodes)
+			if !c.Has(4) {
+				break
+			}
+			b = c.Peek(4)
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.OfflineReplicas)) || !c.Fits(4, 4*n) {
+				break
+			}
+			m.OfflineReplicas = m.OfflineReplicas[:n]
+			c = c.Int32s(4, m.OfflineReplicas)
+			done = c
+		}
+		i = done.Position(src)
+	case version >= 5:
+		done := impl.NewCursor(src, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if !c.Has(14) {
+				break
+			}
+			b = c.Peek(14)
+			if m.UnknownTags != nil {
+				break
+			}
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			m.PartitionIndex = impl.Int32(b[2:])
+			m.LeaderID = impl.Int32(b[6:])
+			if n = int(impl.Int32(b[10:])); uint(n) > uint(cap(m.ReplicaNodes)) || !c.Fits(14, 4*n) {
+				break
+			}
+			m.ReplicaNodes = m.ReplicaNodes[:n]
+			c = c.Int32s(14, m.ReplicaNodes)
+			if !c.Has(4) {
+				break
+			}
+			b = c.Peek(4)
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.ISRNodes)) || !c.Fits(4, 4*n) {
+				break
+			}
+			m.ISRNodes = m.ISRNodes[:n]
+			c = c.Int32s(4, m.ISRNodes)
+			if !c.Has(4) {
+				break
+			}
+			b = c.Peek(4)
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.OfflineReplicas)) || !c.Fits(4, 4*n) {
+				break
+			}
+			m.OfflineReplicas = m.OfflineReplicas[:n]
+			c = c.Int32s(4, m.OfflineReplicas)
+			m.LeaderEpoch = -1
+			done = c
+		}
+		i = done.Position(src)
+	default:
+		done := impl.NewCursor(src, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if !c.Has(14) {
+				break
+			}
+			b = c.Peek(14)
+			if m.UnknownTags != nil {
+				break
+			}
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			m.PartitionIndex = impl.Int32(b[2:])
+			m.LeaderID = impl.Int32(b[6:])
+			if n = int(impl.Int32(b[10:])); uint(n) > uint(cap(m.ReplicaNodes)) || !c.Fits(14, 4*n) {
+				break
+			}
+			m.ReplicaNodes = m.ReplicaNodes[:n]
+			c = c.Int32s(14, m.ReplicaNodes)
+			if !c.Has(4) {
+				break
+			}
+			b = c.Peek(4)
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.ISRNodes)) || !c.Fits(4, 4*n) {
+				break
+			}
+			m.ISRNodes = m.ISRNodes[:n]
+			c = c.Int32s(4, m.ISRNodes)
+			if len(m.OfflineReplicas) != 0 {
+				break
+			}
+			m.LeaderEpoch = -1
+			done = c
+		}
+		i = done.Position(src)
+	}
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if impl.Sealed(m.UnknownTags) {
 			m.revive(k)
@@ -1088,7 +1216,7 @@ func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int
 
 // decodeMetadataResponsePartitionV9 reads count elements at versions 9-13.
 func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).retire, (*MetadataResponsePartition).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).shelve, (*MetadataResponsePartition).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1109,19 +1237,19 @@ func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int
 		m.PartitionIndex = impl.Int32(b[2:])
 		m.LeaderID = impl.Int32(b[6:])
 		m.LeaderEpoch = impl.Int32(b[10:])
-		if n = impl.ShortLen(b[14:]); n > cap(m.ReplicaNodes) || !c.Fits(15, 4*n) {
+		if n = impl.ShortLen(b[14:]); uint(n) > uint(cap(m.ReplicaNodes)) || !c.Fits(15, 4*n) {
 			break
 		}
 		m.ReplicaNodes = m.ReplicaNodes[:n]
 		c = c.Int32s(15, m.ReplicaNodes)
 		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); n > cap(m.ISRNodes) || !c.Fits(1, 4*n) {
+		if n = impl.ShortLen(b[0:]); uint(n) > uint(cap(m.ISRNodes)) || !c.Fits(1, 4*n) {
 			break
 		}
 		m.ISRNodes = m.ISRNodes[:n]
 		c = c.Int32s(1, m.ISRNodes)
 		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); n > cap(m.OfflineReplicas) || !c.Fits(1, 4*n) {
+		if n = impl.ShortLen(b[0:]); uint(n) > uint(cap(m.OfflineReplicas)) || !c.Fits(1, 4*n) {
 			break
 		}
 		m.OfflineReplicas = m.OfflineReplicas[:n]
@@ -1316,7 +1444,85 @@ func encodeMetadataResponseTopicV9(s []MetadataResponseTopic, e *impl.Encoder, d
 // encodeMetadataResponsePartitionV0 writes the elements at versions 0-8.
 func encodeMetadataResponsePartitionV0(s []MetadataResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	for k := range s {
+	k := 0
+	switch {
+	case version >= 7:
+		done := impl.NewCursor(dst, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if len(m.ReplicaNodes) > impl.MaxShortLen ||
+				len(m.ISRNodes) > impl.MaxShortLen ||
+				len(m.OfflineReplicas) > impl.MaxShortLen ||
+				len(m.UnknownTags) != 0 ||
+				!c.Has(26+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)+4*len(m.OfflineReplicas)) {
+				break
+			}
+			b = c.Peek(18)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			impl.PutInt32(b[2:], m.PartitionIndex)
+			impl.PutInt32(b[6:], m.LeaderID)
+			impl.PutInt32(b[10:], m.LeaderEpoch)
+			impl.PutInt32(b[14:], int32(len(m.ReplicaNodes)))
+			c = c.PutInt32s(18, m.ReplicaNodes)
+			b = c.Peek(4)
+			impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
+			c = c.PutInt32s(4, m.ISRNodes)
+			b = c.Peek(4)
+			impl.PutInt32(b[0:], int32(len(m.OfflineReplicas)))
+			c = c.PutInt32s(4, m.OfflineReplicas)
+			done = c
+		}
+		i = done.Position(dst)
+	case version >= 5:
+		done := impl.NewCursor(dst, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if len(m.ReplicaNodes) > impl.MaxShortLen ||
+				len(m.ISRNodes) > impl.MaxShortLen ||
+				len(m.OfflineReplicas) > impl.MaxShortLen ||
+				len(m.UnknownTags) != 0 ||
+				!c.Has(22+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)+4*len(m.OfflineReplicas)) {
+				break
+			}
+			b = c.Peek(14)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			impl.PutInt32(b[2:], m.PartitionIndex)
+			impl.PutInt32(b[6:], m.LeaderID)
+			impl.PutInt32(b[10:], int32(len(m.ReplicaNodes)))
+			c = c.PutInt32s(14, m.ReplicaNodes)
+			b = c.Peek(4)
+			impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
+			c = c.PutInt32s(4, m.ISRNodes)
+			b = c.Peek(4)
+			impl.PutInt32(b[0:], int32(len(m.OfflineReplicas)))
+			c = c.PutInt32s(4, m.OfflineReplicas)
+			done = c
+		}
+		i = done.Position(dst)
+	default:
+		done := impl.NewCursor(dst, i)
+		for ; k < len(s); k++ { // skims plain elements
+			m, c := &s[k], done
+			if len(m.ReplicaNodes) > impl.MaxShortLen ||
+				len(m.ISRNodes) > impl.MaxShortLen ||
+				len(m.UnknownTags) != 0 ||
+				!c.Has(18+4*len(m.ReplicaNodes)+4*len(m.ISRNodes)) {
+				break
+			}
+			b = c.Peek(14)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			impl.PutInt32(b[2:], m.PartitionIndex)
+			impl.PutInt32(b[6:], m.LeaderID)
+			impl.PutInt32(b[10:], int32(len(m.ReplicaNodes)))
+			c = c.PutInt32s(14, m.ReplicaNodes)
+			b = c.Peek(4)
+			impl.PutInt32(b[0:], int32(len(m.ISRNodes)))
+			c = c.PutInt32s(4, m.ISRNodes)
+			done = c
+		}
+		i = done.Position(dst)
+	}
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -1506,6 +1712,14 @@ func (m *MetadataResponseTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *MetadataResponseTopic) shelve(k int) {
+	m.Name = wire.Some("")
+	impl.Truncate(&m.Partitions, 0, (*MetadataResponsePartition).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *MetadataResponsePartition) retire(k int) {
 	m.Reset()
@@ -1520,6 +1734,15 @@ func (m *MetadataResponsePartition) revive(k int) {
 		len(m.OfflineReplicas) != 0 {
 		*m = MetadataResponsePartition{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *MetadataResponsePartition) shelve(k int) {
+	m.ReplicaNodes = m.ReplicaNodes[:0]
+	m.ISRNodes = m.ISRNodes[:0]
+	m.OfflineReplicas = m.OfflineReplicas[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 var metadataRequestTable = impl.Table{Schema: &metadataRequestSchema, Message: (*MetadataRequest)(nil)}

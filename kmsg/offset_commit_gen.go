@@ -518,7 +518,7 @@ func (m *OffsetCommitResponsePartition) Reset() {
 
 // decodeOffsetCommitRequestTopicV0 reads count elements at versions 0-7.
 func decodeOffsetCommitRequestTopicV0(p *[]OffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).retire, (*OffsetCommitRequestTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).shelve, (*OffsetCommitRequestTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -541,7 +541,7 @@ func decodeOffsetCommitRequestTopicV0(p *[]OffsetCommitRequestTopic, count int, 
 
 // decodeOffsetCommitRequestTopicV8 reads count elements at versions 8-10.
 func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).retire, (*OffsetCommitRequestTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).shelve, (*OffsetCommitRequestTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -583,7 +583,86 @@ func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, cou
 	}
 	var b []byte
 	s := *p
-	for k := range s {
+	k := 0
+	switch {
+	case version >= 6:
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(18)
+			if m.UnknownTags != nil ||
+				!impl.BlankInt16(b[16:]) ||
+				len(m.CommittedMetadata.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.CommittedOffset = impl.Int64(b[4:])
+			m.CommittedLeaderEpoch = impl.Int32(b[12:])
+			m.CommittedMetadata.Valid = b[17] == 0
+			m.CommitTimestamp = -1
+			c = c.Skip(18)
+			done = c
+		}
+		i = done.Position(src)
+	case version >= 2:
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(14)
+			if m.UnknownTags != nil ||
+				!impl.BlankInt16(b[12:]) ||
+				len(m.CommittedMetadata.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.CommittedOffset = impl.Int64(b[4:])
+			m.CommittedMetadata.Valid = b[13] == 0
+			m.CommittedLeaderEpoch = -1
+			m.CommitTimestamp = -1
+			c = c.Skip(14)
+			done = c
+		}
+		i = done.Position(src)
+	case version >= 1:
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 22)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(22)
+			if m.UnknownTags != nil ||
+				!impl.BlankInt16(b[20:]) ||
+				len(m.CommittedMetadata.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.CommittedOffset = impl.Int64(b[4:])
+			m.CommitTimestamp = impl.Int64(b[12:])
+			m.CommittedMetadata.Valid = b[21] == 0
+			m.CommittedLeaderEpoch = -1
+			c = c.Skip(22)
+			done = c
+		}
+		i = done.Position(src)
+	default:
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(14)
+			if m.UnknownTags != nil ||
+				!impl.BlankInt16(b[12:]) ||
+				len(m.CommittedMetadata.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.CommittedOffset = impl.Int64(b[4:])
+			m.CommittedMetadata.Valid = b[13] == 0
+			m.CommittedLeaderEpoch = -1
+			m.CommitTimestamp = -1
+			c = c.Skip(14)
+			done = c
+		}
+		i = done.Position(src)
+	}
+	for ; k < len(s); k++ {
 		m := &s[k]
 		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 12) {
@@ -717,7 +796,78 @@ func encodeOffsetCommitRequestTopicV8(s []OffsetCommitRequestTopic, e *impl.Enco
 // encodeOffsetCommitRequestPartitionV0 writes the elements at versions 0-7.
 func encodeOffsetCommitRequestPartitionV0(s []OffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	for k := range s {
+	k := 0
+	switch {
+	case version >= 6:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if m.CommitTimestamp != -1 ||
+				len(m.CommittedMetadata.V) != 0 ||
+				len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(18)
+			impl.PutInt32(b[0:], m.PartitionIndex)
+			impl.PutInt64(b[4:], m.CommittedOffset)
+			impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+			impl.PutInt16(b[16:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+			c = c.Skip(18)
+			done = c
+		}
+		i = done.Position(dst)
+	case version >= 2:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if m.CommitTimestamp != -1 ||
+				len(m.CommittedMetadata.V) != 0 ||
+				len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(14)
+			impl.PutInt32(b[0:], m.PartitionIndex)
+			impl.PutInt64(b[4:], m.CommittedOffset)
+			impl.PutInt16(b[12:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+			c = c.Skip(14)
+			done = c
+		}
+		i = done.Position(dst)
+	case version >= 1:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 22)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(22)
+			impl.PutInt32(b[0:], m.PartitionIndex)
+			impl.PutInt64(b[4:], m.CommittedOffset)
+			impl.PutInt64(b[12:], m.CommitTimestamp)
+			impl.PutInt16(b[20:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+			c = c.Skip(22)
+			done = c
+		}
+		i = done.Position(dst)
+	default:
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if m.CommitTimestamp != -1 ||
+				len(m.CommittedMetadata.V) != 0 ||
+				len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(14)
+			impl.PutInt32(b[0:], m.PartitionIndex)
+			impl.PutInt64(b[4:], m.CommittedOffset)
+			impl.PutInt16(b[12:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+			c = c.Skip(14)
+			done = c
+		}
+		i = done.Position(dst)
+	}
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if version < 1 && m.CommitTimestamp != -1 {
 			return e.Absent(i, "CommitTimestamp")
@@ -865,6 +1015,14 @@ func (m *OffsetCommitRequestTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *OffsetCommitRequestTopic) shelve(k int) {
+	m.Name = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *OffsetCommitRequestPartition) retire(k int) {
 	m.Reset()
@@ -880,7 +1038,7 @@ func (m *OffsetCommitRequestPartition) revive(k int) {
 
 // decodeOffsetCommitResponseTopicV0 reads count elements at versions 0-7.
 func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).retire, (*OffsetCommitResponseTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).shelve, (*OffsetCommitResponseTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -903,7 +1061,7 @@ func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int
 
 // decodeOffsetCommitResponseTopicV8 reads count elements at versions 8-10.
 func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).retire, (*OffsetCommitResponseTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).shelve, (*OffsetCommitResponseTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -945,7 +1103,21 @@ func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, c
 	}
 	var b []byte
 	s := *p
-	for k := range s {
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if m.UnknownTags != nil {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
 		m := &s[k]
 		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
@@ -1049,7 +1221,21 @@ func encodeOffsetCommitResponseTopicV8(s []OffsetCommitResponseTopic, e *impl.En
 // encodeOffsetCommitResponsePartitionV0 writes the elements at versions 0-7.
 func encodeOffsetCommitResponsePartitionV0(s []OffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	for k := range s {
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	for ; k < len(s); k++ {
 		m := &s[k]
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -1146,6 +1332,14 @@ func (m *OffsetCommitResponseTopic) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
 		*m = OffsetCommitResponseTopic{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *OffsetCommitResponseTopic) shelve(k int) {
+	m.Name = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // retire readies m, at index k, to wait in spare capacity.

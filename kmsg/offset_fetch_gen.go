@@ -726,7 +726,7 @@ func (m *OffsetFetchResponsePartitions) Reset() {
 
 // decodeOffsetFetchRequestTopicV0 reads count elements at versions 0-5.
 func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopic).retire, (*OffsetFetchRequestTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopic).shelve, (*OffsetFetchRequestTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -746,7 +746,7 @@ func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d 
 
 // decodeOffsetFetchRequestTopicV6 reads count elements at versions 6-7.
 func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopic).retire, (*OffsetFetchRequestTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopic).shelve, (*OffsetFetchRequestTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -766,7 +766,7 @@ func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d 
 
 // decodeOffsetFetchRequestGroupV8 reads count elements at versions 8-10.
 func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestGroup).retire, (*OffsetFetchRequestGroup).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestGroup).shelve, (*OffsetFetchRequestGroup).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -804,7 +804,7 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 
 // decodeOffsetFetchRequestTopicsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchRequestTopicsV8(p *[]OffsetFetchRequestTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopics).retire, (*OffsetFetchRequestTopics).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopics).shelve, (*OffsetFetchRequestTopics).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -990,6 +990,14 @@ func (m *OffsetFetchRequestTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *OffsetFetchRequestTopic) shelve(k int) {
+	m.Name = ""
+	m.PartitionIndexes = m.PartitionIndexes[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *OffsetFetchRequestGroup) retire(k int) {
 	m.Reset()
@@ -1001,6 +1009,15 @@ func (m *OffsetFetchRequestGroup) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.Topics.V) != 0 {
 		*m = OffsetFetchRequestGroup{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *OffsetFetchRequestGroup) shelve(k int) {
+	m.GroupID = ""
+	m.MemberID = wire.Null[string]{}
+	impl.Truncate(&m.Topics.V, 0, (*OffsetFetchRequestTopics).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // retire readies m, at index k, to wait in spare capacity.
@@ -1016,9 +1033,17 @@ func (m *OffsetFetchRequestTopics) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *OffsetFetchRequestTopics) shelve(k int) {
+	m.Name = ""
+	m.PartitionIndexes = m.PartitionIndexes[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // decodeOffsetFetchResponseTopicV0 reads count elements at versions 0-5.
 func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).retire, (*OffsetFetchResponseTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).shelve, (*OffsetFetchResponseTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -1040,7 +1065,7 @@ func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, 
 
 // decodeOffsetFetchResponseTopicV6 reads count elements at versions 6-7.
 func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).retire, (*OffsetFetchResponseTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).shelve, (*OffsetFetchResponseTopic).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -1131,7 +1156,7 @@ func decodeOffsetFetchResponsePartitionV6(p *[]OffsetFetchResponsePartition, cou
 
 // decodeOffsetFetchResponseGroupV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseGroup).retire, (*OffsetFetchResponseGroup).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseGroup).shelve, (*OffsetFetchResponseGroup).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1160,7 +1185,7 @@ func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, 
 
 // decodeOffsetFetchResponseTopicsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopics).retire, (*OffsetFetchResponseTopics).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopics).shelve, (*OffsetFetchResponseTopics).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1202,27 +1227,7 @@ func decodeOffsetFetchResponsePartitionsV8(p *[]OffsetFetchResponsePartitions, c
 	}
 	var b []byte
 	s := *p
-	k := 0
-	done := impl.NewCursor(src, i)
-	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ { // skims plain elements
-		m, c := &plain[k], done
-		b = c.Peek(20)
-		if m.UnknownTags != nil ||
-			b[16] > 1 ||
-			b[19] != 0 ||
-			len(m.Metadata.V) != 0 {
-			break
-		}
-		m.PartitionIndex = impl.Int32(b[0:])
-		m.CommittedOffset = impl.Int64(b[4:])
-		m.CommittedLeaderEpoch = impl.Int32(b[12:])
-		m.Metadata.Valid = b[16] == 1
-		m.ErrorCode = wire.ErrorCode(impl.Int16(b[17:]))
-		c = c.Skip(20)
-		done = c
-	}
-	i = done.Position(src)
-	for ; k < len(s); k++ {
+	for k := range s {
 		m := &s[k]
 		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
@@ -1389,25 +1394,7 @@ func encodeOffsetFetchResponseTopicsV8(s []OffsetFetchResponseTopics, e *impl.En
 // encodeOffsetFetchResponsePartitionsV8 writes the elements at versions 8-10.
 func encodeOffsetFetchResponsePartitionsV8(s []OffsetFetchResponsePartitions, e *impl.Encoder, dst []byte, i int, version int16) int {
 	var b []byte
-	k := 0
-	done := impl.NewCursor(dst, i)
-	for plain := s[:done.Room(len(s), 20)]; k < len(plain); k++ { // skims plain elements
-		m, c := &plain[k], done
-		if len(m.Metadata.V) != 0 || len(m.UnknownTags) != 0 {
-			break
-		}
-		b = c.Peek(20)
-		impl.PutInt32(b[0:], m.PartitionIndex)
-		impl.PutInt64(b[4:], m.CommittedOffset)
-		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
-		impl.PutShortLen(b[16:], impl.NullLen(0, m.Metadata.Valid))
-		impl.PutInt16(b[17:], int16(m.ErrorCode))
-		b[19] = 0 // no tags
-		c = c.Skip(20)
-		done = c
-	}
-	i = done.Position(dst)
-	for ; k < len(s); k++ {
+	for k := range s {
 		m := &s[k]
 		if !impl.Has(dst, i, 16) {
 			return impl.Failed
@@ -1515,6 +1502,14 @@ func (m *OffsetFetchResponseTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *OffsetFetchResponseTopic) shelve(k int) {
+	m.Name = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *OffsetFetchResponsePartition) retire(k int) {
 	m.Reset()
@@ -1541,6 +1536,14 @@ func (m *OffsetFetchResponseGroup) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *OffsetFetchResponseGroup) shelve(k int) {
+	m.GroupID = ""
+	impl.Truncate(&m.Topics, 0, (*OffsetFetchResponseTopics).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *OffsetFetchResponseTopics) retire(k int) {
 	m.Reset()
@@ -1552,6 +1555,14 @@ func (m *OffsetFetchResponseTopics) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
 		*m = OffsetFetchResponseTopics{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *OffsetFetchResponseTopics) shelve(k int) {
+	m.Name = ""
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // retire readies m, at index k, to wait in spare capacity.

@@ -586,7 +586,7 @@ func (m *ProduceResponseNodeEndpoint) Reset() {
 
 // decodeProduceRequestTopicProduceDataV0 reads count elements at versions 0-8.
 func decodeProduceRequestTopicProduceDataV0(p *[]ProduceRequestTopicProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).retire, (*ProduceRequestTopicProduceData).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).shelve, (*ProduceRequestTopicProduceData).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -609,7 +609,7 @@ func decodeProduceRequestTopicProduceDataV0(p *[]ProduceRequestTopicProduceData,
 
 // decodeProduceRequestTopicProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).retire, (*ProduceRequestTopicProduceData).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).shelve, (*ProduceRequestTopicProduceData).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -646,15 +646,35 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 
 // decodeProduceRequestPartitionProduceDataV0 reads count elements at versions 0-8.
 func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
-		(*p)[k].Records = nil
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Records = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
+	var n int
 	s := *p
-	for k := range s {
+	k := 0
+	done := impl.NewCursor(src, i)
+	for ; k < len(s); k++ { // skims plain elements
+		m, c := &s[k], done
+		if !c.Has(8) {
+			break
+		}
+		b = c.Peek(8)
+		if m.UnknownTags != nil {
+			break
+		}
+		m.Index = impl.Int32(b[0:])
+		if n = int(impl.Int32(b[4:])); !c.Fits(8, n) {
+			break
+		}
+		m.Records, c = c.Bytes(8, n)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
 		m := &s[k]
 		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
@@ -671,15 +691,46 @@ func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProd
 
 // decodeProduceRequestPartitionProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestPartitionProduceDataV9(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
-		(*p)[k].Records = nil
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Records = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
+	var n int
 	s := *p
-	for k := range s {
+	k := 0
+	done := impl.NewCursor(src, i)
+	for ; k < len(s); k++ { // skims plain elements
+		m, c := &s[k], done
+		if !c.Has(5) {
+			break
+		}
+		b = c.Peek(5)
+		if m.UnknownTags != nil {
+			break
+		}
+		m.Index = impl.Int32(b[0:])
+		if n = impl.ShortLen(b[4:]); c.Fits(5, n) {
+			m.Records, c = c.Bytes(5, n)
+		} else if n, c = c.Widen(5, n); c.Fits(5, n) {
+			m.Records, c = c.Bytes(5, n)
+		} else {
+			break
+		}
+		if !c.Has(1) {
+			break
+		}
+		b = c.Peek(1)
+		if b[0] != 0 {
+			break
+		}
+		c = c.Skip(1)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
 		m := &s[k]
 		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
@@ -832,6 +883,17 @@ func (m *ProduceRequestTopicProduceData) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ProduceRequestTopicProduceData) shelve(k int) {
+	m.Name = ""
+	for j := 0; j < len(m.PartitionData); j++ { // these may view an old src
+		m.PartitionData[j].Records = nil
+	}
+	m.PartitionData = m.PartitionData[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ProduceRequestPartitionProduceData) retire(k int) {
 	m.Reset()
@@ -869,7 +931,7 @@ func (m *ProduceResponse) decodeTags(d *impl.Decoder, src []byte, i int, version
 
 // decodeProduceResponseTopicProduceResponseV0 reads count elements at versions 0-8.
 func decodeProduceResponseTopicProduceResponseV0(p *[]ProduceResponseTopicProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).retire, (*ProduceResponseTopicProduceResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).shelve, (*ProduceResponseTopicProduceResponse).revive) {
 		return impl.Failed
 	}
 	var n int
@@ -892,7 +954,7 @@ func decodeProduceResponseTopicProduceResponseV0(p *[]ProduceResponseTopicProduc
 
 // decodeProduceResponseTopicProduceResponseV9 reads count elements at versions 9-13.
 func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).retire, (*ProduceResponseTopicProduceResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).shelve, (*ProduceResponseTopicProduceResponse).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -929,7 +991,7 @@ func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduc
 
 // decodeProduceResponsePartitionProduceResponseV0 reads count elements at versions 0-8.
 func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartitionProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponsePartitionProduceResponse).retire, (*ProduceResponsePartitionProduceResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponsePartitionProduceResponse).shelve, (*ProduceResponsePartitionProduceResponse).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -992,7 +1054,7 @@ func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartiti
 
 // decodeProduceResponsePartitionProduceResponseV9 reads count elements at versions 9-13.
 func decodeProduceResponsePartitionProduceResponseV9(p *[]ProduceResponsePartitionProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponsePartitionProduceResponse).retire, (*ProduceResponsePartitionProduceResponse).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponsePartitionProduceResponse).shelve, (*ProduceResponsePartitionProduceResponse).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1106,6 +1168,10 @@ func (m *ProduceResponseLeaderIDAndEpoch) decodeV10(d *impl.Decoder, src []byte,
 
 // decodeProduceResponseNodeEndpointV10 reads count elements at versions 10-13.
 func decodeProduceResponseNodeEndpointV10(p *[]ProduceResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Host = ""
+		(*p)[j].Rack.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -1463,6 +1529,14 @@ func (m *ProduceResponseTopicProduceResponse) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ProduceResponseTopicProduceResponse) shelve(k int) {
+	m.Name = ""
+	impl.Truncate(&m.PartitionResponses, 0, (*ProduceResponsePartitionProduceResponse).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ProduceResponsePartitionProduceResponse) retire(k int) {
 	m.Reset()
@@ -1476,6 +1550,15 @@ func (m *ProduceResponsePartitionProduceResponse) revive(k int) {
 		len(m.CurrentLeader.UnknownTags) != 0 {
 		*m = ProduceResponsePartitionProduceResponse{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ProduceResponsePartitionProduceResponse) shelve(k int) {
+	m.RecordErrors = m.RecordErrors[:0]
+	m.ErrorMessage = wire.Null[string]{}
+	m.CurrentLeader.Reset()
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // retire readies m, at index k, to wait in spare capacity.

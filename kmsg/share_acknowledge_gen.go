@@ -538,7 +538,7 @@ func (m *ShareAcknowledgeResponseNodeEndpoint) Reset() {
 
 // decodeShareAcknowledgeRequestAcknowledgeTopicV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeRequestAcknowledgeTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgeTopic).retire, (*ShareAcknowledgeRequestAcknowledgeTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgeTopic).shelve, (*ShareAcknowledgeRequestAcknowledgeTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -566,7 +566,7 @@ func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeReques
 
 // decodeShareAcknowledgeRequestAcknowledgePartitionV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRequestAcknowledgePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgePartition).retire, (*ShareAcknowledgeRequestAcknowledgePartition).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgePartition).shelve, (*ShareAcknowledgeRequestAcknowledgePartition).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -594,7 +594,7 @@ func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRe
 
 // decodeShareAcknowledgeRequestAcknowledgementBatchV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgementBatchV0(p *[]ShareAcknowledgeRequestAcknowledgementBatch, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgementBatch).retire, (*ShareAcknowledgeRequestAcknowledgementBatch).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgementBatch).shelve, (*ShareAcknowledgeRequestAcknowledgementBatch).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -724,6 +724,13 @@ func (m *ShareAcknowledgeRequestAcknowledgeTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareAcknowledgeRequestAcknowledgeTopic) shelve(k int) {
+	impl.Truncate(&m.Partitions, 0, (*ShareAcknowledgeRequestAcknowledgePartition).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ShareAcknowledgeRequestAcknowledgePartition) retire(k int) {
 	m.Reset()
@@ -735,6 +742,13 @@ func (m *ShareAcknowledgeRequestAcknowledgePartition) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.AcknowledgementBatches) != 0 {
 		*m = ShareAcknowledgeRequestAcknowledgePartition{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareAcknowledgeRequestAcknowledgePartition) shelve(k int) {
+	impl.Truncate(&m.AcknowledgementBatches, 0, (*ShareAcknowledgeRequestAcknowledgementBatch).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // retire readies m, at index k, to wait in spare capacity.
@@ -750,9 +764,16 @@ func (m *ShareAcknowledgeRequestAcknowledgementBatch) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareAcknowledgeRequestAcknowledgementBatch) shelve(k int) {
+	m.AcknowledgeTypes = m.AcknowledgeTypes[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // decodeShareAcknowledgeResponseTopicV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponseTopic).retire, (*ShareAcknowledgeResponseTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponseTopic).shelve, (*ShareAcknowledgeResponseTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -780,7 +801,7 @@ func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, c
 
 // decodeShareAcknowledgeResponsePartitionV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponsePartitionV0(p *[]ShareAcknowledgeResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponsePartition).retire, (*ShareAcknowledgeResponsePartition).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponsePartition).shelve, (*ShareAcknowledgeResponsePartition).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -820,6 +841,10 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) decodeV0(d *impl.Decoder, src
 
 // decodeShareAcknowledgeResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponseNodeEndpointV0(p *[]ShareAcknowledgeResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Host = ""
+		(*p)[j].Rack.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -978,6 +1003,13 @@ func (m *ShareAcknowledgeResponseTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareAcknowledgeResponseTopic) shelve(k int) {
+	impl.Truncate(&m.Partitions, 0, (*ShareAcknowledgeResponsePartition).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ShareAcknowledgeResponsePartition) retire(k int) {
 	m.Reset()
@@ -989,6 +1021,14 @@ func (m *ShareAcknowledgeResponsePartition) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.CurrentLeader.UnknownTags) != 0 {
 		*m = ShareAcknowledgeResponsePartition{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareAcknowledgeResponsePartition) shelve(k int) {
+	m.ErrorMessage = wire.Null[string]{}
+	m.CurrentLeader.Reset()
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // isDefault reports whether every field has its default.

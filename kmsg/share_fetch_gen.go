@@ -710,7 +710,7 @@ func (m *ShareFetchResponseNodeEndpoint) Reset() {
 
 // decodeShareFetchRequestFetchTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestFetchTopic).retire, (*ShareFetchRequestFetchTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestFetchTopic).shelve, (*ShareFetchRequestFetchTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -738,7 +738,7 @@ func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count
 
 // decodeShareFetchRequestFetchPartitionV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestFetchPartition).retire, (*ShareFetchRequestFetchPartition).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestFetchPartition).shelve, (*ShareFetchRequestFetchPartition).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -776,7 +776,7 @@ func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartitio
 
 // decodeShareFetchRequestAcknowledgementBatchV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowledgementBatch, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestAcknowledgementBatch).retire, (*ShareFetchRequestAcknowledgementBatch).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestAcknowledgementBatch).shelve, (*ShareFetchRequestAcknowledgementBatch).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -803,7 +803,7 @@ func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowl
 
 // decodeShareFetchRequestForgottenTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestForgottenTopicV0(p *[]ShareFetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestForgottenTopic).retire, (*ShareFetchRequestForgottenTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestForgottenTopic).shelve, (*ShareFetchRequestForgottenTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -981,6 +981,13 @@ func (m *ShareFetchRequestFetchTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareFetchRequestFetchTopic) shelve(k int) {
+	impl.Truncate(&m.Partitions, 0, (*ShareFetchRequestFetchPartition).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ShareFetchRequestFetchPartition) retire(k int) {
 	m.Reset()
@@ -992,6 +999,13 @@ func (m *ShareFetchRequestFetchPartition) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.AcknowledgementBatches) != 0 {
 		*m = ShareFetchRequestFetchPartition{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareFetchRequestFetchPartition) shelve(k int) {
+	impl.Truncate(&m.AcknowledgementBatches, 0, (*ShareFetchRequestAcknowledgementBatch).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // retire readies m, at index k, to wait in spare capacity.
@@ -1007,6 +1021,13 @@ func (m *ShareFetchRequestAcknowledgementBatch) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareFetchRequestAcknowledgementBatch) shelve(k int) {
+	m.AcknowledgeTypes = m.AcknowledgeTypes[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ShareFetchRequestForgottenTopic) retire(k int) {
 	m.Reset()
@@ -1020,9 +1041,16 @@ func (m *ShareFetchRequestForgottenTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareFetchRequestForgottenTopic) shelve(k int) {
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // decodeShareFetchResponseTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponseTopic).retire, (*ShareFetchResponseTopic).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponseTopic).shelve, (*ShareFetchResponseTopic).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1050,7 +1078,7 @@ func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d 
 
 // decodeShareFetchResponsePartitionV0 reads count elements at versions 0-2.
 func decodeShareFetchResponsePartitionV0(p *[]ShareFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponsePartition).retire, (*ShareFetchResponsePartition).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponsePartition).shelve, (*ShareFetchResponsePartition).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1130,6 +1158,10 @@ func decodeShareFetchResponseAcquiredRecordsV0(p *[]ShareFetchResponseAcquiredRe
 
 // decodeShareFetchResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseNodeEndpointV0(p *[]ShareFetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].Host = ""
+		(*p)[j].Rack.V = ""
+	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
 	}
@@ -1331,6 +1363,13 @@ func (m *ShareFetchResponseTopic) revive(k int) {
 	}
 }
 
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareFetchResponseTopic) shelve(k int) {
+	impl.Truncate(&m.Partitions, 0, (*ShareFetchResponsePartition).shelve)
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
+}
+
 // retire readies m, at index k, to wait in spare capacity.
 func (m *ShareFetchResponsePartition) retire(k int) {
 	m.Reset()
@@ -1344,6 +1383,17 @@ func (m *ShareFetchResponsePartition) revive(k int) {
 		len(m.AcquiredRecords) != 0 {
 		*m = ShareFetchResponsePartition{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareFetchResponsePartition) shelve(k int) {
+	m.ErrorMessage = wire.Null[string]{}
+	m.AcknowledgeErrorMessage = wire.Null[string]{}
+	m.CurrentLeader.Reset()
+	m.Records = nil
+	m.AcquiredRecords = m.AcquiredRecords[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 // isDefault reports whether every field has its default.

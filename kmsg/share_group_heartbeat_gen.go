@@ -388,7 +388,7 @@ func (m *ShareGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []
 
 // decodeShareGroupHeartbeatResponseTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeShareGroupHeartbeatResponseTopicPartitionsV0(p *[]ShareGroupHeartbeatResponseTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareGroupHeartbeatResponseTopicPartitions).retire, (*ShareGroupHeartbeatResponseTopicPartitions).revive) {
+	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareGroupHeartbeatResponseTopicPartitions).shelve, (*ShareGroupHeartbeatResponseTopicPartitions).revive) {
 		return impl.Failed
 	}
 	var b []byte
@@ -486,6 +486,13 @@ func (m *ShareGroupHeartbeatResponseTopicPartitions) revive(k int) {
 	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
 		*m = ShareGroupHeartbeatResponseTopicPartitions{}
 	}
+}
+
+// shelve is retire for Decode, which needs no defaults.
+func (m *ShareGroupHeartbeatResponseTopicPartitions) shelve(k int) {
+	m.Partitions = m.Partitions[:0]
+	impl.Clear(&m.UnknownTags)
+	impl.Seal(&m.UnknownTags, k)
 }
 
 var shareGroupHeartbeatRequestTable = impl.Table{Schema: &shareGroupHeartbeatRequestSchema, Message: (*ShareGroupHeartbeatRequest)(nil)}

@@ -430,8 +430,9 @@ func (m *SyncGroupResponse) Reset() {
 
 // decodeSyncGroupRequestAssignmentV0 reads count elements at versions 0-3.
 func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
-		(*p)[k].Assignment = nil
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].MemberID = ""
+		(*p)[j].Assignment = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed
@@ -449,8 +450,9 @@ func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count i
 
 // decodeSyncGroupRequestAssignmentV4 reads count elements at versions 4-5.
 func decodeSyncGroupRequestAssignmentV4(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for k := count; k < len(*p); k++ { // spare elements must not keep an old src alive
-		(*p)[k].Assignment = nil
+	for j := count; j < len((*p)); j++ { // these may view an old src
+		(*p)[j].MemberID = ""
+		(*p)[j].Assignment = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
 		return impl.Failed

@@ -11,21 +11,20 @@ import (
 
 const checked = true
 
-// An addr is the bytes of a buffer or a string from some position on, with no capacity beyond them.
-type addr struct{ b []byte }
+// An addr is the bytes of a buffer or a string from some position on. A slice would make a Cursor
+// too large for the compiler to keep in registers.
+type addr struct{ s string }
 
-func addrOf(b []byte) addr       { return addr{b[:len(b):len(b)]} }
-func addrOfString(s string) addr { return addr{bytesOf(s)} }
+func addrOf(b []byte) addr       { return addr{*(*string)(unsafe.Pointer(&b))} }
+func addrOfString(s string) addr { return addr{s} }
 
-func (a addr) plus(n int) addr { return addr{a.b[n:]} }
+func (a addr) plus(n int) addr { return addr{a.s[n:]} }
 
-func (a addr) window(n int) []byte  { return a.b[:n:n] }
-func (a addr) at1(i int) *byte      { return &a.b[i] }
-func (a addr) at4(i int) *[4]byte   { return (*[4]byte)(a.b[i:]) }
-func (a addr) at8(i int) *[8]byte   { return (*[8]byte)(a.b[i:]) }
-func (a addr) at16(i int) *[16]byte { return (*[16]byte)(a.b[i:]) }
-func (a addr) word(i int) uint64    { return binary.LittleEndian.Uint64(a.b[i:]) }
-func (a addr) bytes(n int) []byte   { return a.b[:n:n] }
-
-// text shares the bytes, which is what UnsafeStrings asks for, and what a chunk of strings is for.
-func (a addr) text(n int) string { return unsafe.String(unsafe.SliceData(a.b[:n]), n) }
+func (a addr) window(n int) []byte  { return bytesOf(a.s[:n]) }
+func (a addr) bytes(n int) []byte   { return bytesOf(a.s[:n]) }
+func (a addr) text(n int) string    { return a.s[:n] }
+func (a addr) at1(i int) *byte      { return &bytesOf(a.s)[i] }
+func (a addr) at4(i int) *[4]byte   { return (*[4]byte)(bytesOf(a.s[i:])) }
+func (a addr) at8(i int) *[8]byte   { return (*[8]byte)(bytesOf(a.s[i:])) }
+func (a addr) at16(i int) *[16]byte { return (*[16]byte)(bytesOf(a.s[i:])) }
+func (a addr) word(i int) uint64    { return binary.LittleEndian.Uint64(bytesOf(a.s[i:])) }

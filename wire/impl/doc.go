@@ -10,11 +10,13 @@
 //
 // # Inlining
 //
-// Most helpers have a common case that must be inlined, and a call for the rest. The compiler
+// Some helpers have a fast path that must be inlined, and a call for the rest. The compiler
 // charges a direct call 57 of the 80 points that an inlined function may cost, but a call of a
 // parameter only 17; once the function is inlined the parameter is a constant, and is inlined in
-// turn if it is small. So such a helper hands its two halves to a dispatcher. No function value is
-// left on the good path of the compiled code, and a test checks that.
+// turn if it is small. So such a helper hands its two halves to a dispatcher, such as decodeOr.
+//
+// Each such device has its gain beside it: how much faster the workloads of docs/performance.md
+// are with it than without, on an Intel Xeon at 2.6 GHz. One that gains under 5% is not kept.
 package impl
 
 import "math"

@@ -6,10 +6,10 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// An Encoder remembers why a call of AppendTo has failed. A failure with no reason is lack of
+// An Encoder remembers why a call of AppendTo has failed. A failure with no refusal is lack of
 // room: messages are encoded straight into spare capacity, and measured only if that runs out.
 type Encoder struct {
-	refusal refusal
+	refusal *refusal
 	start   int  // where in dst the message begins
 	wary    bool // start is known
 }
@@ -17,7 +17,7 @@ type Encoder struct {
 // NewEncoder starts a call of AppendTo, at position start. It is inlined, so the result lives on the stack.
 func NewEncoder(start int) *Encoder { return &Encoder{start: start, wary: true} }
 
-// A refusal is a value that cannot be encoded. It is plain data, so that noting it is no call.
+// A refusal is a value that cannot be encoded.
 type refusal struct {
 	reason reason
 	at     int    // where the field would begin; for the reasons with a name, where its struct does
@@ -29,9 +29,7 @@ type refusal struct {
 type reason uint8
 
 const (
-	noRoom reason = iota
-	absentField
-	unpairedField
+	absentField reason = iota
 	forbiddenNull
 	valueInNull
 	longString
@@ -41,28 +39,27 @@ const (
 	overwritten
 )
 
-// note keeps the first failure. After one, the position is Failed, and what follows is of no interest.
+// refuse keeps the first failure. After one, the position is Failed, and what follows is of no interest.
 //
 //go:noinline
-func (e *Encoder) note(r refusal) int {
-	if r.at >= 0 {
-		e.refusal = r
+func (e *Encoder) refuse(why reason, i int, n int64) int {
+	if i >= 0 {
+		e.refusal = &refusal{reason: why, at: i, n: n}
 	}
 	return Failed
 }
 
-func (e *Encoder) refuse(why reason, i int, n int64) int {
-	return e.note(refusal{reason: why, at: i, n: n})
-}
-
 // Absent refuses a field that is set, of the struct at position i, because the version lacks it.
-func (e *Encoder) Absent(i int, field string) int {
-	return e.note(refusal{reason: absentField, at: i, name: field})
-}
+func (e *Encoder) Absent(i int, field string) int { return e.Unpaired(i, field, "") }
 
 // Unpaired is Absent for a field that could be dropped if the other were set.
+//
+//go:noinline
 func (e *Encoder) Unpaired(i int, field, other string) int {
-	return e.note(refusal{reason: unpairedField, at: i, name: field, other: other})
+	if i >= 0 {
+		e.refusal = &refusal{reason: absentField, at: i, name: field, other: other}
+	}
+	return Failed
 }
 
 // Null refuses a null at position i.
@@ -77,7 +74,7 @@ func (e *Encoder) Grow(s *wire.Schema, version int16, dst []byte, size int) ([]b
 	switch {
 	case version < s.MinVersion || version > s.MaxVersion:
 		return nil, versionError(s, version)
-	case e.refusal.reason != noRoom:
+	case e.refusal != nil:
 		return nil, explainEncode(s, version, dst[len(dst):e.refusal.at], e.refusal)
 	case size <= cap(dst)-len(dst):
 		// A size of 32 bits can overflow; otherwise this is a data race.

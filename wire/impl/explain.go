@@ -46,14 +46,14 @@ func (w *walker) explainDecode(s *wire.Schema) error {
 
 // explainEncode locates a refusal. The bytes written before it end just where the field would
 // begin, so walking them leads there.
-func explainEncode(s *wire.Schema, version int16, written []byte, r refusal) error {
+func explainEncode(s *wire.Schema, version int16, written []byte, r *refusal) error {
 	w := walker{src: written, version: version, flexible: s.Flexible(version), partial: true, absent: r.name}
 	w.structure(s.Fields)
 	return &wire.Error{Message: s.Name, Version: version, Field: w.pathString(), Offset: -1, Err: r.cause(w.absentField)}
 }
 
 // cause words the refusal. f is the field that it names, or nil.
-func (r refusal) cause(f *wire.Field) error {
+func (r *refusal) cause(f *wire.Field) error {
 	switch r.reason {
 	case forbiddenNull:
 		return because(wire.ErrNull, noNullHere+"; set it with wire.Some")
@@ -75,7 +75,7 @@ func (r refusal) cause(f *wire.Field) error {
 	}
 	detail := "is set, but exists only in versions " + string(f.Versions)
 	switch {
-	case r.reason == unpairedField:
+	case r.other != "":
 		detail += ", and " + r.other + ", which takes its place, is not set"
 	case f.Default != "" && f.Default != "null" || f.Default == "" && (f.Type == wire.TypeStruct && !f.Array || f.NullableVersions != ""):
 		detail += " (a struct literal lacks the schema's defaults: start from the New function or Add)"

@@ -17,7 +17,7 @@ func sealOf(tags *[]wire.Tag) *list {
 	return listOf(tags)
 }
 
-// Seal marks the element whose UnknownTags are *tags, and empty, as retired.
+// Seal marks the element whose UnknownTags are *tags, and empty, as retired. Its index is not needed.
 func Seal(tags *[]wire.Tag, _ int) {
 	if cap(*tags) != 0 {
 		(*tags)[:1][0] = wire.Tag{Key: sealKey}

@@ -25,9 +25,9 @@ type Table struct {
 
 // A shape says where the fields of a generated struct lie.
 type shape struct {
-	pointer reflect.Type // to the struct
-	members []member     // in the schema's order
-	tags    int          // the offset of UnknownTags
+	typ     reflect.Type
+	members []member // in the schema's order
+	tags    int      // the offset of UnknownTags
 
 	owned []owned // its slices and those of the structs that it holds by value; UnknownTags is last
 	leaf  bool    // it has no array and no struct
@@ -59,11 +59,10 @@ func (t *Table) root() *shape {
 
 // shape relies on the order of a generated struct: a blank field, the schema's, and UnknownTags.
 func (t *Table) shape(typ reflect.Type, fields []wire.Field) *shape {
-	pointer := reflect.PointerTo(typ)
-	if s := t.shapeOf(pointer); s != nil {
+	if s := t.shapeOf(typ); s != nil {
 		return s
 	}
-	s := &shape{pointer: pointer, members: make([]member, len(fields)), tags: int(typ.Field(len(fields) + 1).Offset)}
+	s := &shape{typ: typ, members: make([]member, len(fields)), tags: int(typ.Field(len(fields) + 1).Offset)}
 	t.shapes = append(t.shapes, s)
 	for k := range fields {
 		f, field := &s.members[k], typ.Field(k+1)
@@ -91,10 +90,10 @@ func (t *Table) shape(typ reflect.Type, fields []wire.Field) *shape {
 	return s
 }
 
-// shapeOf returns the shape for a type of pointer, or nil.
-func (t *Table) shapeOf(pointer reflect.Type) *shape {
+// shapeOf returns the shape of a struct, or nil.
+func (t *Table) shapeOf(typ reflect.Type) *shape {
 	for _, s := range t.shapes {
-		if s.pointer == pointer {
+		if s.typ == typ {
 			return s
 		}
 	}

@@ -11,7 +11,7 @@ func (t *Table) AppendTo(m any, dst []byte, version int16) ([]byte, error) {
 		}
 	}
 	e := NewEncoder(len(dst))
-	if i := p.write(e, placeOf(m), 1, dst[:cap(dst)], len(dst)); i >= 0 {
+	if i := p.writes.write(e, placeOf(m), 1, 0, dst[:cap(dst)], len(dst)); i >= 0 {
 		return dst[:i], nil
 	}
 	out, err := e.Retry(t, m, version, dst, p.size(placeOf(m)))
@@ -24,81 +24,85 @@ func (t *Table) AppendTo(m any, dst []byte, version int16) ([]byte, error) {
 	return out, nil
 }
 
-// write runs the plan on count values from first on.
-func (p *plan) write(e *Encoder, first place, count int, dst []byte, i int) int {
-	for k := 0; k < count && i >= 0; k++ {
-		m := first.plus(k * p.stride)
-		for j := range p.writes {
-			o := &p.writes[j]
-			switch v := m.plus(o.at); o.code {
-			case opBool, op8:
-				i = putByte(dst, i, *as[byte](v))
-			case op16:
-				if !Has(dst, i, 2) {
-					return Failed
-				}
-				PutInt16(Window(dst, i, 2), *as[int16](v))
-				i += 2
-			case op32:
-				if !Has(dst, i, 4) {
-					return Failed
-				}
-				PutInt32(Window(dst, i, 4), *as[int32](v))
-				i += 4
-			case op64:
-				if !Has(dst, i, 8) {
-					return Failed
-				}
-				PutInt64(Window(dst, i, 8), *as[int64](v))
-				i += 8
-			case opUUID:
-				if !Has(dst, i, 16) {
-					return Failed
-				}
-				PutUUID(Window(dst, i, 16), *as[wire.UUID](v))
-				i += 16
-			case opString:
-				i = e.String(dst, i, *as[string](v))
-			case opCompactString:
-				i = e.CompactString(dst, i, *as[string](v))
-			case opNullString:
-				i = e.NullString(dst, i, as[wire.Null[string]](v))
-			case opCompactNullString:
-				i = e.CompactNullString(dst, i, as[wire.Null[string]](v))
-			case opBytes:
-				i = e.Bytes(dst, i, *as[[]byte](v))
-			case opCompactBytes:
-				i = e.CompactBytes(dst, i, *as[[]byte](v))
-			case opNullBytes:
-				i = e.NullBytes(dst, i, *as[[]byte](v))
-			case opCompactNullBytes:
-				i = e.CompactNullBytes(dst, i, *as[[]byte](v))
-			case opArray:
-				i = o.writeArray(e, m, dst, i)
-			case opStruct:
-				i = o.writeStruct(e, m, dst, i)
-			case opValid:
-				if !*as[bool](v) {
-					return e.Null(i)
-				}
-			case opTags:
-				i = e.Tags(dst, i, as[[]wire.Tag](v))
-			case opKnownTags:
-				i = o.writeTags(e, m, dst, i)
-			case opNoTags:
-				if as[list](v).len != 0 {
-					return e.Absent(i, unknownTags)
-				}
-			case opLacked:
-				if o.pair == nil && o.field.isSet(m) {
-					return e.Absent(i, o.field.GoName)
-				} else if o.pair != nil && o.field.names(m) && !o.pair.names(m) {
-					return e.Unpaired(i, o.field.GoName, o.pair.GoName)
-				}
+// write runs the ring that begins with o, on count > 0 values of the given size from m on.
+func (o *op) write(e *Encoder, m place, count, size int, dst []byte, i int) int {
+	for ; ; o = o.next {
+		switch v := m.plus(o.at); o.code {
+		case opBool, op8:
+			i = putByte(dst, i, *as[byte](v))
+		case op16:
+			if !Has(dst, i, 2) {
+				return Failed
 			}
+			PutInt16(Window(dst, i, 2), *as[int16](v))
+			i += 2
+		case op32:
+			if !Has(dst, i, 4) {
+				return Failed
+			}
+			PutInt32(Window(dst, i, 4), *as[int32](v))
+			i += 4
+		case op64:
+			if !Has(dst, i, 8) {
+				return Failed
+			}
+			PutInt64(Window(dst, i, 8), *as[int64](v))
+			i += 8
+		case opUUID:
+			if !Has(dst, i, 16) {
+				return Failed
+			}
+			PutUUID(Window(dst, i, 16), *as[wire.UUID](v))
+			i += 16
+		case opString:
+			i = e.String(dst, i, *as[string](v))
+		case opCompactString:
+			i = e.CompactString(dst, i, *as[string](v))
+		case opNullString:
+			i = e.NullString(dst, i, as[wire.Null[string]](v))
+		case opCompactNullString:
+			if s := as[wire.Null[string]](v); s.Valid {
+				i = e.CompactString(dst, i, s.V)
+			} else {
+				i = e.CompactNullString(dst, i, s)
+			}
+		case opBytes:
+			i = e.Bytes(dst, i, *as[[]byte](v))
+		case opCompactBytes:
+			i = e.CompactBytes(dst, i, *as[[]byte](v))
+		case opNullBytes:
+			i = e.NullBytes(dst, i, *as[[]byte](v))
+		case opCompactNullBytes:
+			i = e.CompactNullBytes(dst, i, *as[[]byte](v))
+		case opArray:
+			i = o.writeArray(e, m, dst, i)
+		case opStruct:
+			i = o.writeStruct(e, m, dst, i)
+		case opValid:
+			if !*as[bool](v) {
+				return e.Null(i)
+			}
+		case opTags:
+			i = e.Tags(dst, i, as[[]wire.Tag](v))
+		case opKnownTags:
+			i = o.writeTags(e, m, dst, i)
+		case opNoTags:
+			if as[list](v).len != 0 {
+				return e.Absent(i, unknownTags)
+			}
+		case opLacked:
+			if o.pair == nil && o.field.isSet(m) {
+				return e.Absent(i, o.field.GoName)
+			} else if o.pair != nil && o.field.names(m) && !o.pair.names(m) {
+				return e.Unpaired(i, o.field.GoName, o.pair.GoName)
+			}
+		case opEnd:
+			if count--; count == 0 || i < 0 {
+				return i
+			}
+			m = m.plus(size)
 		}
 	}
-	return i
 }
 
 func (o *op) writeStruct(e *Encoder, m place, dst []byte, i int) int {
@@ -116,7 +120,7 @@ func (o *op) writeStruct(e *Encoder, m place, dst []byte, i int) int {
 			return i
 		}
 	}
-	return o.child.write(e, m.plus(o.at), 1, dst, i)
+	return o.child.writes.write(e, m.plus(o.at), 1, 0, dst, i)
 }
 
 func (o *op) writeArray(e *Encoder, m place, dst []byte, i int) int {
@@ -139,7 +143,7 @@ func (o *op) writeArray(e *Encoder, m place, dst []byte, i int) int {
 	case f.Type == wire.TypeInt32:
 		return PutInt32s(dst, i, *as[[]int32](l.place()))
 	}
-	return o.child.write(e, l.first, n, dst, i)
+	return o.child.writes.write(e, l.first, n, f.size, dst, i)
 }
 
 func (o *op) writeTags(e *Encoder, m place, dst []byte, i int) int {
@@ -153,7 +157,7 @@ func (o *op) writeTags(e *Encoder, m place, dst []byte, i int) int {
 	t, i := e.BeginTags(dst, i, unknown, set, o.tags.keys...)
 	for _, f := range o.tags.fields {
 		if f.isSet(m) {
-			i = f.plan.write(e, m, 1, dst, t.Begin(dst, i, f.Tag, f.plan.size(m)))
+			i = f.plan.writes.write(e, m, 1, 0, dst, t.Begin(dst, i, f.Tag, f.plan.size(m)))
 		}
 	}
 	return t.End(dst, i)

@@ -16,9 +16,16 @@ type engine struct {
 
 // A plan is how a struct, an element or a tagged field is read and written at one version.
 type plan struct {
-	reads, writes []op
-	stride        int    // the size of an element; 0 in any other plan
-	element       *shape // of an element that is a struct
+	reads, writes *op // each is the first of a ring, whose last is opEnd
+}
+
+// ring links a copy of the ops. An interpreter that only follows next needs no index and no bound.
+func ring(ops ...op) *op {
+	ops = append(slices.Clone(ops), op{code: opEnd})
+	for k := range ops {
+		ops[k].next = &ops[(k+1)%len(ops)]
+	}
+	return &ops[0]
 }
 
 // An op reads or writes one value, or checks or resets one that the version lacks.
@@ -26,6 +33,7 @@ type op struct {
 	code              opcode
 	compact, nullable bool
 	at                int // the offset of the value
+	next              *op
 	field             *member
 
 	child *plan       // of a struct, or of an element
@@ -71,6 +79,7 @@ const (
 	opNoTags // the version is not flexible
 	opValid  // a wire.Null, at a version that allows no null
 	opLacked // reading resets the field, and writing refuses to lose it
+	opEnd    // the next element begins, if there is one
 )
 
 var opcodes = [...]opcode{
@@ -155,7 +164,7 @@ func (pl planner) plan(s *shape) *plan {
 			for at < len(tags.fields) && tags.fields[at].Tag < f.Tag {
 				at++
 			}
-			tags.fields = slices.Insert(tags.fields, at, taggedField{f, &plan{reads: ops, writes: ops}})
+			tags.fields = slices.Insert(tags.fields, at, taggedField{f, &plan{ring(ops...), ring(ops...)}})
 		case f.Versions.Has(pl.version):
 			fields = append(fields, pl.ops(f)...)
 			continue
@@ -174,7 +183,7 @@ func (pl planner) plan(s *shape) *plan {
 	default:
 		fields = append(fields, op{code: opKnownTags, at: s.tags, tags: &tags})
 	}
-	pl.done[s] = &plan{reads: append(resets, fields...), writes: append(checks, fields...)}
+	pl.done[s] = &plan{ring(append(resets, fields...)...), ring(append(checks, fields...)...)}
 	return pl.done[s]
 }
 
@@ -195,11 +204,9 @@ func (pl planner) ops(f *member) []op {
 	}
 	if f.Array {
 		element := pl.value(op{compact: o.compact, field: f})
-		o.child = &plan{reads: []op{element}, writes: []op{element}}
-		if f.child != nil {
-			*o.child = *element.child
+		if o.child = element.child; o.child == nil {
+			o.child = &plan{ring(element), ring(element)}
 		}
-		o.child.stride, o.child.element = f.size, f.child
 		o.code, o.least = opArray, max(element.leastSize(), 1) // like Java, it counts at least one
 	} else {
 		o = pl.value(o)
@@ -231,8 +238,8 @@ func (o *op) leastSize() int {
 		return 0
 	case o.code == opStruct && !o.nullable:
 		n := 0
-		for k := range o.child.reads {
-			n += o.child.reads[k].leastSize()
+		for inner := o.child.reads; inner.code != opEnd; inner = inner.next {
+			n += inner.leastSize()
 		}
 		return n
 	case o.compact || o.code >= opStruct:

@@ -1,13 +1,17 @@
 package impl
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/kcodec/kcodec/wire"
+)
 
 // This is reuse.go for the table engine.
 
 // shapeFor returns the shape of m, which is any struct of the message.
 func (t *Table) shapeFor(m any) *shape {
 	t.started()
-	return t.shapeOf(reflect.TypeOf(m))
+	return t.shapeOf(reflect.TypeOf(m).Elem())
 }
 
 // Revive takes the element m out of spare capacity, and drops slices that another element may share.
@@ -56,8 +60,8 @@ func (f *member) resize(d *Decoder, l *list, n, i int) bool {
 	case s == nil:
 	case s.leaf:
 		for k := 0; n < l.len && k < len(s.members); k++ {
-			for j := n; j < l.len && s.members[k].isBytes(); j++ {
-				*as[[]byte](l.index(j, f.size).plus(s.members[k].at)) = nil
+			for j := n; j < l.len && s.members[k].Type >= wire.TypeString; j++ {
+				s.members[k].reset(l.index(j, f.size)) // it may view an old src
 			}
 		}
 	case n < l.len:

@@ -10,8 +10,7 @@ func (t *Table) EncodedSize(m any, version int16) int {
 // size is the number of bytes that the plan writes for the value at m.
 func (p *plan) size(m place) int {
 	n := 0
-	for j := range p.writes {
-		o := &p.writes[j]
+	for o := p.writes; o.code != opEnd; o = o.next {
 		switch v := m.plus(o.at); {
 		case o.code <= opUUID:
 			n += o.field.size

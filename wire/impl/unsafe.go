@@ -17,8 +17,13 @@ func bytesOf(s string) []byte {
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
 // overlap reports whether a and b share a byte. It may also say so of an empty one within the other.
-func overlap(a, b []byte) bool {
-	return uintptr(unsafe.Pointer(unsafe.SliceData(b)))+uintptr(len(b)-1)-uintptr(unsafe.Pointer(unsafe.SliceData(a))) < uintptr(len(a)+len(b)-1)
+func overlap(a, b []byte) bool { return within(a, unsafe.SliceData(b), len(b)) }
+
+// overlapText is overlap for a string.
+func overlapText(a []byte, s string) bool { return within(a, unsafe.StringData(s), len(s)) }
+
+func within(a []byte, p *byte, n int) bool {
+	return uintptr(unsafe.Pointer(p))-uintptr(unsafe.Pointer(unsafe.SliceData(a)))+uintptr(n-1) < uintptr(len(a))+uintptr(n-1)
 }
 
 // open gives access to the private state of d. A test checks that the two types match.

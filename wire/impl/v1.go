@@ -1,29 +1,9 @@
 package impl
 
-import "encoding/binary"
-
-// Only code from the first generator calls these. It also skims elements with strings and bytes.
+// Only code from the first generator calls these. It also skims elements with strings.
 
 // Blank reports whether a length says null or empty.
 func Blank(n int) bool { return uint(n+1) <= 1 }
-
-// BlankInt16 is Blank for an int16 length. Its two values read the same in either byte order.
-func BlankInt16(b []byte) bool { return binary.NativeEndian.Uint16(b)+1 <= 1 }
-
-// BlankInt32 is Blank for an int32 length.
-func BlankInt32(b []byte) bool { return binary.NativeEndian.Uint32(b)+1 <= 1 }
-
-// Widen takes the [ShortLen] n that ends at off, and if it goes on, reads its second byte and moves
-// on by one. The result is negative for null, and for a length of more bytes.
-func (c Cursor) Widen(off, n int) (int, Cursor) {
-	if n < -1 && c.Has(off) {
-		return (n+1)&0x7f | int(int8(*c.at.at1(off)))<<7 - 1, c.Skip(1)
-	}
-	return n, c
-}
-
-// Bytes returns the n bytes after the first off, clipped, and the Cursor after them.
-func (c Cursor) Bytes(off, n int) ([]byte, Cursor) { return c.at.plus(off).bytes(n), c.Skip(off + n) }
 
 // View is Bytes for a string, with UnsafeStrings.
 func (c Cursor) View(off, n int) (string, Cursor) { return c.at.plus(off).text(n), c.Skip(off + n) }
