@@ -39,10 +39,11 @@ func TestNothingOutsideTheBufferIsTouched(t *testing.T) {
 	var c msgtest.Checker
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
 		// Seed 2, and every third after it, gives a plain value, which takes the fastest paths.
-		msgtest.Fill(m, version, 2)
-		for seed := int64(5); m.EncodedSize(version) > 600; seed += 3 {
-			msgtest.Fill(m, version, seed)
+		for seed, done := int64(2), 0; done < 4; seed += 3 {
+			if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 800 {
+				c.Guarded(t, m, version)
+				done++
+			}
 		}
-		c.Guarded(t, m, version)
 	})
 }

@@ -9,16 +9,22 @@ import (
 
 	"github.com/kcodec/kcodec/internal/msgtest"
 	v1 "github.com/kcodec/kcodec/internal/snapshot/v1"
+	v2 "github.com/kcodec/kcodec/internal/snapshot/v2"
+	"github.com/kcodec/kcodec/internal/snapshot/v2tables"
 	"github.com/kcodec/kcodec/wire"
 )
 
 var messages = []wire.Message{
 	v1.NewProbeRequest(), v1.NewProbeResponse(), v1.NewRows(),
+	v2.NewProbeRequest(), v2.NewProbeResponse(), v2.NewRows(),
+	v2tables.NewProbeRequest(), v2tables.NewProbeResponse(), v2tables.NewRows(),
 }
 
 func TestSnapshotsAreUnchanged(t *testing.T) {
 	for folder, want := range map[string]string{
-		"v1": "d05c882ddb052edf",
+		"v1":       "d05c882ddb052edf",
+		"v2":       "28618360b2553d80",
+		"v2tables": "427aa66e7dc3aa74",
 	} {
 		paths, _ := filepath.Glob(folder + "/*_gen.go")
 		sum := sha256.New()
