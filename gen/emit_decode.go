@@ -31,7 +31,7 @@ func emitDecoders(s *structure) code {
 // resize gives *p the length count. See reuse.go in package impl.
 func resize(s *structure) code {
 	if s.leaf() {
-		return dropViews(s, "(*p)", "count") + ifThen("!impl.ResizeLeaves(d, p, count, i)", returnFailed)
+		return dropViews(s, "*p", "(*p)[j]", "count") + ifThen("!impl.ResizeLeaves(d, p, count, i)", returnFailed)
 	}
 	return ifThen(fmt.Sprintf("count != len(*p) && !impl.Resize(d, p, count, i, (*%s).shelve, (*%[1]s).revive)", s.goName), returnFailed)
 }

@@ -37,7 +37,7 @@ func shelveFields(s *structure) code {
 		switch v := content(f); {
 		case f.fixed():
 		case f.array && f.child != nil && f.child.leaf():
-			c += dropViews(f.child, v, "0") + line("%s = %[1]s[:0]", v)
+			c += dropViews(f.child, v, v+"[j]", "0") + line("%s = %[1]s[:0]", v)
 		case f.array && f.child != nil:
 			c += line("impl.Truncate(&%s, 0, (*%s).shelve)", v, f.child.goName)
 		default:
@@ -49,12 +49,12 @@ func shelveFields(s *structure) code {
 
 // dropViews keeps the leaves of slice, from an index on, from holding an old src alive. It is not
 // worth a loop for nullable strings alone, which are mostly empty.
-func dropViews(s *structure, slice, from string) code {
+func dropViews(s *structure, slice, element, from string) code {
 	var c code
 	needed := false
 	for _, f := range s.fields {
 		if !f.fixed() {
-			c += line("%s = %s", contentIn(slice+"[j]", f), f.typ.zero)
+			c += line("%s = %s", contentIn(element, f), f.typ.zero)
 			needed = needed || !f.wrapped()
 		}
 	}

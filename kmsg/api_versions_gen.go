@@ -588,7 +588,7 @@ func decodeAPIVersionsResponseVersionV3(p *[]APIVersionsResponseVersion, count i
 
 // decodeAPIVersionsResponseSupportedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupportedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Name = ""
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
@@ -614,7 +614,7 @@ func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupp
 
 // decodeAPIVersionsResponseFinalizedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseFinalizedFeatureKeyV3(p *[]APIVersionsResponseFinalizedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Name = ""
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {

@@ -2329,7 +2329,7 @@ func decodeFetchResponseAbortedTransactionV12(p *[]FetchResponseAbortedTransacti
 
 // decodeFetchResponseNodeEndpointV16 reads count elements at versions 16-18.
 func decodeFetchResponseNodeEndpointV16(p *[]FetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Host = ""
 		(*p)[j].Rack.V = ""
 	}

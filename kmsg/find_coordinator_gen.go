@@ -595,7 +595,7 @@ func (m *FindCoordinatorRequest) size(version int16) int {
 
 // decodeFindCoordinatorResponseCoordinatorV4 reads count elements at versions 4-6.
 func decodeFindCoordinatorResponseCoordinatorV4(p *[]FindCoordinatorResponseCoordinator, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Key = ""
 		(*p)[j].Host = ""
 		(*p)[j].ErrorMessage.V = ""

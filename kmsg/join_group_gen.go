@@ -585,7 +585,7 @@ func (m *JoinGroupResponseMember) Reset() {
 
 // decodeJoinGroupRequestProtocolV0 reads count elements at versions 0-5.
 func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Name = ""
 		(*p)[j].Metadata = nil
 	}
@@ -605,7 +605,7 @@ func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, 
 
 // decodeJoinGroupRequestProtocolV6 reads count elements at versions 6-9.
 func decodeJoinGroupRequestProtocolV6(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Name = ""
 		(*p)[j].Metadata = nil
 	}
@@ -695,7 +695,7 @@ func (m *JoinGroupRequestProtocol) revive(k int) {
 
 // decodeJoinGroupResponseMemberV0 reads count elements at versions 0-5.
 func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].MemberID = ""
 		(*p)[j].GroupInstanceID.V = ""
 		(*p)[j].Metadata = nil
@@ -721,7 +721,7 @@ func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d 
 
 // decodeJoinGroupResponseMemberV6 reads count elements at versions 6-9.
 func decodeJoinGroupResponseMemberV6(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].MemberID = ""
 		(*p)[j].GroupInstanceID.V = ""
 		(*p)[j].Metadata = nil

@@ -405,7 +405,7 @@ func (m *LeaveGroupResponseMemberResponse) Reset() {
 
 // decodeLeaveGroupRequestMemberIdentityV3 reads count elements at version 3.
 func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].MemberID = ""
 		(*p)[j].GroupInstanceID.V = ""
 		(*p)[j].Reason.V = ""
@@ -427,7 +427,7 @@ func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentit
 
 // decodeLeaveGroupRequestMemberIdentityV4 reads count elements at versions 4-5.
 func decodeLeaveGroupRequestMemberIdentityV4(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].MemberID = ""
 		(*p)[j].GroupInstanceID.V = ""
 		(*p)[j].Reason.V = ""
@@ -523,7 +523,7 @@ func (m *LeaveGroupRequestMemberIdentity) revive(k int) {
 
 // decodeLeaveGroupResponseMemberResponseV3 reads count elements at version 3.
 func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].MemberID = ""
 		(*p)[j].GroupInstanceID.V = ""
 	}
@@ -550,7 +550,7 @@ func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberRespo
 
 // decodeLeaveGroupResponseMemberResponseV4 reads count elements at versions 4-5.
 func decodeLeaveGroupResponseMemberResponseV4(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].MemberID = ""
 		(*p)[j].GroupInstanceID.V = ""
 	}

@@ -873,7 +873,7 @@ func (m *MetadataRequestTopic) revive(k int) {
 
 // decodeMetadataResponseBrokerV0 reads count elements at versions 0-8.
 func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Host = ""
 		(*p)[j].Rack.V = ""
 	}
@@ -910,7 +910,7 @@ func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *i
 
 // decodeMetadataResponseBrokerV9 reads count elements at versions 9-13.
 func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Host = ""
 		(*p)[j].Rack.V = ""
 	}

@@ -646,7 +646,7 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 
 // decodeProduceRequestPartitionProduceDataV0 reads count elements at versions 0-8.
 func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Records = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
@@ -691,7 +691,7 @@ func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProd
 
 // decodeProduceRequestPartitionProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestPartitionProduceDataV9(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Records = nil
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
@@ -1168,7 +1168,7 @@ func (m *ProduceResponseLeaderIDAndEpoch) decodeV10(d *impl.Decoder, src []byte,
 
 // decodeProduceResponseNodeEndpointV10 reads count elements at versions 10-13.
 func decodeProduceResponseNodeEndpointV10(p *[]ProduceResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Host = ""
 		(*p)[j].Rack.V = ""
 	}

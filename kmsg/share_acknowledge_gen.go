@@ -841,7 +841,7 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) decodeV0(d *impl.Decoder, src
 
 // decodeShareAcknowledgeResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponseNodeEndpointV0(p *[]ShareAcknowledgeResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Host = ""
 		(*p)[j].Rack.V = ""
 	}

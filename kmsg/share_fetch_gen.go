@@ -1158,7 +1158,7 @@ func decodeShareFetchResponseAcquiredRecordsV0(p *[]ShareFetchResponseAcquiredRe
 
 // decodeShareFetchResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseNodeEndpointV0(p *[]ShareFetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Host = ""
 		(*p)[j].Rack.V = ""
 	}

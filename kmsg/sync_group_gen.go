@@ -430,7 +430,7 @@ func (m *SyncGroupResponse) Reset() {
 
 // decodeSyncGroupRequestAssignmentV0 reads count elements at versions 0-3.
 func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].MemberID = ""
 		(*p)[j].Assignment = nil
 	}
@@ -450,7 +450,7 @@ func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count i
 
 // decodeSyncGroupRequestAssignmentV4 reads count elements at versions 4-5.
 func decodeSyncGroupRequestAssignmentV4(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].MemberID = ""
 		(*p)[j].Assignment = nil
 	}

@@ -23,7 +23,7 @@ var messages = []wire.Message{
 func TestSnapshotsAreUnchanged(t *testing.T) {
 	for folder, want := range map[string]string{
 		"v1":       "d05c882ddb052edf",
-		"v2":       "28618360b2553d80",
+		"v2":       "fee5fbf6779d1b52",
 		"v2tables": "427aa66e7dc3aa74",
 	} {
 		paths, _ := filepath.Glob(folder + "/*_gen.go")

@@ -998,7 +998,7 @@ func (m *ProbeRequestPlace) isBlank() bool {
 
 // decodeProbeResponseResultV0 reads count elements at versions 0-1.
 func decodeProbeResponseResultV0(p *[]ProbeResponseResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Link = ""
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {
@@ -1023,7 +1023,7 @@ func decodeProbeResponseResultV0(p *[]ProbeResponseResult, count int, d *impl.De
 
 // decodeProbeResponseResultV2 reads count elements at versions 2-3.
 func decodeProbeResponseResultV2(p *[]ProbeResponseResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].Link = ""
 	}
 	if !impl.ResizeLeaves(d, p, count, i) {

@@ -445,7 +445,7 @@ func decodeRowsListV1(p *[]RowsList, count int, d *impl.Decoder, src []byte, i i
 
 // decodeRowsMemberV0 reads count elements at version 0.
 func decodeRowsMemberV0(p *[]RowsMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].ID = ""
 		(*p)[j].Instance.V = ""
 		(*p)[j].Data = nil
@@ -467,7 +467,7 @@ func decodeRowsMemberV0(p *[]RowsMember, count int, d *impl.Decoder, src []byte,
 
 // decodeRowsMemberV1 reads count elements at version 1.
 func decodeRowsMemberV1(p *[]RowsMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len((*p)); j++ { // these may view an old src
+	for j := count; j < len(*p); j++ { // these may view an old src
 		(*p)[j].ID = ""
 		(*p)[j].Instance.V = ""
 		(*p)[j].Data = nil
