@@ -17,10 +17,12 @@ type Table struct {
 	Schema  *wire.Schema
 	Message any // a nil pointer to the message
 
-	once   sync.Once
-	shapes []*shape // of all its structs, the message's first
+	shaping sync.Once
+	shapes  []*shape // of all its structs, the message's first
 
-	engine atomic.Pointer[engine]
+	// Straight-line code needs only the shapes, and so does not link the rest.
+	starting sync.Once
+	engine   atomic.Pointer[engine]
 }
 
 // A shape says where the fields of a generated struct lie.
@@ -53,7 +55,7 @@ type owned struct {
 
 // root returns the shape of the message.
 func (t *Table) root() *shape {
-	t.once.Do(func() { t.shape(reflect.TypeOf(t.Message).Elem(), t.Schema.Fields) })
+	t.shaping.Do(func() { t.shape(reflect.TypeOf(t.Message).Elem(), t.Schema.Fields) })
 	return t.shapes[0]
 }
 
