@@ -6,7 +6,9 @@
 // same calls serve messages that you generate yourself. docs/proxy.md lists the values of "holds",
 // and the fields that are left out.
 //
-// Each function takes a pointer to a generated message, and calls fn for each value in the order
-// of the schema. fn may assign through its pointers, but must not keep them or change the message
-// in another way. No other goroutine may use the message meanwhile. Nothing here allocates.
+// Each function takes a pointer to a generated message, or a struct that embeds one, and calls fn
+// for each value in the order of the schema. It panics if it cannot reach the message, as in a
+// wrapper that keeps it in a named field. fn may assign through its pointers, but must not keep them
+// or change the message in another way. No other goroutine may use the message meanwhile. Nothing
+// here allocates, except where [Names] and [Endpoints] say so.
 package proxy

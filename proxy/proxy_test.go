@@ -116,13 +116,48 @@ func TestRecordSets(t *testing.T) {
 	}
 }
 
-func TestAWrappedMessageIsNotMisread(t *testing.T) {
+func TestEmbeddedMessages(t *testing.T) {
+	type byPointer struct{ *kmsg.HeartbeatRequest }
+	type byValue struct {
+		tries int
+		kmsg.HeartbeatRequest
+	}
+	type likeGenerated struct {
+		_     struct{}
+		Trace string
+		wire.Request
+	}
+	heartbeat := func() *kmsg.HeartbeatRequest { return &kmsg.HeartbeatRequest{GroupID: "g"} }
+	for _, m := range []wire.Message{
+		byPointer{heartbeat()},
+		&byPointer{heartbeat()},
+		&byValue{1, *heartbeat()},
+		&likeGenerated{Trace: "t", Request: heartbeat()},
+		struct{ *byPointer }{&byPointer{heartbeat()}},
+	} {
+		allocs := testing.AllocsPerRun(10, func() { proxy.Names(m, 0, func(_ proxy.Kind, name *string) { *name = "renamed" }) })
+		body, err := m.AppendTo(nil, 0)
+		if err != nil || !strings.HasPrefix(string(body), "\x00\x07renamed") || allocs != 0 {
+			t.Errorf("%T: %q, %v, %v allocations", m, body, err, allocs)
+		}
+	}
+}
+
+// A forwarder keeps its message where package proxy cannot reach it.
+type forwarder struct {
+	wire.Message
+	inner wire.Message
+}
+
+func (f forwarder) Schema() *wire.Schema { return f.inner.Schema() }
+
+func TestAHiddenMessageDoesNotPassUnseen(t *testing.T) {
 	defer func() {
 		if text, _ := recover().(string); !strings.Contains(text, "not a generated message") {
 			t.Errorf("panic: %q", text)
 		}
 	}()
-	names(&struct{ *kmsg.HeartbeatRequest }{kmsg.NewHeartbeatRequest()}, 0)
+	names(forwarder{inner: kmsg.NewHeartbeatRequest()}, 0)
 }
 
 func TestClamp(t *testing.T) {

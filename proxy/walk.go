@@ -115,14 +115,41 @@ func (w *walk) message(m wire.Message) {
 	if !w.finds(fields) {
 		return
 	}
-	if v = reflect.Indirect(v); !isGenerated(v.Type()) {
-		panic("proxy: " + reflect.TypeOf(m).String() + " is not a generated message; pass the message that it wraps")
+	generated, ok := unwrap(v, fields)
+	if !ok { // to visit nothing would let names and addresses pass unseen
+		panic("proxy: " + v.Type().String() + " is not a generated message, and embeds none; pass the message that it wraps")
 	}
-	w.structs(v, fields, scope{nodeID: -1, partition: -1})
+	w.structs(generated, fields, scope{nodeID: -1, partition: -1})
 }
 
-func isGenerated(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.NumField() > 0 && t.Field(0).Name == "_"
+// unwrap returns the generated struct with the given fields that v is, points to, or embeds at any depth.
+func unwrap(v reflect.Value, fields []wire.Field) (generated reflect.Value, ok bool) {
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		return unwrap(v.Elem(), fields)
+	case reflect.Struct:
+		if isGenerated(v.Type(), fields) {
+			return v, v.CanAddr() && v.Field(1).CanSet()
+		}
+		for k := 0; k < v.NumField() && !ok; k++ {
+			if v.Type().Field(k).Anonymous {
+				generated, ok = unwrap(v.Field(k), fields)
+			}
+		}
+	}
+	return generated, ok
+}
+
+func isGenerated(t reflect.Type, fields []wire.Field) bool {
+	if t.NumField() <= len(fields) || t.Field(0).Name != "_" {
+		return false
+	}
+	for k := range fields {
+		if t.Field(k+1).Name != fields[k].GoName {
+			return false
+		}
+	}
+	return true
 }
 
 func (w *walk) has(f *wire.Field) bool {
