@@ -42,22 +42,40 @@ func (d *decoder) printBlob(in *msgjson.Struct, f *wire.Field, data []byte) {
 	certain := g.protocolType != "" && f.Name != "UserData"
 	if blob := consumerBlob(in, f.Name, data, g); blob != nil {
 		version, err := decodeBlob(data, blob)
-		if err == nil && (certain || explains(blob, version, data)) {
+		switch {
+		case err == nil && (certain || explains(blob, version, data)):
 			d.printInner(blob, version, in)
 			return
-		}
-		if certain {
+		case err == nil && isVersionedSticky(blob, version, data):
+			d.out.Base64(data)
+			d.printDecoded(in, f, blob, version)
+			return
+		case certain:
 			d.note(data, err)
 		}
 	}
 	d.out.Base64(data)
 	for _, blob := range otherBlobs(f.Name, g) {
 		if version, err := decodeBlob(data, blob); err == nil && (certain || explains(blob, version, data)) {
-			d.out.Key(jsonkey.Of(f.Name) + "Decoded")
-			d.printInner(blob, version, in)
+			d.printDecoded(in, f, blob, version)
 			return
 		}
 	}
+}
+
+func (d *decoder) printDecoded(in *msgjson.Struct, f *wire.Field, blob wire.Message, version int16) {
+	d.out.Key(jsonkey.Of(f.Name) + "Decoded")
+	d.printInner(blob, version, in)
+}
+
+// isVersionedSticky reports whether data is sticky user data with a version in front, as
+// kafka-python sends it.
+func isVersionedSticky(blob wire.Message, version int16, data []byte) bool {
+	if _, ok := blob.(*kmsg.StickyAssignorUserData); !ok {
+		return false
+	}
+	prefixed, err := kcodec.AppendPrefixed(nil, blob, version)
+	return err == nil && bytes.Equal(prefixed, data)
 }
 
 // otherBlobs returns the messages that a field may hold, if consumerBlob has none that fits.

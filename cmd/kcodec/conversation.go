@@ -17,9 +17,20 @@ type conversation struct {
 	number              wire.Null[int64] // tshark's tcp.stream
 }
 
+// printDumped prints a connection of a dump. One without data, such as a health check or a wrong
+// stream number, is an error that does not keep the others from being printed.
+func (d *decoder) printDumped(c conversation) {
+	d.connection, d.current = c.number, piece{}
+	if c.requests.isEmpty() && c.responses.isEmpty() {
+		d.reported++
+		d.printError("%sthe capture has no data in this stream", d.place())
+		return
+	}
+	d.printConversation(c)
+}
+
 // printConversation prints each request and its response, then the responses that answer none.
 func (d *decoder) printConversation(c conversation) {
-	d.connection = c.number
 	c.requests.direction, c.responses.direction = "request", "response"
 	responses := newPairing(c.responses)
 	if d.printRequests(c.requests, responses) {

@@ -92,7 +92,7 @@ func (d *decoder) printInput(in input) error {
 		return errBothDirections
 	case in.stream == nil:
 		for _, c := range in.conversations {
-			d.printConversation(c)
+			d.printDumped(c)
 		}
 	case !in.stream.advance():
 		return errEmpty

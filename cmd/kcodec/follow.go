@@ -85,9 +85,6 @@ func parseFollow(title line, lines []line, limit int) (conversation, error) {
 			number = wire.Null[int64]{V: n, Valid: err == nil}
 		}
 	}
-	if len(lines) == 0 {
-		return conversation{}, title.errorf("the capture has no data in this stream")
-	}
 	flush, indented := splitByIndent(lines)
 	a, b, err := parseSides(flush, indented, limit)
 	c := newConversation(a, b)

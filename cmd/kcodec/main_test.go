@@ -126,6 +126,11 @@ func TestModes(t *testing.T) {
 		{"0000000b 000c 0063 00000001 ffff 00" + heartbeat, "decode", 1, `{"frame":2`},
 		{heartbeat + "000000", "decode", 1, "frame 2, input byte 25 (0x19): frame: truncated"},
 		{"00000006 00000007 001b", "decode", 1, "see -response"},
+		{heartbeat + "00000006 00000007 001b", "decode", 1, "may be the response to frame 1"},
+		{"d4c3b2a1 02000400 00000000", "decode", 1, "this is a capture file"},
+		{"0a0d0d0a 1c000000 4d3c2b1a", "decode", 1, "this is a capture file"},
+		{"Follow: tcp,raw\n===\nFollow: tcp,raw\n" + heartbeat, "decode", 1, `"message":"HeartbeatRequest"`},
+		{"Follow: tcp,raw\nFilter: tcp.stream eq 4\n===", "decode", 1, "stream 4, the capture has no data in this stream"},
 		{"16030100a501", "decode", 1, "TLS"},
 		{"7fffffff 00", "decode", 1, "too large"},
 		{"00000000", "decode -records", 1, "end inside the first batch"},
@@ -166,6 +171,22 @@ func TestEveryMessage(t *testing.T) {
 				t.Errorf("%s v%d: got %+v", s.Name, version, r)
 			}
 		}
+	}
+}
+
+func TestVersionedStickyUserData(t *testing.T) {
+	const java = "\x00\x00\x00\x01\x00\x06orders\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x07"
+	const decoded = `{"message":"StickyAssignorUserData","version":1,"body":{"previousAssignment":[{"topic":"orders","partitions":[0,2]}],"generation":7}}`
+	asBase64 := func(s string) string { return `"userData":"` + base64.StdEncoding.EncodeToString([]byte(s)) + `"` }
+	for userData, want := range map[string]string{
+		java:              `"userData":` + decoded + "}",
+		"\x00\x01" + java: asBase64("\x00\x01"+java) + `,"userDataDecoded":` + decoded + "}",
+		java + "\x00\x01": asBase64(java+"\x00\x01") + "}",
+	} {
+		join := &kmsg.JoinGroupRequest{ProtocolType: "consumer"}
+		p := kmsg.Add(&join.Protocols)
+		p.Name, p.Metadata = "sticky", must(kcodec.AppendPrefixed(nil, &kmsg.ConsumerProtocolSubscription{UserData: []byte(userData)}, 0))
+		command(t, requestFrame(join, 5), "decode").expect(t, 0, want)
 	}
 }
 

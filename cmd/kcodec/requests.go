@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/header"
@@ -42,6 +43,7 @@ func decodeRequest(strings *wire.Decoder, frame []byte) (r request, err error) {
 // the first frame that does not decode, whose size cannot be trusted either, and then returns false.
 func (d *decoder) printRequests(in *stream, responses *pairing) bool {
 	var login login
+	var previous int32 // the correlation id of the request before
 	for {
 		var r request
 		var err error
@@ -58,12 +60,13 @@ func (d *decoder) printRequests(in *stream, responses *pairing) bool {
 			}
 		}
 		if err != nil {
-			d.noteRequest(err)
+			d.noteWithHint(d.current.data, err, d.requestHint(previous))
 			d.report()
 			return false
 		}
 		in.nearSecret = login.follow(r) || len(r.rest) > 0
-		d.printRequest(r)
+		d.printRequest(r, previous)
+		previous = r.header.CorrelationID
 		if responses == nil {
 			d.endLine()
 		} else {
@@ -73,7 +76,7 @@ func (d *decoder) printRequests(in *stream, responses *pairing) bool {
 }
 
 // printRequest leaves the object open.
-func (d *decoder) printRequest(r request) {
+func (d *decoder) printRequest(r request, previous int32) {
 	if r.token {
 		d.openToken()
 		return
@@ -88,22 +91,32 @@ func (d *decoder) printRequest(r request) {
 	d.printUndecoded(h.APIKey.String()+"Request", h.APIVersion, r.rest)
 	if m := kmsg.NewRequest(h.APIKey); m != nil {
 		_, err := m.Decode(nil, r.rest, h.APIVersion)
-		d.noteRequest(err)
+		d.noteWithHint(d.current.data, err, d.requestHint(previous))
 	}
 }
 
-// noteRequest notes an error in the current frame. In the first, a wrong flag is as likely as damage.
-func (d *decoder) noteRequest(err error) {
-	switch {
-	case d.current.frame > 1:
-		d.note(d.current.data, err)
+// requestHint says what else the current frame may be, as it is no request. In the first frame, a
+// wrong flag is as likely as damage. previous is the correlation id of the frame before.
+func (d *decoder) requestHint(previous int32) string {
+	switch p := d.current; {
+	case p.frame > 1 && len(p.data) >= responseHeadLen && correlationID(p.data) == previous:
+		return fmt.Sprintf("this may be the response to frame %d; a file with both directions must mark them, as Wireshark's Hex Dump does by indenting", p.frame-1)
+	case p.frame > 1:
+		return ""
+	case isCaptureFile(p.data):
+		return "this is a capture file; read it with: tshark -r FILE -q -z follow,tcp,raw,0 | kcodec decode"
 	case d.requests != "":
-		d.noteWithHint(d.current.data, err, "-requests takes what the client sent, from the start of a frame")
-	case d.current.direction != "":
-		d.noteWithHint(d.current.data, err, "the capture must be of plaintext Kafka, and start at the start of a request")
-	default:
-		d.noteWithHint(d.current.data, err, "if these are not request frames, see -response, -body, -blob and -records")
+		return "-requests takes what the client sent, from the start of a frame"
+	case p.direction != "":
+		return "the capture must be of plaintext Kafka, and start at the start of a request"
 	}
+	return "if these are not request frames, see -response, -body, -blob and -records"
+}
+
+// isCaptureFile knows pcapng, and pcap in both byte orders with micro- or nanoseconds.
+func isCaptureFile(data []byte) bool {
+	magics := []string{"\x0a\x0d\x0d\x0a", "\xa1\xb2\xc3\xd4", "\xd4\xc3\xb2\xa1", "\xa1\xb2\x3c\x4d", "\x4d\x3c\xb2\xa1"}
+	return len(data) >= 4 && slices.Contains(magics, string(data[:4]))
 }
 
 // openFrame starts the object of the current frame.

@@ -57,6 +57,9 @@ func (s *stream) advance() bool {
 	return err == nil
 }
 
+// isEmpty reports whether a stream that has not been read from has no bytes, and has lost none.
+func (s *stream) isEmpty() bool { return !s.advance() && s.err == nil }
+
 func (s *stream) keep(err error) {
 	if s.err == nil && !errors.Is(err, io.EOF) {
 		s.err = err
