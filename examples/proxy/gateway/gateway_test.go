@@ -244,6 +244,16 @@ func TestRefusesWithAnError(t *testing.T) {
 		req := &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: resourceType, ResourceName: name}}}
 		return call[*kmsg.DescribeConfigsResponse](c, req, 4).Results[0].ErrorCode
 	}
+	alterGroup := func(config string) wire.ErrorCode {
+		req := kmsg.NewIncrementalAlterConfigsRequest()
+		r := kmsg.Add(&req.Resources)
+		r.ResourceType, r.ResourceName = kmsg.ConfigResourceGroup, "g"
+		kmsg.Add(&r.Configs).Name = config
+		if resp, refused := refusal(req).(*kmsg.IncrementalAlterConfigsResponse); refused {
+			return resp.Responses[0].ErrorCode
+		}
+		return 0
+	}
 	alter, join := kmsg.NewIncrementalAlterConfigsRequest(), kmsg.NewJoinGroupRequest()
 	kmsg.Add(&alter.Resources).ResourceType = kmsg.ConfigResourceBroker
 	join.GroupID, join.ProtocolType = "g", "connect"
@@ -254,6 +264,8 @@ func TestRefusesWithAnError(t *testing.T) {
 		"a broker's configs": {describe(kmsg.ConfigResourceBroker, "0"), kmsg.CodeClusterAuthorizationFailed},
 		"the empty group's":  {describe(kmsg.ConfigResourceGroup, ""), kmsg.CodeClusterAuthorizationFailed},
 		"altering a broker":  {call[*kmsg.IncrementalAlterConfigsResponse](c, alter, 1).Responses[0].ErrorCode, kmsg.CodeClusterAuthorizationFailed},
+		"altering a group":   {alterGroup("share.auto.offset.reset"), 0},
+		"dead letters":       {alterGroup("errors.deadletterqueue.topic.name"), kmsg.CodeClusterAuthorizationFailed},
 		"Connect":            {call[*kmsg.JoinGroupResponse](c, join, 9).ErrorCode, kmsg.CodeInconsistentGroupProtocol},
 		"a topic pattern":    {call[*kmsg.ConsumerGroupHeartbeatResponse](c, heartbeat, 1).ErrorCode, kmsg.CodeInvalidRegularExpression},
 		"an id pattern":      {call[*kmsg.ListTransactionsResponse](c, list, 2).ErrorCode, kmsg.CodeInvalidRegularExpression},

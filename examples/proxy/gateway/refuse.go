@@ -61,13 +61,19 @@ func refusal(req wire.Request) wire.Response {
 		for _, r := range req.Resources {
 			result := kmsg.Add(&resp.Responses)
 			result.ResourceType, result.ResourceName, result.ErrorCode = r.ResourceType, r.ResourceName, kmsg.CodeClusterAuthorizationFailed
-			refused = refused || isShared(r.ResourceType, r.ResourceName)
+			refused = refused || isShared(r.ResourceType, r.ResourceName) || slices.ContainsFunc(r.Configs, namesTopic)
 		}
 		if refused {
 			return resp
 		}
 	}
 	return nil
+}
+
+// namesTopic reports whether a config sets a share group's dead-letter topic. Its value gets no
+// prefix, so the broker would write the group's records, unmasked, outside the tenant's namespace.
+func namesTopic(c kmsg.IncrementalAlterConfigsRequestAlterableConfig) bool {
+	return c.Name == "errors.deadletterqueue.topic.name"
 }
 
 // isShared reports whether a config resource belongs to the whole cluster, as a broker does.
