@@ -17,7 +17,7 @@ const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 type ShareGroupTargetAssignmentMemberKey struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// GroupID is the id of the group.
+	// GroupID names the share group that the record belongs to.
 	// Versions 0+.
 	GroupID string
 

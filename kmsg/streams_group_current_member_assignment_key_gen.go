@@ -18,7 +18,7 @@ const _ = impl.UpgradeKcodecOrRunGoGenerateV2
 type StreamsGroupCurrentMemberAssignmentKey struct {
 	_ struct{} // forces keyed literals, as Kafka adds fields
 
-	// GroupID is the id of the group.
+	// GroupID names the streams group that the record belongs to.
 	// Versions 0+.
 	GroupID string
 
