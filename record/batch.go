@@ -32,7 +32,7 @@ type Batch struct {
 	Control       bool // the records are markers, not data
 	DeleteHorizon bool // BaseTimestamp is when compaction may drop tombstones and markers (KIP-534)
 
-	// A Scanner sets the remaining fields, and a Builder ignores them.
+	// A Scanner sets the remaining fields. A Builder writes its own: see [Builder.Reset].
 
 	Magic int8   // the format: 0, 1 or 2
 	Count int    // the number of records

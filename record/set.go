@@ -27,7 +27,8 @@ type Set struct {
 	Records []Record
 
 	// MaxSize is the most bytes that the records, their headers and the inflated batches may take
-	// together; 0 means 1 GiB. A batch that does not fit gives [wire.ErrTooLarge].
+	// together; 0 means 1 GiB. A batch that does not fit gives [wire.ErrTooLarge], and takes no
+	// room. If the set was empty, that batch needs a higher limit.
 	MaxSize int
 
 	headers  []Header
@@ -35,23 +36,29 @@ type Set struct {
 }
 
 // Reset empties the set. The records that it held must not be used afterwards.
-func (s *Set) Reset() {
-	clear(s.Records) // stale views would keep the scanned bytes alive
-	clear(s.headers)
-	s.Records, s.headers, s.inflated = s.Records[:0], s.headers[:0], s.inflated[:0]
+func (s *Set) Reset() { s.truncate(0, 0, 0) }
+
+// truncate keeps that many records, headers and inflated bytes.
+func (s *Set) truncate(records, headers, inflated int) {
+	clear(s.Records[records:]) // stale views would keep the scanned bytes alive
+	clear(s.headers[headers:])
+	s.Records, s.headers, s.inflated = s.Records[:records], s.headers[:headers], s.inflated[:inflated]
 }
 
 // AppendAll appends to dst the records that Next would still give, and returns [Scanner.Err].
 // After an error, dst has the records that came before it. Continue from [Scanner.NextOffset].
 func (s *Scanner) AppendAll(dst *Set) error {
+	if s.left > 0 { // if the rest of this batch does not fit, what Next has given is not to be read again
+		s.passed, s.hasPassed = s.NextOffset()
+	}
 	for s.left > 0 || s.NextBatch() {
 		if s.left == 0 || !s.load() {
 			continue
 		}
-		if before := len(dst.Records); !s.appendBatch(dst) {
-			clear(dst.Records[before:]) // NextOffset stays before this batch
-			dst.Records = dst.Records[:before]
-			s.fail(s.start, fmt.Errorf("%w: the records take more than %d bytes, the limit in Set.MaxSize", wire.ErrTooLarge, dst.maxSize()))
+		records, headers, inflated := len(dst.Records), len(dst.headers), len(dst.inflated)
+		if !s.appendBatch(dst) {
+			dst.truncate(records, headers, inflated) // NextOffset stays before these records
+			s.fail(s.start, dst.errFull())
 		}
 	}
 	return s.err
@@ -82,6 +89,14 @@ func (s *Scanner) appendBatch(dst *Set) bool {
 }
 
 func (s *Set) maxSize() int64 { return int64(cmp.Or(s.MaxSize, defaultMaxSetSize)) }
+
+func (s *Set) errFull() error {
+	what := "the records take"
+	if len(s.Records) == 0 {
+		what = "this batch alone takes"
+	}
+	return fmt.Errorf("%w: %s more than %d bytes, the limit in Set.MaxSize", wire.ErrTooLarge, what, s.maxSize())
+}
 
 // keep copies v to the end of a slab, and returns the copy. When the slab is full, earlier copies
 // stay in the old array. The new one skips as much room, so that it can hold them all after Reset.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kcodec/kcodec/record"
@@ -127,6 +128,37 @@ func TestSetLimit(t *testing.T) {
 		}
 		if pieces < 2 || !slices.Equal(got, want) {
 			t.Errorf("%v: %d records in %d pieces, want %d in several", codec, len(got), pieces, len(want))
+		}
+	}
+}
+
+func TestBatchThatDoesNotFitLeavesNoTrace(t *testing.T) {
+	for _, codec := range []record.Compression{record.Uncompressed, record.LZ4} {
+		batch := func(records int) []byte {
+			b, h := record.Builder{Compressor: new(compress.Codecs)}, record.NewBatch()
+			h.Compression = codec
+			b.Reset(h)
+			for range records {
+				b.Add(0, nil, nil, make([]record.Header, 10)...)
+			}
+			data, err := b.AppendTo(nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return data
+		}
+		s, set := newScanner(batch(100)), record.Set{MaxSize: 9000}
+		s.Next()
+		s.Next()
+		if err := s.AppendAll(&set); !errors.Is(err, wire.ErrTooLarge) || !strings.Contains(err.Error(), "this batch alone") {
+			t.Errorf("%v: error %v, want ErrTooLarge for this batch alone", codec, err)
+		}
+		if next, ok := s.NextOffset(); next != 2 || !ok {
+			t.Errorf("%v: NextOffset = %d, %t; want 2, past the records that Next gave", codec, next, ok)
+		}
+		s.Reset(batch(14))
+		if err := s.AppendAll(&set); err != nil || len(set.Records) != 14 {
+			t.Errorf("%v: the next batch gives %d records and error %v, want 14", codec, len(set.Records), err)
 		}
 	}
 }
