@@ -69,7 +69,8 @@ func newMessagePair(topic string, recordType int16) (messagePair, error) {
 // What it accepts, AppendKey and AppendValue write again; it refuses bytes after either message.
 //
 // It keeps one key and one value of each type that it has met, and so allocates nothing once
-// warm. The next Decode overwrites them: clone a message to keep it.
+// warm. The next Decode overwrites them, also that of a copy of r: to keep or compare a record,
+// pass its Key and Value to [wire.Clone] or [wire.Equal].
 //
 // For an unknown type it sets Type, and returns [ErrRecordType]. For a value that it cannot read
 // it sets Type and Key, and the cause is [wire.ErrVersion] if the value is from a later Kafka.
@@ -144,11 +145,11 @@ func (r *CoordinatorRecord) AppendKey(dst []byte) ([]byte, error) {
 	if _, err := r.family(); err != nil {
 		return dst, err
 	}
-	out, err := r.Key.AppendTo(binary.BigEndian.AppendUint16(dst, uint16(r.Type)), r.KeyVersion())
-	if err != nil {
-		return dst, err
+	out, err := framing.AppendPrefixed(dst, r.Key, r.KeyVersion())
+	if err == nil {
+		binary.BigEndian.PutUint16(out[len(dst):], uint16(r.Type)) // in place of the version
 	}
-	return out, nil
+	return out, err
 }
 
 // AppendValue appends the record's value to dst, at ValueVersion. It refuses a Value that does not

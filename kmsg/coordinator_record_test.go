@@ -268,3 +268,18 @@ func ExampleCoordinatorRecord() {
 	}
 	// Output: billing is at epoch 7
 }
+
+func TestCoordinatorKeyIsNotGarbledOverItsOwnBytes(t *testing.T) {
+	const key = "\x00\x03\x00\x07billing"
+	for start := range len(key) {
+		buf := append(make([]byte, 0, 64), key...)
+		var r kmsg.CoordinatorRecord
+		if err := r.Decode(&wire.Decoder{UnsafeStrings: true}, offsetsTopic, buf, nil); err != nil {
+			t.Fatal(err)
+		}
+		out, err := r.AppendKey(buf[:start])
+		if !errors.Is(err, wire.ErrMalformed) && string(out[start:]) != key {
+			t.Errorf("at byte %d: got %q and error %v, want the key or ErrMalformed", start, out[start:], err)
+		}
+	}
+}
