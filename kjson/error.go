@@ -10,7 +10,7 @@ import (
 
 // root returns the struct behind m, once the version is known to be one of its own.
 func root(m wire.Message, version int16) (reflect.Value, *wire.Error) {
-	s, v := m.Schema(), reflect.ValueOf(m)
+	s, v := m.Schema(), reflect.ValueOf(embedded(m))
 	if version < s.MinVersion || version > s.MaxVersion {
 		return v, fault(-1, wire.ErrVersion, "the schema has versions %d to %d", s.MinVersion, s.MaxVersion)
 	}
@@ -23,6 +23,29 @@ func root(m wire.Message, version int16) (reflect.Value, *wire.Error) {
 		}
 	}
 	return v.Elem(), nil
+}
+
+// embedded returns the generated message that m embeds, or else m. The result is nil if a pointer
+// on the way is nil.
+func embedded(m wire.Message) wire.Message {
+	v := reflect.Indirect(reflect.ValueOf(m))
+	if v.Kind() != reflect.Struct {
+		return m
+	}
+	tags, _ := v.Type().FieldByName("UnknownTags")
+	if len(tags.Index) < 2 {
+		return m
+	}
+	inner, err := v.FieldByIndexErr(tags.Index[:len(tags.Index)-1])
+	if inner = reflect.Indirect(inner); err != nil || !inner.IsValid() {
+		return nil
+	}
+	if inner.CanAddr() && inner.CanInterface() {
+		if generated, ok := inner.Addr().Interface().(wire.Message); ok {
+			return generated
+		}
+	}
+	return m
 }
 
 // fault starts an error, whose path is added on the way out.

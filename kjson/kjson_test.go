@@ -231,3 +231,23 @@ func FuzzUnmarshal(f *testing.F) {
 		}
 	})
 }
+
+func TestEmbeddedMessages(t *testing.T) {
+	const text = `{"groupId":"g","generationId":3,"memberId":"m"}`
+	type byPointer struct{ *kmsg.HeartbeatRequest }
+	for _, m := range []wire.Message{
+		&struct{ kmsg.HeartbeatRequest }{},
+		&byPointer{kmsg.NewHeartbeatRequest()},
+		struct{ byPointer }{byPointer{kmsg.NewHeartbeatRequest()}},
+	} {
+		if err := kjson.Unmarshal([]byte(text), m, 0); err != nil {
+			t.Errorf("%T: %v", m, err)
+		}
+		if got, err := kjson.Marshal(m, 0); string(got) != text {
+			t.Errorf("%T: %s, %v", m, got, err)
+		}
+	}
+	if _, err := kjson.Marshal(new(byPointer), 0); err == nil || !strings.Contains(err.Error(), "non-nil pointer") {
+		t.Errorf("a nil message within: %v", err)
+	}
+}

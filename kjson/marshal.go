@@ -34,7 +34,7 @@ func (o MarshalOptions) Marshal(m wire.Message, version int16) ([]byte, error) {
 		return nil, finish(err, m, version)
 	}
 	w := msgjson.Writer{LatestNames: o.LatestNames}
-	w.Message(m, version, nil)
+	w.Message(embedded(m), version, nil)
 	return w.Bytes(), nil
 }
 
