@@ -97,6 +97,19 @@ func TestEndpoints(t *testing.T) {
 	}
 }
 
+func TestEndpointsWithACallbackThatTheCompilerCannotSee(t *testing.T) {
+	metadata := &kmsg.MetadataResponse{Brokers: []kmsg.MetadataResponseBroker{{Host: "b"}}}
+	quorum := kmsg.NewDescribeQuorumResponse()
+	kmsg.Add(&kmsg.Add(&quorum.Nodes).Listeners).Host = "c"
+	callbacks := map[int]func(int32, *string, *int32){0: func(_ int32, _ *string, port *int32) { *port = 9 }}
+	for m, most := range map[wire.Message]float64{metadata: 0, quorum: 1} {
+		allocs := testing.AllocsPerRun(10, func() { proxy.Endpoints(m, 2, callbacks[0]) })
+		if got := endpoints(m, 2); allocs > most || !strings.HasSuffix(got, ":9") {
+			t.Errorf("%s: %s, with %v allocations", m.Schema().Name, got, allocs)
+		}
+	}
+}
+
 func TestRecordSets(t *testing.T) {
 	resp := kmsg.NewFetchResponse()
 	for k, sets := range [][][]byte{{[]byte("a"), nil, {}}, {[]byte("b")}} {
