@@ -121,3 +121,18 @@ func TestNullAsEmpty(t *testing.T) {
 		t.Errorf("cut after the null: %v", err)
 	}
 }
+
+func TestDecodeLetsGoOfOldViews(t *testing.T) {
+	m, two := new(kmsg.SyncGroupRequest), &kmsg.SyncGroupRequest{UnknownTags: tags(1), Assignments: []kmsg.SyncGroupRequestAssignment{
+		{UnknownTags: tags(2)}, {MemberID: "m", Assignment: []byte{1}},
+	}}
+	d := &wire.Decoder{UnsafeStrings: true}
+	decodeFrom(t, m, two, d, 4)
+	decodeFrom(t, m, &kmsg.SyncGroupRequest{Assignments: make([]kmsg.SyncGroupRequestAssignment, 1)}, d, 4)
+	if spare := m.Assignments[:2][1]; spare.MemberID != "" || spare.Assignment != nil {
+		t.Errorf("a spare element kept %+v", spare)
+	}
+	if m.UnknownTags[:1][0].Data != nil || m.Assignments[0].UnknownTags[:1][0].Data != nil {
+		t.Error("the tags of the first body are still viewed")
+	}
+}

@@ -17,8 +17,7 @@ func (d *Decoder) Tags(p *[]wire.Tag, src []byte, i int) int {
 }
 
 func (*Decoder) noTags(p *[]wire.Tag, src []byte, i int) (int, bool) {
-	if uint(i) < uint(len(src)) && src[i] == 0 {
-		*p = (*p)[:0]
+	if uint(i) < uint(len(src)) && src[i] == 0 && len(*p) == 0 {
 		return i + 1, true
 	}
 	return 0, false
@@ -41,7 +40,7 @@ type TagReader struct {
 
 // BeginTags empties *p, and reads the count of a tag section.
 func BeginTags(p *[]wire.Tag, src []byte, i int) (TagReader, int) {
-	*p = (*p)[:0]
+	Clear(p)
 	count, i := uvarint(src, i)
 	n, i := checkCount(src, i, int(int32(count)), 2) // a tag has a key and a size
 	return TagReader{left: n}, i
