@@ -75,6 +75,9 @@ func (r *round) fetch() error {
 	lent := false
 	for _, t := range resp.Responses {
 		for i := range t.Partitions {
+			if err := r.ctx.Err(); err != nil { // Poll may not have taken the last delivery, so neither set is free
+				return err
+			}
 			p := &t.Partitions[i]
 			switch cur := r.cursor(t.Topic, p.PartitionIndex); consumer.ActionFor(kmsg.KeyFetch, p.ErrorCode) {
 			case consumer.ActionNone:

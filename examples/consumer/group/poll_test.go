@@ -96,3 +96,19 @@ func TestCloneSharesNothing(t *testing.T) {
 		t.Errorf("got  %+v\nwant %+v", clone, want)
 	}
 }
+
+// Close ends the fetcher's wait for the next poll, which must not let it reuse the lent buffers.
+func TestLentRecordsOutliveClose(t *testing.T) {
+	_, f := setUp(t, kfake.NumBrokers(1))
+	f.WriteAll(3)
+	m := f.NewMember("a")
+	batch, err := m.PollBatch(grouptest.Context(t))
+	grouptest.Check(t, err)
+	want := batch.Clone()
+	m.Stop()
+	for i, r := range batch.Records {
+		if string(r.Value) != string(want.Records[i].Value) {
+			t.Errorf("after Close, %v@%d is %q, want %q", batch.Partition, r.Offset, r.Value, want.Records[i].Value)
+		}
+	}
+}
