@@ -5,6 +5,23 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
+// topicsSearched is how many of a request's last topics are searched for a partition's. The limit
+// keeps the time linear. A broker accepts a topic that is listed twice.
+const topicsSearched = 64
+
+// topicEntry returns the entry that matches among the last topics, or else adds one.
+func topicEntry[T any, P interface {
+	*T
+	Reset()
+}](topics *[]T, matches func(*T) bool) *T {
+	for i := len(*topics) - 1; i >= max(len(*topics)-topicsSearched, 0); i-- {
+		if t := &(*topics)[i]; matches(t) {
+			return t
+		}
+	}
+	return kmsg.Add[T, P](topics)
+}
+
 // AddCommit adds a partition's offset to req, under its topic, and returns the entry, which is
 // valid until the next call. The offset is that of the next record to read. The leader epoch is
 // that of the last batch read, or -1.
@@ -12,19 +29,12 @@ import (
 // Give the topic's name and its id: the version sends one of the two. If Metadata gave no id, pass
 // the zero UUID and stay below v10.
 //
-// Partitions may come in any order. Finding a topic other than the last takes a pass over the
-// request's topics.
+// Partitions may come in any order. A topic is listed again, which brokers accept, only if 64 or
+// more others have been added since its entry.
 func AddCommit(req *kmsg.OffsetCommitRequest, p Partition, topicID wire.UUID, offset int64, leaderEpoch int32) *kmsg.OffsetCommitRequestPartition {
-	i := len(req.Topics) - 1
-	for i >= 0 && (req.Topics[i].Name != p.Topic || req.Topics[i].TopicID != topicID) {
-		i--
-	}
-	if i < 0 {
-		i = len(req.Topics)
-		t := kmsg.Add(&req.Topics)
-		t.Name, t.TopicID = p.Topic, topicID
-	}
-	entry := kmsg.Add(&req.Topics[i].Partitions)
+	t := topicEntry(&req.Topics, func(t *kmsg.OffsetCommitRequestTopic) bool { return t.Name == p.Topic && t.TopicID == topicID })
+	t.Name, t.TopicID = p.Topic, topicID
+	entry := kmsg.Add(&t.Partitions)
 	entry.PartitionIndex, entry.CommittedOffset, entry.CommittedLeaderEpoch = p.Index, offset, leaderEpoch
 	entry.CommittedMetadata = wire.Some("") // not null, as Java sends it
 	return entry
@@ -59,21 +69,15 @@ func addFetch(req *kmsg.FetchRequest, topic string, topicID wire.UUID) *kmsg.Fet
 // With the first partition, a ReplicaID of 0 becomes [kmsg.ReplicaIDConsumer]: 0 is the default,
 // but it names a broker.
 //
-// Partitions may come in any order. Finding a topic other than the last takes a pass over the
-// request's topics.
+// Partitions may come in any order. A topic is listed again, which brokers accept, only if 64 or
+// more others have been added since its entry.
 func AddListOffsets(req *kmsg.ListOffsetsRequest, p Partition, timestamp int64) *kmsg.ListOffsetsRequestPartition {
 	if len(req.Topics) == 0 && req.ReplicaID == 0 {
 		req.ReplicaID = kmsg.ReplicaIDConsumer
 	}
-	i := len(req.Topics) - 1
-	for i >= 0 && req.Topics[i].Name != p.Topic {
-		i--
-	}
-	if i < 0 {
-		i = len(req.Topics)
-		kmsg.Add(&req.Topics).Name = p.Topic
-	}
-	entry := kmsg.Add(&req.Topics[i].Partitions)
+	t := topicEntry(&req.Topics, func(t *kmsg.ListOffsetsRequestTopic) bool { return t.Name == p.Topic })
+	t.Name = p.Topic
+	entry := kmsg.Add(&t.Partitions)
 	entry.PartitionIndex, entry.Timestamp = p.Index, timestamp
 	return entry
 }

@@ -86,3 +86,17 @@ func TestAddCommitKeepsRecreatedTopicsApart(t *testing.T) {
 		t.Errorf("got %+v, want an entry for each id", req.Topics)
 	}
 }
+
+func TestAddingSearchesOnlyTheLastTopics(t *testing.T) {
+	for topics, wantEntries := range map[int]int{64: 64, 65: 130} {
+		commit, list := kmsg.NewOffsetCommitRequest(), kmsg.NewListOffsetsRequest()
+		for i := range 2 * topics {
+			p := consumer.Partition{Topic: fmt.Sprint(i % topics), Index: int32(i / topics)}
+			consumer.AddCommit(commit, p, wire.UUID{}, 5, -1)
+			consumer.AddListOffsets(list, p, kmsg.TimestampLatest)
+		}
+		if len(commit.Topics) != wantEntries || len(list.Topics) != wantEntries {
+			t.Errorf("%d topics in turn: %d and %d entries, want %d", topics, len(commit.Topics), len(list.Topics), wantEntries)
+		}
+	}
+}

@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
@@ -108,5 +111,44 @@ func TestConsumerCommand(t *testing.T) {
 			f.Written = f.Write(0, 1) // it has committed, and left
 			f.AwaitReadOnce(f.NewMember("successor").Start())
 		})
+	}
+}
+
+// AddCommit and AddListOffsets rely on this in requests with many topics.
+func TestConsumerMayListATopicTwice(t *testing.T) {
+	f, ctx := grouptest.NewFixture(t, shared(t).brokers), grouptest.Context(t)
+	md, want := f.Metadata(), map[int32]int64{0: 3, 1: 5}
+	commit, list := kmsg.NewOffsetCommitRequest(), kmsg.NewListOffsetsRequest()
+	commit.GroupID, list.ReplicaID = f.Group, kmsg.ReplicaIDConsumer
+	for index, offset := range want {
+		f.Write(index, int(offset))
+		topic := kmsg.Add(&commit.Topics) // an entry of its own for each partition
+		topic.Name, topic.TopicID = f.Topic, md.IDs[f.Topic]
+		consumer.AddCommit(commit, f.Partition(index), md.IDs[f.Topic], offset-1, -1)
+		kmsg.Add(&list.Topics).Name = f.Topic
+		consumer.AddListOffsets(list, f.Partition(index), kmsg.TimestampLatest)
+	}
+
+	listed, got := kmsg.NewListOffsetsResponse(), map[int32]int64{}
+	grouptest.Check(t, f.Client.Call(ctx, md.Leaders[f.Partition(0)].Addr, list, listed))
+	for _, topic := range listed.Topics {
+		for _, p := range topic.Partitions {
+			got[p.PartitionIndex] = p.Offset
+		}
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("ListOffsets gives %v, want %v", got, want)
+	}
+
+	committed := kmsg.NewOffsetCommitResponse()
+	grouptest.Check(t, f.Client.Coordinator(f.Group).Call(ctx, kmsg.KeyOffsetCommit, func(addr string) error {
+		if err := f.Client.Call(ctx, addr, commit, committed); err != nil {
+			return err
+		}
+		return committed.Topics[0].Partitions[0].ErrorCode.Err()
+	}))
+	read := slices.Sorted(slices.Values(f.NewMember("a").Read(2)))
+	if len(read) != 2 || read[1] != f.Written[len(f.Written)-1] {
+		t.Errorf("after the commit the group reads %q, want the last record of each partition", read)
 	}
 }
