@@ -62,27 +62,38 @@ func (b Batch) After(i int) Position {
 // three allocations, so a record that is kept also keeps the bytes of the others.
 func (b Batch) Clone() Batch {
 	b.Records = slices.Clone(b.Records)
-	detach(b.Records)
+	s := newSlab(b.Records)
+	for i := range b.Records {
+		s.copy(&b.Records[i], &b.Records[i])
+	}
 	return b
 }
 
-// detach points the records at copies of their bytes and headers.
-func detach(records []record.Record) {
-	size, headerCount := 0, 0
+// A slab holds copies of the bytes and headers of many records.
+type slab struct {
+	data    []byte
+	headers []record.Header
+}
+
+// newSlab returns a slab with room for the records.
+func newSlab(records []record.Record) slab {
+	size, headers := 0, 0
 	for i := range records {
 		r := &records[i]
-		size, headerCount = size+len(r.Key)+len(r.Value), headerCount+len(r.Headers)
+		size, headers = size+len(r.Key)+len(r.Value), headers+len(r.Headers)
 		for _, h := range r.Headers {
 			size += len(h.Key) + len(h.Value)
 		}
 	}
-	data, headers := make([]byte, 0, size), make([]record.Header, 0, headerCount)
-	for i := range records {
-		r := &records[i]
-		r.Key, r.Value, r.Headers = moveTo(&data, r.Key), moveTo(&data, r.Value), moveTo(&headers, r.Headers)
-		for j, h := range r.Headers {
-			r.Headers[j] = record.Header{Key: moveTo(&data, h.Key), Value: moveTo(&data, h.Value)}
-		}
+	return slab{data: make([]byte, 0, size), headers: make([]record.Header, 0, headers)}
+}
+
+// copy makes dst a copy of src that points into the slab.
+func (s *slab) copy(dst, src *record.Record) {
+	dst.Offset, dst.Timestamp = src.Offset, src.Timestamp
+	dst.Key, dst.Value, dst.Headers = moveTo(&s.data, src.Key), moveTo(&s.data, src.Value), moveTo(&s.headers, src.Headers)
+	for i, h := range dst.Headers {
+		dst.Headers[i] = record.Header{Key: moveTo(&s.data, h.Key), Value: moveTo(&s.data, h.Value)}
 	}
 }
 

@@ -12,10 +12,10 @@ func (c *Consumer) Poll(ctx context.Context) ([]Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	detach(batch.Records)
-	records := make([]Record, len(batch.Records))
+	records, s := make([]Record, len(batch.Records)), newSlab(batch.Records)
 	for i := range records {
-		records[i].Partition, records[i].Record = batch.Partition, batch.Records[i]
+		records[i].Partition = batch.Partition
+		s.copy(&records[i].Record, &batch.Records[i])
 	}
 	return records, nil
 }
