@@ -84,7 +84,7 @@ func ActionFor(api wire.APIKey, code wire.ErrorCode) Action {
 			return ActionRejoinLost
 		}
 		return coordinatorAction(code)
-	case kmsg.KeyLeaveGroup:
+	case kmsg.KeyLeaveGroup, kmsg.KeyDescribeGroups:
 		return coordinatorAction(code)
 	case kmsg.KeyMetadata:
 		if code == kmsg.CodeRebootstrapRequired {

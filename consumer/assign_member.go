@@ -23,7 +23,6 @@ type Subscription struct {
 
 	owned      []Partition // sorted
 	generation int32       // of the last assignment; 0 if there is none, as generations start at 1
-	outdated   bool        // the last assignment was made for other topics
 }
 
 // An AssignmentChange is the difference between what a member owned and what it was assigned.
@@ -91,6 +90,8 @@ func (s *Subscription) Lose() []Partition {
 
 // Fill sets the ProtocolType and the Protocols of req. It fails if an assignor is unknown, or if the
 // member still owns a partition that [Subscription.Revoke] would return.
+//
+// The metadata differs after each assignment, so joining again always starts a rebalance.
 func (s *Subscription) Fill(req *kmsg.JoinGroupRequest) error {
 	if _, revoked := s.splitBeforeJoin(); len(revoked) > 0 {
 		return errors.New("consumer: the member may not join while it owns " + revoked[0].String() + ": call Revoke first")
@@ -114,13 +115,21 @@ func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
 	m := kmsg.NewConsumerProtocolSubscription()
 	m.Topics = slices.Compact(slices.Sorted(slices.Values(s.Topics)))
 	m.UserData = []byte{} // not null, which Java's 0.9.0.0 consumer cannot read
-	// Every client reads version 0, and the eager assignors need no more. But a broker starts no
-	// rebalance for a follower whose metadata is unchanged, so an outdated member adds its generation.
-	if assignor != CooperativeSticky && !s.outdated {
-		return kcodec.AppendPrefixed(nil, m, 0)
-	}
 	if s.generation > 0 {
 		m.GenerationID = s.generation
+	}
+	// The user data repeats the generation. A cooperative-sticky leader that knows only version 1
+	// looks for it there. An eager leader ignores it, but a broker starts a rebalance for a follower
+	// only if its metadata has changed.
+	if assignor == CooperativeSticky || s.generation > 0 {
+		var err error
+		userData := kmsg.CooperativeStickyAssignorUserData{Generation: m.GenerationID}
+		if m.UserData, err = userData.AppendTo(nil, 0); err != nil {
+			return nil, err
+		}
+	}
+	if assignor != CooperativeSticky { // every client reads version 0, and the eager assignors need no more
+		return kcodec.AppendPrefixed(nil, m, 0)
 	}
 	for i, p := range s.owned {
 		if i == 0 || p.Topic != s.owned[i-1].Topic {
@@ -128,13 +137,6 @@ func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
 		}
 		topic := &m.OwnedPartitions[len(m.OwnedPartitions)-1]
 		topic.Partitions = append(topic.Partitions, p.Index)
-	}
-	if assignor == CooperativeSticky { // a leader that knows only version 1 looks here
-		var err error
-		userData := kmsg.CooperativeStickyAssignorUserData{Generation: m.GenerationID}
-		if m.UserData, err = userData.AppendTo(nil, 0); err != nil {
-			return nil, err
-		}
 	}
 	return kcodec.AppendPrefixed(nil, m, 2)
 }
@@ -159,8 +161,8 @@ func (s *Subscription) Accept(generation int32, assignment []byte) (AssignmentCh
 	assigned, unwanted := s.splitByTopics(slices.Compact(assigned))
 
 	change := AssignmentChange{Revoked: missingFrom(assigned, s.owned), Added: missingFrom(s.owned, assigned)}
-	s.owned, s.generation, s.outdated = assigned, generation, len(unwanted) > 0
-	change.Rejoin = s.outdated || len(change.Revoked) > 0
+	s.owned, s.generation = assigned, generation
+	change.Rejoin = len(unwanted) > 0 || len(change.Revoked) > 0
 	return change, nil
 }
 

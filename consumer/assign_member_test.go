@@ -97,6 +97,15 @@ func TestStaticMemberRestartedWithAnotherTopic(t *testing.T) {
 	}
 }
 
+func TestJoiningAgainChangesTheMetadata(t *testing.T) {
+	s := &consumer.Subscription{Topics: []string{"a"}, Assignors: []consumer.Assignor{consumer.RoundRobin}}
+	accept(t, s, 3, "a")
+	s.Revoke()
+	if got, want := string(joinRequest(t, s).Protocols[0].Metadata), "\x00\x00\x00\x00\x00\x01\x00\x01a\x00\x00\x00\x04\x00\x00\x00\x03"; got != want {
+		t.Errorf("metadata %q, want version 0 with the generation as user data, %q", got, want)
+	}
+}
+
 func TestSubscriptionRefusesAnUnknownAssignor(t *testing.T) {
 	s := &consumer.Subscription{Assignors: []consumer.Assignor{"round-robin"}}
 	if err := s.Fill(new(kmsg.JoinGroupRequest)); err == nil || !strings.Contains(err.Error(), `"roundrobin"`) {

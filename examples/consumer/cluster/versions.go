@@ -21,6 +21,7 @@ var spoken = map[wire.APIKey]struct {
 	kmsg.KeySyncGroup:       {lo: 0, hi: 5},
 	kmsg.KeyHeartbeat:       {lo: 0, hi: 4},
 	kmsg.KeyLeaveGroup:      {lo: 0, hi: 5},
+	kmsg.KeyDescribeGroups:  {lo: 0, hi: 6},
 	kmsg.KeyListOffsets:     {lo: 0, hi: 9},
 	kmsg.KeyOffsetCommit:    {lo: 1, hi: 10, hiName: 9}, // v0 writes to ZooKeeper
 	kmsg.KeyOffsetFetch:     {lo: 1, hi: 10, hiName: 9}, // v0 reads from it

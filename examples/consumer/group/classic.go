@@ -19,6 +19,7 @@ type classic struct {
 	*Consumer
 	subscription consumer.Subscription // run's own
 	mustRejoin   signal
+	hasJoined    bool // run's own
 	forgetID     bool // the next join is as a new member; guarded by c.mu
 }
 
@@ -126,6 +127,11 @@ func (m *classic) begin(g generation) (end func()) {
 	if g.assignedFrom != nil {
 		m.tasks.Go(func() { m.watchTopics(ctx, g.assignedFrom, rejoin) })
 	}
+	if m.instanceID.Valid && !m.hasJoined {
+		owned := m.subscription.Owned()
+		m.tasks.Go(func() { m.checkInherited(ctx, owned, rejoin) })
+	}
+	m.hasJoined = true
 	return end
 }
 

@@ -294,3 +294,25 @@ func TestOfferedAssignors(t *testing.T) {
 		})
 	}
 }
+
+// With more members than partitions, a static member may have none, and must not rebalance the group for that.
+func TestIdleStaticMemberStartsNoRebalance(t *testing.T) {
+	_, f := setUp(t)
+	start := func(id string) *grouptest.Member {
+		return f.NewMember(id, func(cfg *group.Config) { cfg.InstanceID = id }).Start()
+	}
+	var busy []*grouptest.Member
+	for _, id := range []string{"a", "b", "c", "d"} {
+		busy = append(busy, start(id))
+	}
+	for i, m := range busy {
+		m.AwaitAssignment(f.Partition(int32(i)))
+	}
+	idle := start("e")
+	grouptest.Eventually(t, "the member has looked at the group, and has stayed in it", func() bool {
+		return len(idle.Exchanges(kmsg.KeyDescribeGroups)) > 0 && len(idle.Exchanges(kmsg.KeyHeartbeat)) > 3
+	})
+	if n := len(idle.Exchanges(kmsg.KeySyncGroup)); n != 1 {
+		t.Errorf("the member joined %d times, want once", n)
+	}
+}

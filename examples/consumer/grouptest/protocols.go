@@ -24,6 +24,7 @@ func RunProtocols(t *testing.T, b Brokers) {
 			"hook commits chosen offsets":      hookCommitsChosenOffsets,
 			"static member":                    staticMemberKeepsItsPartitions,
 			"static member with another topic": staticMemberWithAnotherTopic,
+			"static member with a topic added": staticMemberWithATopicAdded,
 			"missing topic":                    missingTopic,
 			"topic comes back smaller":         topicComesBackSmaller,
 		}
@@ -182,6 +183,19 @@ func staticMemberWithAnotherTopic(t *testing.T, f *Fixture, protocol group.Proto
 	restarted.AwaitAssignment(other.All()...)
 	other.AwaitReadOnce(restarted)
 	f.AwaitReadOnce(leader)
+}
+
+func staticMemberWithATopicAdded(t *testing.T, f *Fixture, protocol group.Protocol) {
+	leader := f.NewMember("a", with(protocol)).Start()
+	awaitCount(Partitions, leader)
+	m := f.NewMember("b", with(protocol), static).Start()
+	awaitCount(2, m, leader)
+	m.Stop()
+
+	added := NewFixture(t, f.Brokers)
+	added.WriteAll(1)
+	restarted := f.NewMember("b", with(protocol), static, func(cfg *group.Config) { cfg.Topics = []string{f.Topic, added.Topic} })
+	added.AwaitReadOnce(restarted.Start())
 }
 
 func missingTopic(t *testing.T, f *Fixture, protocol group.Protocol) {
