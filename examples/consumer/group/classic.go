@@ -45,9 +45,6 @@ func (m *classic) run() {
 		endGeneration()
 		g, err := m.join()
 		if err != nil {
-			if m.open.Err() != nil {
-				return
-			}
 			action := cluster.Action(kmsg.KeyJoinGroup, err)
 			m.mu.Lock()
 			m.refused(action)

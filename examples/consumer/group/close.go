@@ -53,6 +53,7 @@ func (c *Consumer) CloseTimeout(timeout time.Duration) error {
 	if wait(committing, revoked) {
 		c.awaitCommits(committing)
 	}
+	c.awaitEntry(committing)
 	c.mu.Lock()
 	c.abort()
 	clear(c.positions)
@@ -65,6 +66,29 @@ func (c *Consumer) CloseTimeout(timeout time.Duration) error {
 	c.closeSessions(ctx)
 	c.client.Close()
 	return nil
+}
+
+// enter comes before a request that makes the coordinator create the member. The caller closes
+// answered when that request has ended. It fails if Close has begun.
+func (c *Consumer) enter() (answered chan<- struct{}, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.open.Err() != nil {
+		return nil, ErrClosed
+	}
+	c.entered = make(chan struct{})
+	return c.entered, nil
+}
+
+// awaitEntry gives such a request half a second. A member that abandons it cannot leave, and holds
+// up the group until its session times out.
+func (c *Consumer) awaitEntry(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	c.mu.Lock()
+	entered := c.entered
+	c.mu.Unlock()
+	wait(ctx, entered)
 }
 
 // closeSessions frees the brokers' fetch sessions. That is a courtesy, and gets half a second.

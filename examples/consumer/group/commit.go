@@ -118,7 +118,7 @@ func (c *Consumer) checkCommit(as member, err error) error {
 	defer c.mu.Unlock()
 	switch action {
 	case consumer.ActionRejoin, consumer.ActionRejoinLost, consumer.ActionRejoinAsNew, consumer.ActionRefreshEpoch:
-		if overtaken := c.member.epoch != as.epoch || c.member.joining && c.open.Err() == nil; overtaken && !c.member.lost {
+		if overtaken := c.member.epoch != as.epoch || c.member.joining; overtaken && !c.member.lost {
 			// The partitions are still ours, so retry with the epoch that the rebalance brings.
 			return fmt.Errorf("%w: %s", kmsg.CodeStaleMemberEpoch.Err(), err.Error())
 		}

@@ -44,9 +44,9 @@ type Consumer struct {
 	resized     signal                           // metadata shows other partition counts than before
 
 	tasks      sync.WaitGroup  // every goroutine
-	open       context.Context // ends when Close begins: stops joining and fetching
+	open       context.Context // ends when Close begins: stops rebalancing and fetching
 	markClosed context.CancelFunc
-	alive      context.Context // ends when Close has done waiting: stops commits and heartbeats
+	alive      context.Context // ends when Close has done waiting: stops commits, heartbeats and a join
 	abort      context.CancelFunc
 
 	// These lead to Poll.
@@ -67,6 +67,7 @@ type Consumer struct {
 	member     member
 	positions  map[cluster.Partition]Position // has every partition that the member owns
 	lastCommit chan struct{}                  // closed when every commit made so far has ended
+	entered    chan struct{}                  // closed when the request that enters the group has ended
 }
 
 // A membership is one of the group protocols: classic or kip848.
@@ -101,6 +102,7 @@ func New(cfg Config) (*Consumer, error) {
 		member: member{joining: true}, positions: map[cluster.Partition]Position{}, lastCommit: make(chan struct{}),
 	}
 	close(c.lastCommit)
+	c.entered = c.lastCommit
 	c.coordinator = c.client.Coordinator(cfg.Group)
 	c.open, c.markClosed = context.WithCancel(context.Background())
 	c.alive, c.abort = context.WithCancel(context.Background())

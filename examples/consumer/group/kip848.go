@@ -124,8 +124,15 @@ func (m *kip848) send(ctx context.Context, fill func(*kmsg.ConsumerGroupHeartbea
 		}
 		m.mu.Lock()
 		fill(req)
-		m.sent = true
 		m.mu.Unlock()
+		if req.MemberEpoch == kmsg.MemberEpochJoin {
+			answered, err := m.enter()
+			if err != nil {
+				return err
+			}
+			defer close(answered)
+		}
+		m.sent = true
 		if err := m.client.Send(ctx, addr, version, req, resp); err != nil {
 			return err
 		}

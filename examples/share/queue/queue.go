@@ -50,7 +50,8 @@ type member struct {
 	running context.Context // ends when the member is to stop
 	fail    context.CancelCauseFunc
 	// requests ends closeTimeout later. Cancelling a fetch closes its connection, and the broker would
-	// then drop the session before the last acknowledgements are sent.
+	// then drop the session before the last acknowledgements are sent. Cancelling the first heartbeat
+	// would leave a member in the group that holds partitions until its session times out.
 	requests context.Context
 
 	routes   atomic.Pointer[routes]
@@ -82,6 +83,7 @@ func Consume(ctx context.Context, cfg Config, handle Handler) error {
 	requests, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	m.requests = requests
+	context.AfterFunc(m.running, func() { cluster.Sleep(requests, closeTimeout); cancel() })
 
 	client := cluster.New(cfg.Config)
 	defer client.Close()
@@ -89,11 +91,10 @@ func Consume(ctx context.Context, cfg Config, handle Handler) error {
 	state := &consumer.ShareMember{GroupID: cfg.Group, MemberID: m.id, Topics: cfg.Topics}
 	m.fail(m.sendHeartbeats(client, coordinator, state))
 
-	defer time.AfterFunc(closeTimeout, cancel).Stop()
 	m.fetchers.Wait()
 	var err error
 	if state.Epoch() > 0 {
-		err = heartbeat(requests, client, coordinator, state, state.FillLeave)
+		err = m.heartbeat(requests, client, coordinator, state, state.FillLeave)
 	}
 	if cause := context.Cause(m.running); !errors.Is(cause, context.Cause(ctx)) {
 		return cause
@@ -105,7 +106,7 @@ func Consume(ctx context.Context, cfg Config, handle Handler) error {
 func (m *member) sendHeartbeats(client *cluster.Client, coordinator *cluster.Coordinator, state *consumer.ShareMember) error {
 	started := map[string]bool{}
 	for cluster.Sleep(m.running, state.Delay()) {
-		err := heartbeat(m.running, client, coordinator, state, state.Fill)
+		err := m.heartbeat(m.running, client, coordinator, state, state.Fill)
 		if err != nil && cluster.Action(kmsg.KeyShareGroupHeartbeat, err) != consumer.ActionRejoinLost {
 			return err
 		}
@@ -125,12 +126,13 @@ func (m *member) sendHeartbeats(client *cluster.Client, coordinator *cluster.Coo
 	return nil
 }
 
-func heartbeat(ctx context.Context, client *cluster.Client, coordinator *cluster.Coordinator,
+// heartbeat sends one heartbeat, and retries until ctx ends.
+func (m *member) heartbeat(ctx context.Context, client *cluster.Client, coordinator *cluster.Coordinator,
 	state *consumer.ShareMember, fill func(*kmsg.ShareGroupHeartbeatRequest)) error {
 	req, resp := kmsg.NewShareGroupHeartbeatRequest(), kmsg.NewShareGroupHeartbeatResponse()
 	err := coordinator.Call(ctx, kmsg.KeyShareGroupHeartbeat, func(addr string) error {
 		fill(req)
-		if err := client.Call(ctx, addr, req, resp); err != nil {
+		if err := client.Call(m.requests, addr, req, resp); err != nil {
 			return err
 		}
 		_, err := state.Handle(resp)

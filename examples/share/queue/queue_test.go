@@ -94,3 +94,19 @@ func (p *franzPeer) Values() []string {
 	defer p.mu.Unlock()
 	return slices.Clone(p.values)
 }
+
+// Otherwise the group would keep partitions for the member until its session timed out.
+func TestMemberThatStopsWhileJoiningLeaves(t *testing.T) {
+	_, brokers := embedded(t)
+	f := queuetest.NewFixture(t, brokers)
+	ctx, stop := context.WithCancel(grouptest.Context(t))
+	var tap grouptest.Tap
+	tap.Intercept(kmsg.KeyShareGroupHeartbeat, func(_ *grouptest.Exchange, forward func()) { forward(); stop() })
+	cfg := queue.Config{Group: f.Group, Topics: []string{f.Topic}}
+	cfg.Brokers, cfg.Dial, cfg.Logger = f.Addrs, tap.Dial, slog.New(slog.DiscardHandler)
+	grouptest.Check(t, queue.Consume(ctx, cfg, func(queue.Delivery) int8 { return kmsg.AcknowledgeAccept }))
+	sent := tap.Exchanges(kmsg.KeyShareGroupHeartbeat)
+	if epoch := sent[len(sent)-1].Request.(*kmsg.ShareGroupHeartbeatRequest).MemberEpoch; epoch != kmsg.MemberEpochLeave {
+		t.Errorf("the last heartbeat has the epoch %d", epoch)
+	}
+}
