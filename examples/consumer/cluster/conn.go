@@ -26,7 +26,9 @@ func dial(ctx context.Context, cfg *Config, addr string) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, cfg.RequestTimeout)
 	defer cancel()
 	socket, err := cfg.Dial(ctx, "tcp", addr)
-	if err != nil {
+	if hungUp(err) {
+		return nil, fmt.Errorf("%s closed the connection during the handshake (the listener may not use TLS): %w", addr, err)
+	} else if err != nil {
 		return nil, err
 	}
 	cn := &conn{socket: socket, frames: kcodec.NewReader(socket)}

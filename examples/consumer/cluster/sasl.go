@@ -106,9 +106,10 @@ func (cn *conn) authenticate(ctx context.Context, s SASL) error {
 // and hangs up on any other request without a word. When that has happened a few times, and no
 // request has ever been answered, the error is ErrNeedsSASL, which is not retriable.
 func (c *Client) suspectSASL(err error) error {
-	hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
-	if hungUp && c.cfg.SASL.Mechanism == "" && !c.answered.Load() && c.hangUps.Add(1) > 3 {
+	if hungUp(err) && c.cfg.SASL.Mechanism == "" && !c.answered.Load() && c.hangUps.Add(1) > 3 {
 		return fmt.Errorf("the broker closes every connection without an answer: %w", ErrNeedsSASL)
 	}
 	return err
 }
+
+func hungUp(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) }
