@@ -14,7 +14,7 @@ func encodeOr[T any](e *Encoder, dst []byte, i int, v T, common func([]byte, int
 // String writes a string with an int16 length.
 func (e *Encoder) String(dst []byte, i int, s string) int {
 	n := len(s)
-	if uint(n-1) >= maxShort || !Has(dst, i, n+2) || overlapText(dst, s) {
+	if uint(n-1) >= maxStringLen || !Has(dst, i, n+2) || overlapText(dst, s) {
 		return e.anyString(dst, i, s, false)
 	}
 	a := addrOf(dst).plus(i)
@@ -28,20 +28,24 @@ func (e *Encoder) String(dst []byte, i int, s string) int {
 
 // CompactString writes a string with a compact length.
 func (e *Encoder) CompactString(dst []byte, i int, s string) int {
+	return e.compactString(dst, i, s, true)
+}
+
+// compactString is given a null only if there is no room even for that.
+func (e *Encoder) compactString(dst []byte, i int, s string, valid bool) int {
 	n := len(s)
-	if uint(n-1) >= maxShort || !Has(dst, i, n+2) || overlapText(dst, s) {
+	switch {
+	case !valid && n != 0:
+		return e.NotValid(i)
+	case uint(n-1) >= maxQuickLen || !Has(dst, i, n+2) || overlapText(dst, s):
 		return e.anyString(dst, i, s, true)
+	case n > 48:
+		i += putQuickLen(addrOf(dst).plus(i), n)
+		return i + copy(addrOf(dst).plus(i).bytes(n), s)
 	}
 	a, b := addrOf(dst).plus(i), addrOfString(s)
 	*a.at1(0) = byte(n + 1)
 	switch a = a.plus(1); {
-	case n > 48:
-		if n > MaxShortLen {
-			*a.at1(0), a, i = 1, a.plus(1), i+1 // the length's second byte
-		}
-		move48(a, b)
-		move48(a.plus((n-48)>>1), b.plus((n-48)>>1))
-		move48(a.plus(n-48), b.plus(n-48))
 	case n >= 16:
 		moveName(a, b, n)
 	case n >= 8:
@@ -77,7 +81,7 @@ func (e *Encoder) NullString(dst []byte, i int, s *wire.Null[string]) int {
 
 // CompactNullString writes a nullable string with a compact length.
 func (e *Encoder) CompactNullString(dst []byte, i int, s *wire.Null[string]) int {
-	return encodeOr(e, dst, i, s, putBlankCompactString, (*Encoder).compactNullString)
+	return encodeOr(e, dst, i, s, putBlankCompactString, putCompactNullString)
 }
 
 func putBlankCompactString(dst []byte, i int, s *wire.Null[string]) (int, bool) {
@@ -88,12 +92,7 @@ func putBlankCompactString(dst []byte, i int, s *wire.Null[string]) (int, bool) 
 	return 0, false
 }
 
-func (e *Encoder) compactNullString(dst []byte, i int, s *wire.Null[string]) int {
-	switch {
-	case s.Valid:
-		return e.CompactString(dst, i, s.V)
-	case s.V != "":
-		return e.NotValid(i)
-	}
-	return putByte(dst, i, 0)
+// putCompactNullString is inlined, which makes the call direct.
+func putCompactNullString(e *Encoder, dst []byte, i int, s *wire.Null[string]) int {
+	return e.compactString(dst, i, s.V, s.Valid)
 }

@@ -38,8 +38,12 @@ func TestVarints(t *testing.T) {
 	}
 }
 
-func TestStringsOfEveryShortLength(t *testing.T) {
+func TestStringsOfShortAndBorderLengths(t *testing.T) {
+	lengths := []int{maxQuickLen - 1, maxQuickLen, maxQuickLen + 1, maxStringLen}
 	for n := range 2 * maxShort {
+		lengths = append(lengths, n)
+	}
+	for _, n := range lengths {
 		s := make([]byte, n)
 		for k := range s {
 			s[k] = byte(k + 1)

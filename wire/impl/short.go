@@ -1,11 +1,11 @@
 package impl
 
 // The lengths of names and ids vary from one to the next, so the loops and size classes of copy and
-// of == are mispredicted. Up to maxShort bytes, overlapping words do the same with fewer branches,
-// and never touch a byte outside the string. That gains 6% in encoding varied messages, and 5% to
-// 7% on repeated ones.
+// of == are mispredicted. For short strings, overlapping words do the same with fewer branches, and
+// never touch a byte outside the string. That gains 6% in encoding varied messages, and 5% to 7% on
+// repeated ones.
 
-// maxShort takes in a member id, which is a client id and a UUID.
+// maxShort is the longest string compared so. It takes in a member id: a client id and a UUID.
 const maxShort = 144
 
 func xor8(a, b addr, i int) uint64 { return a.word(i) ^ b.word(i) }
@@ -16,10 +16,4 @@ func moveName(dst, src addr, n int) {
 	*dst.at16(0) = *src.at16(0)
 	*dst.at16(n >> 1) = *src.at16(n >> 1)
 	*dst.at16(n) = *src.at16(n)
-}
-
-func move48(dst, src addr) {
-	*dst.at16(0) = *src.at16(0)
-	*dst.at16(16) = *src.at16(16)
-	*dst.at16(32) = *src.at16(32)
 }

@@ -61,11 +61,7 @@ func (o *op) write(e *Encoder, m place, count, size int, dst []byte, i int) int 
 		case opNullString:
 			i = e.NullString(dst, i, as[wire.Null[string]](v))
 		case opCompactNullString:
-			if s := as[wire.Null[string]](v); s.Valid {
-				i = e.CompactString(dst, i, s.V)
-			} else {
-				i = e.CompactNullString(dst, i, s)
-			}
+			i = e.CompactNullString(dst, i, as[wire.Null[string]](v))
 		case opBytes:
 			i = e.Bytes(dst, i, *as[[]byte](v))
 		case opCompactBytes:
