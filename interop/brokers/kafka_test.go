@@ -23,6 +23,7 @@ func TestKafka(t *testing.T) {
 				{"consumer", "0.9", func(t *testing.T, k *kafka) { grouptest.Run(t, k.brokers) }},
 				{"group with Java", "0.9", testGroupWithJava},
 				{"transactions", "0.11", testTransactions},
+				{"rewritten Produce", "2.1", testRewrittenProduce}, // zstd
 				{"SASL refusals", "1.1", testSASLRefusals},
 				{"consumer offsets", "0.9", testConsumerOffsets}, // last, to read what the others left
 			} {
