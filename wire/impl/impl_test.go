@@ -65,11 +65,14 @@ func TestSkimmingMakesNoCall(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%.2000s", err, out)
 	}
-	if !regexp.MustCompile(`wire/impl/cursor\.go:\d+`).Match(out) {
+	if !bytes.Contains(out, []byte("wire/impl/cursor.go:")) {
 		t.Error("no skimming loop was found")
 	}
-	calls := regexp.MustCompile(`.*(\tCALL\t\S+/impl\.(Cursor|NewCursor|ShortLen|PutShortLen|NullLen)|impl/(cursor|int32s)\.go:\d+\)\tCALL\t[^r]).*`)
-	for _, call := range calls.FindAll(out, 10) {
-		t.Errorf("%s", call)
+	forbidden := regexp.MustCompile(`\tCALL\t\S+/impl\.(Cursor|NewCursor|ShortLen|PutShortLen|NullLen)|impl/(cursor|int32s)\.go:\d+\)\tCALL\t[^r]`)
+	for line := range bytes.Lines(out) {
+		// The listing is too long to give all of it to the regexp.
+		if bytes.Contains(line, []byte("\tCALL\t")) && forbidden.Match(line) {
+			t.Fatalf("%s", line)
+		}
 	}
 }
