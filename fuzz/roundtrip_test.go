@@ -7,12 +7,21 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
+// values gives how many values of each version a test takes: all, or a quarter with -short, as the race
+// detector makes each ten times as slow.
+func values(all int) int {
+	if testing.Short() {
+		return (all + 3) / 4
+	}
+	return all
+}
+
 // One Checker serves all versions, so that its used messages have last held another one.
 
 func TestRoundTrips(t *testing.T) {
 	var c msgtest.Checker
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
-		for seed := range int64(12) {
+		for seed := range int64(values(12)) {
 			msgtest.Fill(m, version, seed+99*int64(version))
 			src := c.Value(t, m, version)
 			if c.Damage(t, m, version, src, 4); seed == 0 {
@@ -26,7 +35,7 @@ func TestEveryTruncationIsLocated(t *testing.T) {
 	var c msgtest.Checker
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
 		// The work grows with the square of the size, so large values are passed over.
-		for seed, done := int64(0), 0; done < 3; seed++ {
+		for seed, done := int64(0), 0; done < values(3); seed++ {
 			if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 1500 {
 				c.Truncations(t, m, version)
 				done++
@@ -39,7 +48,7 @@ func TestNothingOutsideTheBufferIsTouched(t *testing.T) {
 	var c msgtest.Checker
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
 		// Seed 2, and every third after it, gives a plain value, which takes the fastest paths.
-		for seed, done := int64(2), 0; done < 4; seed += 3 {
+		for seed, done := int64(2), 0; done < values(4); seed += 3 {
 			if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 800 {
 				c.Guarded(t, m, version)
 				done++
