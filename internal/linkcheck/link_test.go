@@ -1,10 +1,7 @@
-package apicheck
+// Package linkcheck tests what a program links when it imports the library.
+package linkcheck
 
 import (
-	"flag"
-	"go/importer"
-	"go/token"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -14,13 +11,6 @@ import (
 
 const module = "github.com/kcodec/kcodec"
 
-var update = flag.Bool("update", false, "add what is new to api.txt; nothing is ever taken out")
-
-var (
-	files  = token.NewFileSet()
-	source = importer.ForCompiler(files, "source", nil)
-)
-
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()
 	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
@@ -28,47 +18,6 @@ func goList(t *testing.T, args ...string) []string {
 		t.Fatal(err)
 	}
 	return strings.Fields(string(out))
-}
-
-// without returns the lines of a that b, which is sorted, lacks.
-func without(a, b []string) []string {
-	return slices.DeleteFunc(slices.Clone(a), func(line string) bool {
-		_, found := slices.BinarySearch(b, line)
-		return found
-	})
-}
-
-func TestAPIIsHeld(t *testing.T) {
-	var current []string
-	for _, path := range goList(t, "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, module+"/...") {
-		if strings.Contains(path, "/internal/") {
-			continue
-		}
-		pkg, err := source.Import(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		current = append(current, List(pkg)...)
-	}
-	slices.Sort(current)
-
-	const path = "../../api.txt"
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	held := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
-	slices.Sort(held)
-	if gone := without(held, current); len(gone) > 0 {
-		t.Fatalf("removed or changed, which breaks programs:\n%s", strings.Join(gone, "\n"))
-	}
-	if *update {
-		if err := os.WriteFile(path, []byte(strings.Join(current, "\n")+"\n"), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	} else if added := without(current, held); len(added) > 0 {
-		t.Errorf("new, and for ever once released; if it is meant, run go test ./internal/apicheck -update\n%s", strings.Join(added, "\n"))
-	}
 }
 
 func TestWhatAProgramLinks(t *testing.T) {
