@@ -42,7 +42,7 @@ func userModule(t *testing.T) map[string]string {
 	}
 	return map[string]string{
 		// The path lets its tests use our internal helpers.
-		"go.mod": fmt.Sprintf("module %s/admin\ngo 1.24\nrequire %[1]s v0.0.0\nreplace %[1]s => %q\n", modulePath, root),
+		"go.mod": fmt.Sprintf("module %s/admin\ngo 1.25\nrequire %[1]s v0.0.0\nreplace %[1]s => %q\n", modulePath, root),
 		"go.sum": readFile(t, "../go.sum"),
 	}
 }

@@ -38,3 +38,6 @@ require (
 replace github.com/kcodec/kcodec => ../
 
 replace github.com/kcodec/kcodec/examples => ../examples
+
+// The benchmarks measure the version that the library's users get. Sarama would raise it.
+replace github.com/klauspost/compress => github.com/klauspost/compress v1.20.3
