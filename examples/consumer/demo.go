@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/record"
@@ -114,7 +115,7 @@ func (s *stage) write(ctx context.Context, n int) error {
 	for i := range n {
 		batch.Add(time.Now().UnixMilli(), fmt.Append(nil, "order-", i), fmt.Append(nil, 10*(i+1), " EUR"))
 	}
-	client, partition := cluster.New(s.cfg.Config), cluster.Partition{Topic: demoTopic}
+	client, partition := blocking.New(s.cfg.Config), cluster.Partition{Topic: demoTopic}
 	defer client.Close()
 	if err := client.Produce(ctx, partition, &batch); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
@@ -54,7 +55,7 @@ func (k *kafka) produceLegacy(ctx context.Context, p cluster.Partition, codec re
 		}
 		set = appendLegacy(nil, codec, packed)
 	}
-	client := cluster.New(cluster.Config{Versions: k.brokers.Versions})
+	client := blocking.New(cluster.Config{Versions: k.brokers.Versions})
 	defer client.Close()
 	return client.Retry(ctx, func() error {
 		resp := kmsg.NewProduceResponse()

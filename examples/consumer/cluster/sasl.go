@@ -31,13 +31,14 @@ type SASL struct {
 // does that expects SASL authentication.
 var ErrNeedsSASL = errors.New("the listener probably needs SASL authentication")
 
-// A conversation gives the client's next message for each of the server's, until it is done.
-type conversation interface {
+// A Conversation gives the client's next message for each of the server's, until it is done.
+type Conversation interface {
 	Step(challenge string) (response string, err error)
 	Done() bool
 }
 
-func (s SASL) conversation() (conversation, error) {
+// Conversation starts the exchange for one connection.
+func (s SASL) Conversation() (Conversation, error) {
 	hash := scram.SHA256
 	switch s.Mechanism {
 	case Plain:
@@ -68,7 +69,7 @@ func (p *plain) Step(string) (string, error) { p.steps++; return p.message, nil 
 func (p *plain) Done() bool                  { return p.steps > 1 }
 
 func (cn *conn) authenticate(ctx context.Context, s SASL) error {
-	talk, err := s.conversation()
+	talk, err := s.Conversation()
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
-	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
@@ -30,7 +30,7 @@ type Brokers struct {
 	Versions map[wire.APIKey]int16 // as in cluster.Config
 	SASL     cluster.SASL          // likewise
 
-	// Produce writes values as one batch, to brokers that are too old for cluster.Client.Produce.
+	// Produce writes values as one batch, to brokers that are too old for blocking.Client.Produce.
 	// Of the codecs, it needs gzip and snappy only.
 	Produce func(ctx context.Context, p cluster.Partition, codec record.Compression, values []string) error
 }
@@ -39,8 +39,8 @@ type Brokers struct {
 type Fixture struct {
 	Brokers
 	Topic, Group string
-	Client       *cluster.Client // for the test's own requests, which no Tap sees
-	Written      []string        // the values written so far
+	Client       *blocking.Client // for the test's own requests, which no Tap sees
+	Written      []string         // the values written so far
 
 	t *testing.T
 }
@@ -52,7 +52,7 @@ func NewFixture(t *testing.T, b Brokers) *Fixture {
 	t.Helper()
 	n := fixtures.Add(1)
 	f := &Fixture{Brokers: b, Topic: fmt.Sprint("topic-", n), Group: fmt.Sprint("group-", n), t: t}
-	f.Client = cluster.New(cluster.Config{Brokers: b.Addrs, Versions: b.Versions, SASL: b.SASL, ClientID: "test", Logger: slog.New(slog.DiscardHandler)})
+	f.Client = blocking.New(cluster.Config{Brokers: b.Addrs, Versions: b.Versions, SASL: b.SASL, ClientID: "test", Logger: slog.New(slog.DiscardHandler)})
 	t.Cleanup(f.Client.Close)
 	Eventually(t, "the topic has leaders", func() bool {
 		md := f.Metadata()
@@ -100,7 +100,7 @@ func (f *Fixture) All() (all []cluster.Partition) {
 }
 
 // Metadata returns the topic's metadata.
-func (f *Fixture) Metadata() *cluster.Metadata {
+func (f *Fixture) Metadata() *blocking.Metadata {
 	f.t.Helper()
 	md, err := f.Client.Metadata(Context(f.t), f.Topic)
 	Check(f.t, err)
@@ -108,23 +108,10 @@ func (f *Fixture) Metadata() *cluster.Metadata {
 }
 
 // Coordinator returns the address of the group's coordinator.
-func (f *Fixture) Coordinator() (addr string) {
+func (f *Fixture) Coordinator() string {
 	f.t.Helper()
-	ctx := Context(f.t)
-	Check(f.t, f.Client.AnyBroker(ctx, func(broker string) error {
-		version, err := f.Client.Version(ctx, broker, kmsg.KeyFindCoordinator, nil)
-		if err != nil {
-			return err
-		}
-		req, resp := kmsg.NewFindCoordinatorRequest(), kmsg.NewFindCoordinatorResponse()
-		req.SetKey(version, f.Group)
-		if err := f.Client.Send(ctx, broker, version, req, resp); err != nil {
-			return err
-		}
-		c, err := resp.Coordinator(version, f.Group)
-		addr = cluster.Addr(c.Host, c.Port)
-		return err
-	}))
+	addr, err := f.Client.Coordinator(f.Group).Find(Context(f.t))
+	Check(f.t, err)
 	return addr
 }
 

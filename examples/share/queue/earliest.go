@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -12,7 +12,7 @@ import (
 // StartAtEarliest makes the group start at the oldest record of each partition that it has not read
 // before. In a share group that is a setting of the group, not of a member, and its default is latest.
 func StartAtEarliest(ctx context.Context, cfg Config) error {
-	client := cluster.New(cfg.Config)
+	client := blocking.New(cfg.Config)
 	defer client.Close()
 	req, resp := kmsg.NewIncrementalAlterConfigsRequest(), kmsg.NewIncrementalAlterConfigsResponse()
 	group := kmsg.Add(&req.Resources)

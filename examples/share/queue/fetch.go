@@ -2,7 +2,7 @@ package queue
 
 import (
 	"github.com/kcodec/kcodec/consumer"
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
@@ -13,7 +13,7 @@ import (
 type fetcher struct {
 	*member
 	addr    string
-	client  *cluster.Client // its own, because a session lasts only as long as its connection
+	client  *blocking.Client // its own, because a session lasts only as long as its connection
 	session consumer.ShareSession
 	req     kmsg.ShareFetchRequest
 	resp    kmsg.ShareFetchResponse
@@ -21,7 +21,7 @@ type fetcher struct {
 }
 
 func (m *member) fetchFrom(addr string) {
-	f := &fetcher{member: m, addr: addr, client: cluster.New(m.Config.Config)}
+	f := &fetcher{member: m, addr: addr, client: blocking.New(m.Config.Config)}
 	defer f.client.Close()
 	f.session.GroupID, f.session.MemberID = m.Group, m.id
 	f.records.Decompressor = new(compress.Codecs)
@@ -29,11 +29,11 @@ func (m *member) fetchFrom(addr string) {
 	for failures := 0; m.running.Err() == nil; {
 		routes := m.routes.Load()
 		if !f.session.Fill(&f.req, routes.byBroker[addr]) {
-			cluster.Backoff(m.running, 1) // nothing is assigned here just now
+			blocking.Backoff(m.running, 1) // nothing is assigned here just now
 		} else if err := f.fetch(routes); err != nil {
 			m.Logger.Warn("share fetch failed", "broker", addr, "err", err)
 			m.stale.Store(true)
-			cluster.Backoff(m.running, failures)
+			blocking.Backoff(m.running, failures)
 			failures++
 		} else {
 			failures = 0
@@ -71,7 +71,7 @@ func (f *fetcher) fetch(routes *routes) error {
 }
 
 func (f *fetcher) failIfFatal(err error) {
-	if cluster.Action(kmsg.KeyShareFetch, err) == consumer.ActionFail {
+	if blocking.Action(kmsg.KeyShareFetch, err) == consumer.ActionFail {
 		f.fail(err)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
@@ -61,7 +62,7 @@ type member struct {
 
 // routes says which partitions to fetch from each broker. It never changes.
 type routes struct {
-	metadata *cluster.Metadata
+	metadata *blocking.Metadata
 	assigned []consumer.PartitionID
 	byBroker map[string][]consumer.PartitionID
 }
@@ -83,9 +84,9 @@ func Consume(ctx context.Context, cfg Config, handle Handler) error {
 	requests, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	m.requests = requests
-	context.AfterFunc(m.running, func() { cluster.Sleep(requests, closeTimeout); cancel() })
+	context.AfterFunc(m.running, func() { blocking.Sleep(requests, closeTimeout); cancel() })
 
-	client := cluster.New(cfg.Config)
+	client := blocking.New(cfg.Config)
 	defer client.Close()
 	coordinator := client.Coordinator(cfg.Group)
 	state := &consumer.ShareMember{GroupID: cfg.Group, MemberID: m.id, Topics: cfg.Topics}
@@ -103,11 +104,11 @@ func Consume(ctx context.Context, cfg Config, handle Handler) error {
 }
 
 // sendHeartbeats keeps the member in the group, and starts a fetcher for each broker that it needs.
-func (m *member) sendHeartbeats(client *cluster.Client, coordinator *cluster.Coordinator, state *consumer.ShareMember) error {
+func (m *member) sendHeartbeats(client *blocking.Client, coordinator *blocking.Coordinator, state *consumer.ShareMember) error {
 	started := map[string]bool{}
-	for cluster.Sleep(m.running, state.Delay()) {
+	for blocking.Sleep(m.running, state.Delay()) {
 		err := m.heartbeat(m.running, client, coordinator, state, state.Fill)
-		if err != nil && cluster.Action(kmsg.KeyShareGroupHeartbeat, err) != consumer.ActionRejoinLost {
+		if err != nil && blocking.Action(kmsg.KeyShareGroupHeartbeat, err) != consumer.ActionRejoinLost {
 			return err
 		}
 		if !m.stale.Swap(false) && slices.Equal(state.Assignment(), m.routes.Load().assigned) {
@@ -127,7 +128,7 @@ func (m *member) sendHeartbeats(client *cluster.Client, coordinator *cluster.Coo
 }
 
 // heartbeat sends one heartbeat, and retries until ctx ends.
-func (m *member) heartbeat(ctx context.Context, client *cluster.Client, coordinator *cluster.Coordinator,
+func (m *member) heartbeat(ctx context.Context, client *blocking.Client, coordinator *blocking.Coordinator,
 	state *consumer.ShareMember, fill func(*kmsg.ShareGroupHeartbeatRequest)) error {
 	req, resp := kmsg.NewShareGroupHeartbeatRequest(), kmsg.NewShareGroupHeartbeatResponse()
 	err := coordinator.Call(ctx, kmsg.KeyShareGroupHeartbeat, func(addr string) error {
@@ -145,7 +146,7 @@ func (m *member) heartbeat(ctx context.Context, client *cluster.Client, coordina
 }
 
 // route looks up the leaders of the assigned partitions.
-func (m *member) route(client *cluster.Client, assigned []consumer.PartitionID) error {
+func (m *member) route(client *blocking.Client, assigned []consumer.PartitionID) error {
 	metadata, err := client.Lookup(m.running, m.Topics...)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package cluster_test
+package blocking_test
 
 import (
 	"crypto/tls"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/kmsg"
 )
@@ -23,10 +24,10 @@ func TestTLSToAPlainListenerIsExplained(t *testing.T) {
 			_ = socket.Close()
 		}
 	}()
-	client := cluster.New(cluster.Config{Dial: new(tls.Dialer).DialContext})
+	client := blocking.New(cluster.Config{Dial: new(tls.Dialer).DialContext})
 	defer client.Close()
 	_, err = client.Version(t.Context(), listener.Addr().String(), kmsg.KeyMetadata, nil)
-	if !cluster.Retriable(err) || !strings.Contains(err.Error(), "may not use TLS") {
+	if !blocking.Retriable(err) || !strings.Contains(err.Error(), "may not use TLS") {
 		t.Errorf("got %v, want a retriable error with a hint", err)
 	}
 }

@@ -1,4 +1,4 @@
-package cluster_test
+package blocking_test
 
 import (
 	"context"
@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/kmsg"
 )
 
 // answering returns a Client whose broker gives these answers on each connection, and then closes it.
-func answering(t *testing.T, answers ...string) *cluster.Client {
-	client := cluster.New(cluster.Config{Versions: cluster.Kafka09(), Dial: func(context.Context, string, string) (net.Conn, error) {
+func answering(t *testing.T, answers ...string) *blocking.Client {
+	client := blocking.New(cluster.Config{Versions: cluster.Kafka09(), Dial: func(context.Context, string, string) (net.Conn, error) {
 		client, broker := net.Pipe()
 		go func() {
 			defer broker.Close()
@@ -60,7 +61,7 @@ func TestBadAnswers(t *testing.T) {
 		{"cut off", syncAnswer("\x01", ""), "EOF", true},
 	} {
 		err := answering(t, tt.answer).Call(t.Context(), "broker", kmsg.NewSyncGroupRequest(), kmsg.NewSyncGroupResponse())
-		if err == nil || !strings.Contains(err.Error(), tt.want) || cluster.Retriable(err) != tt.retriable {
+		if err == nil || !strings.Contains(err.Error(), tt.want) || blocking.Retriable(err) != tt.retriable {
 			t.Errorf("%s: error %v, want one with %q, retriable %t", tt.name, err, tt.want, tt.retriable)
 		}
 	}
