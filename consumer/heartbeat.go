@@ -17,7 +17,7 @@ const heartbeatRetryDelay = 100 * time.Millisecond
 type heartbeats struct {
 	epoch    int32
 	interval time.Duration
-	target   []PartitionID // the coordinator's latest assignment, sorted
+	target   []PartitionID // the coordinator's latest assignment, sorted; replaced, never changed in place
 
 	// inDoubt means that the last heartbeat has failed or has no response yet, so the coordinator
 	// may lack what it said, and the member may have missed an assignment.
@@ -53,7 +53,7 @@ func fillSetting(field *wire.Null[string], sent *string, value string, full bool
 
 // leave forgets the membership, so that a later heartbeat joins again.
 func (h *heartbeats) leave() {
-	h.epoch, h.target, h.leaving = kmsg.MemberEpochJoin, h.target[:0], true
+	h.epoch, h.target, h.leaving = kmsg.MemberEpochJoin, nil, true
 }
 
 // refused digests an error code. If the member is out of the group, its epoch goes back to 0.
@@ -65,7 +65,7 @@ func (h *heartbeats) refused(api wire.APIKey, code wire.ErrorCode, message wire.
 	case action == ActionRejoinLost, action == ActionFail && code != kmsg.CodeTopicAuthorizationFailed:
 		// A fenced member joins again at once, unless it was a join that failed.
 		h.inDoubt = action == ActionFail || h.epoch == kmsg.MemberEpochJoin
-		h.epoch, h.target = kmsg.MemberEpochJoin, h.target[:0]
+		h.epoch, h.target = kmsg.MemberEpochJoin, nil
 	}
 	if message.Valid && message.V != "" {
 		return action, fmt.Errorf("%w: %q", code.Err(), message.V)
@@ -81,10 +81,9 @@ func (h *heartbeats) accepted(memberID *string, given wire.Null[string], epoch, 
 	h.epoch, h.interval, h.inDoubt = epoch, time.Duration(intervalMs)*time.Millisecond, false
 }
 
-func (h *heartbeats) addToTarget(topicID wire.UUID, indexes []int32) {
-	for _, index := range indexes {
-		h.target = append(h.target, PartitionID{TopicID: topicID, Index: index})
-	}
+func (h *heartbeats) assigned(p PartitionID) bool {
+	_, found := slices.BinarySearchFunc(h.target, p, PartitionID.Compare)
+	return found
 }
 
 func (h *heartbeats) delay(hasNews bool) time.Duration {
@@ -105,12 +104,9 @@ func sortedIDs(partitions []PartitionID) []PartitionID {
 	return slices.Compact(partitions)
 }
 
-// appendMissingIDs appends those of partitions that are not in the sorted list. Dst may be partitions[:0].
-func appendMissingIDs(dst, partitions, sorted []PartitionID) []PartitionID {
-	for _, p := range partitions {
-		if _, found := slices.BinarySearchFunc(sorted, p, PartitionID.Compare); !found {
-			dst = append(dst, p)
-		}
+func appendIDs(dst []PartitionID, topicID wire.UUID, indexes []int32) []PartitionID {
+	for _, index := range indexes {
+		dst = append(dst, PartitionID{TopicID: topicID, Index: index})
 	}
 	return dst
 }

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -22,8 +23,8 @@ import (
 // Heartbeats may go on while steps 2 and 3 take their time, but only one may be in flight. If one
 // gets no response, just call Fill again. The subscription may be changed between heartbeats.
 //
-// A slice that a method returns is sorted, must not be changed, and is valid until the member next
-// changes or the method is called again. A HeartbeatMember must not be copied after its first use.
+// The slices that its methods return are sorted, and the caller may keep or change them.
+// A HeartbeatMember must not be copied after its first use.
 type HeartbeatMember struct {
 	GroupID string
 	// MemberID names the member until its process ends. Make it up at random, as with
@@ -44,16 +45,16 @@ type HeartbeatMember struct {
 	// removes it; 0 means 5 minutes.
 	RebalanceTimeout time.Duration
 
-	state heartbeats
-	owned []PartitionID // from Added until Revoked
-	lost  bool          // the coordinator has taken all of owned away
+	state   heartbeats
+	owned   map[PartitionID]struct{} // from Added until Revoked
+	surplus int                      // how many of owned the assignment lacks
+	lost    bool                     // the coordinator has taken all of owned away
 
 	sentRegex, sentAssignor string
 	sentTimeoutMs           int32
 	sentClaim               []PartitionID
 	hadRegex                bool
-
-	claim, toRevoke, toAdd, scratch []PartitionID
+	claimChanged            bool // since sentClaim
 }
 
 // Fill resets req and makes it the next heartbeat. It has every field when the member joins, and
@@ -71,11 +72,11 @@ func (m *HeartbeatMember) Fill(req *kmsg.ConsumerGroupHeartbeatRequest) {
 	if ms := m.timeoutMs(); full || ms != m.sentTimeoutMs {
 		req.RebalanceTimeoutMs, m.sentTimeoutMs = ms, ms
 	}
-	if claim := m.currentClaim(); full || !slices.Equal(claim, m.sentClaim) {
-		m.sentClaim = append(m.sentClaim[:0], claim...)
+	if full || m.claimChanged {
+		m.sentClaim, m.claimChanged = m.claim(), false
 		req.TopicPartitions.Valid = true
 		var t *kmsg.ConsumerGroupHeartbeatRequestTopicPartitions
-		for _, p := range claim {
+		for _, p := range m.sentClaim {
 			if t == nil || t.TopicID != p.TopicID {
 				t = kmsg.AddSome(&req.TopicPartitions)
 				t.TopicID = p.TopicID
@@ -97,7 +98,7 @@ func (m *HeartbeatMember) FillLeave(req *kmsg.ConsumerGroupHeartbeatRequest) {
 	}
 	m.identify(req, epoch)
 	m.state.leave()
-	m.noteLoss()
+	m.retarget()
 }
 
 func (m *HeartbeatMember) identify(req *kmsg.ConsumerGroupHeartbeatRequest, epoch int32) {
@@ -115,15 +116,14 @@ func (m *HeartbeatMember) timeoutMs() int32 {
 	return int32(min(max(m.RebalanceTimeout.Milliseconds(), 1), math.MaxInt32))
 }
 
-// currentClaim returns the partitions to report as owned. It includes those that are yet to be
+// claim returns the partitions to report as owned. It includes those that are yet to be
 // added: the coordinator may give away at once whatever a heartbeat leaves out, and the caller may
 // add them while that heartbeat is in flight.
-func (m *HeartbeatMember) currentClaim() []PartitionID {
-	m.claim = append(m.claim[:0], m.state.target...)
-	if !m.lost {
-		m.claim = sortedIDs(appendMissingIDs(m.claim, m.owned, m.state.target))
+func (m *HeartbeatMember) claim() []PartitionID {
+	if m.lost || m.surplus == 0 {
+		return m.state.target
 	}
-	return m.claim
+	return sortedIDs(slices.AppendSeq(slices.Clone(m.state.target), maps.Keys(m.owned)))
 }
 
 // Handle digests the response to the last heartbeat. If it has an error code, Handle returns what
@@ -134,7 +134,7 @@ func (m *HeartbeatMember) currentClaim() []PartitionID {
 // TOPIC_AUTHORIZATION_FAILED.
 func (m *HeartbeatMember) Handle(resp *kmsg.ConsumerGroupHeartbeatResponse) (Action, error) {
 	if resp.ErrorCode != kmsg.CodeNone {
-		defer m.noteLoss()
+		defer m.retarget()
 		return m.state.refused(kmsg.KeyConsumerGroupHeartbeat, resp.ErrorCode, resp.ErrorMessage)
 	}
 	if m.state.leaving {
@@ -142,13 +142,31 @@ func (m *HeartbeatMember) Handle(resp *kmsg.ConsumerGroupHeartbeatResponse) (Act
 	}
 	m.state.accepted(&m.MemberID, resp.MemberID, resp.MemberEpoch, resp.HeartbeatIntervalMs)
 	if resp.Assignment.Valid {
-		m.state.target = m.state.target[:0]
+		var target []PartitionID
 		for _, t := range resp.Assignment.V.TopicPartitions {
-			m.state.addToTarget(t.TopicID, t.Partitions)
+			target = appendIDs(target, t.TopicID, t.Partitions)
 		}
-		m.state.target = sortedIDs(m.state.target)
+		m.state.target = sortedIDs(target)
+		m.retarget()
 	}
 	return ActionNone, nil
+}
+
+// retarget brings up to date what follows from the assignment.
+func (m *HeartbeatMember) retarget() {
+	m.surplus = len(m.owned)
+	for _, p := range m.state.target {
+		if m.owns(p) {
+			m.surplus--
+		}
+	}
+	m.noteLoss()
+	m.claimChanged = !slices.Equal(m.claim(), m.sentClaim)
+}
+
+func (m *HeartbeatMember) owns(p PartitionID) bool {
+	_, ok := m.owned[p]
+	return ok
 }
 
 func (m *HeartbeatMember) noteLoss() {
@@ -163,12 +181,13 @@ func (m *HeartbeatMember) Epoch() int32 { return m.state.epoch }
 // interval, or 100 ms after a failure. It is 0 if the member has to join, or has an assignment, a
 // revocation or a subscription to report, so ask again after Revoked.
 func (m *HeartbeatMember) Delay() time.Duration {
-	return m.state.delay(!slices.Equal(m.currentClaim(), m.sentClaim) ||
-		!slices.Equal(m.Topics, m.state.sentTopics) || m.TopicRegex != m.sentRegex)
+	return m.state.delay(m.claimChanged || !slices.Equal(m.Topics, m.state.sentTopics) || m.TopicRegex != m.sentRegex)
 }
 
 // Owned returns the partitions that have been added and not revoked.
-func (m *HeartbeatMember) Owned() []PartitionID { return m.owned }
+func (m *HeartbeatMember) Owned() []PartitionID {
+	return slices.SortedFunc(maps.Keys(m.owned), PartitionID.Compare)
+}
 
 // Lost reports whether the member was removed from the group with the partitions in ToRevoke.
 // Other members may be reading them, so do not commit for them.
@@ -177,38 +196,55 @@ func (m *HeartbeatMember) Lost() bool { return m.lost }
 // ToRevoke returns the owned partitions that the member must give up. Unless they are lost, their
 // next owner waits until Revoked is called.
 func (m *HeartbeatMember) ToRevoke() []PartitionID {
-	keep := m.state.target
-	if m.lost { // even those that come back: another member may have moved their offsets
-		keep = nil
+	switch {
+	case m.lost: // even those that come back: another member may have moved their offsets
+		return m.Owned()
+	case m.surplus == 0:
+		return nil
 	}
-	m.toRevoke = appendMissingIDs(m.toRevoke[:0], m.owned, keep)
-	return m.toRevoke
+	return slices.DeleteFunc(m.Owned(), m.state.assigned)
 }
 
 // Revoked records that the member has stopped reading the partitions, and has made its last commit
 // for them. The next heartbeat tells the coordinator.
 func (m *HeartbeatMember) Revoked(partitions ...PartitionID) {
-	m.scratch = sortedIDs(append(m.scratch[:0], partitions...))
-	m.owned = appendMissingIDs(m.owned[:0], m.owned, m.scratch)
+	for _, p := range partitions {
+		if m.owns(p) {
+			delete(m.owned, p)
+			m.countSurplus(p, -1)
+		}
+	}
 	m.noteLoss()
+}
+
+func (m *HeartbeatMember) countSurplus(p PartitionID, change int) {
+	if !m.state.assigned(p) {
+		m.surplus += change
+		m.claimChanged = m.claimChanged || !m.lost
+	}
 }
 
 // ToAdd returns the assigned partitions that the member does not own yet. There are none until
 // everything in ToRevoke has been revoked. Metadata gives the names of their topics; a partition
 // whose topic it does not know yet may be left for later.
 func (m *HeartbeatMember) ToAdd() []PartitionID {
-	for _, p := range m.owned {
-		if _, keep := slices.BinarySearchFunc(m.state.target, p, PartitionID.Compare); m.lost || !keep {
-			return nil
-		}
+	if m.lost || m.surplus > 0 || len(m.owned) == len(m.state.target) {
+		return nil
 	}
-	m.toAdd = appendMissingIDs(m.toAdd[:0], m.state.target, m.owned)
-	return m.toAdd
+	return slices.DeleteFunc(slices.Clone(m.state.target), m.owns)
 }
 
 // Added records that the member starts to read partitions from ToAdd. If a heartbeat has taken one
 // away in the meantime, ToRevoke has it.
 func (m *HeartbeatMember) Added(partitions ...PartitionID) {
-	m.owned = sortedIDs(append(m.owned, partitions...))
+	if m.owned == nil {
+		m.owned = map[PartitionID]struct{}{}
+	}
+	for _, p := range partitions {
+		if !m.owns(p) {
+			m.owned[p] = struct{}{}
+			m.countSurplus(p, +1)
+		}
+	}
 	m.noteLoss()
 }

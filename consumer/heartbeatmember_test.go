@@ -339,19 +339,89 @@ func TestHeartbeatMembersNeverShareAPartition(t *testing.T) {
 	}
 }
 
-func TestHeartbeatMemberAllocatesNothing(t *testing.T) {
-	m := owning(t, "i")
-	responses := []*kmsg.ConsumerGroupHeartbeatResponse{heartbeatResponse(2, []int32{3, 1, 2}), heartbeatResponse(2, nil), heartbeatResponse(3, []int32{0, 1})}
+func TestHeartbeatMemberRevokesWhileTheCallerRanges(t *testing.T) {
+	m := owning(t, "")
+	m.answer(2, []int32{0, 1, 2, 3, 4, 5})
+	for _, p := range m.ToAdd() {
+		m.Added(p)
+		m.ToAdd()
+	}
+	var revoked []consumer.PartitionID
+	for _, p := range m.Owned() {
+		m.Revoked(p)
+		revoked = append(revoked, p)
+	}
+	if !slices.Equal(revoked, idsOf(0, 1, 2, 3, 4, 5)) || len(m.Owned()) > 0 {
+		t.Errorf("it revoked %v, and owns %v", revoked, m.Owned())
+	}
+}
+
+func TestHeartbeatMemberSlicesBelongToTheCaller(t *testing.T) {
+	m := owning(t, "")
+	m.answer(2, []int32{0, 1, 2})
+	toAdd, owned := m.ToAdd(), m.Owned()
+	m.answer(2, []int32{0, 3})
+	toRevoke := m.ToRevoke()
+	m.answer(2, []int32{1, 4})
+	clear(m.ToRevoke())
+	clear(m.Owned())
+	m.Revoked(m.ToRevoke()...)
+	clear(m.ToAdd())
+	m.wantWork(nil, idsOf(4), false, 0)
+	m.wantSend("epoch=2 owned=[1 4]")
+	if !slices.Equal(toAdd, idsOf(2)) || !slices.Equal(owned, idsOf(0, 1)) || !slices.Equal(toRevoke, idsOf(1)) {
+		t.Errorf("the kept slices became: to add %v, owned %v, to revoke %v", toAdd, owned, toRevoke)
+	}
+}
+
+func TestSteadyHeartbeatAllocatesNothing(t *testing.T) {
+	m, resp := owning(t, "i"), heartbeatResponse(1, nil)
 	allocs := testing.AllocsPerRun(10, func() {
-		for _, resp := range responses {
-			m.Fill(&m.req)
-			_, _ = m.Handle(resp)
-			m.Revoked(m.ToRevoke()...)
-			m.Added(m.ToAdd()...)
-			m.Delay()
-		}
+		m.Fill(&m.req)
+		_, _ = m.Handle(resp)
+		m.Revoked(m.ToRevoke()...)
+		m.Added(m.ToAdd()...)
+		m.Delay()
 	})
 	if allocs != 0 || !slices.Equal(m.Owned(), idsOf(0, 1)) {
 		t.Errorf("%v allocations, and it owns %v", allocs, m.Owned())
+	}
+}
+
+// oneByOne has a member add n partitions and revoke them, each with a call of its own.
+func oneByOne(n int) (most, left int) {
+	indexes := make([]int32, n)
+	for i := range indexes {
+		indexes[i] = int32(i)
+	}
+	var m consumer.HeartbeatMember
+	_, _ = m.Handle(heartbeatResponse(1, indexes))
+	for _, p := range slices.Backward(m.ToAdd()) {
+		m.Added(p)
+		m.Delay()
+	}
+	most = len(m.Owned())
+	_, _ = m.Handle(heartbeatResponse(2, []int32{}))
+	for _, p := range m.ToRevoke() {
+		m.Revoked(p)
+		m.Delay()
+	}
+	return most, len(m.Owned())
+}
+
+// If a call cost as much as the partitions that the member has, this would take minutes.
+func TestHeartbeatMemberTakesManyPartitionsOneByOne(t *testing.T) {
+	if most, left := oneByOne(30_000); most != 30_000 || left != 0 {
+		t.Errorf("it owned %d partitions, and then %d", most, left)
+	}
+}
+
+func BenchmarkAddedAndRevoked(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				oneByOne(n)
+			}
+		})
 	}
 }

@@ -61,18 +61,17 @@ func (m *ShareMember) Handle(resp *kmsg.ShareGroupHeartbeatResponse) (Action, er
 	}
 	m.state.accepted(&m.MemberID, resp.MemberID, resp.MemberEpoch, resp.HeartbeatIntervalMs)
 	if resp.Assignment.Valid {
-		m.state.target = m.state.target[:0]
+		var target []PartitionID
 		for _, t := range resp.Assignment.V.TopicPartitions {
-			m.state.addToTarget(t.TopicID, t.Partitions)
+			target = appendIDs(target, t.TopicID, t.Partitions)
 		}
-		m.state.target = sortedIDs(m.state.target)
+		m.state.target = sortedIDs(target)
 	}
 	return ActionNone, nil
 }
 
-// Assignment returns the partitions to fetch from, sorted. The slice must not be changed, and is
-// valid until the next Handle.
-func (m *ShareMember) Assignment() []PartitionID { return m.state.target }
+// Assignment returns the partitions to fetch from, sorted. The caller may keep or change the slice.
+func (m *ShareMember) Assignment() []PartitionID { return slices.Clone(m.state.target) }
 
 // Epoch returns the member epoch. It is 0 while the member is not in the group.
 func (m *ShareMember) Epoch() int32 { return m.state.epoch }

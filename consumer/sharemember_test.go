@@ -2,6 +2,7 @@ package consumer_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/kcodec/kcodec/consumer"
@@ -63,12 +64,23 @@ func TestShareMember(t *testing.T) {
 	}
 }
 
-func TestShareMemberAllocatesNothing(t *testing.T) {
+func TestShareMemberAssignmentBelongsToTheCaller(t *testing.T) {
+	var m consumer.ShareMember
+	_, _ = m.Handle(shareHeartbeatResponse(1, 0, 1))
+	kept := m.Assignment()
+	_, _ = m.Handle(shareHeartbeatResponse(2, 2, 3))
+	clear(m.Assignment())
+	if !slices.Equal(kept, idsOf(0, 1)) || !slices.Equal(m.Assignment(), idsOf(2, 3)) {
+		t.Errorf("the first assignment became %v, and the second %v", kept, m.Assignment())
+	}
+}
+
+func TestSteadyShareHeartbeatAllocatesNothing(t *testing.T) {
 	m, req := consumer.ShareMember{GroupID: "g", MemberID: "m", Topics: []string{"orders"}}, kmsg.NewShareGroupHeartbeatRequest()
-	resp := shareHeartbeatResponse(1, 2, 0, 1)
+	_, _ = m.Handle(shareHeartbeatResponse(1, 2, 0, 1))
+	resp := shareHeartbeatResponse(1)
 	allocs := testing.AllocsPerRun(10, func() {
 		m.Fill(req)
-		m.Fill(req) // in full, as the first has no response
 		_, _ = m.Handle(resp)
 	})
 	if allocs != 0 || len(m.Assignment()) != 3 {
