@@ -16,8 +16,6 @@ var ErrRecordType = errors.New("unknown record type")
 
 // A CoordinatorRecord is any record of [TopicConsumerOffsets], [TopicTransactionState] or
 // [TopicShareGroupState]. Use a type switch on Key or Value to tell what it holds.
-//
-// A program that needs only committed offsets and classic groups is smaller with a [GroupRecord].
 type CoordinatorRecord struct {
 	// Type is the int16 that the key begins with. Each topic has its own numbers.
 	Type int16
@@ -77,7 +75,7 @@ func newMessagePair(topic string, recordType int16) (messagePair, error) {
 // The Offset of a [*wire.Error] counts from the start of the key or the value.
 func (r *CoordinatorRecord) Decode(d *wire.Decoder, topic string, key, value []byte) error {
 	r.Type, r.Key, r.Value, r.ValueVersion = -1, nil, nil, 0
-	recordType, err := readPrefix(key, "CoordinatorRecord", "Type")
+	recordType, err := readPrefix(key, "Type")
 	if err != nil {
 		return err
 	}
@@ -93,7 +91,7 @@ func (r *CoordinatorRecord) Decode(d *wire.Decoder, topic string, key, value []b
 		return nil
 	}
 	r.Value = pair.value // even if it cannot be read, so that it does not pass for a tombstone
-	if r.ValueVersion, err = readPrefix(value, "CoordinatorRecord", "ValueVersion"); err != nil {
+	if r.ValueVersion, err = readPrefix(value, "ValueVersion"); err != nil {
 		return err
 	}
 	return decodeWhole(d, value, r.Value, r.ValueVersion)
@@ -113,6 +111,18 @@ func (r *CoordinatorRecord) messages(kind recordKind) (messagePair, error) {
 	kind.topic = strings.Clone(kind.topic) // it may be a view of a frame, under UnsafeStrings
 	r.reused[kind] = pair
 	return pair, nil
+}
+
+func readPrefix(src []byte, field string) (int16, error) {
+	var err error
+	if len(src) < framing.PrefixLen {
+		err = fmt.Errorf("%w: needs %d bytes, %d are left", wire.ErrTruncated, framing.PrefixLen, len(src))
+	} else if prefix := int16(binary.BigEndian.Uint16(src)); prefix < 0 {
+		err = fmt.Errorf("%w: %d is negative", wire.ErrMalformed, prefix)
+	} else {
+		return prefix, nil
+	}
+	return 0, &wire.Error{Message: "CoordinatorRecord", Field: field, Err: err}
 }
 
 // decodeWhole decodes what follows the prefix of src. Bytes that are left over would be lost in
@@ -188,5 +198,5 @@ func (r *CoordinatorRecord) family() (string, error) {
 // which Kafka 4 reads only a value of version 0.
 func (r *CoordinatorRecord) isLegacyOffsetCommit() bool {
 	_, ok := r.Key.(*OffsetCommitKey)
-	return ok && GroupRecordType(r.Type) == GroupRecordLegacyOffsetCommit
+	return ok && r.Type == 0
 }

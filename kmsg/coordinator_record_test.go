@@ -20,6 +20,17 @@ const (
 	transactionTopic = kmsg.TopicTransactionState
 	shareTopic       = kmsg.TopicShareGroupState
 
+	offsetKey = "\x00\x01" + "\x00\x01g" + "\x00\x01t" + "\x00\x00\x00\x03"
+	// v3: offset 42, leader epoch 5, metadata "x", commit time 9.
+	offsetValue = "\x00\x03" + "\x00\x00\x00\x00\x00\x00\x00\x2a" + "\x00\x00\x00\x05" + "\x00\x01x" + "\x00\x00\x00\x00\x00\x00\x00\x09"
+	// v0 has no leader epoch.
+	offsetValueV0 = "\x00\x00" + "\x00\x00\x00\x00\x00\x00\x00\x2a" + "\x00\x01x" + "\x00\x00\x00\x00\x00\x00\x00\x09"
+
+	groupKey = "\x00\x02" + "\x00\x01g"
+	// v0: a consumer group in generation 6, with the range protocol and the leader m as its one member.
+	groupValue = "\x00\x00" + "\x00\x08consumer" + "\x00\x00\x00\x06" + "\x00\x05range" + "\x00\x01m" +
+		"\x00\x00\x00\x01" + "\x00\x01m" + "\x00\x01c" + "\x00\x01h" + "\x00\x00\x27\x10" + "\x00\x00\x00\x01s" + "\x00\x00\x00\x01a"
+
 	epochKey = "\x00\x03" + "\x00\x01g"
 	// v0: epoch 7, and the metadata hash 9 as tag 0.
 	epochValue = "\x00\x00" + "\x00\x00\x00\x07" + "\x01\x00\x08" + "\x00\x00\x00\x00\x00\x00\x00\x09"
@@ -44,6 +55,10 @@ var coordinatorCases = []struct {
 		`OffsetCommitKey v1 {"group":"g","topic":"t","partition":3} = OffsetCommitValue v3 {"offset":42,"leaderEpoch":5,"metadata":"x","commitTimestamp":9}`},
 	{"legacy offset", offsetsTopic, "\x00\x00" + offsetKey[2:], offsetValueV0,
 		`OffsetCommitKey v0 {"group":"g","topic":"t","partition":3} = OffsetCommitValue v0 {"offset":42,"metadata":"x","commitTimestamp":9}`},
+	{"deleted offset", offsetsTopic, offsetKey, "", `OffsetCommitKey v1 {"group":"g","topic":"t","partition":3} = tombstone`},
+	{"classic group", offsetsTopic, groupKey, groupValue,
+		`GroupMetadataKey v2 {"group":"g"} = GroupMetadataValue v0 {"protocolType":"consumer","generation":6,"protocol":"range","leader":"m",` +
+			`"members":[{"memberId":"m","clientId":"c","clientHost":"h","sessionTimeout":10000,"subscription":"cw==","assignment":"YQ=="}]}`},
 	{"deleted classic group", offsetsTopic, groupKey, "", `GroupMetadataKey v2 {"group":"g"} = tombstone`},
 	{"KIP-848 epoch", offsetsTopic, epochKey, epochValue,
 		`ConsumerGroupMetadataKey v0 {"groupId":"g"} = ConsumerGroupMetadataValue v0 {"epoch":7,"metadataHash":9}`},
@@ -250,23 +265,33 @@ func FuzzCoordinatorRecord(f *testing.F) {
 	})
 }
 
-func ExampleCoordinatorRecord() {
-	key := []byte("\x00\x03\x00\x07billing")
-	value := []byte("\x00\x00\x00\x00\x00\x07\x00")
-
+func printCommit(key, value []byte) {
 	var r kmsg.CoordinatorRecord
 	if err := r.Decode(nil, kmsg.TopicConsumerOffsets, key, value); errors.Is(err, kmsg.ErrRecordType) {
 		return // from a later Kafka
 	} else if err != nil {
 		log.Fatal(err)
 	}
-	switch v := r.Value.(type) {
-	case nil:
-		fmt.Println("deleted:", r.Key)
-	case *kmsg.ConsumerGroupMetadataValue:
-		fmt.Println(r.Key.(*kmsg.ConsumerGroupMetadataKey).GroupID, "is at epoch", v.Epoch)
+	if k, ok := r.Key.(*kmsg.OffsetCommitKey); ok {
+		switch v := r.Value.(type) {
+		case *kmsg.OffsetCommitValue:
+			fmt.Println(k.Group, k.Topic, k.Partition, "is at", v.Offset)
+		case nil:
+			fmt.Println(k.Group, k.Topic, k.Partition, "is deleted")
+		}
 	}
-	// Output: billing is at epoch 7
+}
+
+func ExampleCoordinatorRecord() {
+	const key = "\x00\x07billing\x00\x06orders\x00\x00\x00\x03"
+	const offset, epoch, at = "\x00\x00\x00\x00\x00\x00\x04\x12", "\xff\xff\xff\xff", "\x00\x00\x01\x8b\xcf\xe5\x68\x00"
+	printCommit([]byte("\x00\x00"+key), []byte("\x00\x00"+offset+"\x00\x00"+at))          // the oldest key and value
+	printCommit([]byte("\x00\x01"+key), []byte("\x00\x04"+offset+epoch+"\x01"+at+"\x00")) // the newest
+	printCommit([]byte("\x00\x01"+key), nil)
+	// Output:
+	// billing orders 3 is at 1042
+	// billing orders 3 is at 1042
+	// billing orders 3 is deleted
 }
 
 func TestCoordinatorKeyIsNotGarbledOverItsOwnBytes(t *testing.T) {

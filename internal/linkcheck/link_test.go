@@ -38,7 +38,7 @@ func TestWhatAProgramLinks(t *testing.T) {
 func TestUnusedMessagesAreNotLinked(t *testing.T) {
 	for program, used := range map[string]string{
 		"heartbeat": "heartbeatre",
-		"offsets":   "grouprecord|offsetcommit(key|value)|^[(*]*groupmetadata|prefix",
+		"offsets":   "offsetcommitvalue", // and none of the other records that a CoordinatorRecord can hold
 	} {
 		binary := t.TempDir() + "/" + program
 		if out, err := exec.Command("go", "build", "-o", binary, "./testdata/"+program).CombinedOutput(); err != nil {

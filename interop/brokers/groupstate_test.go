@@ -13,13 +13,13 @@ import (
 	"github.com/kcodec/kcodec/kmsg"
 )
 
-// testConsumerOffsets reads __consumer_offsets from its start. Every record must be of another type,
-// or decode and encode back to the same bytes; and what this test does must show up in it.
+// testConsumerOffsets reads __consumer_offsets from its start. Every record must decode, and
+// encode back to the same bytes; and what this test does must show up in it.
 func testConsumerOffsets(t *testing.T, k *kafka) {
 	offered := k.offered(t)
 	missing := map[string]bool{"the commit": true, "the member": true}
 	if _, ok := offered[kmsg.KeyConsumerGroupHeartbeat]; ok {
-		missing["a record of another type"] = true
+		missing["a KIP-848 group"] = true
 		p := k.newProbe(t, offered)
 		p.joinKIP848(p.newest(kmsg.KeyConsumerGroupHeartbeat))
 	}
@@ -37,33 +37,38 @@ func testConsumerOffsets(t *testing.T, k *kafka) {
 	reader := f.NewMember("monitor", func(cfg *group.Config) {
 		cfg.Group, cfg.Topics, cfg.ManualCommit = f.Group+"-monitor", []string{"__consumer_offsets"}, true
 	})
-	var r kmsg.GroupRecord
-	counts := map[kmsg.GroupRecordType]int{}
+	var r kmsg.CoordinatorRecord
+	counts := map[int16]int{}
 	for ctx := grouptest.Context(t); len(missing) > 0; {
 		records, err := reader.Poll(ctx)
 		if err != nil {
 			t.Fatalf("still without %q: %v", slices.Sorted(maps.Keys(missing)), err)
 		}
 		for _, raw := range records {
-			err := r.Decode(nil, raw.Key, raw.Value)
-			if counts[r.Type]++; errors.Is(err, kmsg.ErrGroupRecordType) {
-				delete(missing, "a record of another type")
-				continue
-			}
+			err := r.Decode(nil, kmsg.TopicConsumerOffsets, raw.Key, raw.Value)
+			counts[r.Type]++
 			key, keyErr := r.AppendKey(nil)
 			value, valueErr := r.AppendValue(nil)
 			if err := errors.Join(err, keyErr, valueErr); err != nil || !bytes.Equal(key, raw.Key) || !bytes.Equal(value, raw.Value) {
 				t.Fatalf("%x = %x comes back as %x = %x, %v", raw.Key, raw.Value, key, value, err)
 			}
 
-			switch commit := r.OffsetCommitKey; {
-			case commit.Group == deleted.Group && r.Tombstone:
-				delete(missing, "the tombstone")
-			case commit.Group == f.Group && commit.Topic == f.Topic && commit.Partition == 2:
-				equal(t, "the committed offset", r.OffsetCommitValue.Offset, 3)
-				delete(missing, "the commit")
-			case r.GroupMetadataKey.Group == f.Group && len(r.GroupMetadataValue.Members) > 0:
-				member := r.GroupMetadataValue.Members[0]
+			switch key := r.Key.(type) {
+			case *kmsg.ConsumerGroupMetadataKey:
+				delete(missing, "a KIP-848 group")
+			case *kmsg.OffsetCommitKey:
+				if commit, ok := r.Value.(*kmsg.OffsetCommitValue); !ok && key.Group == deleted.Group {
+					delete(missing, "the tombstone")
+				} else if ok && key.Group == f.Group && key.Topic == f.Topic && key.Partition == 2 {
+					equal(t, "the committed offset", commit.Offset, 3)
+					delete(missing, "the commit")
+				}
+			case *kmsg.GroupMetadataKey:
+				state, ok := r.Value.(*kmsg.GroupMetadataValue)
+				if !ok || key.Group != f.Group || len(state.Members) == 0 {
+					continue
+				}
+				member := state.Members[0]
 				var assignment kmsg.ConsumerProtocolAssignment
 				_, err := kcodec.DecodePrefixed(nil, member.Assignment, &assignment)
 				grouptest.Check(t, err)

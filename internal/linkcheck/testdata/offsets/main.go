@@ -8,5 +8,5 @@ import (
 )
 
 func main() {
-	fmt.Println(new(kmsg.GroupRecord).Decode(nil, []byte(os.Args[1]), nil))
+	fmt.Println(new(kmsg.OffsetCommitValue).Decode(nil, []byte(os.Args[1]), 3))
 }
