@@ -19,17 +19,6 @@ func ExampleMarshal() {
 	// Output: {"groupId":"billing","generationId":3,"memberId":"a-1","groupInstanceId":null}
 }
 
-func ExampleMarshalOptions() {
-	req := kmsg.NewTxnOffsetCommitRequest()
-	req.GenerationID = 3
-	text, err := kjson.MarshalOptions{LatestNames: true}.Marshal(req, 3)
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Printf("%s\n", text)
-	// Output: {"transactionalId":"","groupId":"","producerId":0,"producerEpoch":0,"generationIdOrMemberEpoch":3,"memberId":"","groupInstanceId":null,"topics":[]}
-}
-
 func ExampleUnmarshal() {
 	var req kmsg.HeartbeatRequest
 	err := kjson.Unmarshal([]byte(`{"groupId":"billing","generationId":"3"}`), &req, 4)

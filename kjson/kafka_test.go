@@ -37,17 +37,29 @@ func TestRecordsAsKafkaWritesThemAreAnEmptySet(t *testing.T) {
 	}
 }
 
-func TestRenamedKeyIsWrittenOnlyOnRequest(t *testing.T) {
-	m := kmsg.NewTxnOffsetCommitRequest()
-	m.GenerationID = 3
-	for o, want := range map[kjson.MarshalOptions]string{{}: `"generationId":3`, {LatestNames: true}: `"generationIdOrMemberEpoch":3`} {
-		text, err := o.Marshal(m, 3)
-		if !strings.Contains(string(text), want) {
-			t.Errorf("%+v: got %s, error %v; want %s", o, text, err, want)
-		}
-		back := kmsg.NewTxnOffsetCommitRequest()
-		if err := kjson.Unmarshal(text, back, 3); err != nil || back.GenerationID != 3 {
-			t.Errorf("%s reads back as %d, error %v", text, back.GenerationID, err)
+// Each earlier text is what a release wrote that kept a renamed field's first key.
+func TestRenamedKeys(t *testing.T) {
+	for _, tt := range []struct {
+		m                wire.Message
+		version          int16
+		earlier          string
+		oldKey, kafkaKey string
+	}{
+		{kmsg.NewTxnOffsetCommitRequest(), 3,
+			`{"transactionalId":"","groupId":"","producerId":0,"producerEpoch":0,"generationId":3,"memberId":"","groupInstanceId":null,"topics":[]}`,
+			"generationId", "generationIdOrMemberEpoch"},
+		{kmsg.NewStreamsGroupHeartbeatResponse(), 0,
+			`{"throttleTimeMs":0,"errorCode":0,"errorMessage":null,"memberId":"","memberEpoch":0,"heartbeatIntervalMs":0,"acceptableRecoveryLag":7,"taskOffsetIntervalMs":0,"status":[],"activeTasks":null,"standbyTasks":null,"warmupTasks":null,"endpointInformationEpoch":0,"partitionsByUserEndpoint":null}`,
+			"acceptableRecoveryLag", "acceptableRecoveryLagLegacy"},
+	} {
+		want := strings.Replace(tt.earlier, tt.oldKey, tt.kafkaKey, 1)
+		for _, text := range []string{tt.earlier, want} {
+			if err := kjson.Unmarshal([]byte(text), tt.m, tt.version); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := kjson.Marshal(tt.m, tt.version); string(got) != want {
+				t.Errorf("%s comes back as %s, error %v; want %s", text, got, err, want)
+			}
 		}
 	}
 }

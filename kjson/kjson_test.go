@@ -190,7 +190,7 @@ func TestOtherTypes(t *testing.T) {
 	if err := kjson.Unmarshal([]byte(`{"listenerPort":65535,`+rates), &q, 0); err != nil || q.Port != 65535 || !math.IsNaN(q.Rates[3]) {
 		t.Fatalf("got %v, error %v", q, err)
 	}
-	if got, err := kjson.Marshal(&q, 0); string(got) != `{"port":65535,`+rates {
+	if got, err := kjson.Marshal(&q, 0); string(got) != `{"listenerPort":65535,`+rates {
 		t.Errorf("Marshal = %s, %v", got, err)
 	}
 	checkError(t, kjson.Unmarshal([]byte(`{"port":-1}`), &q, 0), wire.ErrMalformed, "Port", 8, "uint16")

@@ -12,19 +12,6 @@ import (
 // Like Kafka, it refuses a null where the version allows none, and a field that is set but absent
 // at that version, unless the schema calls it ignorable. The error is a [*wire.Error].
 func Marshal(m wire.Message, version int16) ([]byte, error) {
-	return MarshalOptions{}.Marshal(m, version)
-}
-
-// MarshalOptions change what [Marshal] writes.
-type MarshalOptions struct {
-	// LatestNames writes a field that Kafka has renamed under its latest name, which is the only
-	// one that the latest Kafka reads. Otherwise a field's key never changes between releases of
-	// this module. [Unmarshal] takes either key.
-	LatestNames bool
-}
-
-// Marshal is like the function [Marshal], with the options o.
-func (o MarshalOptions) Marshal(m wire.Message, version int16) ([]byte, error) {
 	v, err := root(m, version)
 	if err == nil {
 		c := checker{version: version}
@@ -33,7 +20,7 @@ func (o MarshalOptions) Marshal(m wire.Message, version int16) ([]byte, error) {
 	if err != nil {
 		return nil, finish(err, m, version)
 	}
-	w := msgjson.Writer{LatestNames: o.LatestNames}
+	var w msgjson.Writer
 	w.Message(embedded(m), version, nil)
 	return w.Bytes(), nil
 }

@@ -25,6 +25,9 @@ import (
 // or of another version, and a value that does not fit its field exactly. The error is a [*wire.Error]
 // whose Offset is a position in data; m is then partly set. Nothing in m points into data.
 //
+// The arrays of m may take 256 MiB, or 32 times the length of data if that is more; a struct counts
+// as at least 128 bytes. More is refused with [wire.ErrTooLarge], before it is allocated.
+//
 // The data may start with a byte-order mark, and be UTF-16 after one; an Offset then counts in
 // the same text as UTF-8. A request header may have the two keys that Kafka's request log adds,
 // requestApiKeyName and requestApiVersionDeprecated.
@@ -43,6 +46,8 @@ type reader struct {
 	header  bool // the message is a request header
 	tokens  *json.Decoder
 	skipped int // bytes of data before those that tokens reads
+
+	used int64 // bytes of arrays, as allocate counts them
 
 	token json.Token // the current one
 	at    int        // where in data it starts
@@ -210,7 +215,9 @@ func (r *reader) array(v reflect.Value, f *wire.Field) *wire.Error {
 	if r.token != json.Delim('[') {
 		return r.mistyped("an array")
 	}
-	v.SetZero() // spare elements could share their slices with each other
+	if err := r.allocate(v, f); err != nil {
+		return err
+	}
 	for k := 0; ; k++ {
 		err := r.next()
 		if err == nil && r.token == json.Delim(']') {

@@ -1,6 +1,7 @@
 package msgjson
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/kcodec/kcodec/internal/jsonkey"
@@ -11,9 +12,9 @@ import (
 type Member struct {
 	*wire.Field
 
-	key, latestKey string
-	index          []int
-	initial        reflect.Value // the field as Reset leaves it
+	key     string
+	index   []int
+	initial reflect.Value // the field as Reset leaves it
 }
 
 // Get returns the member of the struct s, out of its wire.Null if it has one, and whether it is
@@ -71,10 +72,7 @@ func (l *Layouts) of(s reflect.Value, fields []wire.Field) *layout {
 	for k := range fields {
 		f := &fields[k]
 		place, _ := t.FieldByName(f.GoName)
-		m := Member{Field: f, key: jsonkey.Of(f.Name), index: place.Index, initial: fresh.FieldByIndex(place.Index)}
-		if m.latestKey = m.key; f.RenamedTo != "" {
-			m.latestKey = jsonkey.Of(f.RenamedTo)
-		}
+		m := Member{Field: f, key: jsonkey.Of(cmp.Or(f.RenamedTo, f.Name)), index: place.Index, initial: fresh.FieldByIndex(place.Index)}
 		found.members[k] = m
 	}
 	if l.byType == nil {

@@ -65,11 +65,7 @@ func (w *Writer) object(s *Struct) {
 }
 
 func (w *Writer) member(s *Struct, m *Member) {
-	if w.LatestNames {
-		w.Key(m.latestKey)
-	} else {
-		w.Key(m.key)
-	}
+	w.Key(m.key)
 	switch v, null := m.Get(s.value); {
 	case null && m.NullableVersions.Has(s.version):
 		w.Null()

@@ -25,8 +25,6 @@ type Writer struct {
 	Out io.Writer
 	// EscapeInvisible escapes every character that [Invisible] reports, not only those that JSON must.
 	EscapeInvisible bool
-	// LatestNames takes a field's key from its RenamedTo, if it has one.
-	LatestNames bool
 	// Hook, if set, can change and add to what Message writes.
 	Hook Hook
 
