@@ -132,11 +132,17 @@ func TestEveryTopicIDAndRecordSetIsVisited(t *testing.T) {
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
 		leaves := populate(m, version)
 		proxy.TopicIDs(m, version, func(id *wire.UUID) { id[0]++ })
-		proxy.RecordSets(m, func(topic string, id wire.UUID, partition int32, set *[]byte) {
-			if *set = nil; topic == "" && id == (wire.UUID{}) || partition != 0 {
-				t.Errorf("a set of topic %q, id %v, partition %d", topic, id, partition)
+		var topics proxy.Topics
+		topics.Learn(&kmsg.CreateTopicsResponse{Topics: []kmsg.CreateTopicsResponseCreatableTopicResult{{Name: "t", TopicID: wire.UUID{2}}}})
+		err := proxy.RecordSets(m, &topics, func(topic string, partition int32, set *[]byte) error {
+			if *set = nil; topic == "" || partition != 0 {
+				t.Errorf("a set of topic %q, partition %d", topic, partition)
 			}
+			return nil
 		})
+		if err != nil {
+			t.Error(err)
+		}
 		for _, l := range leaves {
 			switch l.field.Type {
 			case wire.TypeUUID:
@@ -158,11 +164,18 @@ func TestNothingAllocatesOrChanges(t *testing.T) {
 		populate(m, version)
 		populate(twin, version)
 		seen := 0
+		var topics proxy.Topics
+		topics.Learn(&kmsg.CreateTopicsResponse{Topics: []kmsg.CreateTopicsResponseCreatableTopicResult{{Name: "t", TopicID: wire.UUID{1}}}})
 		allocs := testing.AllocsPerRun(10, func() {
 			proxy.Names(m, version, func(proxy.Kind, *string) { seen++ })
 			proxy.TopicIDs(m, version, func(*wire.UUID) { seen++ })
 			proxy.Endpoints(m, version, func(int32, *string, *int32) { seen++ })
-			proxy.RecordSets(m, func(string, wire.UUID, int32, *[]byte) { seen++ })
+			if resp, ok := m.(*kmsg.MetadataResponse); ok {
+				topics.Learn(resp)
+			}
+			if err := proxy.RecordSets(m, &topics, func(string, int32, *[]byte) error { seen++; return nil }); err != nil {
+				t.Error(err)
+			}
 		})
 		if diff := msgtest.Diff(twin, m); allocs != 0 || diff != "" {
 			t.Errorf("%s: %v allocations in %d visits\n%s", m.Schema().Name, allocs, seen, diff)

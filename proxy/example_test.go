@@ -1,8 +1,8 @@
 package proxy_test
 
 import (
+	"errors"
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/kcodec/kcodec/kmsg"
@@ -12,18 +12,16 @@ import (
 )
 
 func ExampleNames() {
-	req, version := kmsg.NewTxnOffsetCommitRequest(), int16(5)
-	req.TransactionalID, req.GroupID = "billing-1", "billing"
-	kmsg.Add(&req.Topics).Name = "orders"
-
-	proxy.Names(req, version, func(kind proxy.Kind, name *string) {
-		*name = "acme." + *name
-		fmt.Println(kind, *name)
-	})
+	for _, version := range []int16{0, 6} { // the newest has topic ids in place of names
+		req := txnOffsetCommit(version)
+		proxy.Names(req, version, func(kind proxy.Kind, name *string) {
+			*name = "acme." + *name
+		})
+		fmt.Printf("%q %q %q\n", req.TransactionalID, req.GroupID, req.Topics[0].Name)
+	}
 	// Output:
-	// transactional id acme.billing-1
-	// group acme.billing
-	// topic acme.orders
+	// "acme.billing-1" "acme.billing" "acme.payments"
+	// "acme.billing-1" "acme.billing" ""
 }
 
 func ExampleCoordinatorNames() {
@@ -48,45 +46,50 @@ func ExampleTopicIDs() {
 }
 
 func ExampleEndpoints() {
-	resp, version := kmsg.NewMetadataResponse(), int16(13)
-	broker := kmsg.Add(&resp.Brokers)
-	broker.NodeID, broker.Host, broker.Port = 2, "kafka-2.internal", 9092
-
-	proxy.Endpoints(resp, version, func(nodeID int32, host *string, port *int32) {
-		*host, *port = "proxy.example", 19092+nodeID
-	})
-	fmt.Println(broker.Host, broker.Port)
-	// Output: proxy.example 19094
+	for _, version := range []int16{0, 13} {
+		resp := metadata(version)
+		proxy.Endpoints(resp, version, func(nodeID int32, host *string, port *int32) {
+			*host, *port = "proxy.example", 19092+nodeID
+		})
+		fmt.Println(resp.Brokers[0].Host, resp.Brokers[0].Port)
+	}
+	// Output:
+	// proxy.example 19094
+	// proxy.example 19094
 }
 
 func ExampleRecordSets() {
-	var batch record.Builder
-	batch.Add(1_700_000_000_000, []byte("card"), []byte("4111 1111 1111 1111"))
-	set, err := batch.AppendTo(nil)
-	if err != nil {
-		log.Fatal(err)
-	}
-	resp := kmsg.NewFetchResponse()
-	topic := kmsg.Add(&resp.Responses)
-	topic.Topic = "payments"
-	kmsg.Add(&topic.Partitions).Records = set
-
+	var topics proxy.Topics // shared by all connections
 	var rewriter record.Rewriter
 	mask := func(_ *record.Batch, r *record.Record) (keep bool, err error) {
 		r.Value = []byte("***")
 		return true, nil
 	}
-	proxy.RecordSets(resp, func(topic string, _ wire.UUID, _ int32, set *[]byte) {
-		if topic == "payments" && err == nil {
-			*set, err = rewriter.Append(nil, *set, mask)
-		}
-	})
-
-	var s record.Scanner
-	for s.Reset(topic.Partitions[0].Records); s.Next(); {
-		fmt.Printf("%s=%s %v\n", s.Record().Key, s.Record().Value, err)
+	toClient := func(resp wire.Response) error {
+		topics.Learn(resp)
+		return proxy.RecordSets(resp, &topics, func(topic string, _ int32, set *[]byte) (err error) {
+			if topic == "payments" {
+				*set, err = rewriter.Append([]byte{}, *set, mask)
+			}
+			return err
+		})
 	}
-	// Output: card=*** <nil>
+
+	// The oldest version of Fetch has the topic's name, and the newest only its id.
+	for _, resp := range []wire.Response{fetched(0), fetched(newest), metadata(newest), fetched(newest)} {
+		if err := toClient(resp); err != nil {
+			fmt.Println("unknown id:", errors.Is(err, kmsg.CodeUnknownTopicID.Err()))
+		} else if fetch, ok := resp.(*kmsg.FetchResponse); ok {
+			var s record.Scanner
+			for s.Reset(fetch.Responses[0].Partitions[0].Records); s.Next(); {
+				fmt.Printf("%s=%s\n", s.Record().Key, s.Record().Value)
+			}
+		}
+	}
+	// Output:
+	// card=***
+	// unknown id: true
+	// card=***
 }
 
 func ExampleClamp() {

@@ -121,10 +121,14 @@ func TestRecordSets(t *testing.T) {
 		}
 	}
 	var got []string
-	proxy.RecordSets(resp, func(topic string, id wire.UUID, partition int32, set *[]byte) {
-		got = append(got, fmt.Sprintf("%s %d %d %q", topic, id[0], partition, *set))
+	err := proxy.RecordSets(resp, nil, func(topic string, partition int32, set *[]byte) error {
+		got = append(got, fmt.Sprintf("%s %d %q", topic, partition, *set))
+		return nil
 	})
-	if diff := cmp.Diff([]string{`t0 1 10 "a"`, `t0 1 12 ""`, `t1 2 10 "b"`}, got); diff != "" {
+	if err != nil {
+		t.Error(err)
+	}
+	if diff := cmp.Diff([]string{`t0 10 "a"`, `t0 12 ""`, `t1 10 "b"`}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

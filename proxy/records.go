@@ -1,20 +1,40 @@
 package proxy
 
-import "github.com/kcodec/kcodec/wire"
+import (
+	"fmt"
+
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
 
 // RecordSets calls fn for each record set in m that is not null: those of a Produce request, and of
-// a Fetch or ShareFetch response. A decoded message has either the topic's name or its id, depending
-// on its version; the other is zero.
+// a Fetch or ShareFetch response. fn always gets the topic's name, which comes from topics where m
+// has only an id. An id that topics does not know is an error that matches
+// kmsg.CodeUnknownTopicID.Err().
+//
+// RecordSets stops at the first error, its own or fn's. Do not pass m on then, since fn has not
+// seen all of it.
 //
 // A decoded set is a view of the frame. To change it, assign another slice to *set, such as the
 // result of a record.Rewriter.
-func RecordSets(m wire.Message, fn func(topic string, id wire.UUID, partition int32, set *[]byte)) {
+func RecordSets(m wire.Message, topics *Topics, fn func(topic string, partition int32, set *[]byte) error) (err error) {
 	w := walk{version: anyVersion, wanted: isRecordSet, visit: func(n node, k int) {
-		if set := pointer[[]byte](n.field(k)); set != nil && *set != nil {
-			fn(n.scope.topic, n.scope.topicID, n.scope.partition, set)
+		set := pointer[[]byte](n.field(k))
+		if err != nil || set == nil || *set == nil {
+			return
+		}
+		name, known := n.scope.topic, true
+		if name == "" {
+			name, known = topics.Name(n.scope.topicID)
+		}
+		if known {
+			err = fn(name, n.scope.partition, set)
+		} else {
+			err = fmt.Errorf("%s has records of the topic id %v, whose name has not been learned: %w", m.Schema().Name, n.scope.topicID, kmsg.CodeUnknownTopicID.Err())
 		}
 	}}
 	w.message(m)
+	return err
 }
 
 func isRecordSet(f *wire.Field) bool { return f.Type == wire.TypeRecords && f.Holds != holdsFragment }

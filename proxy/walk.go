@@ -55,6 +55,16 @@ type scope struct {
 // field returns fields[k]. A generated struct has a blank field, and then those of its schema.
 func (n *node) field(k int) reflect.Value { return n.value.Field(k + 1) }
 
+// failed reports whether n has an error code that is set.
+func (n *node) failed() bool {
+	for k := range n.fields {
+		if code := pointer[wire.ErrorCode](n.field(k)); code != nil && *code != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // sibling returns the field of n that holds what, if it is a T; otherwise nil.
 func sibling[T any](n *node, what string) *T {
 	for k := range n.fields {

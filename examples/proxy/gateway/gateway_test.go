@@ -281,7 +281,7 @@ func TestForeignResponsesAreNotPassedOn(t *testing.T) {
 	for version, topic := range map[int16]kmsg.FetchResponseFetchableTopicResponse{12: {Topic: "orders"}, 13: {TopicID: wire.UUID{1}}} {
 		kmsg.Add(&topic.Partitions).Records = []byte("records")
 		resp := &kmsg.FetchResponse{Responses: []kmsg.FetchResponseFetchableTopicResponse{topic}}
-		if err := tenant.toClient(resp, version, new(record.Rewriter)); err == nil || !strings.Contains(err.Error(), "the tenant's") {
+		if err := tenant.toClient(resp, version, new(record.Rewriter)); err == nil || !strings.Contains(err.Error(), "the tenant's") && !errors.Is(err, kmsg.CodeUnknownTopicID.Err()) {
 			t.Errorf("v%d: %v", version, err)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/kmsg"
@@ -18,7 +17,7 @@ import (
 type tenant struct {
 	prefix string
 	masked []string
-	topics sync.Map // from the wire.UUID of each topic that the tenant has seen to its name, without the prefix
+	topics proxy.Topics // those that the tenant has seen, without the prefix
 }
 
 func (t *tenant) owns(clusterName string) bool { return strings.HasPrefix(clusterName, t.prefix) }
@@ -31,7 +30,7 @@ func (t *tenant) toCluster(req wire.Request, version int16) (err error) {
 	// Metadata is how a client learns what an id names, and toClient filters its answer.
 	if req.APIKey() != kmsg.KeyMetadata {
 		proxy.TopicIDs(req, version, func(id *wire.UUID) {
-			if _, ok := t.topics.Load(*id); !ok {
+			if _, ok := t.topics.Name(*id); !ok {
 				err = fmt.Errorf("the topic id %v is not known to be the tenant's", *id)
 			}
 		})
@@ -51,12 +50,15 @@ func (t *tenant) toClient(resp wire.Response, version int16, rewriter *record.Re
 			foreign = fmt.Errorf("the response names the %v %q, which is not the tenant's", kind, *name)
 		}
 	}
-	proxy.Names(resp, version, cutPrefix)
+	if proxy.Names(resp, version, cutPrefix); foreign != nil {
+		return foreign
+	}
+	t.topics.Learn(resp)
 	err := errors.Join(renameInMembers(resp, cutPrefix), t.mask(resp, rewriter))
 	return errors.Join(foreign, err)
 }
 
-// filter drops from lists what is not for the tenant, and notes the ids of its topics.
+// filter drops from lists what is not for the tenant.
 func (t *tenant) filter(resp wire.Response) {
 	switch resp := resp.(type) {
 	case *kmsg.APIVersionsResponse:
@@ -68,19 +70,6 @@ func (t *tenant) filter(resp wire.Response) {
 		resp.TransactionStates = slices.DeleteFunc(resp.TransactionStates, func(s kmsg.ListTransactionsResponseTransactionState) bool { return !t.owns(s.TransactionalID) })
 	case *kmsg.MetadataResponse: // an id that the cluster does not know comes back without a name
 		resp.Topics = slices.DeleteFunc(resp.Topics, func(topic kmsg.MetadataResponseTopic) bool { return topic.Name.V != "" && !t.owns(topic.Name.V) })
-		for _, topic := range resp.Topics {
-			t.learn(topic.TopicID, topic.Name.V)
-		}
-	case *kmsg.CreateTopicsResponse:
-		for _, topic := range resp.Topics {
-			t.learn(topic.TopicID, topic.Name)
-		}
-	}
-}
-
-func (t *tenant) learn(id wire.UUID, clusterName string) {
-	if name, owned := strings.CutPrefix(clusterName, t.prefix); owned && id != (wire.UUID{}) {
-		t.topics.Store(id, name)
 	}
 }
 
@@ -92,19 +81,12 @@ func (t *tenant) mask(resp wire.Response, rewriter *record.Rewriter) (err error)
 		}
 		return true, nil
 	}
-	proxy.RecordSets(resp, func(topic string, id wire.UUID, _ int32, set *[]byte) {
-		if name, ok := t.topics.Load(id); ok {
-			topic = name.(string)
-		}
-		switch {
-		case err != nil:
-		case topic == "": // a fetch session can bring topics that the request does not name
-			err = fmt.Errorf("the response has records of the topic id %v, which is not known to be the tenant's", id)
-		case slices.Contains(t.masked, topic):
+	return proxy.RecordSets(resp, &t.topics, func(topic string, _ int32, set *[]byte) (err error) {
+		if slices.Contains(t.masked, topic) {
 			*set, err = rewriter.Append([]byte{}, *set, stars)
 		}
+		return err
 	})
-	return err
 }
 
 // renameInMembers renames the topics in the subscriptions and assignments of a classic group, which
