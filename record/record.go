@@ -27,21 +27,24 @@ type Header struct{ Key, Value []byte }
 // A ControlType is the kind of a record in a control batch.
 type ControlType int16
 
-// The markers that end a transaction. Other types occur in the log of the KRaft quorum.
+// The first two are the markers that end a transaction. The others occur only in the log and the
+// snapshots of the KRaft quorum.
 const (
-	ControlAbort  ControlType = 0
-	ControlCommit ControlType = 1
+	ControlAbort ControlType = iota
+	ControlCommit
+	ControlLeaderChange
+	ControlSnapshotHeader
+	ControlSnapshotFooter
+	ControlKRaftVersion
+	ControlKRaftVoters
 )
 
-// String returns "abort", "commit", or the number of another type.
+// String returns Kafka's name for the type in lower case, such as "commit" or "leader_change".
 func (t ControlType) String() string {
-	switch t {
-	case ControlAbort:
-		return "abort"
-	case ControlCommit:
-		return "commit"
+	if t < ControlAbort || t > ControlKRaftVoters {
+		return "ControlType(" + strconv.Itoa(int(t)) + ")"
 	}
-	return "ControlType(" + strconv.Itoa(int(t)) + ")"
+	return [...]string{"abort", "commit", "leader_change", "snapshot_header", "snapshot_footer", "kraft_version", "kraft_voters"}[t]
 }
 
 // ControlType reads the key of a record from a control batch: an int16 version, then the type.
