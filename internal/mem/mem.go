@@ -1,0 +1,81 @@
+// Package mem says what Go gives no safe way to say, in every build: where something lies in
+// memory, a slice of a type that is known only at run time, and a string that shares bytes.
+//
+// Offsets and sizes come from package reflect, never from the input. With reflect.Value in the
+// place of a [Place], the table engine would check a type for each field.
+package mem
+
+import (
+	"reflect"
+	"unsafe"
+)
+
+// A Place points at a struct of a message, or at a field of one.
+type Place struct{ p unsafe.Pointer }
+
+// Of returns where p points.
+func Of[T any](p *T) Place { return Place{unsafe.Pointer(p)} }
+
+// OfAny returns where the pointer m points, without moving its target to the heap.
+func OfAny(m any) Place { return Place{(*[2]unsafe.Pointer)(unsafe.Pointer(&m))[1]} }
+
+// OfValue returns where the addressable v lies.
+func OfValue(v reflect.Value) Place { return Place{v.Addr().UnsafePointer()} }
+
+// Plus returns the place n bytes further on.
+func (p Place) Plus(n int) Place { return Place{unsafe.Add(p.p, n)} }
+
+// Address is p as a number, which keeps nothing alive.
+func (p Place) Address() uintptr { return uintptr(p.p) }
+
+// Value returns the settable value of type t at p.
+func (p Place) Value(t reflect.Type) reflect.Value { return reflect.NewAt(t, p.p).Elem() }
+
+// As returns p as a pointer to a T.
+func As[T any](p Place) *T { return (*T)(p.p) }
+
+// SizeOf is the size of a T.
+func SizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
+
+// A List is a slice of any type.
+type List struct {
+	First    Place
+	Len, Cap int
+}
+
+// ListOf returns *p as a List.
+func ListOf[T any](p *[]T) *List { return (*List)(unsafe.Pointer(p)) }
+
+// At returns the element k, which may be in spare capacity, of elements of the given size.
+func (l *List) At(k, size int) Place { return l.First.Plus(k * size) }
+
+// Make gives l, whose type is slice, a new array of n elements. l must be on the heap.
+func (l *List) Make(slice reflect.Type, n int) {
+	*l = List{}
+	Of(l).Value(slice).Grow(n)
+	l.Len, l.Cap = n, n
+}
+
+var nothing [1]uint64
+
+// Drop makes l let go of its array. It is then empty, and nil only if it was.
+func (l *List) Drop() {
+	if l.Cap != 0 {
+		*l = List{First: Place{unsafe.Pointer(&nothing)}}
+	}
+}
+
+// BytesOf views s. The result must not be written to.
+func BytesOf(s string) []byte {
+	return *(*[]byte)(unsafe.Pointer(&List{Place{unsafe.Pointer(unsafe.StringData(s))}, len(s), len(s)}))
+}
+
+// Overlap reports whether a and b share a byte. It may also say so of an empty one within the other.
+func Overlap(a, b []byte) bool { return within(a, unsafe.SliceData(b), len(b)) }
+
+// OverlapText is Overlap for a string.
+func OverlapText(a []byte, s string) bool { return within(a, unsafe.StringData(s), len(s)) }
+
+func within(a []byte, p *byte, n int) bool {
+	return uintptr(unsafe.Pointer(p))-uintptr(unsafe.Pointer(unsafe.SliceData(a)))+uintptr(n-1) < uintptr(len(a))+uintptr(n-1)
+}
