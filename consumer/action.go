@@ -7,7 +7,7 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// An Action is what an error code asks of a consumer.
+// An Action is what an error code asks of a client.
 type Action uint8
 
 // The results of [ActionFor]. Pause briefly before sending a request again.
@@ -18,16 +18,17 @@ const (
 	ActionFail
 	// ActionRetry means to send the request again, to the same broker.
 	ActionRetry
-	// ActionFindCoordinator means to find the group's coordinator again, and retry there.
+	// ActionFindCoordinator means to find the coordinator of the group or the transaction again, and
+	// retry there.
 	ActionFindCoordinator
-	// ActionRefreshMetadata means to read the metadata again, and retry: a leader has moved, or a
-	// topic was deleted or recreated. Do not retry for a partition that is gone.
+	// ActionRefreshMetadata means to read the metadata again, and retry: a leader or the controller has
+	// moved, or a topic was deleted or recreated. Do not retry for a partition that is gone.
 	ActionRefreshMetadata
 	// ActionRebootstrap means to forget the known brokers, and start from the configured ones.
 	ActionRebootstrap
 	// ActionResetOffset means that the log does not hold the offset: ask ListOffsets for another.
 	ActionResetOffset
-	// ActionResetSession means to open another fetch session or share session.
+	// ActionResetSession means to open another fetch session, share session or telemetry subscription.
 	ActionResetSession
 	// ActionRefreshEpoch means to retry with the member epoch that the next heartbeat brings.
 	ActionRefreshEpoch
@@ -54,51 +55,67 @@ func (a Action) String() string {
 	return "Action(" + strconv.Itoa(int(a)) + ")"
 }
 
-// ActionFor returns what a consumer should do about a code in a response of the API, whether the
-// code is on the whole response or on a partition. It follows Kafka's Java consumer.
+// ActionFor returns what to do about a code in a response of any API, whether the code is on the
+// whole response or on one entry. It follows Kafka's Java consumer, producer and admin client.
 //
-// [wire.ErrorCode.Retriable] cannot tell this. CORRUPT_MESSAGE is retriable for a producer, but in
-// Fetch it means a damaged log; UNKNOWN_SERVER_ERROR is not retriable, but a consumer retries it in
-// Fetch and ListOffsets.
+// [wire.ErrorCode.Retriable] cannot tell this. CORRUPT_MESSAGE is worth a retry in Produce, but in
+// Fetch it means a damaged log. UNKNOWN_TOPIC_OR_PARTITION calls for fresh metadata in Produce, but in
+// DeleteTopics it is the final answer.
 //
 // A code that Java does not expect of the API gives ActionRetry if it is retriable, where Java
 // would fail, and otherwise ActionFail.
 func ActionFor(api wire.APIKey, code wire.ErrorCode) Action {
-	if code == kmsg.CodeNone {
+	switch code {
+	case kmsg.CodeNone:
 		return ActionNone
+	case kmsg.CodeRebootstrapRequired:
+		return ActionRebootstrap
 	}
 	switch api {
 	case kmsg.KeyFetch, kmsg.KeyShareFetch, kmsg.KeyShareAcknowledge:
 		return fetchAction(api, code)
 	case kmsg.KeyListOffsets, kmsg.KeyOffsetForLeaderEpoch:
-		if code == kmsg.CodeTopicAuthorizationFailed {
-			return ActionFail
-		}
-		return ActionRefreshMetadata
+		return listOffsetsAction(code)
+	case kmsg.KeyProduce, kmsg.KeyDeleteRecords, kmsg.KeyDescribeProducers, kmsg.KeyWriteTxnMarkers:
+		return leaderAction(code)
 	case kmsg.KeyJoinGroup, kmsg.KeySyncGroup, kmsg.KeyHeartbeat:
 		return classicAction(code)
 	case kmsg.KeyOffsetCommit, kmsg.KeyOffsetFetch:
 		return offsetsAction(code)
-	case kmsg.KeyConsumerGroupHeartbeat, kmsg.KeyShareGroupHeartbeat:
+	case kmsg.KeyConsumerGroupHeartbeat, kmsg.KeyShareGroupHeartbeat, kmsg.KeyStreamsGroupHeartbeat,
+		kmsg.KeyStreamsGroupTopologyDescriptionUpdate:
 		if code == kmsg.CodeFencedMemberEpoch || code == kmsg.CodeUnknownMemberID {
 			return ActionRejoinLost
 		}
+		return groupAction(code)
+	case kmsg.KeyLeaveGroup, kmsg.KeyDescribeGroups, kmsg.KeyTxnOffsetCommit:
+		return groupAction(code)
+	case kmsg.KeyAddPartitionsToTxn:
 		return coordinatorAction(code)
-	case kmsg.KeyLeaveGroup, kmsg.KeyDescribeGroups:
-		return coordinatorAction(code)
-	case kmsg.KeyMetadata:
-		if code == kmsg.CodeRebootstrapRequired {
-			return ActionRebootstrap
+	case kmsg.KeyMetadata, kmsg.KeyDescribeTopicPartitions, kmsg.KeyFindCoordinator:
+		if code == kmsg.CodeBrokerNotAvailable {
+			return ActionRetry
+		}
+		return defaultAction(code) // these are the look-ups that other actions ask for
+	case kmsg.KeyListGroups: // it asks one broker for its own groups, so there is no other to find
+		if code == kmsg.CodeCoordinatorNotAvailable {
+			return ActionRetry
+		}
+	case kmsg.KeyListTransactions:
+		if code == kmsg.CodeCoordinatorNotAvailable { // the broker is shutting down
+			return ActionFail
+		}
+	case kmsg.KeyPushTelemetry:
+		if code == kmsg.CodeUnknownSubscriptionID || code == kmsg.CodeUnsupportedCompressionType {
+			return ActionResetSession
 		}
 	}
-	return defaultAction(code)
+	return adminAction(code)
 }
 
 func fetchAction(api wire.APIKey, code wire.ErrorCode) Action {
 	switch code {
-	case kmsg.CodeNotLeaderOrFollower, kmsg.CodeLeaderNotAvailable, kmsg.CodeReplicaNotAvailable, kmsg.CodeKafkaStorageError,
-		kmsg.CodeFencedLeaderEpoch, kmsg.CodeOffsetNotAvailable, kmsg.CodeUnknownTopicOrPartition,
-		kmsg.CodeUnknownTopicID, kmsg.CodeInconsistentTopicID, kmsg.CodeFetchSessionTopicIDError:
+	case kmsg.CodeOffsetNotAvailable, kmsg.CodeFetchSessionTopicIDError:
 		return ActionRefreshMetadata
 	case kmsg.CodeFetchSessionIDNotFound, kmsg.CodeInvalidFetchSessionEpoch,
 		kmsg.CodeShareSessionNotFound, kmsg.CodeInvalidShareSessionEpoch, kmsg.CodeShareSessionLimitReached:
@@ -114,6 +131,26 @@ func fetchAction(api wire.APIKey, code wire.ErrorCode) Action {
 			return ActionResetOffset
 		}
 	}
+	return leaderAction(code)
+}
+
+func listOffsetsAction(code wire.ErrorCode) Action {
+	switch code {
+	case kmsg.CodeTopicAuthorizationFailed, kmsg.CodeUnsupportedForMessageFormat, kmsg.CodeUnsupportedVersion:
+		return ActionFail
+	}
+	return ActionRefreshMetadata
+}
+
+// leaderAction is for requests to a partition's leader. A coordinator's code in the answer is about
+// the leader's own dealings with that coordinator, so it only calls for a retry.
+func leaderAction(code wire.ErrorCode) Action {
+	switch code {
+	case kmsg.CodeNotLeaderOrFollower, kmsg.CodeLeaderNotAvailable, kmsg.CodeFencedLeaderEpoch, kmsg.CodeReplicaNotAvailable,
+		kmsg.CodeBrokerNotAvailable, kmsg.CodeKafkaStorageError, kmsg.CodeListenerNotFound, kmsg.CodeNetworkException,
+		kmsg.CodeUnknownTopicOrPartition, kmsg.CodeUnknownTopicID, kmsg.CodeInconsistentTopicID:
+		return ActionRefreshMetadata
+	}
 	return defaultAction(code)
 }
 
@@ -123,8 +160,6 @@ func offsetsAction(code wire.ErrorCode) Action {
 		return ActionRefreshEpoch
 	case kmsg.CodeFencedMemberEpoch:
 		return ActionRejoinLost
-	case kmsg.CodeUnknownTopicOrPartition, kmsg.CodeUnknownTopicID:
-		return ActionRefreshMetadata
 	}
 	return classicAction(code)
 }
@@ -138,13 +173,36 @@ func classicAction(code wire.ErrorCode) Action {
 	case kmsg.CodeUnknownMemberID:
 		return ActionRejoinAsNew
 	}
+	return groupAction(code)
+}
+
+func groupAction(code wire.ErrorCode) Action {
+	if code == kmsg.CodeRequestTimedOut {
+		return ActionFindCoordinator
+	}
+	return coordinatorAction(code)
+}
+
+// adminAction is for all other requests. What they say of a topic, a disk or an election is their
+// result, although the code is retriable.
+func adminAction(code wire.ErrorCode) Action {
+	switch code {
+	case kmsg.CodeUnknownTopicOrPartition, kmsg.CodeUnknownTopicID, kmsg.CodeInconsistentTopicID,
+		kmsg.CodeReplicaNotAvailable, kmsg.CodeKafkaStorageError,
+		kmsg.CodeElectionNotNeeded, kmsg.CodePreferredLeaderNotAvailable, kmsg.CodeEligibleLeadersNotAvailable:
+		return ActionFail
+	case kmsg.CodeNotController, kmsg.CodeNotLeaderOrFollower, kmsg.CodeFencedLeaderEpoch:
+		return ActionRefreshMetadata
+	}
 	return coordinatorAction(code)
 }
 
 func coordinatorAction(code wire.ErrorCode) Action {
 	switch code {
-	case kmsg.CodeNotCoordinator, kmsg.CodeCoordinatorNotAvailable, kmsg.CodeRequestTimedOut:
+	case kmsg.CodeNotCoordinator, kmsg.CodeCoordinatorNotAvailable:
 		return ActionFindCoordinator
+	case kmsg.CodeUnknownTopicOrPartition, kmsg.CodeUnknownTopicID:
+		return ActionRefreshMetadata
 	}
 	return defaultAction(code)
 }
