@@ -59,6 +59,16 @@ func checkFrame(frame []byte, s *wire.Schema, version int16) error {
 	return &wire.Error{Message: s.Name, Version: version, Field: "frame size", Err: sizeMismatch(frame)}
 }
 
+// payload returns what follows the size of a frame that is whole or cut off, and nil for any other.
+// The error is that of checkFrame.
+func payload(frame []byte, s *wire.Schema, version int16) ([]byte, error) {
+	err := checkFrame(frame, s, version)
+	if err != nil && (len(frame) < sizeLen || frameSize(frame) < len(frame)-sizeLen) {
+		return nil, err
+	}
+	return frame[sizeLen:], err
+}
+
 func sizeMismatch(frame []byte) error {
 	if len(frame) < sizeLen {
 		return fmt.Errorf("%w: needs %d bytes, has %d", wire.ErrTruncated, sizeLen, len(frame))

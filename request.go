@@ -1,6 +1,7 @@
 package kcodec
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"strings"
@@ -43,22 +44,31 @@ func detachHeader(dst []byte, h *header.Request) header.Request {
 //
 // If only the body fails, h is set, so that a server can still answer: to an ApiVersions request
 // that fails with wire.ErrVersion, it should send UNSUPPORTED_VERSION.
+//
+// A frame that is cut off gives wire.ErrTruncated. h and m then hold the fields before the cut,
+// and defaults for the rest.
 func DecodeRequest(d *wire.Decoder, frame []byte, h *header.Request, m wire.Request) (rest []byte, err error) {
 	key, version := peekAPI(frame)
 	schema := m.Schema()
 	body, err := decodeRequestHeader(d, frame, h, header.RequestVersion(key, version, key == m.APIKey() && schema.Flexible(version)))
-	if err != nil {
-		return nil, err
+	if err == nil && key == m.APIKey() {
+		return framing.DecodeTail(d, frame, body, m, version)
 	}
-	if key != m.APIKey() {
-		err := fmt.Errorf("%w: the frame has API key %d (%[2]v), not %d", wire.ErrMalformed, key, m.APIKey())
+	if m.Reset(); err == nil {
+		err = fmt.Errorf("%w: the frame has API key %d (%[2]v), not %d", wire.ErrMalformed, key, m.APIKey())
 		return nil, &wire.Error{Message: schema.Name, Version: version, Field: "APIKey", Offset: sizeLen, Err: err}
 	}
-	return framing.DecodeTail(d, frame, body, m, version)
+	if body != nil && key == m.APIKey() {
+		_, _ = m.Decode(d, body, version) // the cut is the error to report
+	}
+	return nil, err
 }
 
 // DecodeRequestHeader sets h from the frame of any request, and returns the body. To decode that,
 // pass it to the Decode method of kmsg.NewRequest(h.APIKey), with h.APIVersion.
+//
+// A frame that is cut off gives wire.ErrTruncated. h then holds the fields before the cut, and body
+// is the start of the body, or nil if the cut is in the header.
 //
 // For an API that package kmsg lacks, nothing tells whether the header ends with tagged fields,
 // so body is all that follows the client id. It still suits [AppendRawRequest]; for a message
@@ -94,12 +104,10 @@ func peekAPI(frame []byte) (key wire.APIKey, version int16) {
 }
 
 func decodeRequestHeader(d *wire.Decoder, frame []byte, h *header.Request, version int16) ([]byte, error) {
-	if err := checkFrame(frame, h.Schema(), version); err != nil {
-		return nil, err
-	}
-	body, err := h.Decode(d, frame[sizeLen:], version)
+	src, sizeErr := payload(frame, h.Schema(), version)
+	body, err := h.Decode(d, src, version)
 	if err != nil {
-		return nil, framing.Shift(err, sizeLen)
+		return nil, cmp.Or(sizeErr, framing.Shift(err, sizeLen))
 	}
-	return body, nil
+	return body, sizeErr
 }

@@ -1,6 +1,7 @@
 package kcodec
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 
@@ -41,35 +42,32 @@ func AppendResponse(dst []byte, h *header.Response, m wire.Response, version int
 // is read as such. Pass it to [Negotiate] to learn the version to ask again with. Some servers
 // answer in version 0 without that error, so, as in Java's client, an ApiVersions body that fails
 // at the version asked for is read as version 0.
+//
+// A frame that is cut off gives wire.ErrTruncated. h and m then hold the fields before the cut,
+// and defaults for the rest.
 func DecodeResponse(d *wire.Decoder, frame []byte, h *header.Response, m wire.Response, version int16) (rest []byte, err error) {
 	key, schema := m.APIKey(), m.Schema()
-	if err := checkFrame(frame, schema, version); err != nil {
-		return nil, err
-	}
-	body, err := h.Decode(d, frame[sizeLen:], header.ResponseVersion(key, schema.Flexible(version)))
+	src, sizeErr := payload(frame, schema, version)
+	body, err := h.Decode(d, src, header.ResponseVersion(key, schema.Flexible(version)))
 	if err != nil {
-		return nil, framing.Shift(err, sizeLen)
+		m.Reset()
+		return nil, cmp.Or(sizeErr, framing.Shift(err, sizeLen))
 	}
-	if key == kmsg.KeyAPIVersions {
-		return decodeAPIVersions(d, frame, body, m, version)
+	likelier, other := version, int16(0)
+	if key == kmsg.KeyAPIVersions && refusesVersion(body) {
+		likelier, other = other, likelier
 	}
-	return framing.DecodeTail(d, frame, body, m, version)
-}
-
-// decodeAPIVersions tries the likelier of version 0 and the version asked for, then the other.
-// If both fail, the error is that of the likelier.
-func decodeAPIVersions(d *wire.Decoder, frame, body []byte, m wire.Response, asked int16) ([]byte, error) {
-	first, second := asked, int16(0)
-	if refusesVersion(body) {
-		first, second = second, first
+	rest, err = framing.DecodeTail(d, frame, body, m, likelier)
+	switch {
+	case sizeErr != nil:
+		return nil, sizeErr
+	case err == nil || key != kmsg.KeyAPIVersions || errors.Is(err, wire.ErrVersion):
+		return rest, err
 	}
-	rest, err := framing.DecodeTail(d, frame, body, m, first)
-	if err != nil && !errors.Is(err, wire.ErrVersion) {
-		if rest, errSecond := m.Decode(d, body, second); errSecond == nil {
-			return rest, nil
-		}
+	if rest, err := m.Decode(d, body, other); err == nil {
+		return rest, nil
 	}
-	return rest, err
+	return framing.DecodeTail(d, frame, body, m, likelier) // again, so that m goes with the error
 }
 
 // refusesVersion reports whether an ApiVersions body, of any version, has UNSUPPORTED_VERSION.
@@ -80,13 +78,13 @@ func refusesVersion(body []byte) bool {
 // CorrelationID returns the correlation id of a response frame. A response names neither its API
 // nor its version, so this is how a client or a proxy finds the request that it answers.
 // [InFlight] does that for a whole connection.
+//
+// A frame that is cut off gives wire.ErrTruncated, along with the id if it has at least 8 bytes.
 func CorrelationID(responseFrame []byte) (int32, error) {
 	var h header.Response
-	if err := checkFrame(responseFrame, h.Schema(), 0); err != nil {
-		return 0, err
+	src, sizeErr := payload(responseFrame, h.Schema(), 0)
+	if _, err := h.Decode(nil, src, 0); err != nil {
+		return 0, cmp.Or(sizeErr, framing.Shift(err, sizeLen))
 	}
-	if _, err := h.Decode(nil, responseFrame[sizeLen:], 0); err != nil {
-		return 0, framing.Shift(err, sizeLen)
-	}
-	return h.CorrelationID, nil
+	return h.CorrelationID, sizeErr
 }
