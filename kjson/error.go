@@ -1,51 +1,23 @@
 package kjson
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/wire"
 )
 
 // root returns the struct behind m, once the version is known to be one of its own.
-func root(m wire.Message, version int16) (reflect.Value, *wire.Error) {
-	s, v := m.Schema(), reflect.ValueOf(embedded(m))
-	if version < s.MinVersion || version > s.MaxVersion {
-		return v, fault(-1, wire.ErrVersion, "the schema has versions %d to %d", s.MinVersion, s.MaxVersion)
+func root(m wire.Message, version int16) (reflect.Value, *layout.Struct, *wire.Error) {
+	v, s := layout.Find(m)
+	if schema := m.Schema(); version < schema.MinVersion || version > schema.MaxVersion {
+		return v, s, fault(-1, wire.ErrVersion, "the schema has versions %d to %d", schema.MinVersion, schema.MaxVersion)
 	}
-	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct {
-		return v, &wire.Error{Offset: -1, Err: fmt.Errorf("kjson needs a non-nil pointer to a generated struct, not %T", m)}
+	if s == nil {
+		return v, s, &wire.Error{Offset: -1, Err: fmt.Errorf("kjson needs a non-nil pointer to a generated struct, not %T", m)}
 	}
-	for _, f := range s.Fields {
-		if !v.Elem().FieldByName(f.GoName).IsValid() {
-			return v, &wire.Error{Field: f.GoName, Offset: -1, Err: errors.New("the struct lacks this field of its schema")}
-		}
-	}
-	return v.Elem(), nil
-}
-
-// embedded returns the generated message that m embeds, or else m. The result is nil if a pointer
-// on the way is nil.
-func embedded(m wire.Message) wire.Message {
-	v := reflect.Indirect(reflect.ValueOf(m))
-	if v.Kind() != reflect.Struct {
-		return m
-	}
-	tags, _ := v.Type().FieldByName("UnknownTags")
-	if len(tags.Index) < 2 {
-		return m
-	}
-	inner, err := v.FieldByIndexErr(tags.Index[:len(tags.Index)-1])
-	if inner = reflect.Indirect(inner); err != nil || !inner.IsValid() {
-		return nil
-	}
-	if inner.CanAddr() && inner.CanInterface() {
-		if generated, ok := inner.Addr().Interface().(wire.Message); ok {
-			return generated
-		}
-	}
-	return m
+	return v, s, nil
 }
 
 // fault starts an error, whose path is added on the way out.

@@ -66,24 +66,28 @@ func TestRenamedKeys(t *testing.T) {
 
 // turnedNullable has one field of Kafka's as two of its own, each for some of the versions.
 type turnedNullable struct {
-	wire.Message
+	_            struct{}
 	Name         string
 	OptionalName wire.Null[string]
+	UnknownTags  []wire.Tag
 }
 
-func (m *turnedNullable) Reset() { *m = turnedNullable{} }
+func (*turnedNullable) Reset()                                              {}
+func (*turnedNullable) EncodedSize(int16) int                               { return 0 }
+func (*turnedNullable) AppendTo([]byte, int16) ([]byte, error)              { return nil, nil }
+func (*turnedNullable) Decode(*wire.Decoder, []byte, int16) ([]byte, error) { return nil, nil }
 
 func (*turnedNullable) Schema() *wire.Schema {
 	return &wire.Schema{Name: "TurnedNullable", MaxVersion: 1, Fields: []wire.Field{
 		{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0"},
-		{Name: "OptionalName", GoName: "OptionalName", RenamedTo: "Name", Type: wire.TypeString, Versions: "1+", NullableVersions: "1+"},
+		{Name: "OptionalName", GoName: "OptionalName", RenamedTo: "Name", Type: wire.TypeString, Versions: "1+", NullableVersions: "1+", Default: "null"},
 	}}
 }
 
 func TestSharedKeyGoesToTheFieldOfTheVersion(t *testing.T) {
 	for version, want := range []turnedNullable{{Name: "n"}, {OptionalName: wire.Some("n")}} {
 		var got turnedNullable
-		if err := kjson.Unmarshal([]byte(`{"name":"n"}`), &got, int16(version)); err != nil || got != want {
+		if err := kjson.Unmarshal([]byte(`{"name":"n"}`), &got, int16(version)); err != nil || got.Name != want.Name || got.OptionalName != want.OptionalName {
 			t.Errorf("v%d: got %+v, error %v; want %+v", version, got, err, want)
 		}
 	}

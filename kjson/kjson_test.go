@@ -170,12 +170,16 @@ func TestMarshalRefuses(t *testing.T) {
 
 // quota has the rarest types, and a field that has been renamed.
 type quota struct {
-	wire.Message
-	Port  uint16
-	Rates []float64
+	_           struct{}
+	Port        uint16
+	Rates       []float64
+	UnknownTags []wire.Tag
 }
 
-func (q *quota) Reset() { *q = quota{} }
+func (*quota) Reset()                                              {}
+func (*quota) EncodedSize(int16) int                               { return 0 }
+func (*quota) AppendTo([]byte, int16) ([]byte, error)              { return nil, errors.ErrUnsupported }
+func (*quota) Decode(*wire.Decoder, []byte, int16) ([]byte, error) { return nil, errors.ErrUnsupported }
 
 func (*quota) Schema() *wire.Schema {
 	return &wire.Schema{Name: "Quota", Fields: []wire.Field{
@@ -195,6 +199,22 @@ func TestOtherTypes(t *testing.T) {
 	}
 	checkError(t, kjson.Unmarshal([]byte(`{"port":-1}`), &q, 0), wire.ErrMalformed, "Port", 8, "uint16")
 	checkError(t, kjson.Unmarshal([]byte(`{"rates":[1e999]}`), &q, 0), wire.ErrMalformed, "Rates[0]", 10, "float64")
+}
+
+func TestUnmarshalLeavesTheCallersSlicesAlone(t *testing.T) {
+	cached := func() []kmsg.MetadataResponseTopic {
+		partitions := []kmsg.MetadataResponsePartition{{LeaderID: 4, ReplicaNodes: []int32{4, 5}}}
+		return []kmsg.MetadataResponseTopic{{Name: wire.Some("a"), Partitions: partitions, UnknownTags: []wire.Tag{{Key: 9}}}}
+	}
+	for _, text := range []string{`{}`, `{"topics":[]}`, `{"topics":[{"name":"b","partitions":[{"replicaNodes":[1]}]}]}`, `{"topics":[{`} {
+		cache := cached()
+		for _, topics := range [][]kmsg.MetadataResponseTopic{cache, cache[:0], append(cached()[:0], cache...)} {
+			_ = kjson.Unmarshal([]byte(text), &kmsg.MetadataResponse{Topics: topics}, 12)
+			if !reflect.DeepEqual(cache, cached()) {
+				t.Fatalf("%s changes the cache to %+v", text, cache)
+			}
+		}
+	}
 }
 
 // FuzzUnmarshal wants a located error, or a message whose JSON reads back as itself.

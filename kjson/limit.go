@@ -3,6 +3,7 @@ package kjson
 import (
 	"reflect"
 
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -15,9 +16,8 @@ const (
 )
 
 // allocate gives the slice v room for the array that has just been opened, if the limit allows it.
-// The slice is new, since the one that v had may be the caller's.
-func (r *reader) allocate(v reflect.Value, f *wire.Field) *wire.Error {
-	n, cost := countElements(r.data[r.position():]), int64(v.Type().Elem().Size())
+func (r *reader) allocate(v reflect.Value, f *layout.Field) *wire.Error {
+	n, cost := countElements(r.data[r.position():]), int64(f.Size)
 	if f.Type == wire.TypeStruct {
 		cost = max(cost, minStructCost)
 	}
@@ -25,7 +25,6 @@ func (r *reader) allocate(v reflect.Value, f *wire.Field) *wire.Error {
 	if r.used += int64(n) * cost; r.used > limit {
 		return fault(r.at, wire.ErrTooLarge, "with these %d elements, the message would pass the limit of %d MiB", n, limit>>20)
 	}
-	v.SetZero()
 	v.Grow(n)
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kcodec/kcodec/internal/jsonkey"
-	"github.com/kcodec/kcodec/internal/msgjson"
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/internal/textfile"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -23,7 +23,8 @@ import (
 //
 // Fields that the object leaves out get their defaults. It refuses a key that is unknown, repeated
 // or of another version, and a value that does not fit its field exactly. The error is a [*wire.Error]
-// whose Offset is a position in data; m is then partly set. Nothing in m points into data.
+// whose Offset is a position in data; m is then partly set. Nothing in m points into data,
+// and no slice that m had is written to.
 //
 // The arrays of m may take 256 MiB, or 32 times the length of data if that is more; a struct counts
 // as at least 128 bytes. More is refused with [wire.ErrTooLarge], before it is allocated.
@@ -32,10 +33,10 @@ import (
 // the same text as UTF-8. A request header may have the two keys that Kafka's request log adds,
 // requestApiKeyName and requestApiVersionDeprecated.
 func Unmarshal(data []byte, m wire.Message, version int16) error {
-	v, err := root(m, version)
+	v, s, err := root(m, version)
 	if err == nil {
 		r := reader{data: data, version: version, header: m.Schema().Name == "RequestHeader"}
-		err = r.document(v, m.Schema().Fields)
+		err = r.document(v, s)
 	}
 	return finish(err, m, version)
 }
@@ -53,7 +54,7 @@ type reader struct {
 	at    int        // where in data it starts
 }
 
-func (r *reader) document(v reflect.Value, fields []wire.Field) *wire.Error {
+func (r *reader) document(v reflect.Value, s *layout.Struct) *wire.Error {
 	text := textfile.UTF8(r.data)
 	if !bytes.HasPrefix(r.data, []byte("\ufeff")) {
 		r.data = text
@@ -63,7 +64,7 @@ func (r *reader) document(v reflect.Value, fields []wire.Field) *wire.Error {
 	if err := r.next(); err != nil {
 		return err
 	}
-	if err := r.object(v, fields); err != nil {
+	if err := r.object(v, s); err != nil {
 		return err
 	}
 	if rest := bytes.TrimLeft(r.data[r.position():], space); len(rest) > 0 {
@@ -112,12 +113,15 @@ func (r *reader) mistyped(want string) *wire.Error {
 	return fault(r.at, wire.ErrMalformed, "want %s, got %s", want, got)
 }
 
-func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
+func (r *reader) object(v reflect.Value, s *layout.Struct) *wire.Error {
 	if r.token != json.Delim('{') {
 		return r.mistyped("an object")
 	}
-	seen := make([]bool, len(fields))
-	msgjson.Reset(v)
+	fields, seen := s.Fields, make([]bool, len(s.Fields))
+	for k := range fields {
+		fields[k].SetDefault(v)
+	}
+	*s.UnknownTags(v) = nil
 	for {
 		if err := r.next(); err != nil {
 			return err
@@ -142,7 +146,7 @@ func (r *reader) object(v reflect.Value, fields []wire.Field) *wire.Error {
 
 // find returns the index of the field that a key stands for, or -1. Two fields can share a key if
 // one of them was renamed, so a field of the version comes first.
-func (r *reader) find(name string, fields []wire.Field) int {
+func (r *reader) find(name string, fields []layout.Field) int {
 	found := -1
 	for k := range fields {
 		f := &fields[k]
@@ -158,7 +162,7 @@ func (r *reader) find(name string, fields []wire.Field) int {
 
 // otherKey passes over what Kafka's request log adds to a header, which follows from the API key
 // and the version. It refuses any other key that is not a field's.
-func (r *reader) otherKey(name string, fields []wire.Field) *wire.Error {
+func (r *reader) otherKey(name string, fields []layout.Field) *wire.Error {
 	if !r.header || name != "requestApiKeyName" && name != "requestApiVersionDeprecated" {
 		return fault(r.at, wire.ErrMalformed, "unknown field %.60q%s", name, suggest(name, fields))
 	}
@@ -166,12 +170,15 @@ func (r *reader) otherKey(name string, fields []wire.Field) *wire.Error {
 		return err
 	}
 	if name == "requestApiKeyName" {
-		return r.value(reflect.ValueOf(new(string)).Elem(), &wire.Field{Type: wire.TypeString})
+		return r.text(reflect.ValueOf(new(string)).Elem(), wire.TypeString)
 	}
-	return r.value(reflect.ValueOf(new(bool)).Elem(), &wire.Field{Type: wire.TypeBool})
+	if _, ok := r.token.(bool); !ok {
+		return r.mistyped("a boolean")
+	}
+	return nil
 }
 
-func suggest(name string, fields []wire.Field) string {
+func suggest(name string, fields []layout.Field) string {
 	for _, f := range fields {
 		if strings.EqualFold(name, f.Name) {
 			return fmt.Sprintf("; the key is %q", jsonkey.Of(f.Name))
@@ -184,7 +191,7 @@ func suggest(name string, fields []wire.Field) string {
 }
 
 // member reads the value after the key of f.
-func (r *reader) member(s reflect.Value, f *wire.Field, seen bool) *wire.Error {
+func (r *reader) member(s reflect.Value, f *layout.Field, seen bool) *wire.Error {
 	switch {
 	case !f.Versions.Has(r.version):
 		return fault(r.at, wire.ErrVersion, "only versions %s have %q", f.Versions, jsonkey.Of(f.Name))
@@ -194,12 +201,8 @@ func (r *reader) member(s reflect.Value, f *wire.Field, seen bool) *wire.Error {
 	if err := r.next(); err != nil {
 		return err
 	}
-	v := s.FieldByName(f.GoName)
-	null := r.token == nil && f.NullableVersions.Has(r.version)
-	if f.NullableVersions != "" && !msgjson.IsBytes(f) {
-		v.FieldByName("Valid").SetBool(!null)
-		v = v.FieldByName("V")
-	}
+	v, null := f.Get(s), r.token == nil && f.NullableVersions.Has(r.version)
+	f.SetValid(s, !null)
 	switch {
 	case !null && f.Array:
 		return r.array(v, f)
@@ -211,7 +214,7 @@ func (r *reader) member(s reflect.Value, f *wire.Field, seen bool) *wire.Error {
 	return nil
 }
 
-func (r *reader) array(v reflect.Value, f *wire.Field) *wire.Error {
+func (r *reader) array(v reflect.Value, f *layout.Field) *wire.Error {
 	if r.token != json.Delim('[') {
 		return r.mistyped("an array")
 	}
@@ -234,10 +237,10 @@ func (r *reader) array(v reflect.Value, f *wire.Field) *wire.Error {
 	}
 }
 
-func (r *reader) value(v reflect.Value, f *wire.Field) *wire.Error {
+func (r *reader) value(v reflect.Value, f *layout.Field) *wire.Error {
 	switch f.Type {
 	case wire.TypeStruct:
-		return r.object(v, f.Fields)
+		return r.object(v, f.Child)
 	case wire.TypeString, wire.TypeUUID, wire.TypeBytes, wire.TypeRecords:
 		return r.text(v, f.Type)
 	case wire.TypeFloat64:

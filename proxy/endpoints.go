@@ -3,6 +3,7 @@ package proxy
 import (
 	"math"
 
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -37,7 +38,7 @@ type address struct {
 
 func addresses(m wire.Message, version int16, fn func(address)) {
 	w := walk{version: int(version), wanted: isHost, visit: func(n node, k int) {
-		a := address{n.scope.nodeID, pointer[string](n.field(k)), sibling[int32](&n, holdsPort), sibling[uint16](&n, holdsPort)}
+		a := address{n.scope.nodeID, pointer[string](&n, k), sibling[int32](&n, holdsPort), sibling[uint16](&n, holdsPort)}
 		if a.host != nil && *a.host != "" && (a.port != nil || a.narrowPort != nil) {
 			fn(a)
 		}
@@ -45,4 +46,4 @@ func addresses(m wire.Message, version int16, fn func(address)) {
 	w.message(m)
 }
 
-func isHost(f *wire.Field) bool { return f.Holds == holdsHost }
+func isHost(f *layout.Field) bool { return f.Holds == holdsHost }

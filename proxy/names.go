@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -52,13 +53,13 @@ func CoordinatorNames(m *kmsg.FindCoordinatorResponse, version int16, keyType in
 func names(m wire.Message, version int16, keyType int8, fn func(Kind, *string)) {
 	w := walk{version: int(version), wanted: mayBeName, visit: func(n node, k int) {
 		if form, ok := formOf(&n, holds(&n.fields[k]), keyType); ok {
-			each(n.field(k), func(s *string) { form.visit(s, fn) })
+			each(&n, k, func(s *string) { form.visit(s, fn) })
 		}
 	}}
 	w.message(m)
 }
 
-func mayBeName(f *wire.Field) bool {
+func mayBeName(f *layout.Field) bool {
 	switch holds(f) {
 	case holdsTopicName, holdsGroupID, holdsTransactionalID, holdsCoordinatorKey, holdsConfigResourceName, holdsACLResourceName:
 		return true

@@ -259,8 +259,13 @@ type vendorMessage struct {
 	Writers wire.Null[[]string]
 	Count   int32
 
-	wire.Message
+	UnknownTags []wire.Tag
 }
+
+func (*vendorMessage) Reset()                                              {}
+func (*vendorMessage) EncodedSize(int16) int                               { return 0 }
+func (*vendorMessage) AppendTo([]byte, int16) ([]byte, error)              { return nil, nil }
+func (*vendorMessage) Decode(*wire.Decoder, []byte, int16) ([]byte, error) { return nil, nil }
 
 func (*vendorMessage) Schema() *wire.Schema {
 	return &wire.Schema{Fields: []wire.Field{

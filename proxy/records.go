@@ -3,6 +3,7 @@ package proxy
 import (
 	"fmt"
 
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -19,7 +20,7 @@ import (
 // result of a record.Rewriter.
 func RecordSets(m wire.Message, topics *Topics, fn func(topic string, partition int32, set *[]byte) error) (err error) {
 	w := walk{version: anyVersion, wanted: isRecordSet, visit: func(n node, k int) {
-		set := pointer[[]byte](n.field(k))
+		set := pointer[[]byte](&n, k)
 		if err != nil || set == nil || *set == nil {
 			return
 		}
@@ -37,4 +38,4 @@ func RecordSets(m wire.Message, topics *Topics, fn func(topic string, partition 
 	return err
 }
 
-func isRecordSet(f *wire.Field) bool { return f.Type == wire.TypeRecords && f.Holds != holdsFragment }
+func isRecordSet(f *layout.Field) bool { return f.Type == wire.TypeRecords && f.Holds != holdsFragment }

@@ -1,6 +1,9 @@
 package proxy
 
-import "github.com/kcodec/kcodec/wire"
+import (
+	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/wire"
+)
 
 // TopicIDs calls fn for each topic id in m. Zero ids and fields that the version lacks are not visited.
 //
@@ -12,8 +15,8 @@ func TopicIDs(m wire.Message, version int16, fn func(id *wire.UUID)) {
 			fn(id)
 		}
 	}
-	w := walk{version: int(version), wanted: isTopicID, visit: func(n node, k int) { each(n.field(k), visit) }}
+	w := walk{version: int(version), wanted: isTopicID, visit: func(n node, k int) { each(&n, k, visit) }}
 	w.message(m)
 }
 
-func isTopicID(f *wire.Field) bool { return holds(f) == holdsTopicID }
+func isTopicID(f *layout.Field) bool { return holds(f) == holdsTopicID }

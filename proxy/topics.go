@@ -23,7 +23,7 @@ type Topics struct {
 func (t *Topics) Learn(resp wire.Response) {
 	w := walk{version: anyVersion, wanted: isTopicID, visit: func(n node, k int) {
 		// An entry with an error can echo a pair that the client made up, as in DeleteTopics.
-		if id := pointer[wire.UUID](n.field(k)); id != nil && *id != (wire.UUID{}) && n.scope.topic != "" && !n.failed() {
+		if id := pointer[wire.UUID](&n, k); id != nil && *id != (wire.UUID{}) && n.scope.topic != "" && !n.failed() {
 			t.add(*id, n.scope.topic)
 		}
 	}}

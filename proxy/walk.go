@@ -3,6 +3,7 @@ package proxy
 import (
 	"reflect"
 
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -26,7 +27,7 @@ const (
 )
 
 // holds says what a field is to a proxy, by either key of its schema. It is "" for most fields.
-func holds(f *wire.Field) string {
+func holds(f *layout.Field) string {
 	switch {
 	case f.Holds != "":
 		return f.Holds
@@ -41,7 +42,7 @@ func holds(f *wire.Field) string {
 // A node is a message, or one struct within it.
 type node struct {
 	value  reflect.Value
-	fields []wire.Field
+	fields []layout.Field
 	scope  scope
 }
 
@@ -52,13 +53,10 @@ type scope struct {
 	topicID           wire.UUID
 }
 
-// field returns fields[k]. A generated struct has a blank field, and then those of its schema.
-func (n *node) field(k int) reflect.Value { return n.value.Field(k + 1) }
-
 // failed reports whether n has an error code that is set.
 func (n *node) failed() bool {
 	for k := range n.fields {
-		if code := pointer[wire.ErrorCode](n.field(k)); code != nil && *code != 0 {
+		if code := pointer[wire.ErrorCode](n, k); code != nil && *code != 0 {
 			return true
 		}
 	}
@@ -69,39 +67,34 @@ func (n *node) failed() bool {
 func sibling[T any](n *node, what string) *T {
 	for k := range n.fields {
 		if n.fields[k].Holds == what {
-			return pointer[T](n.field(k))
+			return pointer[T](n, k)
 		}
 	}
 	return nil
 }
 
-// pointer returns the address of v if that is a T, or of its value if it is a valid wire.Null[T].
-// Otherwise it returns nil.
-func pointer[T any](v reflect.Value) *T {
-	switch p := v.Addr().Interface().(type) {
-	case *T:
+// pointer returns the address of the field k of n, if that is a T and not null; otherwise nil.
+func pointer[T any](n *node, k int) *T {
+	f := &n.fields[k]
+	if p, ok := f.Get(n.value).Addr().Interface().(*T); ok && !f.IsNull(n.value) {
 		return p
-	case *wire.Null[T]:
-		if p.Valid {
-			return &p.V
-		}
 	}
 	return nil
 }
 
-// each calls fn for v if that is a T, or for its elements if it is an array of them.
-func each[T any](v reflect.Value, fn func(*T)) {
-	if one := pointer[T](v); one != nil {
+// each calls fn for the field k of n if that is a T, or for its elements if it is an array of them.
+func each[T any](n *node, k int, fn func(*T)) {
+	if one := pointer[T](n, k); one != nil {
 		fn(one)
-	} else if list := pointer[[]T](v); list != nil {
+	} else if list := pointer[[]T](n, k); list != nil {
 		for k := range *list {
 			fn(&(*list)[k])
 		}
 	}
 }
 
-func load[T any](dst *T, v reflect.Value) {
-	if p := pointer[T](v); p != nil {
+func load[T any](dst *T, n *node, k int) {
+	if p := pointer[T](n, k); p != nil {
 		*dst = *p
 	}
 }
@@ -112,65 +105,34 @@ const anyVersion = -1 << 16
 // A walk calls visit for each field that is wanted, and that the version has.
 type walk struct {
 	version int
-	wanted  func(*wire.Field) bool
+	wanted  func(*layout.Field) bool
 	visit   func(n node, k int)
 }
 
 func (w *walk) message(m wire.Message) {
-	v := reflect.ValueOf(m)
-	if m == nil || v.Kind() == reflect.Pointer && v.IsNil() {
-		return
+	if v, s := find(m); s != nil && w.finds(s.Fields) {
+		w.structs(v, s.Fields, scope{nodeID: -1, partition: -1})
 	}
-	fields := m.Schema().Fields
-	if !w.finds(fields) {
-		return
-	}
-	generated, ok := unwrap(v, fields)
-	if !ok { // to visit nothing would let names and addresses pass unseen
-		panic("proxy: " + v.Type().String() + " is not a generated message, and embeds none; pass the message that it wraps")
-	}
-	w.structs(generated, fields, scope{nodeID: -1, partition: -1})
 }
 
-// unwrap returns the generated struct with the given fields that v is, points to, or embeds at any depth.
-func unwrap(v reflect.Value, fields []wire.Field) (generated reflect.Value, ok bool) {
-	switch v.Kind() {
-	case reflect.Pointer, reflect.Interface:
-		return unwrap(v.Elem(), fields)
-	case reflect.Struct:
-		if isGenerated(v.Type(), fields) {
-			return v, v.CanAddr() && v.Field(1).CanSet()
-		}
-		for k := 0; k < v.NumField() && !ok; k++ {
-			if v.Type().Field(k).Anonymous {
-				generated, ok = unwrap(v.Field(k), fields)
-			}
-		}
+// find is layout.Find, but gives a nil layout only for a nil message.
+func find(m wire.Message) (reflect.Value, *layout.Struct) {
+	v, s := layout.Find(m)
+	if s == nil && reflect.Indirect(reflect.ValueOf(m)).IsValid() { // to visit nothing would let names and addresses pass unseen
+		panic("proxy: " + reflect.TypeOf(m).String() + " is not a generated message, and embeds none; pass the message that it wraps")
 	}
-	return generated, ok
+	return v, s
 }
 
-func isGenerated(t reflect.Type, fields []wire.Field) bool {
-	if t.NumField() <= len(fields) || t.Field(0).Name != "_" {
-		return false
-	}
-	for k := range fields {
-		if t.Field(k+1).Name != fields[k].GoName {
-			return false
-		}
-	}
-	return true
-}
-
-func (w *walk) has(f *wire.Field) bool {
+func (w *walk) has(f *layout.Field) bool {
 	return w.version == anyVersion || f.Versions.Has(int16(w.version))
 }
 
 // finds reports whether any of the fields, at any depth, is wanted. It spares the walk the long
 // arrays, such as those of partitions, in which nothing is.
-func (w *walk) finds(fields []wire.Field) bool {
+func (w *walk) finds(fields []layout.Field) bool {
 	for k := range fields {
-		if f := &fields[k]; w.wanted(f) || w.finds(f.Fields) {
+		if f := &fields[k]; w.wanted(f) || f.Child != nil && w.finds(f.Child.Fields) {
 			return true
 		}
 	}
@@ -178,7 +140,7 @@ func (w *walk) finds(fields []wire.Field) bool {
 }
 
 // structs walks a struct with the given fields, or a slice of them.
-func (w *walk) structs(v reflect.Value, fields []wire.Field, outer scope) {
+func (w *walk) structs(v reflect.Value, fields []layout.Field, outer scope) {
 	// The fields that matter are picked once for all the elements.
 	var room [2][16]int
 	scoping, leading := room[0][:0], room[1][:0]
@@ -205,23 +167,21 @@ func (w *walk) node(n node, scoping, leading []int) {
 	for _, k := range scoping {
 		switch holds(&n.fields[k]) {
 		case holdsNodeID:
-			load(&n.scope.nodeID, n.field(k))
+			load(&n.scope.nodeID, &n, k)
 		case holdsPartition:
-			load(&n.scope.partition, n.field(k))
+			load(&n.scope.partition, &n, k)
 		case holdsTopicName:
-			load(&n.scope.topic, n.field(k))
+			load(&n.scope.topic, &n, k)
 		case holdsTopicID:
-			load(&n.scope.topicID, n.field(k))
+			load(&n.scope.topicID, &n, k)
 		}
 	}
 	for _, k := range leading {
 		switch f := &n.fields[k]; {
 		case f.Type != wire.TypeStruct:
 			w.visit(n, k)
-		case f.NullableVersions == "":
-			w.structs(n.field(k), f.Fields, n.scope)
-		case n.field(k).Field(1).Bool(): // Valid and V of a wire.Null
-			w.structs(n.field(k).Field(0), f.Fields, n.scope)
+		case !f.IsNull(n.value):
+			w.structs(f.Get(n.value), f.Child.Fields, n.scope)
 		}
 	}
 }

@@ -1,9 +1,12 @@
 package msgjson
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
 
+	"github.com/kcodec/kcodec/internal/jsonkey"
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -24,15 +27,14 @@ type Struct struct {
 
 	version int16
 	value   reflect.Value
-	layout  *layout
+	layout  *layout.Struct
 }
 
 // Find returns the value of the first field that matches. It is the zero Value if there is none.
 func (s *Struct) Find(match func(*wire.Field) bool) reflect.Value {
-	for k := range s.layout.members {
-		if m := &s.layout.members[k]; match(m.Field) {
-			v, _ := m.Get(s.value)
-			return v
+	for k := range s.layout.Fields {
+		if f := &s.layout.Fields[k]; match(f.Field) {
+			return f.Get(s.value)
 		}
 	}
 	return reflect.Value{}
@@ -43,59 +45,74 @@ func (s *Struct) Field(name string) reflect.Value {
 	return s.Find(func(f *wire.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
-// Message writes m as an object, with the fields of the version. It does not check that the
-// version can carry m. If m comes out of a field of another message, parent is where that is.
+// Appears reports whether the JSON of the struct s has the field f at a version.
+func Appears(s reflect.Value, f *layout.Field, version int16) bool {
+	return f.Versions.Has(version) && (!f.TaggedVersions.Has(version) || f.IsSet(s))
+}
+
+// Message writes a generated message as an object, with the fields of the version. It does not check
+// that the version can carry m. If m comes out of a field of another message, parent is where that is.
 func (w *Writer) Message(m wire.Message, version int16, parent *Struct) {
-	s := &Struct{Parent: parent, Schema: m.Schema(), version: version, value: reflect.ValueOf(m).Elem()}
-	s.layout = w.layouts.of(s.value, s.Schema.Fields)
+	s := &Struct{Parent: parent, Schema: m.Schema(), version: version}
+	s.value, s.layout = layout.Find(m)
 	w.object(s)
 }
 
 func (w *Writer) object(s *Struct) {
 	w.Open('{')
-	for k := range s.layout.members {
-		if m := &s.layout.members[k]; w.layouts.Appears(s.value, m, s.version) {
-			w.member(s, m)
+	for k := range s.layout.Fields {
+		if f := &s.layout.Fields[k]; Appears(s.value, f, s.version) {
+			w.member(s, f)
 		}
 	}
-	if tags := s.layout.unknownTags(s.value); len(tags) > 0 && w.Hook != nil {
+	if tags := *s.layout.UnknownTags(s.value); len(tags) > 0 && w.Hook != nil {
 		w.Hook.UnknownTags(s, tags)
 	}
 	w.Close('}')
 }
 
-func (w *Writer) member(s *Struct, m *Member) {
-	w.Key(m.key)
-	switch v, null := m.Get(s.value); {
-	case null && m.NullableVersions.Has(s.version):
+func (w *Writer) member(s *Struct, f *layout.Field) {
+	w.Key(w.keyOf(f))
+	switch v := f.Get(s.value); {
+	case f.NullableVersions.Has(s.version) && f.IsNull(s.value):
 		w.Null()
-	case m.Type == wire.TypeStruct:
-		w.structs(s, m, v)
-	case m.Array:
+	case f.Child != nil:
+		w.structs(s, f, v)
+	case f.Array:
 		w.Open('[')
 		for k := range v.Len() {
-			w.scalar(m.Type, v.Index(k))
+			w.scalar(f.Type, v.Index(k))
 		}
 		w.Close(']')
-	case w.Hook != nil && (m.Type == wire.TypeString || IsBytes(m.Field)) && w.Hook.Value(s, m.Field, v):
+	case w.Hook != nil && (f.Type == wire.TypeString || f.HoldsBytes()) && w.Hook.Value(s, f.Field, v):
 	default:
-		w.scalar(m.Type, v)
+		w.scalar(f.Type, v)
 	}
 }
 
+// keyOf returns the key that the latest Kafka reads. It remembers keys, as making one allocates.
+func (w *Writer) keyOf(f *layout.Field) string {
+	key, ok := w.keys[f]
+	if !ok {
+		if w.keys == nil {
+			w.keys = map[*layout.Field]string{}
+		}
+		key = jsonkey.Of(cmp.Or(f.RenamedTo, f.Name))
+		w.keys[f] = key
+	}
+	return key
+}
+
 // structs writes a nested struct, or an array of them.
-func (w *Writer) structs(parent *Struct, m *Member, v reflect.Value) {
-	s := &Struct{Parent: parent, Schema: parent.Schema, version: parent.version}
-	if !m.Array {
-		s.value, s.layout = v, w.layouts.of(v, m.Fields)
+func (w *Writer) structs(parent *Struct, f *layout.Field, v reflect.Value) {
+	s := &Struct{Parent: parent, Schema: parent.Schema, version: parent.version, value: v, layout: f.Child}
+	if !f.Array {
 		w.object(s)
 		return
 	}
 	w.Open('[')
 	for k := range v.Len() {
-		if s.value = v.Index(k); k == 0 {
-			s.layout = w.layouts.of(s.value, m.Fields)
-		}
+		s.value = v.Index(k)
 		w.object(s)
 	}
 	w.Close(']')

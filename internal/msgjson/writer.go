@@ -12,6 +12,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/kcodec/kcodec/internal/layout"
 )
 
 // chunk is how much a Writer collects before it writes to Out. It is a multiple of 3, so that
@@ -28,10 +30,10 @@ type Writer struct {
 	// Hook, if set, can change and add to what Message writes.
 	Hook Hook
 
-	buf     []byte
-	err     error // the first of Out
-	comma   bool  // a value has just ended
-	layouts Layouts
+	buf   []byte
+	err   error // the first of Out
+	comma bool  // a value has just ended
+	keys  map[*layout.Field]string
 }
 
 // Bytes returns the text that has not gone to Out.
