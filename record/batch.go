@@ -47,6 +47,13 @@ func NewBatch() Batch {
 	}
 }
 
+// hasZeroProducer reports whether the producer is that of a struct literal. The same three zeros are
+// also the first batch of a real producer, in a header that comes from NewBatch or from a Scanner.
+func (b *Batch) hasZeroProducer() bool {
+	return b.ProducerID == 0 && b.ProducerEpoch == 0 && b.BaseSequence == 0 && b.Raw == nil &&
+		(b.Magic == 0 || b.BaseTimestamp == 0 && b.MaxTimestamp == 0 && b.PartitionLeaderEpoch == 0)
+}
+
 // Where the fields of a batch start. The offset, the length and the magic are at the same place
 // in a legacy message.
 const (

@@ -14,20 +14,22 @@ import (
 // It copies what it is given. A record that cannot be added makes AppendTo fail.
 //
 // The zero value is ready for a batch with the header of [NewBatch]. A Builder serves one
-// goroutine at a time, and must not be copied after its first use.
+// goroutine at a time. A copy gets a buffer of its own at its first use.
 type Builder struct {
 	// Compressor deflates batches whose header names a codec. Without one they give ErrNoCompressor.
 	Compressor Compressor
 
-	batch     Batch  // with Magic 0 until the first Reset
+	batch     Batch
 	records   []byte // room for the header, then the records
 	nextDelta int64  // from the base offset to the one after the last record
 	markers   int    // how many records the scanned control batch had, if this is a copy of one
 	fast      bool   // the fast path may add to this batch
 	err       error
+	self      *Builder // the one that records belongs to
 }
 
 // Reset starts an empty batch with the header h, which comes from [NewBatch] or [Scanner.Batch].
+// If h is a struct literal that names no producer, AppendTo fails: its zeros would claim producer 0.
 //
 // The records complete the header. LastOffset rises to cover them, and so does MaxTimestamp unless
 // LogAppendTime is set. A BaseTimestamp of -1 becomes the first record's timestamp.
@@ -35,19 +37,30 @@ type Builder struct {
 // A control batch from a Scanner must get its markers again, or AppendTo fails. To write it
 // without them, set h.Count to 0. To edit a set, a [Rewriter] is simpler and keeps more.
 func (b *Builder) Reset(h Batch) {
+	if b.self != b {
+		b.self, b.records = b, nil
+	}
 	b.fast = !h.Control && !h.LogAppendTime && h.BaseOffset <= math.MaxInt64-tooLong
 	b.markers = 0
 	if h.Control {
 		b.markers = h.Count
 	}
 	b.batch, b.nextDelta, b.err = h, 0, nil
+	if h.hasZeroProducer() {
+		b.fast, b.err = false, errMalformed("the header is a struct literal, and so claims producer 0: start from record.NewBatch()")
+	}
 	b.records = slices.Grow(b.records[:0], batchHeaderSize)[:batchHeaderSize]
 	b.batch.Magic, b.batch.Count, b.batch.LastOffset = 2, 0, max(h.LastOffset, h.BaseOffset)
 }
 
+// start prepares a Builder that is the zero value, or a copy.
 func (b *Builder) start() {
-	if b.batch.Magic == 0 {
+	switch b.self {
+	case b:
+	case nil:
 		b.Reset(NewBatch())
+	default:
+		b.self, b.records = b, slices.Clone(b.records)
 	}
 }
 

@@ -80,22 +80,22 @@ func TestBuilderRefuses(t *testing.T) {
 		build func(*record.Builder)
 		cause error
 	}{
-		{"offset below the base", record.Batch{BaseOffset: 5}, add(4, 5), wire.ErrMalformed},
-		{"offset repeated", record.Batch{}, add(1, 1), wire.ErrMalformed},
-		{"offset too far", record.Batch{}, add(1 << 31), wire.ErrTooLarge},
-		{"offsets whose difference overflows", record.Batch{BaseOffset: -2}, add(math.MaxInt64), wire.ErrTooLarge},
-		{"offset overflows", record.Batch{BaseOffset: math.MaxInt64}, func(b *record.Builder) {
+		{"offset below the base", record.Batch{BaseOffset: 5, ProducerID: -1}, add(4, 5), wire.ErrMalformed},
+		{"offset repeated", record.NewBatch(), add(1, 1), wire.ErrMalformed},
+		{"offset too far", record.NewBatch(), add(1 << 31), wire.ErrTooLarge},
+		{"offsets whose difference overflows", record.Batch{BaseOffset: -2, ProducerID: -1}, add(math.MaxInt64), wire.ErrTooLarge},
+		{"offset overflows", record.Batch{BaseOffset: math.MaxInt64, ProducerID: -1}, func(b *record.Builder) {
 			b.Add(0, nil, padding)
-			b.Reset(record.Batch{BaseOffset: math.MaxInt64}) // with room for the fast path
+			b.Reset(record.Batch{BaseOffset: math.MaxInt64, ProducerID: -1}) // with room for the fast path
 			b.Add(0, nil, nil)
 			b.Add(0, nil, nil)
 		}, wire.ErrMalformed},
-		{"unknown codec", record.Batch{Compression: 5}, add(), wire.ErrMalformed},
-		{"no compressor", record.Batch{Compression: record.LZ4}, add(0), record.ErrNoCompressor},
+		{"unknown codec", record.Batch{Compression: 5, ProducerID: -1}, add(), wire.ErrMalformed},
+		{"no compressor", record.Batch{Compression: record.LZ4, ProducerID: -1}, add(0), record.ErrNoCompressor},
 		{"transaction of nobody", record.Batch{Transactional: true, ProducerID: -1}, add(0), wire.ErrMalformed},
-		{"data in a control batch", record.Batch{Control: true}, add(0), wire.ErrMalformed},
-		{"marker in a data batch", record.Batch{}, func(b *record.Builder) { b.AddMarker(0, record.ControlAbort, 0) }, wire.ErrMalformed},
-		{"2 GiB", record.Batch{}, func(b *record.Builder) {
+		{"data in a control batch", record.Batch{Control: true, ProducerID: -1}, add(0), wire.ErrMalformed},
+		{"marker in a data batch", record.NewBatch(), func(b *record.Builder) { b.AddMarker(0, record.ControlAbort, 0) }, wire.ErrMalformed},
+		{"2 GiB", record.NewBatch(), func(b *record.Builder) {
 			headers, value := make([]record.Header, 2048), make([]byte, 1<<20)
 			for k := range headers {
 				headers[k].Value = value

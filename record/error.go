@@ -36,6 +36,9 @@ type Error struct {
 //
 //	batch at offset 40: byte 311: record 2 of 5: value: truncated: needs 120 bytes, 17 are left
 func (e *Error) Error() string {
+	if errors.Is(e.Err, errLostSkip) {
+		return e.Err.Error()
+	}
 	if e.Position < 0 {
 		return fmt.Sprintf("batch at offset %d: %v", e.BatchOffset, e.Err)
 	}

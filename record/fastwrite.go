@@ -18,7 +18,7 @@ func (b *Builder) Add(timestamp int64, key, value []byte, headers ...Header) {
 		size += 2 + uint64(len(headers[i].Key)) + valueSize(headers[i].Value)
 	}
 	dst := b.records[len(b.records):cap(b.records)]
-	if !b.fast || short >= 64 || timestampDelta|offsetDelta|size<<1 >= 1<<14 || uint64(len(dst)) < size+outWindowSize+2 {
+	if !b.fast || b.self != b || short >= 64 || timestampDelta|offsetDelta|size<<1 >= 1<<14 || uint64(len(dst)) < size+outWindowSize+2 {
 		b.addGeneral(&Record{Offset: h.BaseOffset + b.nextDelta, Timestamp: timestamp, Key: key, Value: value, Headers: headers})
 		return
 	}

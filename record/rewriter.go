@@ -20,13 +20,14 @@ import (
 // compressed with lz4 in magic 0 are refused with [errors.ErrUnsupported].
 //
 // The zero value rewrites uncompressed sets. A Rewriter allocates nothing once its buffers are warm.
-// It serves one goroutine at a time, and must not be copied after its first use.
+// It serves one goroutine at a time. A copy gets buffers of its own.
 type Rewriter struct {
 	// Decompressor inflates compressed batches. Without one they give ErrNoDecompressor.
 	Decompressor Decompressor
 	// Compressor deflates compressed batches that have changed. Without one they give ErrNoCompressor.
 	Compressor Compressor
 
+	self    *Rewriter // the one that the buffers belong to
 	scanner Scanner
 	produce bool
 
@@ -82,6 +83,9 @@ func (w *Rewriter) Truncated() bool { return w.scanner.truncated }
 type editFunc = func(*Batch, *Record) (keep bool, err error)
 
 func (w *Rewriter) rewrite(dst, set []byte, edit editFunc) ([]byte, error) {
+	if w.self != w {
+		w.self, w.headers, w.fields, w.records = w, nil, nil, nil
+	}
 	s := &w.scanner
 	s.Decompressor, s.owner = w.Decompressor, "Rewriter"
 	defer w.release()

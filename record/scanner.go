@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"reflect"
+	"slices"
 )
 
 // A Scanner reads the records of one record set after another:
@@ -19,9 +22,9 @@ import (
 // one at a time, so a batch that was written wrongly, with a checksum to match, gives the records
 // before the fault and then the error.
 //
-// The zero value reads uncompressed sets. A Scanner serves one goroutine at a time, and must not
-// be copied after its first use. It keeps a buffer of up to twice the largest batch that it
-// has inflated, plus 128 KiB with zstd.
+// The zero value reads uncompressed sets. A Scanner serves one goroutine at a time. A copy works on
+// its own, unless it was made in the middle of a scan. A Scanner keeps a buffer of up to twice the
+// largest batch that it has inflated, plus 128 KiB with zstd.
 type Scanner struct {
 	// Decompressor inflates compressed batches. Without one they give ErrNoDecompressor.
 	Decompressor Decompressor
@@ -35,7 +38,8 @@ type Scanner struct {
 	headers  []Header // the memory of record.Headers, as far as this set has used it
 	inflated []byte
 	aborted  abortedTransactions
-	owner    string // the type to name in errors, if the Scanner is part of another
+	owner    string  // the type to name in errors, if the Scanner is part of another
+	address  uintptr // of the Scanner that the buffers belong to; a pointer would move it to the heap
 	scan
 }
 
@@ -57,32 +61,34 @@ type scan struct {
 	from    int64 // the lowest offset to give out
 	inBatch bool  // NextInBatch is running; as an argument it would cost the fast path a register
 
+	unused skips // called since the last read
+	lost   skips // called at a time when they could have no effect
+
 	passed    int64 // the offset after the batch before the current one
 	hasPassed bool
 	truncated bool
 	err       error
 }
 
-// Reset starts on a record set, and forgets what SkipBelow and SkipAborted were told.
-// The Scanner never writes to set, which must stay unchanged while it is read.
+// Reset starts on a record set. The Scanner never writes to set, which must stay unchanged while it
+// is read. SkipBelow and SkipAborted apply to one set, so they come after Reset: if they come just
+// before it, the scan fails.
 func (s *Scanner) Reset(set []byte) {
-	s.scan = scan{set: set, from: math.MinInt64}
+	s.ownBuffers()
+	s.scan = scan{set: set, from: math.MinInt64, lost: s.skipsMeantFor(set)}
 	s.record = Record{}
 	clear(s.headers) // stale views would keep earlier sets alive
 	s.headers = s.headers[:0]
 	s.aborted.reset()
 }
 
-// SkipBelow leaves out the records below offset. A broker answers with whole batches, so a
-// consumer calls it after each Reset with the offset that it asked for.
-//
-// A batch with a wrong checksum is passed over too, if the next sound batch starts at or below offset.
-func (s *Scanner) SkipBelow(offset int64) { s.from, s.fast = offset, nil }
-
-// SkipAborted leaves out the records of an aborted transaction. A consumer that fetches with
-// read_committed calls it after each Reset, for each of the partition's AbortedTransactions,
-// in any order.
-func (s *Scanner) SkipAborted(producerID, firstOffset int64) { s.aborted.add(producerID, firstOffset) }
+// ownBuffers makes a copy of a Scanner let go of the original's buffers.
+func (s *Scanner) ownBuffers() {
+	if address := uintptr(reflect.ValueOf(s).UnsafePointer()); s.address != address {
+		s.address, s.headers, s.inflated = address, nil, nil
+		s.aborted.ahead, s.aborted.open = slices.Clone(s.aborted.ahead), maps.Clone(s.aborted.open)
+	}
+}
 
 // Next moves to the next data record, through as many batches as it takes. It returns false at
 // the end of the set, at a batch that is cut off, and on an error.
@@ -103,8 +109,13 @@ func (s *Scanner) NextBatch() bool {
 	if s.err != nil {
 		return false
 	}
+	if s.unused = 0; s.lost != 0 {
+		return s.failSkips()
+	}
 	if s.start < s.end {
 		s.passed, s.hasPassed = offsetAfter(s.batch.LastOffset), true
+	} else {
+		s.ownBuffers()
 	}
 	s.start, s.data, s.pos, s.left, s.fast = s.end, nil, 0, 0, nil
 
@@ -223,6 +234,9 @@ func (s *Scanner) fail(position int, err error) bool {
 // nextGeneral does all that the fast path leaves: it inflates, skips, reads records of any shape,
 // and finds the cause of an error.
 func (s *Scanner) nextGeneral() bool {
+	if s.unused = 0; s.lost != 0 {
+		return s.failSkips()
+	}
 	for {
 		for s.left == 0 {
 			if s.inBatch || !s.NextBatch() {

@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/kcodec/kcodec/wire"
 )
@@ -22,8 +23,10 @@ const (
 // unchanged, and may go to other goroutines.
 //
 // The zero value is empty. A Set keeps its memory across Reset, so a reused one allocates nothing.
-// Pass it by pointer: copies share that memory.
+// It reuses only what it allocated itself: a copy of a Set starts on memory of its own.
 type Set struct {
+	// Records may be changed. Cutting it to Records[:0] is the same as Reset. After any other change
+	// of its length or its array, the Set leaves the memory of these records to the caller.
 	Records []Record
 
 	// MaxSize is the most bytes that the records, their headers and the inflated batches may take
@@ -31,23 +34,48 @@ type Set struct {
 	// room. If the set was empty, that batch needs a higher limit.
 	MaxSize int
 
+	self     *Set     // the one that the memory below belongs to
+	records  []Record // Records, as the Set left it
 	headers  []Header
 	inflated []byte
 }
 
 // Reset empties the set. The records that it held must not be used afterwards.
-func (s *Set) Reset() { s.truncate(0, 0, 0) }
+func (s *Set) Reset() {
+	s.Records = s.Records[:0]
+	s.followCaller()
+}
+
+// followCaller catches up with what the caller has done to Records.
+func (s *Set) followCaller() {
+	own := s.self == s && cap(s.Records) > 0 && cap(s.records) > 0 && &s.Records[:1][0] == &s.records[:1][0]
+	switch {
+	case own && len(s.Records) == len(s.records) && len(s.Records) > 0:
+	case own && len(s.Records) == 0, s.self == s && cap(s.Records)+cap(s.records) == 0:
+		s.Records = s.records
+		s.truncate(0, 0, 0)
+	case own:
+		s.records, s.headers, s.inflated = s.Records, nil, nil
+	default:
+		s.self, s.records, s.headers, s.inflated = s, nil, nil, nil
+		s.Records = slices.Clip(s.Records)
+	}
+}
 
 // truncate keeps that many records, headers and inflated bytes.
 func (s *Set) truncate(records, headers, inflated int) {
 	clear(s.Records[records:]) // stale views would keep the scanned bytes alive
 	clear(s.headers[headers:])
 	s.Records, s.headers, s.inflated = s.Records[:records], s.headers[:headers], s.inflated[:inflated]
+	if s.records != nil {
+		s.records = s.Records
+	}
 }
 
 // AppendAll appends to dst the records that Next would still give, and returns [Scanner.Err].
 // After an error, dst has the records that came before it. Continue from [Scanner.NextOffset].
 func (s *Scanner) AppendAll(dst *Set) error {
+	dst.followCaller()
 	if s.left > 0 { // if the rest of this batch does not fit, what Next has given is not to be read again
 		s.passed, s.hasPassed = s.NextOffset()
 	}
@@ -56,7 +84,11 @@ func (s *Scanner) AppendAll(dst *Set) error {
 			continue
 		}
 		records, headers, inflated := len(dst.Records), len(dst.headers), len(dst.inflated)
-		if !s.appendBatch(dst) {
+		fits := s.appendBatch(dst)
+		if len(dst.Records) > records { // so the array is the Set's own
+			dst.records = dst.Records
+		}
+		if !fits {
 			dst.truncate(records, headers, inflated) // NextOffset stays before these records
 			s.fail(s.start, dst.errFull())
 		}
