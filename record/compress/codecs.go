@@ -7,9 +7,9 @@ package compress
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/record"
@@ -28,8 +28,8 @@ const (
 // Codecs is a [record.Decompressor] and a [record.Compressor] for all of Kafka's codecs.
 // It sets each one up at its first use, and keeps its state for the next batch.
 //
-// The zero value is ready to use, and needs no closing. A Codecs serves one goroutine at a time,
-// and must not be copied after its first use. Scanners and Builders may share one.
+// The zero value is ready to use, and needs no closing. Any number of Scanners, Builders and
+// goroutines may share one. It keeps one state for each call that has ever run at the same time.
 type Codecs struct {
 	// MaxDecompressedSize is the most bytes that one batch may inflate to; 0 means 128 MiB.
 	// It cannot be raised past 2 GiB. A larger batch is refused with [wire.ErrTooLarge].
@@ -39,10 +39,37 @@ type Codecs struct {
 	// asks for: a few MiB as a rule, and at most 128.
 	MaxDecompressedSize int
 
+	// The compression levels, numbered as in Kafka's compression.gzip.level, compression.lz4.level
+	// and compression.zstd.level. 0 means the default. A level out of range makes Compress fail.
+	GzipLevel int // 1 to 9
+	LZ4Level  int // 1 to 17; as in Kafka, the default of 9 is the fast compressor, and all others are slower
+	ZstdLevel int // up to 22, in four steps: below 3, 3 (the default) to 5, 6 to 9, and from 10 on
+
+	states atomic.Pointer[state]
+}
+
+// A state is what the codecs keep between batches. One call uses it at a time.
+type state struct {
+	busy atomic.Bool
+	next atomic.Pointer[state]
+
 	gzip   gzipCodec
 	snappy snappyCodec
 	lz4    lz4Codec
 	zstd   zstdCodec
+}
+
+// acquire returns the first state that is not busy, and marks it so. A sync.Pool would let the
+// garbage collector take states that cost megabytes to set up.
+func (c *Codecs) acquire() *state {
+	for link := &c.states; ; link = &link.Load().next {
+		if link.Load() == nil {
+			link.CompareAndSwap(nil, new(state))
+		}
+		if s := link.Load(); s.busy.CompareAndSwap(false, true) {
+			return s
+		}
+	}
 }
 
 // A codec is one compression format, in the framing that Kafka gives it.
@@ -55,21 +82,21 @@ type codec interface {
 	measure(src []byte, limit uint64) (uint64, error)
 	// decode appends within the capacity of dst, or returns as much as it has, and errNoRoom.
 	decode(dst, src []byte) ([]byte, error)
-	encode(dst, src []byte) ([]byte, error)
+	encode(dst, src []byte, level int) ([]byte, error)
 }
 
 var errNoRoom = errors.New("the data is longer than it claims")
 
-func (c *Codecs) lookup(id record.Compression) (codec, error) {
+func (s *state) lookup(id record.Compression) (codec, error) {
 	switch id {
 	case record.Gzip:
-		return &c.gzip, nil
+		return &s.gzip, nil
 	case record.Snappy:
-		return &c.snappy, nil
+		return &s.snappy, nil
 	case record.LZ4:
-		return &c.lz4, nil
+		return &s.lz4, nil
 	case record.Zstd:
-		return &c.zstd, nil
+		return &s.zstd, nil
 	}
 	return nil, fmt.Errorf("%w: %v is not a compression codec", wire.ErrMalformed, id)
 }
@@ -78,11 +105,14 @@ func (c *Codecs) lookup(id record.Compression) (codec, error) {
 // lz4 in a frame of independent blocks. If the spare capacity of dst overlaps src, the result is in
 // a new array. On failure it returns dst as it came.
 func (c *Codecs) Compress(dst, src []byte, codec record.Compression) ([]byte, error) {
-	impl, err := c.lookup(codec)
+	s := c.acquire()
+	defer s.busy.Store(false)
+	impl, err := s.lookup(codec)
 	if err != nil {
 		return dst, err
 	}
-	out, err := impl.encode(framing.Protect(dst, src), src)
+	levels := [...]int{record.Gzip: c.GzipLevel, record.LZ4: c.LZ4Level, record.Zstd: c.ZstdLevel}
+	out, err := impl.encode(framing.Protect(dst, src), src, levels[codec])
 	if err != nil {
 		return dst, fmt.Errorf("%v: %w", codec, err)
 	}
@@ -96,7 +126,9 @@ func (c *Codecs) Compress(dst, src []byte, codec record.Compression) ([]byte, er
 // an lz4 frame's header, which Kafka then computed wrongly. On failure it returns dst as it came,
 // and an error that wraps [wire.ErrMalformed] or [wire.ErrTooLarge].
 func (c *Codecs) Decompress(dst, src []byte, codec record.Compression, magic int8) ([]byte, error) {
-	impl, err := c.lookup(codec)
+	s := c.acquire()
+	defer s.busy.Store(false)
+	impl, err := s.lookup(codec)
 	if err != nil {
 		return dst, err
 	}
@@ -104,7 +136,7 @@ func (c *Codecs) Decompress(dst, src []byte, codec record.Compression, magic int
 	if c.MaxDecompressedSize != 0 {
 		limit = min(max(c.MaxDecompressedSize, 0), math.MaxInt32-zstdSlack)
 	}
-	c.lz4.anyHeaderChecksum = magic == 0
+	s.lz4.anyHeaderChecksum = magic == 0
 	spare := slack
 	if codec == record.Zstd {
 		spare = zstdSlack
@@ -163,8 +195,6 @@ func errLimit(limit int) error {
 	return fmt.Errorf("%w: inflates to more than %d bytes, the limit in Codecs.MaxDecompressedSize", wire.ErrTooLarge, limit)
 }
 
-// count is measure for a stream.
-func count(r io.Reader, limit uint64) (uint64, error) {
-	n, err := io.Copy(io.Discard, io.LimitReader(r, int64(limit)+1))
-	return uint64(n), err
+func errLevel(field string, level, most int) error {
+	return fmt.Errorf("%w: Codecs.%s is %d, and the levels are 1 to %d", wire.ErrMalformed, field, level, most)
 }

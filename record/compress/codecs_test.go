@@ -5,10 +5,13 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/klauspost/compress/s2"
@@ -129,6 +132,55 @@ func TestOthersReadWhatWeWrite(t *testing.T) {
 	if _, err := c.Compress(nil, nil, record.Uncompressed); !errors.Is(err, wire.ErrMalformed) {
 		t.Errorf("no codec: error %v", err)
 	}
+}
+
+func TestLevels(t *testing.T) {
+	var data []byte
+	for random := rand.New(rand.NewPCG(1, 1)); len(data) < 50_000; {
+		data = fmt.Appendf(data, `{"customer":%d,"shop":%d,"state":"paid"}`, random.IntN(500), random.IntN(20))
+	}
+	var c compress.Codecs
+	for _, tt := range []struct {
+		codec                  record.Compression
+		level                  *int
+		fast, usual, best, bad int
+	}{
+		{record.Gzip, &c.GzipLevel, 1, -1, 9, 10},
+		{record.LZ4, &c.LZ4Level, 9, 9, 12, 18},
+		{record.Zstd, &c.ZstdLevel, 1, 3, 19, 23},
+	} {
+		size := func(level int) int {
+			*tt.level = level
+			packed := must(c.Compress(nil, data, tt.codec))
+			if got, err := c.Decompress(nil, packed, tt.codec, 2); !bytes.Equal(got, data) {
+				t.Errorf("%v, level %d: got %d bytes, error %v", tt.codec, level, len(got), err)
+			}
+			return len(packed)
+		}
+		if fast, best, usual, unset := size(tt.fast), size(tt.best), size(tt.usual), size(0); best >= fast || usual != unset {
+			t.Errorf("%v: %d bytes when fast, %d at best; %d at Kafka's default, and %d at 0", tt.codec, fast, best, usual, unset)
+		}
+		*tt.level = tt.bad
+		if _, err := c.Compress(nil, data, tt.codec); err == nil || !strings.Contains(err.Error(), "Level is") {
+			t.Errorf("%v, level %d: error %v", tt.codec, tt.bad, err)
+		}
+	}
+}
+
+func TestGoroutinesShareCodecs(t *testing.T) {
+	var c compress.Codecs
+	var group sync.WaitGroup
+	for k := range 4 {
+		group.Go(func() {
+			for i := range 200 {
+				data, codec := sample(1000+k), record.Compression(1+i%4)
+				if got, err := c.Decompress(nil, must(c.Compress(nil, data, codec)), codec, 2); !bytes.Equal(got, data) {
+					t.Errorf("%v: got %d bytes, error %v", codec, len(got), err)
+				}
+			}
+		})
+	}
+	group.Wait()
 }
 
 func TestLZ4Header(t *testing.T) {

@@ -18,6 +18,9 @@ const (
 	lz4BlockSize = 64 << 10
 	lz4Stored    = 1 << 31 // in a block's length: it is not compressed
 
+	lz4DefaultLevel = 9
+	lz4MaxLevel     = 17
+
 	// The bits of the frame's flags.
 	lz4Fixed           = 0xc3 // the version, a reserved bit and "has a dictionary"
 	lz4Version1        = 0x40
@@ -34,7 +37,8 @@ var (
 
 type lz4Codec struct {
 	anyHeaderChecksum bool
-	compressor        *lz4.Compressor
+	fast              *lz4.Compressor
+	high              *lz4.CompressorHC
 }
 
 // An lz4Frame is the unread part of a frame.
@@ -173,14 +177,29 @@ func (f *lz4Frame) decodeBlock(room, block []byte, stored bool) (int, error) {
 	return 0, errLZ4Block
 }
 
-func (l *lz4Codec) encode(dst, src []byte) ([]byte, error) {
-	if l.compressor == nil {
-		l.compressor = new(lz4.Compressor)
+// compressBlock takes the fast compressor at level 9, as Kafka does, and searches deeper with each other level.
+func (l *lz4Codec) compressBlock(block, dst []byte, level int) (int, error) {
+	if level == 0 || level == lz4DefaultLevel {
+		if l.fast == nil {
+			l.fast = new(lz4.Compressor)
+		}
+		return l.fast.CompressBlock(block, dst)
+	}
+	if l.high == nil {
+		l.high = new(lz4.CompressorHC)
+	}
+	l.high.Level = 1 << (level - 1)
+	return l.high.CompressBlock(block, dst)
+}
+
+func (l *lz4Codec) encode(dst, src []byte, level int) ([]byte, error) {
+	if level < 0 || level > lz4MaxLevel {
+		return nil, errLevel("LZ4Level", level, lz4MaxLevel)
 	}
 	dst = append(dst, lz4Header...)
 	for chunk := range slices.Chunk(src, lz4BlockSize) {
 		dst = slices.Grow(dst, 4+lz4.CompressBlockBound(len(chunk)))
-		n, err := l.compressor.CompressBlock(chunk, dst[len(dst)+4:cap(dst)])
+		n, err := l.compressBlock(chunk, dst[len(dst)+4:cap(dst)], level)
 		switch {
 		case err != nil:
 			return nil, err

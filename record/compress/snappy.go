@@ -80,7 +80,7 @@ func (*snappyCodec) decode(dst, src []byte) ([]byte, error) {
 	return dst, err
 }
 
-func (*snappyCodec) encode(dst, src []byte) ([]byte, error) {
+func (*snappyCodec) encode(dst, src []byte, _ int) ([]byte, error) {
 	dst = append(dst, xerialHeader...)
 	for chunk := range slices.Chunk(src, xerialBlockSize) {
 		dst = slices.Grow(dst, 4+s2.MaxEncodedLen(len(chunk)))

@@ -2,8 +2,10 @@ package compress
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -13,6 +15,9 @@ import (
 const (
 	zstdBlockSize = 128 << 10
 	zstdMaxWindow = 128 << 20 // the largest that Kafka's decoder takes, and the one of level 22
+
+	zstdDefaultLevel = 3
+	zstdMaxLevel     = 22
 
 	// With room for a whole block to spare, the library takes its faster loop.
 	zstdSlack = zstdBlockSize + slack
@@ -24,6 +29,7 @@ var emptyZstdFrame = []byte("\x28\xb5\x2f\xfd\x20\x00\x01\x00\x00")
 type zstdCodec struct {
 	decoder *zstd.Decoder
 	encoder *zstd.Encoder
+	speed   zstd.EncoderLevel // of encoder
 
 	// streamer measures. It is kept with its window, or one bomb after another would pile up
 	// windows faster than they are collected.
@@ -89,7 +95,8 @@ func (z *zstdCodec) measure(src []byte, limit uint64) (uint64, error) {
 	if err := z.streamer.Reset(&z.in); err != nil {
 		return 0, err
 	}
-	return count(z.streamer, limit)
+	n, err := io.Copy(io.Discard, io.LimitReader(z.streamer, int64(limit)+1))
+	return uint64(n), err
 }
 
 func (z *zstdCodec) decode(dst, src []byte) ([]byte, error) {
@@ -120,15 +127,19 @@ func (z *zstdCodec) decode(dst, src []byte) ([]byte, error) {
 	return out, err
 }
 
-func (z *zstdCodec) encode(dst, src []byte) ([]byte, error) {
-	if z.encoder == nil {
+func (z *zstdCodec) encode(dst, src []byte, level int) ([]byte, error) {
+	if level > zstdMaxLevel {
+		return nil, errLevel("ZstdLevel", level, zstdMaxLevel)
+	}
+	if speed := zstd.EncoderLevelFromZstd(cmp.Or(level, zstdDefaultLevel)); z.encoder == nil || z.speed != speed {
 		var err error
 		// The batch has a checksum of its own.
 		z.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
-			zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+			zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true), zstd.WithEncoderLevel(speed))
 		if err != nil {
 			return nil, err
 		}
+		z.speed = speed
 	}
 	return z.encoder.EncodeAll(src, dst), nil
 }
