@@ -12,6 +12,8 @@ import (
 //
 // Set hi to the newest version that your code was written for: a later one may need other fields.
 //
+// Kafka 4 lists Produce v0 to v2, but closes the connection on them, so they do not count.
+//
 // If the broker refused the version of the ApiVersions request itself, negotiate
 // kmsg.KeyAPIVersions with that refusal, and ask again. Before Kafka 2.4 the refusal lists no
 // versions; the result is then 0.
@@ -55,10 +57,11 @@ func brokerVersions(broker *kmsg.APIVersionsResponse, key wire.APIKey) (wire.API
 	if err := broker.ErrorCode.Err(); err != nil && !refused {
 		return wire.API{}, fmt.Errorf("ApiVersions failed: %w", err)
 	}
-	for k := range broker.APIKeys {
-		if api := &broker.APIKeys[k]; api.APIKey == key {
-			return wire.API{MinVersion: api.MinVersion, MaxVersion: api.MaxVersion}, nil
+	if api, ok := listed(broker, key); ok {
+		if key == kmsg.KeyProduce && droppedOldProduce(broker, api) {
+			api.MinVersion = max(api.MinVersion, 3)
 		}
+		return api, nil
 	}
 	switch {
 	case refused && key == kmsg.KeyAPIVersions:
@@ -67,4 +70,27 @@ func brokerVersions(broker *kmsg.APIVersionsResponse, key wire.APIKey) (wire.API
 		return wire.API{}, fmt.Errorf("%w: the broker refused the version of ApiVersions; negotiate that first, and ask again", wire.ErrVersion)
 	}
 	return wire.API{}, fmt.Errorf("%w: the broker does not offer this API", wire.ErrVersion)
+}
+
+func listed(broker *kmsg.APIVersionsResponse, key wire.APIKey) (wire.API, bool) {
+	for k := range broker.APIKeys {
+		if api := &broker.APIKeys[k]; api.APIKey == key {
+			return wire.API{MinVersion: api.MinVersion, MaxVersion: api.MaxVersion}, true
+		}
+	}
+	return wire.API{}, false
+}
+
+// droppedOldProduce reports whether the broker serves no Produce before v3, whatever it lists.
+// Kafka 4 lists them only because librdkafka would otherwise not compress (KAFKA-18659).
+//
+// It dropped Fetch v0 to v3 and ListOffsets v0 with them, and says so; that shows even through a
+// proxy that lowers the newest versions. Where neither is listed, Produce v12 marks Kafka 4.
+func droppedOldProduce(broker *kmsg.APIVersionsResponse, produce wire.API) bool {
+	fetch, hasFetch := listed(broker, kmsg.KeyFetch)
+	offsets, hasOffsets := listed(broker, kmsg.KeyListOffsets)
+	if hasFetch && fetch.MinVersion < 4 || hasOffsets && offsets.MinVersion < 1 {
+		return false
+	}
+	return hasFetch && hasOffsets || produce.MaxVersion >= 12
 }
