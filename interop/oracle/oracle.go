@@ -102,6 +102,9 @@ type question struct {
 	Value   object `json:"value,omitempty"`
 	Bytes   []byte `json:"bytes,omitempty"`
 	Batch   *Batch `json:"batch,omitempty"`
+
+	Key  wire.APIKey    `json:"key,omitempty"`
+	Code wire.ErrorCode `json:"code,omitempty"`
 }
 
 type answer struct {
@@ -136,4 +139,20 @@ func (o *Oracle) Versions(message string) ([]int16, error) {
 		versions = append(versions, v)
 	}
 	return versions, nil
+}
+
+// ErrorResponse returns what Java's getErrorResponse answers to req, or nil if it answers nothing.
+// If Java throws, or cannot encode its own answer, thrown has the exception.
+func (o *Oracle) ErrorResponse(req wire.Request, version int16, code wire.ErrorCode) (resp wire.Response, thrown string, err error) {
+	body, err := req.AppendTo(nil, version)
+	if err != nil {
+		return nil, "", err
+	}
+	resp = req.NewResponse()
+	a, err := o.ask(question{Op: "refuse", Message: resp.Schema().Name, Version: version, Bytes: body, Key: req.APIKey(), Code: code})
+	if err != nil || a.Bytes == nil {
+		return nil, a.Refused, err
+	}
+	_, err = resp.Decode(nil, a.Bytes, version)
+	return resp, "", err
 }

@@ -65,6 +65,8 @@ public final class Oracle {
                 answer.set("value", codec.toJson(ask(() -> codec.decode(src, version))));
                 answer.put("rest", src.remaining());
             }
+            case "refuse" -> answer.put("bytes",
+                    Refusals.refuse(question.path("key").asInt(), version, bytes(question), question.get("code").shortValue(), codec));
             case "random" -> {
                 // Random scrambles a small seed badly, so take its first number as the seed.
                 var random = new Random(new Random(question.path("seed").asLong()).nextLong());
