@@ -2,11 +2,6 @@
 
 package crc32c
 
-import "golang.org/x/sys/cpu"
-
-var canFold = cpu.X86.HasAVX512VPCLMULQDQ && cpu.X86.HasAVX512VBMI2 &&
-	cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL
-
 // fold is Checksum by 512-bit carry-less multiplication, which klauspost/crc32 does not use for
 // this polynomial. It makes the benchmark's "large" record set 1.9 times as fast to read.
 //
