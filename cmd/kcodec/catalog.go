@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/render"
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -22,7 +23,7 @@ func blobs() []wire.Message {
 		kmsg.NewControlRecordTypeSchema(), kmsg.NewEndTxnMarker(), kmsg.NewAbortedTxn(), kmsg.NewDefaultPrincipalData(),
 	}
 	const recordTypes = 64 // past the last of any topic
-	for _, topic := range internalTopics {
+	for _, topic := range render.InternalTopics {
 		for recordType := range int16(recordTypes) {
 			// A committed offset has a second type, with the same messages.
 			if r := kmsg.NewCoordinatorRecord(topic, recordType); r != nil && r.Key.Schema().RecordType.V == recordType {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/dump"
 	"github.com/kcodec/kcodec/kmsg"
 )
 
@@ -87,7 +88,8 @@ func TestPairing(t *testing.T) {
 }
 
 // follow returns a file that tshark 4.0 wrote, from a capture of a scripted client and server on
-// loopback. For "gap" and "late", packets were taken out of the capture with editcap.
+// loopback. For "gap" and "late", packets were taken out of the capture with editcap. "snap" is from
+// the same bytes in packets that were cut after 44 bytes of data.
 func follow(t testing.TB, name string) string {
 	t.Helper()
 	text, err := os.ReadFile("testdata/follow-" + name + ".txt")
@@ -136,6 +138,7 @@ func TestImperfectCaptures(t *testing.T) {
 		{"two streams after a list of packets", follow(t, "two"), "", 0, ">1 <1 >2 >3 <3 >4 <4 >5 <5 >5 <5", `{"stream":1,"direction":"request","frame":1,`},
 		{"the broker comes first", follow(t, "late"), "", 1, ">2 >3 <3 >4 <4 >5 <5 <1?", "stream 0, response frame 1, input byte 0 (0x0): no request has"},
 		{"a lost packet", follow(t, "gap"), "", 1, ">1 <1 >2 >3? >4? >5?", "the capture lost packets: 21 bytes are missing after byte 32"},
+		{"a snap length", follow(t, "snap"), "", 1, ">1 <1 >2 >3 <3 >5 <5", "stream 0, frames that are cut off: 2; either the capture was stopped in the middle of one, or its snap length"},
 		{"a lost line", regexp.MustCompile(`(?m)^\t00000035.*\n`).ReplaceAllString(dump, ""), "", 1, "", "line 17: the offset is 0x45, but the bytes so far end at 0x35"},
 		{"lost indentation", strings.ReplaceAll(dump, "\t", ""), "", 1, "", "must keep its indentation"},
 		{"TLS", strings.NewReplacer("00 00 00 13", "16 03 01 02", "00 00 00 1c", "16 03 03 00").Replace(dump), "", 1, "", "looks like TLS"},
@@ -161,13 +164,11 @@ func TestIndentedRequestsAreOneDirection(t *testing.T) {
 // FuzzConversation wants lines of JSON, and an error with any exit code but 0.
 func FuzzConversation(f *testing.F) {
 	for _, name := range []string{"raw", "gap", "late"} {
-		in, err := parseText(follow(f, name), maxHeld)
+		in, err := dump.Parse(follow(f, name), 1<<20)
 		if err != nil {
 			f.Fatal(err)
 		}
-		requests, _ := in.conversations[0].requests.whole()
-		responses, _ := in.conversations[0].responses.whole()
-		f.Add(requests.data, responses.data)
+		f.Add(in.Connections[0].Requests.Data, in.Connections[0].Responses.Data)
 	}
 	for _, requests := range logins() {
 		f.Add(requests, slices.Concat(responseFrame(kmsg.NewSASLHandshakeResponse(), 0), sized(password)))

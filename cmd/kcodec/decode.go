@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/render"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/secret"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/stream"
 	"github.com/kcodec/kcodec/internal/msgjson"
-	"github.com/kcodec/kcodec/kmsg"
-	"github.com/kcodec/kcodec/record"
-	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -19,9 +19,9 @@ type decoder struct {
 	out    *msgjson.Writer
 	stderr io.Writer
 
-	strings     wire.Decoder
-	scanner     record.Scanner
-	coordinator kmsg.CoordinatorRecord
+	mask    secret.Mask
+	printer *render.Printer
+	strings wire.Decoder
 
 	connection wire.Null[int64] // tshark's number for the conversation that is being printed
 	current    piece
@@ -29,13 +29,19 @@ type decoder struct {
 	reported   int
 }
 
+// A piece is what is being printed.
+type piece struct {
+	stream.Piece
+	secretFrom int // where in it a secret may start, as package secret has said
+}
+
 func decode(o *options, stdin io.Reader, stdout, stderr io.Writer) error {
 	d := &decoder{
-		options: o, stdin: stdin, stderr: stderr,
+		options: o, stdin: stdin, stderr: stderr, mask: secret.Mask{Show: o.secrets},
+		out:     &msgjson.Writer{Out: stdout, EscapeInvisible: true},
 		strings: wire.Decoder{UnsafeStrings: true}, // a message is printed before its bytes are overwritten
-		scanner: record.Scanner{Decompressor: new(compress.Codecs), ControlRecords: true},
 	}
-	d.out = &msgjson.Writer{Out: stdout, EscapeInvisible: true, Hook: d}
+	d.printer = render.New(d.out, d.mask, o.topic, d.note)
 	var err error
 	if o.requests != "" {
 		err = d.printTwoFiles()
@@ -52,23 +58,6 @@ func decode(o *options, stdin io.Reader, stdout, stderr io.Writer) error {
 	return err
 }
 
-// withInput keeps a file open while use reads it.
-func (d *decoder) withInput(name string, use func(input) error) error {
-	file, size, err := openFile(name, d.stdin)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	in, err := readInput(flushingReader{file, d.out.Flush}, size, d.form)
-	if err != nil && d.requests != "" {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	if err != nil {
-		return err
-	}
-	return use(in)
-}
-
 var errBothDirections = errors.New("the input holds both directions of a connection; pass it alone, without flags that say what it is")
 
 func (d *decoder) printTwoFiles() error {
@@ -77,10 +66,10 @@ func (d *decoder) printTwoFiles() error {
 			if requests.stream == nil || responses.stream == nil {
 				return errBothDirections
 			}
-			if !requests.stream.advance() {
+			if !requests.stream.Advance() {
 				return fmt.Errorf("%s: %w", d.requests, errEmpty)
 			}
-			d.printConversation(conversation{requests: requests.stream, responses: responses.stream})
+			d.printConversation(requests.stream, responses.stream, false)
 			return nil
 		})
 	})
@@ -91,10 +80,10 @@ func (d *decoder) printInput(in input) error {
 	case in.stream == nil && d.modes() > 0:
 		return errBothDirections
 	case in.stream == nil:
-		for _, c := range in.conversations {
+		for _, c := range in.connections {
 			d.printDumped(c)
 		}
-	case !in.stream.advance():
+	case !in.stream.Advance():
 		return errEmpty
 	case d.records:
 		return d.printLog(in.stream)
@@ -109,27 +98,24 @@ func (d *decoder) printInput(in input) error {
 }
 
 // printOneMessage prints the body or the blob that is all of the input.
-func (d *decoder) printOneMessage(in *stream) (err error) {
-	if d.current, err = in.whole(); err != nil {
+func (d *decoder) printOneMessage(in *stream.Stream) (err error) {
+	if d.current.Piece, err = in.Whole(); err != nil {
 		return err
 	}
-	m, version, data := d.body, d.version, d.current.data
+	m, version, data := d.body, d.version, d.current.Data
 	var rest []byte
 	if m != nil {
 		rest, err = m.Decode(&d.strings, data, version)
 	} else {
 		m = d.blob
-		version, err = decodeBlob(data, m)
+		version, err = render.DecodeBlob(data, m)
 	}
-	if holdsSecrets(m.Schema().Fields) {
-		d.current.secretFrom = 0
-	}
-	if err != nil {
+	if d.current.secretFrom = secret.InMessage(m); err != nil {
 		d.note(data, err)
 		return nil
 	}
 	d.out.Open('{')
-	d.printMessage(m, version, rest, nil)
+	d.printer.Message(m, version, rest, nil)
 	d.endLine()
 	return nil
 }

@@ -1,20 +1,39 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
-	"github.com/kcodec/kcodec/internal/textfile"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/dump"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/stream"
 )
 
 // An input is what a file holds: one stream of bytes, or else connections with both directions.
 type input struct {
-	stream        *stream
-	conversations []conversation
+	stream      *stream.Stream
+	connections []dump.Connection
+}
+
+var errEmpty = errors.New("the input is empty")
+
+// withInput keeps a file open while use reads it.
+func (d *decoder) withInput(name string, use func(input) error) error {
+	file, size, err := openFile(name, d.stdin)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var in input
+	in.stream, in.connections, err = stream.Read(flushingReader{file, d.out.Flush}, size, d.form)
+	if err != nil && d.requests != "" {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if err != nil {
+		return err
+	}
+	return use(in)
 }
 
 // openFile opens a file, or stdin for "" and "-". size is 0 if it is not known.
@@ -31,38 +50,6 @@ func openFile(name string, stdin io.Reader) (r io.ReadCloser, size int64, err er
 		size = info.Size()
 	}
 	return r, size, nil
-}
-
-// readInput leaves raw bytes in r, to be read a piece at a time. Hex is read whole.
-func readInput(r io.Reader, size int64, form string) (input, error) {
-	s := &stream{r: bufio.NewReaderSize(r, 64<<10), size: size}
-	_, err := s.r.Peek(len("\ufeff"))
-	s.keep(err)
-	head, _ := s.r.Peek(s.r.Buffered())
-	if form == "raw" || form == "" && !isText(textfile.UTF8(head)) {
-		return input{stream: s}, s.err
-	}
-	all, err := s.whole()
-	if err != nil {
-		return input{}, err
-	}
-	text := textfile.UTF8(all.data)
-	if form == "" && !isText(text) {
-		return input{stream: streamOf(all.data)}, nil
-	}
-	in, err := parseText(string(text), maxHeld)
-	if err != nil {
-		return input{}, fmt.Errorf("reading hex: %w (for raw bytes, pass -input raw)", err)
-	}
-	return in, nil
-}
-
-var errEmpty = errors.New("the input is empty")
-
-// isText tells hex from raw bytes, whose sizes, counts and versions are full of control characters
-// and 0xff.
-func isText(data []byte) bool {
-	return !slices.ContainsFunc(data, func(c byte) bool { return c < ' ' && (c < '\t' || c > '\r') || c == 0xff })
 }
 
 // A flushingReader prints what has been decoded before it waits for more of a pipe.

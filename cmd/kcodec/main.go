@@ -11,6 +11,10 @@
 // them. Apis lists the APIs and versions that it knows.
 //
 // The exit code is 0 if all was read, 1 if the input is damaged or unreadable, and 2 for wrong usage.
+//
+// This package has the flags and the order of the output. The packages under internal read hex
+// (dump), split the input (stream, frame), pair responses (pairing), write JSON (render), and decide
+// what is hidden (secret).
 package main
 
 import (

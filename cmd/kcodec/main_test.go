@@ -257,6 +257,17 @@ func TestRecords(t *testing.T) {
 	command(t, frame, "decode").expect(t, 1, data, fmt.Sprintf("input byte %d ", len(frame)-len(set)+len(first)))
 }
 
+func TestKRaftControlTypesHaveNames(t *testing.T) {
+	for kind, name := range map[byte]string{2: "leader_change", 3: "snapshot_header", 4: "snapshot_footer", 5: "kraft_version", 6: "kraft_voters"} {
+		var b record.Builder
+		h := record.NewBatch()
+		h.Control = true
+		b.Reset(h)
+		b.Add(0, []byte{0, 0, 0, kind}, []byte{0, 0})
+		command(t, must(b.AppendTo(nil)), "decode -records").expect(t, 0, `"marker":"`+name+`"`)
+	}
+}
+
 func TestTrailingBytesInResponsesAreWarnedOfOnce(t *testing.T) {
 	r := command(t, strings.Repeat("00000008 00000007 001b cafe\n", 2), "decode -response Heartbeat -version 0")
 	const want = "kcodec: warning: frame 1 has 2 trailing bytes, so it may be no HeartbeatResponse v0: " +

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/render"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -82,8 +83,8 @@ func (o *options) check() error {
 		return usagef("-version goes with -response or -body; other input has its own")
 	case o.topic != "" && !o.records:
 		return usagef("-topic goes with -records")
-	case o.topic != "" && !slices.Contains(internalTopics, o.topic):
-		return usagef("-topic is one of %s, not %q", strings.Join(internalTopics, ", "), o.topic)
+	case o.topic != "" && !slices.Contains(render.InternalTopics, o.topic):
+		return usagef("-topic is one of %s, not %q", strings.Join(render.InternalTopics, ", "), o.topic)
 	case o.form != "" && o.form != "raw" && o.form != "hex":
 		return usagef("-input is raw or hex, not %q", o.form)
 	}

@@ -6,108 +6,95 @@ import (
 	"io"
 	"slices"
 
-	"github.com/kcodec/kcodec"
-	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/frame"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/secret"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/stream"
 	"github.com/kcodec/kcodec/kmsg"
-	"github.com/kcodec/kcodec/wire"
 )
 
-// A request is a frame that a client sent.
-type request struct {
-	header    header.Request
-	plausible bool         // the header is that of a request
-	body      wire.Request // nil if the API or the version is unknown
-	rest      []byte       // the bytes that were not decoded
-	token     bool         // the frame is a bare SASL token, with no header
-}
-
-// maxPlausibleVersion is far past the newest version of any API.
-const maxPlausibleVersion = 255
-
-func decodeRequest(strings *wire.Decoder, frame []byte) (r request, err error) {
-	h := &r.header
-	if r.rest, err = kcodec.DecodeRequestHeader(strings, frame, h); err != nil {
-		return r, err
-	}
-	if r.plausible = h.APIKey >= 0 && h.APIVersion >= 0 && h.APIVersion <= maxPlausibleVersion; !r.plausible {
-		return r, fmt.Errorf("%w: the API key and version are not those of a request", wire.ErrMalformed)
-	}
-	if m := kmsg.NewRequest(h.APIKey); m != nil && h.APIVersion <= m.Schema().MaxVersion {
-		r.body = m
-		r.rest, err = kcodec.DecodeRequest(strings, frame, h, m)
-	}
-	return r, err
-}
-
-// printRequests prints each request, and after it its response if there are responses. It stops at
-// the first frame that does not decode, whose size cannot be trusted either, and then returns false.
-func (d *decoder) printRequests(in *stream, responses *pairing) bool {
-	var login login
+// printRequests prints each request, and after it its response if there is a conversation. It stops
+// at the first frame that does not decode, whose size cannot be trusted either, and then returns false.
+func (d *decoder) printRequests(in *stream.Stream, c *conversation) bool {
+	var client secret.Client
 	var previous int32 // the correlation id of the request before
 	for {
-		var r request
-		var err error
-		if d.current, err = in.nextFrame(); errors.Is(err, io.EOF) {
+		p, err := in.NextFrame()
+		if errors.Is(err, io.EOF) {
 			return true
 		}
-		d.current.secretFrom = login.secretFrom(d.current)
-		if err == nil {
-			r, err = decodeRequest(&d.strings, d.current.data)
-			if r.token = login.takeToken(d.current.data, err == nil && r.body != nil); r.token {
-				err = nil
-			} else if !r.plausible { // the frame could be of any API
-				d.current.secretFrom = min(d.current.secretFrom, requestHeadLen)
-			}
+		var r frame.Request
+		var token bool
+		if d.current.Piece = p; err != nil {
+			d.current.secretFrom = client.Broken(p.Data)
+		} else if r, err = frame.DecodeRequest(&d.strings, p.Data); p.Cut {
+			client.Cut()
+		} else {
+			d.current.secretFrom, token = client.Next(p.Data, &r, err)
 		}
-		if err != nil {
-			d.noteWithHint(d.current.data, err, d.requestHint(previous))
+		switch {
+		case len(p.Data) == 0 && p.Cut:
+			continue
+		case token:
+			d.openToken()
+		case p.Cut:
+			r.Header.APIKey, r.Header.APIVersion, r.Header.CorrelationID = frame.APIKey(p.Data), frame.APIVersion(p.Data), frame.RequestID(p.Data)
+			d.openCutRequest(&r)
+		case err != nil:
+			d.noteWithHint(p.Data, err, d.requestHint(previous))
 			d.report()
 			return false
+		default:
+			d.openRequest(&r, previous)
 		}
-		in.nearSecret = login.follow(r) || len(r.rest) > 0
-		d.printRequest(r, previous)
-		previous = r.header.CorrelationID
-		if responses == nil {
+		if previous = r.Header.CorrelationID; c == nil {
 			d.endLine()
+		} else if token {
+			d.endWithToken(c)
 		} else {
-			d.endWithResponse(r, in, responses)
+			d.endWithResponse(&r, c)
 		}
 	}
 }
 
-// printRequest leaves the object open.
-func (d *decoder) printRequest(r request, previous int32) {
-	if r.token {
-		d.openToken()
-		return
-	}
-	h := &r.header
+func (d *decoder) openRequest(r *frame.Request, previous int32) {
+	h := &r.Header
 	d.openFrame()
 	d.out.Key("header").Message(h, 2, nil)
-	if r.body != nil {
-		d.printMessage(r.body, h.APIVersion, r.rest, nil)
+	if r.Body != nil {
+		d.printer.Message(r.Body, h.APIVersion, r.Rest, nil)
 		return
 	}
-	d.printUndecoded(h.APIKey.String()+"Request", h.APIVersion, r.rest)
+	d.printUndecoded(h.APIKey.String()+"Request", h.APIVersion, r.Rest)
 	if m := kmsg.NewRequest(h.APIKey); m != nil {
-		_, err := m.Decode(nil, r.rest, h.APIVersion)
-		d.noteWithHint(d.current.data, err, d.requestHint(previous))
+		_, err := m.Decode(nil, r.Rest, h.APIVersion)
+		d.noteWithHint(d.current.Data, err, d.requestHint(previous))
 	}
+}
+
+// openCutRequest prints no body: defaults would pass for what was sent.
+func (d *decoder) openCutRequest(r *frame.Request) {
+	h, headerVersion := &r.Header, int16(2)
+	if r.Rest == nil { // the client id is cut too
+		headerVersion = 0
+	}
+	d.openFrame()
+	d.out.Key("header").Message(h, headerVersion, nil)
+	d.printName(h.APIKey.String()+"Request", h.APIVersion)
 }
 
 // requestHint says what else the current frame may be, as it is no request. In the first frame, a
 // wrong flag is as likely as damage. previous is the correlation id of the frame before.
 func (d *decoder) requestHint(previous int32) string {
 	switch p := d.current; {
-	case p.frame > 1 && len(p.data) >= responseHeadLen && correlationID(p.data) == previous:
-		return fmt.Sprintf("this may be the response to frame %d; a file with both directions must mark them, as Wireshark's Hex Dump does by indenting", p.frame-1)
-	case p.frame > 1:
+	case p.Frame > 1 && len(p.Data) >= frame.ResponseHeadLen && frame.ResponseID(p.Data) == previous:
+		return fmt.Sprintf("this may be the response to frame %d; a file with both directions must mark them, as Wireshark's Hex Dump does by indenting", p.Frame-1)
+	case p.Frame > 1:
 		return ""
-	case isCaptureFile(p.data):
+	case isCaptureFile(p.Data):
 		return "this is a capture file; read it with: tshark -r FILE -q -z follow,tcp,raw,0 | kcodec decode"
 	case d.requests != "":
 		return "-requests takes what the client sent, from the start of a frame"
-	case p.direction != "":
+	case p.Direction != "":
 		return "the capture must be of plaintext Kafka, and start at the start of a request"
 	}
 	return "if these are not request frames, see -response, -body, -blob and -records"
@@ -125,17 +112,30 @@ func (d *decoder) openFrame() {
 	if d.connection.Valid {
 		d.out.Key("stream").Int(d.connection.V)
 	}
-	if d.current.direction != "" {
-		d.out.Key("direction").String(d.current.direction)
+	if d.current.Direction != "" {
+		d.out.Key("direction").String(d.current.Direction)
 	}
-	d.out.Key("frame").Int(int64(d.current.frame))
-	d.out.Key("offset").Int(d.current.offset)
-	d.out.Key("size").Int(int64(len(d.current.data)))
+	d.out.Key("frame").Int(int64(d.current.Frame))
+	d.out.Key("offset").Int(d.current.Offset)
+	d.out.Key("size").Int(frame.Size(d.current.Data))
+	if d.current.Cut {
+		d.out.Key("cutOff").Bool(true)
+	}
+}
+
+// openToken starts the object of the current frame, which is a bare SASL token.
+func (d *decoder) openToken() {
+	d.openFrame()
+	d.mask.Token(d.out.Key("saslToken"), d.current.Data[frame.SizeLen:])
+}
+
+func (d *decoder) printName(message string, version int16) {
+	d.out.Key("message").String(message)
+	d.out.Key("version").Int(int64(version))
 }
 
 // printUndecoded describes a body of an unknown API or version. Its bytes could be secrets.
 func (d *decoder) printUndecoded(message string, version int16, body []byte) {
-	d.out.Key("message").String(message)
-	d.out.Key("version").Int(int64(version))
+	d.printName(message, version)
 	d.out.Key("undecodedBytes").Int(int64(len(body)))
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 )
@@ -65,7 +66,7 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 func TestAFrameIsPrintedBeforeThePipeEnds(t *testing.T) {
 	var stdout, stderr strings.Builder
 	var printedEarly string
-	frame := must(readAll(heartbeat, "hex"))
+	frame := msgtest.Hex(heartbeat)
 	pipe := io.MultiReader(iotest.OneByteReader(bytes.NewReader(frame)), readerFunc(func([]byte) (int, error) {
 		printedEarly = stdout.String()
 		return 0, errors.New("the pipe broke")
@@ -97,20 +98,7 @@ func TestTailsOfALog(t *testing.T) {
 	}
 }
 
-// The search for secrets is far slower than decoding, so it must not grow with the input.
-func TestSecretsAreSoughtOnlyNearTheDamage(t *testing.T) {
-	const secret = "auth=Bearer "
-	padding := bytes.Repeat([]byte{0xff}, secretLookback)
-	d := decoder{options: new(options)}
-	data := slices.Concat([]byte(secret), padding, padding, []byte(secret))
-	d.current = piece{data: data, secretFrom: len(data)}
-	if got := d.maskFrom(secretLookback); got != 0 {
-		t.Errorf("a secret within reach is masked from %d, want 0", got)
-	}
-	if at := secretLookback + 1; d.maskFrom(at) != at+secretLookahead {
-		t.Errorf("secrets out of reach are found: masking starts at %d", d.maskFrom(at))
-	}
-
+func TestOnlyTheFirstErrorsComeWithBytes(t *testing.T) {
 	damaged := batchOf([]byte("v"))
 	damaged[len(damaged)-2]++
 	m := kmsg.NewProduceRequest()

@@ -45,6 +45,14 @@ func (s *Struct) Field(name string) reflect.Value {
 	return s.Find(func(f *wire.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
+// Text returns the value of the string field with a name, and "" for any other field or none.
+func (s *Struct) Text(name string) string {
+	if v := s.Field(name); v.Kind() == reflect.String {
+		return v.String()
+	}
+	return ""
+}
+
 // Appears reports whether the JSON of the struct s has the field f at a version.
 func Appears(s reflect.Value, f *layout.Field, version int16) bool {
 	return f.Versions.Has(version) && (!f.TaggedVersions.Has(version) || f.IsSet(s))

@@ -1,4 +1,4 @@
-package main
+package dump
 
 import (
 	"bytes"
@@ -69,7 +69,8 @@ func (r row) endsInTextOf(data []byte) bool {
 	return strings.HasPrefix(text, "|") || strings.ContainsFunc(text, notHex) && spells(text, data)
 }
 
-func parseDump(lines []line, limit int) ([]byte, error) {
+func parseDump(lines []line, limit int) (p packets, err error) {
+	const fullRow = 16
 	var (
 		out, previous     []byte
 		next              uint64 // the offset that the next row must have
@@ -83,25 +84,27 @@ func parseDump(lines []line, limit int) ([]byte, error) {
 		r, ok := parseRow(l.text)
 		switch {
 		case !ok:
-			return nil, l.errorf("this line of a dump does not start with an offset, or is a * with no line after it")
+			return packets{}, l.errorf("this line of a dump does not start with an offset, or is a * with no line after it")
 		case r.digits%2 != 0:
-			return nil, l.errorf("plain hexdump and od swap bytes or count in octal; use hexdump -C or xxd")
+			return packets{}, l.errorf("plain hexdump and od swap bytes or count in octal; use hexdump -C or xxd")
 		case squeezed && r.offset > next && (r.offset-next)%uint64(len(previous)) == 0:
 			if r.offset-next > uint64(max(limit-len(out), 0)) {
-				return nil, l.errorf("the dump stands for more than %d bytes", limit)
+				return packets{}, l.errorf("the dump stands for more than %d bytes", limit)
 			}
 			out = append(out, bytes.Repeat(previous, int(r.offset-next)/len(previous))...)
 		case k > 0 && r.offset != next && (r.offset != 0 || squeezed): // at 0 another dump starts
-			return nil, l.errorf("the offset is %#x, but the bytes so far end at %#x: is a line lost? A dump of both directions must keep its indentation", r.offset, next)
+			return packets{}, l.errorf("the offset is %#x, but the bytes so far end at %#x: is a line lost? A dump of both directions must keep its indentation", r.offset, next)
 		}
 		data, hasText, ok := r.split(anyText || r.colon)
 		if !ok {
-			return nil, l.errorf("want groups of hex digits, in the order of the bytes, and then their text")
+			return packets{}, l.errorf("want groups of hex digits, in the order of the bytes, and then their text")
 		}
 		out, previous, next = append(out, data...), data, r.offset+uint64(len(data))
+		p.endLine(l, len(out), len(data) < fullRow)
 		squeezed, anyText = false, anyText || hasText
 	}
-	return out, nil
+	p.data = out
+	return p, nil
 }
 
 // split separates the bytes of a row from its text column, which can look like hex too.
@@ -151,7 +154,7 @@ func decodeWords(words []string) (data []byte, ok bool) {
 
 // spells reports whether text, spaces aside, is how a dump shows data.
 func spells(text string, data []byte) bool {
-	return strings.ReplaceAll(text, " ", "") == strings.ReplaceAll(printable(data), " ", "")
+	return strings.ReplaceAll(text, " ", "") == strings.ReplaceAll(Printable(data), " ", "")
 }
 
 // isSwapped finds the little-endian groups of "xxd -e", by a text that fits only if each is reversed.
@@ -165,7 +168,8 @@ func isSwapped(digits string, data []byte, text string) bool {
 	return !spells(text, data) && spells(text, reversed)
 }
 
-func printable(data []byte) string {
+// Printable returns the text column that a dump has for data.
+func Printable(data []byte) string {
 	text := bytes.Clone(data)
 	for k, c := range text {
 		if c < ' ' || c > '~' {

@@ -1,4 +1,4 @@
-package main
+package dump
 
 import (
 	"encoding/hex"
@@ -35,7 +35,7 @@ func splitLines(text string) []line {
 }
 
 // parseHex reads plain hex, or a dump with offsets that may expand to at most limit bytes.
-func parseHex(lines []line, limit int) ([]byte, error) {
+func parseHex(lines []line, limit int) (packets, error) {
 	if isDump(lines) {
 		return parseDump(lines, limit)
 	}
@@ -61,7 +61,7 @@ func cutHexPrefix(word string) (digits string, found bool) {
 }
 
 // parsePlain reads hex digits with any separators between whole bytes.
-func parsePlain(lines []line) ([]byte, error) {
+func parsePlain(lines []line) (p packets, err error) {
 	size := 0
 	for _, l := range lines {
 		size += len(l.text)
@@ -74,7 +74,7 @@ func parsePlain(lines []line) ([]byte, error) {
 		for k, word := range words {
 			word, prefixed := cutHexPrefix(word)
 			if at := strings.IndexFunc(word, notHex); at >= 0 {
-				return nil, l.errorf("%.1q is not a hex digit", word[at:])
+				return packets{}, l.errorf("%.1q is not a hex digit", word[at:])
 			}
 			if prefixed && len(word) == 1 {
 				word = "0" + word
@@ -82,13 +82,15 @@ func parsePlain(lines []line) ([]byte, error) {
 			// One long run may be wrapped in the middle of a byte. Elsewhere, an odd word
 			// is a lost digit or a decimal number.
 			if wrapped := len(words) == 1 && !prefixed && word == l.text; !wrapped && (len(word)|len(digits))%2 != 0 {
-				return nil, l.errorf("word %d does not make whole bytes: each needs two hex digits", k+1)
+				return packets{}, l.errorf("word %d does not make whole bytes: each needs two hex digits", k+1)
 			}
 			digits = append(digits, word...)
 		}
+		p.endLine(l, len(digits)/2, true)
 	}
 	if len(digits)%2 != 0 {
-		return nil, lines[len(lines)-1].errorf("the hex ends in half a byte, after %d digits", len(digits))
+		return packets{}, lines[len(lines)-1].errorf("the hex ends in half a byte, after %d digits", len(digits))
 	}
-	return hex.AppendDecode(digits[:0], digits) // each byte is written behind its digits
+	p.data, err = hex.AppendDecode(digits[:0], digits) // each byte is written behind its digits
+	return p, err
 }

@@ -1,4 +1,4 @@
-package main
+package render
 
 import (
 	"bytes"
@@ -20,20 +20,20 @@ type group struct{ protocolType, assignor string }
 
 func groupOf(s *msgjson.Struct) (g group) {
 	for ; s != nil; s = s.Parent {
-		g.protocolType = cmp.Or(g.protocolType, text(s.Field("ProtocolType")))
+		g.protocolType = cmp.Or(g.protocolType, s.Text("ProtocolType"))
 		if s.Field("Metadata").IsValid() { // one of the protocols that a member offers
-			g.assignor = cmp.Or(g.assignor, text(s.Field("Name")))
+			g.assignor = cmp.Or(g.assignor, s.Text("Name"))
 		}
-		g.assignor = cmp.Or(g.assignor, text(s.Field("Protocol")), text(s.Field("ProtocolData")), text(s.Field("ProtocolName")))
+		g.assignor = cmp.Or(g.assignor, s.Text("Protocol"), s.Text("ProtocolData"), s.Text("ProtocolName"))
 	}
 	return g
 }
 
 // printBlob prints a bytes field. What consumers send each other is printed in the place of the
 // bytes. Any other message that they hold follows their base64, under a key that ends in "Decoded".
-func (d *decoder) printBlob(in *msgjson.Struct, f *wire.Field, data []byte) {
+func (p *Printer) printBlob(in *msgjson.Struct, f *wire.Field, data []byte) {
 	if len(data) == 0 {
-		d.out.Base64(data)
+		p.out.Base64(data)
 		return
 	}
 	g := groupOf(in)
@@ -41,31 +41,31 @@ func (d *decoder) printBlob(in *msgjson.Struct, f *wire.Field, data []byte) {
 	// there the blob is a guess, which stands only if it accounts for every byte.
 	certain := g.protocolType != "" && f.Name != "UserData"
 	if blob := consumerBlob(in, f.Name, data, g); blob != nil {
-		version, err := decodeBlob(data, blob)
+		version, err := DecodeBlob(data, blob)
 		switch {
 		case err == nil && (certain || explains(blob, version, data)):
-			d.printInner(blob, version, in)
+			p.printInner(blob, version, in)
 			return
 		case err == nil && isVersionedSticky(blob, version, data):
-			d.out.Base64(data)
-			d.printDecoded(in, f, blob, version)
+			p.out.Base64(data)
+			p.printDecoded(in, f, blob, version)
 			return
 		case certain:
-			d.note(data, err)
+			p.damaged(data, err)
 		}
 	}
-	d.out.Base64(data)
+	p.out.Base64(data)
 	for _, blob := range otherBlobs(f.Name, g) {
-		if version, err := decodeBlob(data, blob); err == nil && (certain || explains(blob, version, data)) {
-			d.printDecoded(in, f, blob, version)
+		if version, err := DecodeBlob(data, blob); err == nil && (certain || explains(blob, version, data)) {
+			p.printDecoded(in, f, blob, version)
 			return
 		}
 	}
 }
 
-func (d *decoder) printDecoded(in *msgjson.Struct, f *wire.Field, blob wire.Message, version int16) {
-	d.out.Key(jsonkey.Of(f.Name) + "Decoded")
-	d.printInner(blob, version, in)
+func (p *Printer) printDecoded(in *msgjson.Struct, f *wire.Field, blob wire.Message, version int16) {
+	p.out.Key(jsonkey.Of(f.Name) + "Decoded")
+	p.printInner(blob, version, in)
 }
 
 // isVersionedSticky reports whether data is sticky user data with a version in front, as
@@ -116,7 +116,8 @@ func consumerBlob(in *msgjson.Struct, field string, data []byte, g group) wire.M
 	return nil
 }
 
-func decodeBlob(data []byte, m wire.Message) (version int16, err error) {
+// DecodeBlob decodes a message that tells its own version.
+func DecodeBlob(data []byte, m wire.Message) (version int16, err error) {
 	switch m := m.(type) {
 	case *kmsg.StickyAssignorUserData:
 		return m.DecodeUserData(nil, data)

@@ -1,16 +1,15 @@
-package main
+package dump
 
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/frame"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -29,32 +28,9 @@ var (
 
 func startsFollow(l line) bool { return strings.HasPrefix(l.text, "Follow:") }
 
-// parseText reads hex with one direction of a connection, or with both.
-func parseText(text string, limit int) (input, error) {
-	lines := splitLines(text)
-	if slices.ContainsFunc(lines, startsFollow) {
-		conversations, err := parseTshark(lines, limit)
-		return input{conversations: conversations}, err
-	}
-	flush, indented := splitByIndent(lines)
-	if len(indented) == 0 {
-		data, err := parseHex(lines, limit)
-		return input{stream: streamOf(data)}, err
-	}
-	// Without a heading, indentation may be mere layout. It marks the sides if their bytes bear that
-	// out, or if the offsets of a dump make sense in no other way.
-	a, b, err := parseSides(flush, indented, limit)
-	if err != nil || !answers(b, a) && !answers(a, b) {
-		if data, errAsOne := parseHex(lines, limit); errAsOne == nil || !startsDump(flush) || !startsDump(indented) {
-			return input{stream: streamOf(data)}, errAsOne
-		}
-	}
-	return input{conversations: []conversation{newConversation(a, b)}}, err
-}
-
 // parseTshark reads each connection in tshark's output, and skips its list of packets.
-func parseTshark(lines []line, limit int) ([]conversation, error) {
-	var all []conversation
+func parseTshark(lines []line, limit int) ([]Connection, error) {
+	var all []Connection
 	for {
 		start := slices.IndexFunc(lines, startsFollow)
 		if start < 0 {
@@ -69,14 +45,14 @@ func parseTshark(lines []line, limit int) ([]conversation, error) {
 			return nil, err
 		}
 		all, lines = append(all, c), lines[end:]
-		limit -= int(c.requests.size + c.responses.size)
+		limit -= len(c.Requests.Data) + len(c.Responses.Data)
 	}
 	return all, nil
 }
 
-func parseFollow(title line, lines []line, limit int) (conversation, error) {
+func parseFollow(title line, lines []line, limit int) (Connection, error) {
 	if !strings.HasSuffix(title.text, ",raw") && !strings.HasSuffix(title.text, ",hex") {
-		return conversation{}, title.errorf("this form loses bytes; run tshark with -z follow,tcp,raw,N")
+		return Connection{}, title.errorf("this form loses bytes; run tshark with -z follow,tcp,raw,N")
 	}
 	var number wire.Null[int64]
 	for ; len(lines) > 0 && (strings.HasPrefix(lines[0].text, "Filter:") || strings.HasPrefix(lines[0].text, "Node")); lines = lines[1:] {
@@ -87,8 +63,8 @@ func parseFollow(title line, lines []line, limit int) (conversation, error) {
 	}
 	flush, indented := splitByIndent(lines)
 	a, b, err := parseSides(flush, indented, limit)
-	c := newConversation(a, b)
-	c.number = number
+	c := newConnection(a, b)
+	c.Number = number
 	return c, err
 }
 
@@ -111,9 +87,9 @@ func splitByIndent(lines []line) (flush, indented []line) {
 	return flush, indented
 }
 
-func parseSides(flush, indented []line, limit int) (a, b []byte, err error) {
+func parseSides(flush, indented []line, limit int) (a, b packets, err error) {
 	a, errA := parseHex(flush, limit)
-	b, errB := parseHex(indented, limit-len(a))
+	b, errB := parseHex(indented, limit-len(a.data))
 	return a, b, cmp.Or(errA, errB)
 }
 
@@ -124,51 +100,50 @@ func startsDump(lines []line) bool {
 
 // firstFrame returns the frame that data starts with, or nil.
 func firstFrame(data []byte) []byte {
-	if len(data) < sizeLen || uint64(binary.BigEndian.Uint32(data)) > uint64(len(data)-sizeLen) {
+	if len(data) < frame.SizeLen || frame.Size(data) > int64(len(data)) {
 		return nil
 	}
-	return data[:sizeLen+binary.BigEndian.Uint32(data)]
+	return data[:frame.Size(data)]
 }
 
 // requestLikeness rates the start of data: 2 for a request that decodes exactly, 1 for a plausible
 // header or a GSSAPI token, and 0 for anything else. The start of a response is often plausible.
 func requestLikeness(data []byte) int {
-	frame := firstFrame(data)
-	r, err := decodeRequest(nil, frame)
+	first := firstFrame(data)
+	r, err := frame.DecodeRequest(nil, first)
 	switch {
-	case err == nil && r.body != nil && len(r.rest) == 0:
+	case err == nil && r.Body != nil && len(r.Rest) == 0:
 		return 2
-	case r.plausible || startsGSSAPI(frame):
+	case r.Plausible || isRequestHead(data) || frame.StartsGSSAPI(first):
 		return 1
 	}
 	return 0
 }
 
 // answers reports whether a broker may have sent the one, and a client the other.
-func answers(responses, requests []byte) bool {
-	return len(firstFrame(responses)) >= sizeLen+4 && requestLikeness(requests) > 0 && requestLikeness(responses) < 2
+func answers(responses, requests packets) bool {
+	return len(firstFrame(responses.data)) >= frame.ResponseHeadLen && requestLikeness(requests.data) > 0 && requestLikeness(responses.data) < 2 ||
+		isRequestHead(requests.data) && len(responses.data) >= frame.ResponseHeadLen && frame.ResponseID(responses.data) == frame.RequestID(requests.data)
 }
 
-// newConversation finds out which side is the client: the first packet of a capture can be either's.
-func newConversation(first, second []byte) conversation {
-	if requestLikeness(second) > requestLikeness(first) {
-		first, second = second, first
+// newConnection finds out which side is the client: the first packet of a capture can be either's.
+func newConnection(requests, responses packets) Connection {
+	if requestLikeness(responses.data) > requestLikeness(requests.data) {
+		requests, responses = responses, requests
 	}
-	return conversation{requests: untilGap(first), responses: untilGap(second)}
+	c := Connection{Requests: untilGap(requests.data), Responses: untilGap(responses.data)}
+	c.findCuts(requests, responses)
+	return c
 }
 
 // untilGap ends a side at the text that Wireshark puts in the place of packets that were not captured.
-func untilGap(data []byte) *stream {
+func untilGap(data []byte) Side {
 	end := bytes.Index(data, []byte(" bytes missing in capture file]\x00"))
 	start := bytes.LastIndexByte(data[:max(end, 0)], '[')
 	if start >= 0 {
 		if m := missingBytes.FindSubmatch(data[start:]); m != nil {
-			s := streamOf(data[:start])
-			s.err = fmt.Errorf("%w: %.20s bytes are missing after byte %d", errGap, m[1], start)
-			return s
+			return Side{Data: data[:start], Gap: fmt.Errorf("the capture lost packets: %.20s bytes are missing after byte %d", m[1], start)}
 		}
 	}
-	return streamOf(data)
+	return Side{Data: data}
 }
-
-var errGap = errors.New("the capture lost packets")

@@ -1,4 +1,4 @@
-package main
+package dump
 
 import (
 	"bytes"
@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
 	"github.com/kcodec/kcodec/internal/textfile"
 )
@@ -49,39 +48,13 @@ var sampleForms = map[string]string{
 	"two dumps": "00000000: 0000 001a 0012 7c61 2062 23ff 0000 0001  ......|a b#.....\n\n" +
 		"00000000: 6361 6665                                cafe\n",
 	"byte-order mark": "\ufeff0000001a00127c61206223ff0000000163616665",
-	"UTF-16":          utf16LE("\ufeff0000001a00127c61206223ff0000000163616665\r\n"),
-	"raw":             sample,
-}
-
-func utf16LE(s string) string {
-	var b []byte
-	for _, u := range utf16.Encode([]rune(s)) {
-		b = append(b, byte(u), byte(u>>8))
-	}
-	return string(b)
-}
-
-// readAll returns the bytes of an input with one direction.
-func readAll(text, form string) ([]byte, error) {
-	in, err := readInput(strings.NewReader(text), 0, form)
-	if in.stream == nil {
-		return nil, fmt.Errorf("%d conversations, error %w", len(in.conversations), err)
-	}
-	all, err := in.stream.whole()
-	return all.data, err
 }
 
 func TestInputForms(t *testing.T) {
 	for name, text := range sampleForms {
-		if got, err := readAll(text, ""); string(got) != sample {
-			t.Errorf("%s: got %x, error %v; want %x", name, got, err, sample)
+		if got, err := Parse(text, 100); string(got.Data) != sample {
+			t.Errorf("%s: got %x, error %v; want %x", name, got.Data, err, sample)
 		}
-	}
-}
-
-func TestInputFormIsForced(t *testing.T) {
-	if got, err := readAll("cafe", "raw"); string(got) != "cafe" {
-		t.Errorf("got %q, error %v", got, err)
 	}
 }
 
@@ -89,8 +62,8 @@ const zeroRow = "00000000  00 00 00 00 00 00 00 00  00 00 00 00 00 00 00 00  |..
 
 func TestSqueezedRows(t *testing.T) {
 	got, err := parseHex(splitLines(zeroRow+"*\n00000040  07  |.|\n00000041\n"), 100)
-	if want := append(make([]byte, 64), 7); !bytes.Equal(got, want) {
-		t.Errorf("got %x, error %v; want %x", got, err, want)
+	if want := append(make([]byte, 64), 7); !bytes.Equal(got.data, want) {
+		t.Errorf("got %x, error %v; want %x", got.data, err, want)
 	}
 }
 
@@ -108,7 +81,7 @@ func TestBadHex(t *testing.T) {
 		zeroRow + "*\n7ffffffffffffff0": "line 3: the dump stands for more than 100 bytes",
 	} {
 		if got, err := parseHex(splitLines(text), 100); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %x, error %v; want %q", text, got, err, want)
+			t.Errorf("%q: got %x, error %v; want %q", text, got.data, err, want)
 		}
 	}
 }
@@ -121,7 +94,7 @@ func xxd(data []byte) string {
 		for k := 0; k < len(row); k += 2 {
 			digits += hex.EncodeToString(row[k:min(k+2, len(row))]) + " "
 		}
-		fmt.Fprintf(&out, "%08x: %-40s %s\n", at, digits, printable(row))
+		fmt.Fprintf(&out, "%08x: %-40s %s\n", at, digits, Printable(row))
 	}
 	return out.String()
 }
@@ -134,13 +107,13 @@ func FuzzHex(f *testing.F) {
 	f.Add([]byte(zeroRow + "*\n00000040\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		const limit = 1 << 12
-		_, _ = parseText(string(data), limit)
-		if got, _ := parseHex(splitLines(string(textfile.UTF8(data))), limit); len(got) > limit+len(data) {
-			t.Fatalf("%d bytes from %d of text", len(got), len(data))
+		_, _ = Parse(string(data), limit)
+		if got, _ := parseHex(splitLines(string(textfile.UTF8(data))), limit); len(got.data) > limit+len(data) {
+			t.Fatalf("%d bytes from %d of text", len(got.data), len(data))
 		}
 		for _, text := range []string{hex.EncodeToString(data), fmt.Sprintf("% #x", data), fmt.Sprintf("% X", data), hex.Dump(data), xxd(data)} {
-			if got, err := parseHex(splitLines(text), limit); err != nil || !bytes.Equal(got, data) {
-				t.Fatalf("%s\ngives %x, error %v; want %x", text, got, err, data)
+			if got, err := parseHex(splitLines(text), limit); err != nil || !bytes.Equal(got.data, data) {
+				t.Fatalf("%s\ngives %x, error %v; want %x", text, got.data, err, data)
 			}
 		}
 	})

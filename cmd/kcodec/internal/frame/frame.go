@@ -1,0 +1,104 @@
+// Package frame decodes one captured frame, which may be of any API or of none.
+package frame
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+const (
+	// SizeLen is the length of a frame's size.
+	SizeLen = 4
+	// RequestHeadLen is the length of a request's size, API key, version and correlation id.
+	RequestHeadLen = SizeLen + 8
+	// ResponseHeadLen is the length of a response's size and correlation id.
+	ResponseHeadLen = SizeLen + 4
+)
+
+// Size returns the length that a frame claims to have, with that of the size.
+func Size(frame []byte) int64 { return SizeLen + int64(binary.BigEndian.Uint32(frame)) }
+
+// APIKey returns that of a request.
+func APIKey(request []byte) wire.APIKey {
+	return wire.APIKey(binary.BigEndian.Uint16(request[SizeLen:]))
+}
+
+// APIVersion returns that of a request.
+func APIVersion(request []byte) int16 { return int16(binary.BigEndian.Uint16(request[SizeLen+2:])) }
+
+// RequestID returns the correlation id of a request.
+func RequestID(request []byte) int32 { return int32(binary.BigEndian.Uint32(request[SizeLen+4:])) }
+
+// ResponseID returns the correlation id of a response.
+func ResponseID(response []byte) int32 { return int32(binary.BigEndian.Uint32(response[SizeLen:])) }
+
+// StartsGSSAPI reports whether a frame starts with the tag of a first GSSAPI token (RFC 2743).
+// No API key starts with that byte.
+func StartsGSSAPI(frame []byte) bool { return len(frame) > SizeLen && frame[SizeLen] == 0x60 }
+
+// A Request is a frame that a client sent.
+type Request struct {
+	Header    header.Request
+	Plausible bool         // the header is that of a request
+	Body      wire.Request // nil if the API or the version is unknown
+	Rest      []byte       // the bytes that were not decoded
+}
+
+// maxPlausibleVersion is far past the newest version of any API.
+const maxPlausibleVersion = 255
+
+// DecodeRequest decodes the header, and the body if its API and version are known.
+func DecodeRequest(d *wire.Decoder, frame []byte) (r Request, err error) {
+	h := &r.Header
+	if r.Rest, err = kcodec.DecodeRequestHeader(d, frame, h); err != nil {
+		return r, err
+	}
+	if r.Plausible = h.APIKey >= 0 && h.APIVersion >= 0 && h.APIVersion <= maxPlausibleVersion; !r.Plausible {
+		return r, fmt.Errorf("%w: the API key and version are not those of a request", wire.ErrMalformed)
+	}
+	if m := kmsg.NewRequest(h.APIKey); m != nil && h.APIVersion <= m.Schema().MaxVersion {
+		r.Body = m
+		r.Rest, err = kcodec.DecodeRequest(d, frame, h, m)
+	}
+	return r, err
+}
+
+// A Response is a frame that a broker sent.
+type Response struct {
+	Header  header.Response
+	Body    wire.Response
+	Version int16 // of the body
+	Rest    []byte
+}
+
+// DecodeResponse decodes a frame into m, as the answer to a request of that version.
+func DecodeResponse(d *wire.Decoder, frame []byte, m wire.Response, version int16) (r Response, err error) {
+	r.Body, r.Version = m, version
+	if r.Rest, err = kcodec.DecodeResponse(d, frame, &r.Header, m, version); err != nil {
+		return r, err
+	}
+	if m, ok := m.(*kmsg.APIVersionsResponse); ok && isVersion0(m, frame[ResponseHeadLen:], len(r.Rest), version) {
+		r.Version = 0
+	}
+	return r, nil
+}
+
+// isVersion0 reports whether an ApiVersions body had the layout of version 0, whatever was asked.
+func isVersion0(m *kmsg.APIVersionsResponse, body []byte, trailing int, asked int16) bool {
+	if m.ErrorCode == kmsg.CodeUnsupportedVersion && m.EncodedSize(0) == len(body)-trailing {
+		return true
+	}
+	_, err := kmsg.NewAPIVersionsResponse().Decode(nil, body, asked)
+	return err != nil
+}
+
+// RefusesVersion reports whether an ApiVersions response has UNSUPPORTED_VERSION.
+func RefusesVersion(response []byte) bool {
+	body := response[ResponseHeadLen:]
+	return len(body) >= 2 && wire.ErrorCode(binary.BigEndian.Uint16(body)) == kmsg.CodeUnsupportedVersion
+}

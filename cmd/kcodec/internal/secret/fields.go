@@ -1,0 +1,65 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kcodec/kcodec/internal/msgjson"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// isSecretField reports whether a field is a secret in every message that has it.
+func isSecretField(f *wire.Field) bool {
+	switch f.Name {
+	case "AuthBytes", // SaslAuthenticate
+		"TokenId", "Hmac", // the user name and the password of a delegation token
+		"Salt", "SaltedPassword", // SCRAM credentials
+		"RequestData", "ResponseData": // Envelope, which can wrap any of the others
+		return true
+	}
+	return false
+}
+
+// isConfigValue reports whether a field is the value of a setting, which its name can make a secret.
+func isConfigValue(f *wire.Field) bool {
+	return f.Type == wire.TypeString && strings.EqualFold(f.Name, "Value")
+}
+
+// holdsSecrets reports whether any of the fields, at any depth, can be a secret.
+func holdsSecrets(fields []wire.Field) bool {
+	for k := range fields {
+		if f := &fields[k]; isSecretField(f) || isConfigValue(f) || holdsSecrets(f.Fields) {
+			return true
+		}
+	}
+	return false
+}
+
+// secretAPIs lists the APIs whose requests can hold secrets.
+var secretAPIs = sync.OnceValue(func() []wire.API {
+	return slices.DeleteFunc(slices.Clone(kmsg.APIs()), func(api wire.API) bool {
+		return !holdsSecrets(kmsg.NewRequest(api.Key).Schema().Fields)
+	})
+})
+
+// secretConfig matches the settings that Kafka gives the type PASSWORD, under any listener's
+// prefix, and the usual names that plugins give theirs.
+var secretConfig = regexp.MustCompile(`(?i)passw|passphrase|secret|jaas|credential|certificate|user\.info$|(^|[._-])(pwd|token|(api|access|private)?key)$`)
+
+// isSecret reports whether the field f of a struct holds a secret.
+func isSecret(in *msgjson.Struct, f *wire.Field) bool {
+	if !isConfigValue(f) {
+		return isSecretField(f)
+	}
+	const typePassword = 9
+	for s := in; s != nil; s = s.Parent { // a synonym is as secret as its setting
+		sensitive, kind := s.Field("IsSensitive"), s.Field("ConfigType")
+		if sensitive.IsValid() && sensitive.Bool() || kind.IsValid() && kind.Int() == typePassword {
+			return true
+		}
+	}
+	return secretConfig.MatchString(in.Text("Name") + in.Text("Key"))
+}
