@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"go/format"
+	"slices"
 )
 
 // The third stage: the model becomes Go. Emitters return unindented lines, which are only ever
@@ -31,7 +32,11 @@ func emit(units []*unit, pkg string) ([]outputFile, error) {
 				body += part(m)
 			}
 		}
-		add(u.file, fileHeader(pkg, true)+body)
+		imports := []string{"wire", "wire/impl"}
+		if slices.ContainsFunc(u.messages, func(m *message) bool { return !m.straightLine }) {
+			imports = append(imports, "wire/impl/tabledriven")
+		}
+		add(u.file, fileHeader(pkg, imports...)+body)
 		for _, m := range u.messages {
 			for _, s := range m.structs {
 				hasElements = hasElements || s.element
@@ -39,32 +44,34 @@ func emit(units []*unit, pkg string) ([]outputFile, error) {
 		}
 	}
 	if hasElements {
-		add(addFile, fileHeader(pkg, true)+addFunctions)
+		add(addFile, fileHeader(pkg, "wire", "wire/impl")+addFunctions)
 	}
 	if len(requestsOf(units)) > 1 {
-		add(apisFile, fileHeader(pkg, false)+emitAPIs(units))
+		add(apisFile, fileHeader(pkg, "wire")+emitAPIs(units))
 	}
 	return files, err
 }
 
-func fileHeader(pkg string, usesImpl bool) code {
+func fileHeader(pkg string, imports ...string) code {
 	head := line("%s\n\npackage %s\n", generatedMark, pkg)
-	if !usesImpl {
-		return head + line("import %q", modulePath+"/wire")
+	if len(imports) == 1 {
+		return head + line("import %q", modulePath+"/"+imports[0])
 	}
-	return head + line("import (\n%q\n%q\n)\n", modulePath+"/wire", modulePath+"/wire/impl") +
-		line("// If this does not compile, the generator and package wire are from different releases.") +
-		line("const _ = impl.UpgradeKcodecOrRunGoGenerateV2")
+	head += line("import (")
+	for _, path := range imports {
+		head += line("%q", modulePath+"/"+path)
+	}
+	return head + line(")\n\n// If this does not compile, the generator and package wire are from different releases.") +
+		line("const _ = impl.UpgradeKcodecOrRunGoGenerateV3")
 }
 
-// emitCodec gives the unexported functions that do the work.
+// emitCodec gives the unexported functions that do the work of straight-line code.
 func emitCodec(m *message) code {
-	parts := []func(*structure) code{emitDecoders, emitEncoders, emitSize, emitReuse}
 	if !m.straightLine {
-		parts = []func(*structure) code{emitTableReuse}
+		return ""
 	}
 	var c code
-	for _, part := range parts {
+	for _, part := range []func(*structure) code{emitDecoders, emitEncoders, emitSize, emitPredicates} {
 		for _, s := range m.structs {
 			c += part(s)
 		}

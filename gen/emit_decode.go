@@ -22,26 +22,11 @@ func emitDecoders(s *structure) code {
 			name := fmt.Sprintf("decode%sV%d", s.goName, half.lo)
 			c += function(fmt.Sprintf("%s reads count elements at %s.", name, versionsPhrase(half)),
 				fmt.Sprintf("%s(p *[]%s, count int, %s) int", name, s.goName, decodeParams),
-				resize(s)+fn.forEachElement(s, half, "*p", fn.skimDecode, claim(s)+body))
+				ifThen(fmt.Sprintf("!impl.Take(d, %d, p, count, i)", s.message.slab(s.goName)), returnFailed)+
+					fn.forEachElement(s, half, "*p", fn.skimDecode, body))
 		}
 	}
 	return c + emitTagDecoder(s)
-}
-
-// resize gives *p the length count. See reuse.go in package impl.
-func resize(s *structure) code {
-	if s.leaf() {
-		return dropViews(s, "*p", "(*p)[j]", "count") + ifThen("!impl.ResizeLeaves(d, p, count, i)", returnFailed)
-	}
-	return ifThen(fmt.Sprintf("count != len(*p) && !impl.Resize(d, p, count, i, (*%s).shelve, (*%[1]s).revive)", s.goName), returnFailed)
-}
-
-// claim makes sure that the element m, at index k, shares no slice with another.
-func claim(s *structure) code {
-	if s.leaf() {
-		return line("impl.ClaimTags(&m.UnknownTags, k)")
-	}
-	return ifThen("impl.Sealed(m.UnknownTags)", line("m.revive(k)"))
 }
 
 func (fn *scope) decodeFields(s *structure, whole span) code {
@@ -49,7 +34,7 @@ func (fn *scope) decodeFields(s *structure, whole span) code {
 	for _, run := range runs(s, whole) {
 		c += byVersion(whole, cutsOf(run[0]), func(in span) code {
 			if run[0].inline().covers(in) {
-				return fn.decodeRun(run, in)
+				return fn.decodeRun(s, run, in)
 			}
 			var defaults code
 			for _, f := range run {
@@ -65,7 +50,7 @@ func (fn *scope) decodeFields(s *structure, whole span) code {
 	}
 	switch {
 	case !s.flexible().covers(whole):
-		return c + line("impl.Clear(&m.UnknownTags)")
+		return c + dropTags
 	case len(taggedFields(s, s.versions)) == 0:
 		return c + line("i = d.Tags(&m.UnknownTags, src, i)")
 	}
@@ -73,7 +58,7 @@ func (fn *scope) decodeFields(s *structure, whole span) code {
 }
 
 // decodeRun reads fields whose form is the same in all the versions in.
-func (fn *scope) decodeRun(run []*field, in span) code {
+func (fn *scope) decodeRun(s *structure, run []*field, in span) code {
 	f := run[0]
 	if f.fixed() {
 		return fn.window("src", run, readFixed)
@@ -85,9 +70,9 @@ func (fn *scope) decodeRun(run []*field, in span) code {
 	}
 	switch {
 	case f.array && nullable:
-		return line("%s, i = impl.%sCount(&%s.Valid, src, i, %d)", fn.count(), form(f, in), ref(f), minElementSize(f, in)) + fn.decodeElements(f, in)
+		return fn.decodeCount(f, in, "&"+ref(f)+".Valid, ") + fn.decodeElements(s.message, f, in)
 	case f.array:
-		return c + line("%s, i = impl.%sCount(src, i, %d)", fn.count(), form(f, in), minElementSize(f, in)) + fn.decodeElements(f, in)
+		return c + fn.decodeCount(f, in, "") + fn.decodeElements(s.message, f, in)
 	case f.child != nil:
 		read := callHalf(f.child, in, "i = "+content(f)+".decodeV%d(d, src, i, version)")
 		if !nullable {
@@ -120,26 +105,31 @@ func callHalf(s *structure, whole span, call string) code {
 	return byVersion(whole, halves(s), func(in span) code { return line(call, halfFor(s, in).lo) })
 }
 
-func (fn *scope) decodeElements(f *field, in span) code {
+func (fn *scope) decodeElements(m *message, f *field, in span) code {
 	switch v := content(f); {
 	case f.child != nil:
-		return ifThen("n|len("+v+") != 0", callHalf(f.child, in, "i = decode"+f.child.goName+"V%d(&"+v+", n, d, src, i, version)"))
+		return ifThen("n|cap("+v+") != 0", callHalf(f.child, in, "i = decode"+f.child.goName+"V%d(&"+v+", n, d, src, i, version)"))
 	case f.typ == typeInt32:
 		return line("i = d.Int32s(&%s, n, src, i)", v)
 	case f.typ.size > 0:
-		return line("i = impl.Values(d, &%s, n, src, i, impl.%s)", v, f.typ.title)
+		return line("i = impl.Values(d, %d, &%s, n, src, i, impl.%s)", m.slab(f.typ.goType), v, f.typ.title)
 	default:
-		return ifThen(fmt.Sprintf("!impl.SetLen(d, &%s, n, i)", v), fn.fail()) +
+		return ifThen(fmt.Sprintf("!impl.Take(d, %d, &%s, n, i)", m.slab(f.typ.goType), v), fn.fail()) +
 			line("for j := range %s {\ni = d.%s%s(&%[1]s[j], src, i)\n}", v, compactness(f, in), helperType(f.typ))
 	}
 }
 
-// minElementSize is the fewest bytes that an element of the array takes in the versions in.
-// Like Java, it counts at least one.
-func minElementSize(f *field, in span) int {
+// decodeCount reads an array's count, which is checked against the fewest bytes that an element takes.
+func (fn *scope) decodeCount(f *field, whole span, valid string) code {
 	element := *f
 	element.array, element.nullable = false, span{}
-	return max(minSize(&element, in), 1)
+	var cuts []span // no bytes at all are a case of their own, which must be told exactly
+	for v := whole.lo; v < whole.end && minSize(&element, whole) == 0; v++ {
+		cuts = append(cuts, span{v, v + 1})
+	}
+	return byVersion(whole, cuts, func(in span) code {
+		return line("%s, i = impl.%sCount(%ssrc, i, %d)", fn.count(), form(f, in), valid, minSize(&element, in))
+	})
 }
 
 func minSize(f *field, in span) int {
@@ -175,9 +165,9 @@ func emitTagDecoder(s *structure) code {
 	for _, f := range tagged {
 		cases += line("case %d:", f.tag) + byVersion(s.flexible(), cutsOf(f), func(in span) code {
 			if !f.tagged.covers(in) {
-				return returnFailed
+				return line("i = impl.Failed")
 			}
-			return fn.decodeRun([]*field{f}, in)
+			return fn.decodeRun(s, []*field{f}, in)
 		})
 	}
 	return function("decodeTags reads the tag section. The tagged fields have their defaults.",

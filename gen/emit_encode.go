@@ -44,15 +44,9 @@ func (fn *scope) refuseAbsent(s *structure, whole span) code {
 			cuts = append(cuts, f.pair.versions)
 		}
 		for _, in := range whole.split(cuts...) {
-			lost := isLost(f, in)
-			if lost == nil {
-				continue
+			if lost := isLost(s, f, in); lost != nil {
+				c += ifThen(lost.when(condition(in, whole)).String(), fn.giveUp(fmt.Sprintf("e.Absent(i, %q)", f.goName)))
 			}
-			refusal := fmt.Sprintf("e.Absent(i, %q)", f.goName)
-			if f.ignorable {
-				refusal = fmt.Sprintf("e.Unpaired(i, %q, %q)", f.goName, f.pair.goName)
-			}
-			c += ifThen(lost.when(condition(in, whole)).String(), fn.giveUp(refusal))
 		}
 	}
 	if !s.flexible().covers(whole) {
@@ -62,15 +56,29 @@ func (fn *scope) refuseAbsent(s *structure, whole span) code {
 }
 
 // isLost tests whether encoding at the versions in would lose the field. It is nil if it never can.
-func isLost(f *field, in span) test {
+func isLost(s *structure, f *field, in span) test {
 	switch {
 	case f.versions.covers(in):
+		return nil
 	case !f.ignorable:
 		return isSet(f)
-	case f.pair != nil && f.pair.versions.covers(in):
-		return namesSomething(f).when(namesNothing(f.pair))
 	}
-	return nil
+	var lost test
+	if f.pair != nil && f.pair.versions.covers(in) {
+		lost = namesSomething(f).when(namesNothing(f.pair))
+	}
+	if f.holdsCode() {
+		fields := fieldsVar(s)
+		if s == s.message.root {
+			fields = schemaVar(s.message) + ".Fields"
+		}
+		set := isSet(f).String()
+		if len(isSet(f)) > 1 {
+			set = "(" + set + ")"
+		}
+		lost = append(lost, fmt.Sprintf("%s && impl.LosesCode(m, %s, %q, version)", set, fields, f.goName))
+	}
+	return lost
 }
 
 // namesSomething is isSet for a field of a pair, where a null name is as unset as an empty one.

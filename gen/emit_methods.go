@@ -33,7 +33,7 @@ const (
 	appendSignature = "(m *%s) AppendTo(dst []byte, version int16) ([]byte, error)"
 	sizeDoc         = "EncodedSize is the number of bytes that AppendTo appends."
 	sizeSignature   = "(m *%s) EncodedSize(version int16) int"
-	resetDoc        = "Reset gives every field its default. Slices keep their capacity."
+	resetDoc        = "Reset gives every field its default."
 	resetSignature  = "(m *%s) Reset()"
 )
 
@@ -54,32 +54,31 @@ func emitAPIMethods(m *message) code {
 }
 
 func decodeMethod(m *message) code {
-	fn := &scope{exported: true}
-	begin, body := line("d, i := impl.Begin(decoder), 0"), rootFields(fn, m, fn.decodeFields)
-	arrays := structArrays(m.root, "m")
-	if len(arrays) == 0 {
-		return begin + body + ifThen("i >= 0", line("return src[i:], nil")) + line("return nil, d.Err(&%s, version, src)", schemaVar(m))
+	fn, storage := &scope{exported: true}, "&m."+m.storageField()
+	used, owner := test{}, "nil"
+	if m.root.hasArrays() {
+		used, owner = test{"impl.Used(" + storage + ")"}, "m"
 	}
-	for k, array := range arrays {
-		arrays[k] = "cap(" + array + ")"
+	for _, slice := range slicesOf(m.root, "m") {
+		used = append(used, slice+" != nil")
 	}
-	return begin + line("d.Into(%s)", strings.Join(arrays, " + ")) + body +
-		ifThen("d.Settled(i)", line("return src[i:], nil")) +
-		ifThen(fmt.Sprintf("d.Shed(&%s, m, i)", tableVar(m)), line("return m.Decode(decoder, src, version) // it held far more than it needs")) +
-		line("return d.Result(&%s, version, src, i)", schemaVar(m))
+	return line("d, i := impl.Begin(decoder), 0") + ifThen(strings.Join(used, " || "), line("d.Reuse(%s, %s)", storage, owner)) +
+		rootFields(fn, m, fn.decodeFields) +
+		ifThen("d.End(i)", line("return src[i:], nil")) +
+		line("return nil, d.Fail(m, &%s, version, src)", schemaVar(m))
 }
 
-// structArrays lists the arrays of structs that the struct at path holds, but not their inner ones.
-func structArrays(s *structure, path string) []string {
+// slicesOf lists the arrays and the unknown tags of the struct at path, but not those of its elements.
+func slicesOf(s *structure, path string) []string {
 	var all []string
 	for _, f := range s.fields {
-		if at := contentIn(path, f); f.array && f.child != nil {
+		if at := contentIn(path, f); f.array {
 			all = append(all, at)
 		} else if f.child != nil {
-			all = append(all, structArrays(f.child, at)...)
+			all = append(all, slicesOf(f.child, at)...)
 		}
 	}
-	return all
+	return append(all, path+".UnknownTags")
 }
 
 func appendMethod(m *message) code {
@@ -88,7 +87,7 @@ func appendMethod(m *message) code {
 		line("dst = dst[:cap(dst)] // written in place, and grown only if that fails") +
 		rootFields(fn, m, fn.encodeStruct) +
 		ifThen("i >= 0", line("return dst[:i], nil")) +
-		line("out, err := e.Retry(&%s, m, version, dst[:start], m.size(version))", tableVar(m)) +
+		line("out, err := e.Retry(m, &%s, version, dst[:start], m.size(version))", schemaVar(m)) +
 		ifThen("err == nil", line("out, err = m.AppendTo(out, version)")) +
 		ifThen("err != nil", line("return dst[:start], err")) +
 		line("return out, nil")

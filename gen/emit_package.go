@@ -5,24 +5,16 @@ import (
 	"slices"
 )
 
-// addFunctions is in each package that has an array of structs. It cannot live in package impl,
-// as it calls the elements' unexported methods.
+// addFunctions is in each package that has an array of structs.
 const addFunctions code = `
 // Add appends an element with its defaults to *s, and returns it. The pointer holds until the
-// next Add on s. Spare capacity is reused at every depth, so building a message again after Reset
-// allocates nothing.
+// next Add on s. Add writes only into an array that it has made for s; it copies any other first.
+// Reset keeps those arrays, so building a message again allocates nothing.
 func Add[T any, P interface {
 	*T
 	Reset()
 }](s *[]T) *T {
-	elem, reused := impl.Extend(s)
-	if reused {
-		if own, ok := any(P(elem)).(interface{ revive(k int) }); ok {
-			own.revive(len(*s) - 1)
-		} else {
-			*elem = *new(T) // of another package, which alone can tell whether its slices are shared
-		}
-	}
+	elem := impl.Extend(s)
 	P(elem).Reset()
 	return elem
 }

@@ -8,23 +8,27 @@ import (
 func resetFields(s *structure) code {
 	var c code
 	for _, f := range s.fields {
-		c += resetField(f)
+		c += setDefault(f, true)
 	}
-	return c + line("impl.Clear(&m.UnknownTags)")
+	if c += dropTags; s == s.message.root {
+		c += line("impl.Release(&m.%s)", s.message.storageField())
+	}
+	return c
 }
 
-// resetField gives the field its default.
-func resetField(f *field) code {
+const dropTags code = "impl.Drop(&m.UnknownTags)\n"
+
+// resetField gives its default to a field that Decode does not read.
+func resetField(f *field) code { return setDefault(f, false) }
+
+// setDefault gives the field its default. With keep, it keeps an array that Add has made.
+func setDefault(f *field, keep bool) code {
 	var c code
 	switch v := content(f); {
-	case f.array && f.child != nil && f.child.leaf():
-		c = line("for k := range %s {\n%[1]s[k].retire(k)\n}\n%[1]s = %[1]s[:0]", v)
-	case f.array && f.child != nil:
-		c = line("impl.Truncate(&%s, 0, (*%s).retire)", v, f.child.goName)
-	case f.array && f.typ.isBytes():
-		c = line("impl.Clear(&%s)", v)
+	case f.array && f.child != nil && keep:
+		c = line("impl.Empty(&%s, (*%s).Reset)", v, f.child.goName)
 	case f.array:
-		c = line("%s = %[1]s[:0]", v)
+		c = line("impl.Drop(&%s)", v)
 	case f.child != nil:
 		c = line("%s.Reset()", v)
 	default:

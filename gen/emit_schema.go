@@ -8,8 +8,11 @@ import (
 // emitSchema gives the message's table and schema. They are static data, so they need no code at
 // start-up, and the linker drops them with the message.
 func emitSchema(m *message) code {
-	c := line("\nvar %s = impl.Table{Schema: &%s, Message: (*%s)(nil)}", tableVar(m), schemaVar(m), m.root.goName) +
-		line("\nvar %s = wire.Schema{", schemaVar(m)) +
+	var c code
+	if !m.straightLine {
+		c = line("\nvar %s = tabledriven.Codec{Schema: &%s, Message: (*%s)(nil)}", tableVar(m), schemaVar(m), m.root.goName)
+	}
+	c += line("\nvar %s = wire.Schema{", schemaVar(m)) +
 		line("Name: %q, MinVersion: %d, MaxVersion: %d, FlexibleVersions: %q,", m.name, m.versions.lo, m.versions.hi(), m.flexible)
 	if m.recordType >= 0 {
 		c += line("RecordType: wire.Null[int16]{V: %d, Valid: true},", m.recordType)

@@ -6,7 +6,7 @@ import (
 )
 
 func (fn *scope) skimDecode(s *structure, in span) code {
-	r := skimReader{fn: fn, in: in, stops: test{"m.UnknownTags != nil"}} // which may be a seal or a claim
+	r := skimReader{fn: fn, in: in, empty: []string{"cap(m.UnknownTags)"}}
 	for _, f := range s.fields {
 		if f.inline().covers(in) {
 			r.field(f)
@@ -28,6 +28,9 @@ func (fn *scope) skimDecode(s *structure, in span) code {
 	if size := r.close(fixedSize == 0); size > 0 {
 		r.out += line("c = c.Skip(%d)", size)
 	}
+	if r.int32s {
+		return line("spare := d.SpareInt32s()") + skimLoop("src", fixedSize, r.out) + line("d.KeepInt32s(spare)")
+	}
 	return skimLoop("src", fixedSize, r.out)
 }
 
@@ -40,6 +43,8 @@ type skimReader struct {
 	stops test     // of it, or of m, that end the skimming
 	empty []string // lengths in m that must be 0 already, which spares storing them
 	reads code     // of it
+
+	int32s bool // the element has an array of them
 }
 
 // close ends the window, and returns its size.
@@ -79,7 +84,7 @@ func (r *skimReader) field(f *field) {
 		length, filled, empty = fmt.Sprintf("impl.ShortLen(b[%d:])", at), fmt.Sprintf("b[%d] > 1", at), 1
 	}
 	if mustBeBlank(f, r.in) {
-		r.stops, r.empty = append(r.stops, filled), append(r.empty, "len("+v+")")
+		r.stops, r.empty = append(r.stops, filled), append(r.empty, heldBy(f))
 		r.reads += line("%s.Valid = b[%d] == %d", ref(f), r.size-1, empty)
 		return
 	}
@@ -89,8 +94,9 @@ func (r *skimReader) field(f *field) {
 	fits, take := fmt.Sprintf("c.Fits(%d, n)", off), line("%s, c = c.Bytes(%d, n)", v, off)
 	switch {
 	case f.array:
-		r.out += ifThen(fmt.Sprintf("%s = %s; uint(n) > uint(cap(%s)) || !c.Fits(%d, 4*n)", n, length, v, off), stopSkimming) +
-			line("%s = %[1]s[:n]\nc = c.Int32s(%d, %[1]s)", v, off)
+		r.out += ifThen(fmt.Sprintf("%s = %s; uint(n) > uint(len(spare)) || !c.Fits(%d, 4*n)", n, length, off), stopSkimming) +
+			line("spare = impl.CutInt32s(&%s, spare, n)\nc = c.Int32s(%d, %[1]s)", v, off)
+		r.int32s = true
 	case f.compact.covers(r.in):
 		// With one assignment after both branches, the next position would take longer to work out.
 		r.out += line("if %s = %s; %s {", n, length, fits) + take +
@@ -107,10 +113,23 @@ func (r *skimReader) absent(f *field) {
 		for _, inner := range f.child.fields {
 			r.reads += line("%s = %s", contentIn(ref(f), inner), defaultLiteral(inner))
 		}
-		r.empty = append(r.empty, "len("+ref(f)+".UnknownTags)")
+		r.empty = append(r.empty, "cap("+ref(f)+".UnknownTags)")
 	case f.fixed() || f.isBytes():
 		r.reads += resetField(f)
+	case f.array:
+		r.empty = append(r.empty, heldBy(f))
+		if f.wrapped() {
+			r.reads += line("%s.Valid = %t", ref(f), !f.def.null)
+		}
 	default:
-		r.stops = append(r.stops, isSet(f)...) // a test is cheaper than storing a pointer, or a call
+		r.stops = append(r.stops, isSet(f)...) // a test is cheaper than storing a pointer
 	}
+}
+
+// heldBy is 0 if a string is empty, or a slice has no array that the caller might append to.
+func heldBy(f *field) string {
+	if f.array {
+		return "cap(" + content(f) + ")"
+	}
+	return "len(" + content(f) + ")"
 }

@@ -18,7 +18,7 @@ func (fn *scope) skimEncode(s *structure, in span) code {
 		case f.versions.covers(in): // it is tagged
 			w.stops = append(w.stops, isSet(f)...)
 		default:
-			w.stops = append(w.stops, isLost(f, in)...)
+			w.stops = append(w.stops, isLost(s, f, in)...)
 		}
 	}
 	if s.flexible().covers(in) {

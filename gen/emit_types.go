@@ -15,6 +15,9 @@ func emitTypes(m *message) code {
 		for _, f := range s.fields {
 			c += "\n" + comment(describe(f.goName, f.about)) + comment(fieldFacts(s, f)) + line("%s %s", f.goName, goTypeOf(f))
 		}
+		if s == m.root {
+			c += "\n" + comment(m.storageField()+" is for Decode's own use.") + line("%s wire.Storage `json:\"-\"`", m.storageField())
+		}
 		tags := "UnknownTags must stay empty: no version of this struct has tagged fields."
 		if !s.flexible().empty() {
 			tags = "UnknownTags holds the tagged fields that the schema does not name. " + capitalized(docVersions(m, s.flexible())) + "."
@@ -64,6 +67,8 @@ func fieldFacts(s *structure, f *field) string {
 	case used == s.versions:
 	case f.pair != nil && f.ignorable:
 		facts[0] += "; dropped in the others, if " + f.pair.goName + " is set"
+	case f.ignorable && f.holdsCode():
+		facts[0] += "; dropped in the others, if their fields have the same error code"
 	case f.ignorable:
 		facts[0] += "; dropped in the others"
 	default:

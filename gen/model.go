@@ -35,6 +35,7 @@ type message struct {
 
 	root    *structure
 	structs []*structure // the root first; each comes after all that use it
+	slabs   []string     // the types that slab has numbered
 }
 
 type structure struct {
@@ -129,7 +130,29 @@ func (f *field) inline() span { return f.versions.before(f.tagged) }
 // flexible returns the versions in which the struct ends with a tag section.
 func (s *structure) flexible() span { return s.versions.and(s.message.flexible) }
 
-// leaf reports whether UnknownTags is the only slice that the struct reuses.
-func (s *structure) leaf() bool {
-	return !slices.ContainsFunc(s.fields, func(f *field) bool { return f.array || f.child != nil })
+// hasArrays reports whether the struct has an array, or holds a struct that does.
+func (s *structure) hasArrays() bool {
+	return slices.ContainsFunc(s.fields, func(f *field) bool { return f.array || f.child != nil && f.child.hasArrays() })
+}
+
+// holdsCode reports whether the field is an error code, or has one at any depth.
+func (f *field) holdsCode() bool {
+	return f.goType == "wire.ErrorCode" || f.child != nil && slices.ContainsFunc(f.child.fields, (*field).holdsCode)
+}
+
+// storageField names the message's wire.Storage, which gives way to a field of the schema.
+func (m *message) storageField() string {
+	name := "Storage"
+	for slices.ContainsFunc(m.root.fields, func(f *field) bool { return f.goName == name }) {
+		name += "_"
+	}
+	return name
+}
+
+// slab numbers the types of the message's arrays from 2 on. Tags have 0, and int32s have 1.
+func (m *message) slab(elementType string) int {
+	if !slices.Contains(m.slabs, elementType) {
+		m.slabs = append(m.slabs, elementType)
+	}
+	return 2 + slices.Index(m.slabs, elementType)
 }

@@ -103,9 +103,9 @@ func TestUserModule(t *testing.T) {
 	}
 	dir := filepath.Join(generateAndTest(t, files), "tables")
 
-	// This is what code from a generator of a later release would name.
+	// This is what code from the generator of another release would name.
 	path := filepath.Join(dir, "ping_request_gen.go")
-	if err := os.WriteFile(path, []byte(strings.Replace(readFile(t, path), "GoGenerateV2", "GoGenerateV999", 1)), 0o666); err != nil {
+	if err := os.WriteFile(path, []byte(strings.Replace(readFile(t, path), "GoGenerateV3", "GoGenerateV2", 1)), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	if out, err := goCommand(dir, "build", "."); err == nil || !strings.Contains(out, "UpgradeKcodecOrRunGoGenerate") {

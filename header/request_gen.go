@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // Request comes before the body of every request. Its own version follows from the request's:
 // 2 for a flexible one, otherwise 1, and 0 for ControlledShutdown v0 alone.
@@ -35,6 +35,9 @@ type Request struct {
 	// Versions 1+; dropped in the others. Nullable. Default empty, not null.
 	ClientID wire.Null[string]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -48,6 +51,9 @@ func (*Request) Schema() *wire.Schema { return &requestSchema }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *Request) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if m.UnknownTags != nil {
+		d.Reuse(&m.Storage, nil)
+	}
 	var b []byte
 	switch {
 	case version == 2:
@@ -77,15 +83,15 @@ func (m *Request) Decode(decoder *wire.Decoder, src []byte, version int16) (rest
 		} else {
 			m.ClientID = wire.Some("")
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&requestSchema, version, src)
+	return nil, d.Fail(m, &requestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -130,7 +136,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&requestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &requestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -143,13 +149,14 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *Request) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *Request) Reset() {
 	m.APIKey = 0
 	m.APIVersion = 0
 	m.CorrelationID = 0
 	m.ClientID = wire.Some("")
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 func (m *Request) size(version int16) int {
@@ -163,8 +170,6 @@ func (m *Request) size(version int16) int {
 	}
 	return n
 }
-
-var requestTable = impl.Table{Schema: &requestSchema, Message: (*Request)(nil)}
 
 var requestSchema = wire.Schema{
 	Name: "RequestHeader", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // Response comes before the body of every response. It is v1 for a flexible response and
 // otherwise v0; ApiVersions responses always have v0.
@@ -21,6 +21,9 @@ type Response struct {
 	// requests, so an unexpected one means that the stream is out of step.
 	// Versions 0+.
 	CorrelationID int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -35,6 +38,9 @@ func (*Response) Schema() *wire.Schema { return &responseSchema }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *Response) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if m.UnknownTags != nil {
+		d.Reuse(&m.Storage, nil)
+	}
 	var b []byte
 	switch {
 	case version == 1:
@@ -54,15 +60,15 @@ func (m *Response) Decode(decoder *wire.Decoder, src []byte, version int16) (res
 		b = impl.Window(src, i, 4)
 		m.CorrelationID = impl.Int32(b[0:])
 		i += 4
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&responseSchema, version, src)
+	return nil, d.Fail(m, &responseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -99,7 +105,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&responseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &responseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -112,10 +118,11 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *Response) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *Response) Reset() {
 	m.CorrelationID = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 func (m *Response) size(version int16) int {
@@ -126,8 +133,6 @@ func (m *Response) size(version int16) int {
 	}
 	return n
 }
-
-var responseTable = impl.Table{Schema: &responseSchema, Message: (*Response)(nil)}
 
 var responseSchema = wire.Schema{
 	Name: "ResponseHeader", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

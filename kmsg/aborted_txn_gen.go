@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AbortedTxn is an entry of a log segment's .txnindex file, with an int16 version in front.
 //
@@ -32,6 +33,9 @@ type AbortedTxn struct {
 	// Versions 0+.
 	LastStableOffset int64
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
 }
@@ -44,7 +48,7 @@ func (*AbortedTxn) Schema() *wire.Schema { return &abortedTxnSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AbortedTxn) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return abortedTxnTable.Decode(m, decoder, src, version)
+	return abortedTxnTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -55,10 +59,10 @@ func (m *AbortedTxn) AppendTo(dst []byte, version int16) ([]byte, error) {
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *AbortedTxn) EncodedSize(version int16) int { return abortedTxnTable.EncodedSize(m, version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AbortedTxn) Reset() { abortedTxnTable.Reset(m) }
 
-var abortedTxnTable = impl.Table{Schema: &abortedTxnSchema, Message: (*AbortedTxn)(nil)}
+var abortedTxnTable = tabledriven.Codec{Schema: &abortedTxnSchema, Message: (*AbortedTxn)(nil)}
 
 var abortedTxnSchema = wire.Schema{
 	Name: "AbortedTxn", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

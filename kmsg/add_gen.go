@@ -8,23 +8,16 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // Add appends an element with its defaults to *s, and returns it. The pointer holds until the
-// next Add on s. Spare capacity is reused at every depth, so building a message again after Reset
-// allocates nothing.
+// next Add on s. Add writes only into an array that it has made for s; it copies any other first.
+// Reset keeps those arrays, so building a message again allocates nothing.
 func Add[T any, P interface {
 	*T
 	Reset()
 }](s *[]T) *T {
-	elem, reused := impl.Extend(s)
-	if reused {
-		if own, ok := any(P(elem)).(interface{ revive(k int) }); ok {
-			own.revive(len(*s) - 1)
-		} else {
-			*elem = *new(T) // of another package, which alone can tell whether its slices are shared
-		}
-	}
+	elem := impl.Extend(s)
 	P(elem).Reset()
 	return elem
 }

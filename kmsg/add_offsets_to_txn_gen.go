@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AddOffsetsToTxnRequest tells the transaction coordinator that a transaction will commit a
 // group's offsets. It comes before TxnOffsetCommit up to v4 of that request.
@@ -34,6 +35,9 @@ type AddOffsetsToTxnRequest struct {
 	// Versions 0+.
 	GroupID string
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
 }
@@ -55,6 +59,9 @@ type AddOffsetsToTxnResponse struct {
 	// PRODUCER_FENCED is final.
 	// Versions 0+.
 	ErrorCode wire.ErrorCode
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -78,7 +85,7 @@ func (*AddOffsetsToTxnRequest) NewResponse() wire.Response { return NewAddOffset
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AddOffsetsToTxnRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return addOffsetsToTxnRequestTable.Decode(m, decoder, src, version)
+	return addOffsetsToTxnRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -91,7 +98,7 @@ func (m *AddOffsetsToTxnRequest) EncodedSize(version int16) int {
 	return addOffsetsToTxnRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddOffsetsToTxnRequest) Reset() { addOffsetsToTxnRequestTable.Reset(m) }
 
 // NewAddOffsetsToTxnResponse returns the message with its defaults.
@@ -112,7 +119,7 @@ func (*AddOffsetsToTxnResponse) NewRequest() wire.Request { return NewAddOffsets
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AddOffsetsToTxnResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return addOffsetsToTxnResponseTable.Decode(m, decoder, src, version)
+	return addOffsetsToTxnResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -125,10 +132,10 @@ func (m *AddOffsetsToTxnResponse) EncodedSize(version int16) int {
 	return addOffsetsToTxnResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddOffsetsToTxnResponse) Reset() { addOffsetsToTxnResponseTable.Reset(m) }
 
-var addOffsetsToTxnRequestTable = impl.Table{Schema: &addOffsetsToTxnRequestSchema, Message: (*AddOffsetsToTxnRequest)(nil)}
+var addOffsetsToTxnRequestTable = tabledriven.Codec{Schema: &addOffsetsToTxnRequestSchema, Message: (*AddOffsetsToTxnRequest)(nil)}
 
 var addOffsetsToTxnRequestSchema = wire.Schema{
 	Name: "AddOffsetsToTxnRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "3+",
@@ -140,7 +147,7 @@ var addOffsetsToTxnRequestSchema = wire.Schema{
 	},
 }
 
-var addOffsetsToTxnResponseTable = impl.Table{Schema: &addOffsetsToTxnResponseSchema, Message: (*AddOffsetsToTxnResponse)(nil)}
+var addOffsetsToTxnResponseTable = tabledriven.Codec{Schema: &addOffsetsToTxnResponseSchema, Message: (*AddOffsetsToTxnResponse)(nil)}
 
 var addOffsetsToTxnResponseSchema = wire.Schema{
 	Name: "AddOffsetsToTxnResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "3+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AddPartitionsToTxnRequest tells the transaction coordinator of partitions before a
 // transaction first writes to them. Clients must stay at v3 or below: later versions are for
@@ -40,6 +41,9 @@ type AddPartitionsToTxnRequest struct {
 	// topic.
 	// Versions 0-3; must be unset in the others.
 	V3AndBelowTopics []AddPartitionsToTxnRequestTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -107,7 +111,7 @@ type AddPartitionsToTxnResponse struct {
 	ThrottleTimeMs int32
 
 	// ErrorCode is a fault of a broker's whole request, such as CLUSTER_AUTHORIZATION_FAILED.
-	// Versions 4+; dropped in the others.
+	// Versions 4+; dropped in the others, if their fields have the same error code.
 	ErrorCode wire.ErrorCode
 
 	// ResultsByTransaction answers a broker, with an entry for each of its transactions.
@@ -117,6 +121,9 @@ type AddPartitionsToTxnResponse struct {
 	// ResultsByTopicV3AndBelow answers a client, topic by topic.
 	// Versions 0-3; must be unset in the others.
 	ResultsByTopicV3AndBelow []AddPartitionsToTxnResponseTopicResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -207,13 +214,13 @@ func (m *AddPartitionsToTxnRequest) EncodedSize(version int16) int {
 	return addPartitionsToTxnRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddPartitionsToTxnRequest) Reset() { addPartitionsToTxnRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddPartitionsToTxnRequestTransaction) Reset() { addPartitionsToTxnRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddPartitionsToTxnRequestTopic) Reset() { addPartitionsToTxnRequestTable.Reset(m) }
 
 // NewAddPartitionsToTxnResponse returns the message with its defaults.
@@ -247,28 +254,19 @@ func (m *AddPartitionsToTxnResponse) EncodedSize(version int16) int {
 	return addPartitionsToTxnResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddPartitionsToTxnResponse) Reset() { addPartitionsToTxnResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddPartitionsToTxnResponseResult) Reset() { addPartitionsToTxnResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddPartitionsToTxnResponseTopicResult) Reset() { addPartitionsToTxnResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddPartitionsToTxnResponsePartitionResult) Reset() { addPartitionsToTxnResponseTable.Reset(m) }
-func (m *AddPartitionsToTxnRequestTransaction) revive(int)  { addPartitionsToTxnRequestTable.Revive(m) }
-func (m *AddPartitionsToTxnRequestTopic) revive(int)        { addPartitionsToTxnRequestTable.Revive(m) }
-func (m *AddPartitionsToTxnResponseResult) revive(int)      { addPartitionsToTxnResponseTable.Revive(m) }
-func (m *AddPartitionsToTxnResponseTopicResult) revive(int) {
-	addPartitionsToTxnResponseTable.Revive(m)
-}
-func (m *AddPartitionsToTxnResponsePartitionResult) revive(int) {
-	addPartitionsToTxnResponseTable.Revive(m)
-}
 
-var addPartitionsToTxnRequestTable = impl.Table{Schema: &addPartitionsToTxnRequestSchema, Message: (*AddPartitionsToTxnRequest)(nil)}
+var addPartitionsToTxnRequestTable = tabledriven.Codec{Schema: &addPartitionsToTxnRequestSchema, Message: (*AddPartitionsToTxnRequest)(nil)}
 
 var addPartitionsToTxnRequestSchema = wire.Schema{
 	Name: "AddPartitionsToTxnRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
@@ -294,7 +292,7 @@ var addPartitionsToTxnRequestTopicFields = []wire.Field{
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
-var addPartitionsToTxnResponseTable = impl.Table{Schema: &addPartitionsToTxnResponseSchema, Message: (*AddPartitionsToTxnResponse)(nil)}
+var addPartitionsToTxnResponseTable = tabledriven.Codec{Schema: &addPartitionsToTxnResponseSchema, Message: (*AddPartitionsToTxnResponse)(nil)}
 
 var addPartitionsToTxnResponseSchema = wire.Schema{
 	Name: "AddPartitionsToTxnResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AddRaftVoterRequest makes a running controller a voter of the KRaft quorum (KIP-853). The
 // cluster needs kraft.version 1, and takes one change at a time.
@@ -43,6 +44,9 @@ type AddRaftVoterRequest struct {
 	// leader.
 	// Versions 1+; must be unset in the others. Default true.
 	AckWhenCommitted bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -89,6 +93,9 @@ type AddRaftVoterResponse struct {
 	// Versions 0+. Nullable. Default empty, not null.
 	ErrorMessage wire.Null[string]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -124,10 +131,10 @@ func (m *AddRaftVoterRequest) EncodedSize(version int16) int {
 	return addRaftVoterRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddRaftVoterRequest) Reset() { addRaftVoterRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AddRaftVoterRequestListener) Reset() { addRaftVoterRequestTable.Reset(m) }
 
 // NewAddRaftVoterResponse returns the message with its defaults.
@@ -148,7 +155,7 @@ func (*AddRaftVoterResponse) NewRequest() wire.Request { return NewAddRaftVoterR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AddRaftVoterResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return addRaftVoterResponseTable.Decode(m, decoder, src, version)
+	return addRaftVoterResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -161,11 +168,10 @@ func (m *AddRaftVoterResponse) EncodedSize(version int16) int {
 	return addRaftVoterResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *AddRaftVoterResponse) Reset()            { addRaftVoterResponseTable.Reset(m) }
-func (m *AddRaftVoterRequestListener) revive(int) { addRaftVoterRequestTable.Revive(m) }
+// Reset gives every field its default.
+func (m *AddRaftVoterResponse) Reset() { addRaftVoterResponseTable.Reset(m) }
 
-var addRaftVoterRequestTable = impl.Table{Schema: &addRaftVoterRequestSchema, Message: (*AddRaftVoterRequest)(nil)}
+var addRaftVoterRequestTable = tabledriven.Codec{Schema: &addRaftVoterRequestSchema, Message: (*AddRaftVoterRequest)(nil)}
 
 var addRaftVoterRequestSchema = wire.Schema{
 	Name: "AddRaftVoterRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -185,7 +191,7 @@ var addRaftVoterRequestListenerFields = []wire.Field{
 	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "0+", Holds: "port"},
 }
 
-var addRaftVoterResponseTable = impl.Table{Schema: &addRaftVoterResponseSchema, Message: (*AddRaftVoterResponse)(nil)}
+var addRaftVoterResponseTable = tabledriven.Codec{Schema: &addRaftVoterResponseSchema, Message: (*AddRaftVoterResponse)(nil)}
 
 var addRaftVoterResponseSchema = wire.Schema{
 	Name: "AddRaftVoterResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

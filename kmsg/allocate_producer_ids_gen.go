@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AllocateProducerIDsRequest is how a broker gets a block of producer ids from the controller,
 // to hand out in InitProducerId.
@@ -25,6 +26,9 @@ type AllocateProducerIDsRequest struct {
 	// BrokerEpoch is the epoch of the sender's registration; any other gets STALE_BROKER_EPOCH.
 	// Versions 0+. Default -1.
 	BrokerEpoch int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -54,6 +58,9 @@ type AllocateProducerIDsResponse struct {
 	// Versions 0+.
 	ProducerIDLen int32
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -78,7 +85,7 @@ func (*AllocateProducerIDsRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AllocateProducerIDsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return allocateProducerIDsRequestTable.Decode(m, decoder, src, version)
+	return allocateProducerIDsRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -91,7 +98,7 @@ func (m *AllocateProducerIDsRequest) EncodedSize(version int16) int {
 	return allocateProducerIDsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AllocateProducerIDsRequest) Reset() { allocateProducerIDsRequestTable.Reset(m) }
 
 // NewAllocateProducerIDsResponse returns the message with its defaults.
@@ -112,7 +119,7 @@ func (*AllocateProducerIDsResponse) NewRequest() wire.Request { return NewAlloca
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AllocateProducerIDsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return allocateProducerIDsResponseTable.Decode(m, decoder, src, version)
+	return allocateProducerIDsResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -125,10 +132,10 @@ func (m *AllocateProducerIDsResponse) EncodedSize(version int16) int {
 	return allocateProducerIDsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AllocateProducerIDsResponse) Reset() { allocateProducerIDsResponseTable.Reset(m) }
 
-var allocateProducerIDsRequestTable = impl.Table{Schema: &allocateProducerIDsRequestSchema, Message: (*AllocateProducerIDsRequest)(nil)}
+var allocateProducerIDsRequestTable = tabledriven.Codec{Schema: &allocateProducerIDsRequestSchema, Message: (*AllocateProducerIDsRequest)(nil)}
 
 var allocateProducerIDsRequestSchema = wire.Schema{
 	Name: "AllocateProducerIdsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -138,7 +145,7 @@ var allocateProducerIDsRequestSchema = wire.Schema{
 	},
 }
 
-var allocateProducerIDsResponseTable = impl.Table{Schema: &allocateProducerIDsResponseSchema, Message: (*AllocateProducerIDsResponse)(nil)}
+var allocateProducerIDsResponseTable = tabledriven.Codec{Schema: &allocateProducerIDsResponseSchema, Message: (*AllocateProducerIDsResponse)(nil)}
 
 var allocateProducerIDsResponseSchema = wire.Schema{
 	Name: "AllocateProducerIdsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AlterClientQuotasRequest sets or removes limits on what users, client ids and IP addresses
 // may use.
@@ -25,6 +26,9 @@ type AlterClientQuotasRequest struct {
 	// ValidateOnly makes it a dry run: the request is checked and answered, but nothing changes.
 	// Versions 0+.
 	ValidateOnly bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -99,6 +103,9 @@ type AlterClientQuotasResponse struct {
 	// Versions 0+.
 	Entries []AlterClientQuotasResponseEntryData
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
 }
@@ -172,16 +179,16 @@ func (m *AlterClientQuotasRequest) EncodedSize(version int16) int {
 	return alterClientQuotasRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterClientQuotasRequest) Reset() { alterClientQuotasRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterClientQuotasRequestEntryData) Reset() { alterClientQuotasRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterClientQuotasRequestEntityData) Reset() { alterClientQuotasRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterClientQuotasRequestOpData) Reset() { alterClientQuotasRequestTable.Reset(m) }
 
 // NewAlterClientQuotasResponse returns the message with its defaults.
@@ -215,21 +222,16 @@ func (m *AlterClientQuotasResponse) EncodedSize(version int16) int {
 	return alterClientQuotasResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterClientQuotasResponse) Reset() { alterClientQuotasResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterClientQuotasResponseEntryData) Reset() { alterClientQuotasResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *AlterClientQuotasResponseEntityData) Reset()     { alterClientQuotasResponseTable.Reset(m) }
-func (m *AlterClientQuotasRequestEntryData) revive(int)   { alterClientQuotasRequestTable.Revive(m) }
-func (m *AlterClientQuotasRequestEntityData) revive(int)  { alterClientQuotasRequestTable.Revive(m) }
-func (m *AlterClientQuotasRequestOpData) revive(int)      { alterClientQuotasRequestTable.Revive(m) }
-func (m *AlterClientQuotasResponseEntryData) revive(int)  { alterClientQuotasResponseTable.Revive(m) }
-func (m *AlterClientQuotasResponseEntityData) revive(int) { alterClientQuotasResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *AlterClientQuotasResponseEntityData) Reset() { alterClientQuotasResponseTable.Reset(m) }
 
-var alterClientQuotasRequestTable = impl.Table{Schema: &alterClientQuotasRequestSchema, Message: (*AlterClientQuotasRequest)(nil)}
+var alterClientQuotasRequestTable = tabledriven.Codec{Schema: &alterClientQuotasRequestSchema, Message: (*AlterClientQuotasRequest)(nil)}
 
 var alterClientQuotasRequestSchema = wire.Schema{
 	Name: "AlterClientQuotasRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
@@ -255,7 +257,7 @@ var alterClientQuotasRequestOpDataFields = []wire.Field{
 	{Name: "Remove", GoName: "Remove", Type: wire.TypeBool, Versions: "0+"},
 }
 
-var alterClientQuotasResponseTable = impl.Table{Schema: &alterClientQuotasResponseSchema, Message: (*AlterClientQuotasResponse)(nil)}
+var alterClientQuotasResponseTable = tabledriven.Codec{Schema: &alterClientQuotasResponseSchema, Message: (*AlterClientQuotasResponse)(nil)}
 
 var alterClientQuotasResponseSchema = wire.Schema{
 	Name: "AlterClientQuotasResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

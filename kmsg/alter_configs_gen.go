@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AlterConfigsRequest replaces all the dynamic settings of resources: those that it leaves out
 // go back to their defaults. Prefer IncrementalAlterConfigsRequest, from Kafka 2.3.
@@ -25,6 +26,9 @@ type AlterConfigsRequest struct {
 	// ValidateOnly makes it a dry run: the request is checked and answered, but nothing changes.
 	// Versions 0+.
 	ValidateOnly bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -84,6 +88,9 @@ type AlterConfigsResponse struct {
 	// Responses holds a result for each resource.
 	// Versions 0+.
 	Responses []AlterConfigsResponseResourceResponse
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -146,13 +153,13 @@ func (m *AlterConfigsRequest) EncodedSize(version int16) int {
 	return alterConfigsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterConfigsRequest) Reset() { alterConfigsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterConfigsRequestResource) Reset() { alterConfigsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterConfigsRequestAlterableConfig) Reset() { alterConfigsRequestTable.Reset(m) }
 
 // NewAlterConfigsResponse returns the message with its defaults.
@@ -186,16 +193,13 @@ func (m *AlterConfigsResponse) EncodedSize(version int16) int {
 	return alterConfigsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterConfigsResponse) Reset() { alterConfigsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *AlterConfigsResponseResourceResponse) Reset()     { alterConfigsResponseTable.Reset(m) }
-func (m *AlterConfigsRequestResource) revive(int)          { alterConfigsRequestTable.Revive(m) }
-func (m *AlterConfigsRequestAlterableConfig) revive(int)   { alterConfigsRequestTable.Revive(m) }
-func (m *AlterConfigsResponseResourceResponse) revive(int) { alterConfigsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *AlterConfigsResponseResourceResponse) Reset() { alterConfigsResponseTable.Reset(m) }
 
-var alterConfigsRequestTable = impl.Table{Schema: &alterConfigsRequestSchema, Message: (*AlterConfigsRequest)(nil)}
+var alterConfigsRequestTable = tabledriven.Codec{Schema: &alterConfigsRequestSchema, Message: (*AlterConfigsRequest)(nil)}
 
 var alterConfigsRequestSchema = wire.Schema{
 	Name: "AlterConfigsRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
@@ -216,7 +220,7 @@ var alterConfigsRequestAlterableConfigFields = []wire.Field{
 	{Name: "Value", GoName: "Value", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 }
 
-var alterConfigsResponseTable = impl.Table{Schema: &alterConfigsResponseSchema, Message: (*AlterConfigsResponse)(nil)}
+var alterConfigsResponseTable = tabledriven.Codec{Schema: &alterConfigsResponseSchema, Message: (*AlterConfigsResponse)(nil)}
 
 var alterConfigsResponseSchema = wire.Schema{
 	Name: "AlterConfigsResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

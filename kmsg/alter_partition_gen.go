@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AlterPartitionRequest is how a partition's leader asks the controller to change the in-sync
 // replicas. It was once called AlterIsr.
@@ -29,6 +30,9 @@ type AlterPartitionRequest struct {
 	// Topics lists the changes, topic by topic.
 	// Versions 0+.
 	Topics []AlterPartitionRequestTopicData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -125,6 +129,9 @@ type AlterPartitionResponse struct {
 	// Versions 0+.
 	Topics []AlterPartitionResponseTopicData
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -218,16 +225,16 @@ func (m *AlterPartitionRequest) EncodedSize(version int16) int {
 	return alterPartitionRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionRequest) Reset() { alterPartitionRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionRequestTopicData) Reset() { alterPartitionRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionRequestPartitionData) Reset() { alterPartitionRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionRequestBrokerState) Reset() { alterPartitionRequestTable.Reset(m) }
 
 // NewAlterPartitionResponse returns the message with its defaults.
@@ -261,21 +268,16 @@ func (m *AlterPartitionResponse) EncodedSize(version int16) int {
 	return alterPartitionResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionResponse) Reset() { alterPartitionResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionResponseTopicData) Reset() { alterPartitionResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *AlterPartitionResponsePartitionData) Reset()     { alterPartitionResponseTable.Reset(m) }
-func (m *AlterPartitionRequestTopicData) revive(int)      { alterPartitionRequestTable.Revive(m) }
-func (m *AlterPartitionRequestPartitionData) revive(int)  { alterPartitionRequestTable.Revive(m) }
-func (m *AlterPartitionRequestBrokerState) revive(int)    { alterPartitionRequestTable.Revive(m) }
-func (m *AlterPartitionResponseTopicData) revive(int)     { alterPartitionResponseTable.Revive(m) }
-func (m *AlterPartitionResponsePartitionData) revive(int) { alterPartitionResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *AlterPartitionResponsePartitionData) Reset() { alterPartitionResponseTable.Reset(m) }
 
-var alterPartitionRequestTable = impl.Table{Schema: &alterPartitionRequestSchema, Message: (*AlterPartitionRequest)(nil)}
+var alterPartitionRequestTable = tabledriven.Codec{Schema: &alterPartitionRequestSchema, Message: (*AlterPartitionRequest)(nil)}
 
 var alterPartitionRequestSchema = wire.Schema{
 	Name: "AlterPartitionRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "0+",
@@ -306,7 +308,7 @@ var alterPartitionRequestBrokerStateFields = []wire.Field{
 	{Name: "BrokerEpoch", GoName: "BrokerEpoch", Type: wire.TypeInt64, Versions: "3+", Default: "-1"},
 }
 
-var alterPartitionResponseTable = impl.Table{Schema: &alterPartitionResponseSchema, Message: (*AlterPartitionResponse)(nil)}
+var alterPartitionResponseTable = tabledriven.Codec{Schema: &alterPartitionResponseSchema, Message: (*AlterPartitionResponse)(nil)}
 
 var alterPartitionResponseSchema = wire.Schema{
 	Name: "AlterPartitionResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "0+",

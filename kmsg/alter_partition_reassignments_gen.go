@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AlterPartitionReassignmentsRequest starts or cancels moves of replicas between brokers. The
 // copying goes on after the answer; ListPartitionReassignments shows what is left.
@@ -30,6 +31,9 @@ type AlterPartitionReassignmentsRequest struct {
 	// Topics lists the moves, topic by topic.
 	// Versions 0+.
 	Topics []AlterPartitionReassignmentsRequestReassignableTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -95,6 +99,9 @@ type AlterPartitionReassignmentsResponse struct {
 	// Responses holds the results, topic by topic.
 	// Versions 0+.
 	Responses []AlterPartitionReassignmentsResponseReassignableTopicResponse
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -172,17 +179,17 @@ func (m *AlterPartitionReassignmentsRequest) EncodedSize(version int16) int {
 	return alterPartitionReassignmentsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionReassignmentsRequest) Reset() {
 	alterPartitionReassignmentsRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionReassignmentsRequestReassignableTopic) Reset() {
 	alterPartitionReassignmentsRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionReassignmentsRequestReassignablePartition) Reset() {
 	alterPartitionReassignmentsRequestTable.Reset(m)
 }
@@ -222,34 +229,22 @@ func (m *AlterPartitionReassignmentsResponse) EncodedSize(version int16) int {
 	return alterPartitionReassignmentsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionReassignmentsResponse) Reset() {
 	alterPartitionReassignmentsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionReassignmentsResponseReassignableTopicResponse) Reset() {
 	alterPartitionReassignmentsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterPartitionReassignmentsResponseReassignablePartitionResponse) Reset() {
 	alterPartitionReassignmentsResponseTable.Reset(m)
 }
-func (m *AlterPartitionReassignmentsRequestReassignableTopic) revive(int) {
-	alterPartitionReassignmentsRequestTable.Revive(m)
-}
-func (m *AlterPartitionReassignmentsRequestReassignablePartition) revive(int) {
-	alterPartitionReassignmentsRequestTable.Revive(m)
-}
-func (m *AlterPartitionReassignmentsResponseReassignableTopicResponse) revive(int) {
-	alterPartitionReassignmentsResponseTable.Revive(m)
-}
-func (m *AlterPartitionReassignmentsResponseReassignablePartitionResponse) revive(int) {
-	alterPartitionReassignmentsResponseTable.Revive(m)
-}
 
-var alterPartitionReassignmentsRequestTable = impl.Table{Schema: &alterPartitionReassignmentsRequestSchema, Message: (*AlterPartitionReassignmentsRequest)(nil)}
+var alterPartitionReassignmentsRequestTable = tabledriven.Codec{Schema: &alterPartitionReassignmentsRequestSchema, Message: (*AlterPartitionReassignmentsRequest)(nil)}
 
 var alterPartitionReassignmentsRequestSchema = wire.Schema{
 	Name: "AlterPartitionReassignmentsRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -270,7 +265,7 @@ var alterPartitionReassignmentsRequestReassignablePartitionFields = []wire.Field
 	{Name: "Replicas", GoName: "Replicas", Type: wire.TypeInt32, Array: true, Versions: "0+", NullableVersions: "0+", EntityType: wire.EntityBrokerID, Default: "null"},
 }
 
-var alterPartitionReassignmentsResponseTable = impl.Table{Schema: &alterPartitionReassignmentsResponseSchema, Message: (*AlterPartitionReassignmentsResponse)(nil)}
+var alterPartitionReassignmentsResponseTable = tabledriven.Codec{Schema: &alterPartitionReassignmentsResponseSchema, Message: (*AlterPartitionReassignmentsResponse)(nil)}
 
 var alterPartitionReassignmentsResponseSchema = wire.Schema{
 	Name: "AlterPartitionReassignmentsResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AlterReplicaLogDirsRequest asks a broker to move its replicas between its own log
 // directories. The copying goes on after the answer; DescribeLogDirs shows how far it is.
@@ -21,6 +22,9 @@ type AlterReplicaLogDirsRequest struct {
 	// Dirs lists the moves by destination.
 	// Versions 0+.
 	Dirs []AlterReplicaLogDirsRequestDir
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -74,6 +78,9 @@ type AlterReplicaLogDirsResponse struct {
 	// Results holds the results, topic by topic.
 	// Versions 0+.
 	Results []AlterReplicaLogDirsResponseDirTopicResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -145,13 +152,13 @@ func (m *AlterReplicaLogDirsRequest) EncodedSize(version int16) int {
 	return alterReplicaLogDirsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterReplicaLogDirsRequest) Reset() { alterReplicaLogDirsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterReplicaLogDirsRequestDir) Reset() { alterReplicaLogDirsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterReplicaLogDirsRequestDirTopic) Reset() { alterReplicaLogDirsRequestTable.Reset(m) }
 
 // NewAlterReplicaLogDirsResponse returns the message with its defaults.
@@ -185,28 +192,20 @@ func (m *AlterReplicaLogDirsResponse) EncodedSize(version int16) int {
 	return alterReplicaLogDirsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterReplicaLogDirsResponse) Reset() { alterReplicaLogDirsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterReplicaLogDirsResponseDirTopicResult) Reset() {
 	alterReplicaLogDirsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterReplicaLogDirsResponseDirPartitionResult) Reset() {
 	alterReplicaLogDirsResponseTable.Reset(m)
 }
-func (m *AlterReplicaLogDirsRequestDir) revive(int)      { alterReplicaLogDirsRequestTable.Revive(m) }
-func (m *AlterReplicaLogDirsRequestDirTopic) revive(int) { alterReplicaLogDirsRequestTable.Revive(m) }
-func (m *AlterReplicaLogDirsResponseDirTopicResult) revive(int) {
-	alterReplicaLogDirsResponseTable.Revive(m)
-}
-func (m *AlterReplicaLogDirsResponseDirPartitionResult) revive(int) {
-	alterReplicaLogDirsResponseTable.Revive(m)
-}
 
-var alterReplicaLogDirsRequestTable = impl.Table{Schema: &alterReplicaLogDirsRequestSchema, Message: (*AlterReplicaLogDirsRequest)(nil)}
+var alterReplicaLogDirsRequestTable = tabledriven.Codec{Schema: &alterReplicaLogDirsRequestSchema, Message: (*AlterReplicaLogDirsRequest)(nil)}
 
 var alterReplicaLogDirsRequestSchema = wire.Schema{
 	Name: "AlterReplicaLogDirsRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
@@ -225,7 +224,7 @@ var alterReplicaLogDirsRequestDirTopicFields = []wire.Field{
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
-var alterReplicaLogDirsResponseTable = impl.Table{Schema: &alterReplicaLogDirsResponseSchema, Message: (*AlterReplicaLogDirsResponse)(nil)}
+var alterReplicaLogDirsResponseTable = tabledriven.Codec{Schema: &alterReplicaLogDirsResponseSchema, Message: (*AlterReplicaLogDirsResponse)(nil)}
 
 var alterReplicaLogDirsResponseSchema = wire.Schema{
 	Name: "AlterReplicaLogDirsResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

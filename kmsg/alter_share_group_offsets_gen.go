@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AlterShareGroupOffsetsRequest asks a group coordinator to set where a share group reads. The
 // group must have no members.
@@ -25,6 +26,9 @@ type AlterShareGroupOffsetsRequest struct {
 	// Topics holds the offsets, topic by topic.
 	// Versions 0+.
 	Topics []AlterShareGroupOffsetsRequestTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -86,6 +90,9 @@ type AlterShareGroupOffsetsResponse struct {
 	// Responses holds the results, topic by topic.
 	// Versions 0+.
 	Responses []AlterShareGroupOffsetsResponseTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -166,13 +173,13 @@ func (m *AlterShareGroupOffsetsRequest) EncodedSize(version int16) int {
 	return alterShareGroupOffsetsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterShareGroupOffsetsRequest) Reset() { alterShareGroupOffsetsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterShareGroupOffsetsRequestTopic) Reset() { alterShareGroupOffsetsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterShareGroupOffsetsRequestPartition) Reset() { alterShareGroupOffsetsRequestTable.Reset(m) }
 
 // NewAlterShareGroupOffsetsResponse returns the message with its defaults.
@@ -210,30 +217,18 @@ func (m *AlterShareGroupOffsetsResponse) EncodedSize(version int16) int {
 	return alterShareGroupOffsetsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterShareGroupOffsetsResponse) Reset() { alterShareGroupOffsetsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterShareGroupOffsetsResponseTopic) Reset() { alterShareGroupOffsetsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterShareGroupOffsetsResponsePartition) Reset() {
 	alterShareGroupOffsetsResponseTable.Reset(m)
 }
-func (m *AlterShareGroupOffsetsRequestTopic) revive(int) {
-	alterShareGroupOffsetsRequestTable.Revive(m)
-}
-func (m *AlterShareGroupOffsetsRequestPartition) revive(int) {
-	alterShareGroupOffsetsRequestTable.Revive(m)
-}
-func (m *AlterShareGroupOffsetsResponseTopic) revive(int) {
-	alterShareGroupOffsetsResponseTable.Revive(m)
-}
-func (m *AlterShareGroupOffsetsResponsePartition) revive(int) {
-	alterShareGroupOffsetsResponseTable.Revive(m)
-}
 
-var alterShareGroupOffsetsRequestTable = impl.Table{Schema: &alterShareGroupOffsetsRequestSchema, Message: (*AlterShareGroupOffsetsRequest)(nil)}
+var alterShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &alterShareGroupOffsetsRequestSchema, Message: (*AlterShareGroupOffsetsRequest)(nil)}
 
 var alterShareGroupOffsetsRequestSchema = wire.Schema{
 	Name: "AlterShareGroupOffsetsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -253,7 +248,7 @@ var alterShareGroupOffsetsRequestPartitionFields = []wire.Field{
 	{Name: "StartOffset", GoName: "StartOffset", Type: wire.TypeInt64, Versions: "0+"},
 }
 
-var alterShareGroupOffsetsResponseTable = impl.Table{Schema: &alterShareGroupOffsetsResponseSchema, Message: (*AlterShareGroupOffsetsResponse)(nil)}
+var alterShareGroupOffsetsResponseTable = tabledriven.Codec{Schema: &alterShareGroupOffsetsResponseSchema, Message: (*AlterShareGroupOffsetsResponse)(nil)}
 
 var alterShareGroupOffsetsResponseSchema = wire.Schema{
 	Name: "AlterShareGroupOffsetsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AlterUserScramCredentialsRequest sets or removes users' SCRAM passwords. The client does the
 // hashing, so the password itself is not sent.
@@ -25,6 +26,9 @@ type AlterUserScramCredentialsRequest struct {
 	// Upsertions lists the credentials to add or replace.
 	// Versions 0+.
 	Upsertions []AlterUserScramCredentialsRequestScramCredentialUpsertion
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -94,6 +98,9 @@ type AlterUserScramCredentialsResponse struct {
 	// Versions 0+.
 	Results []AlterUserScramCredentialsResponseResult
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -154,15 +161,15 @@ func (m *AlterUserScramCredentialsRequest) EncodedSize(version int16) int {
 	return alterUserScramCredentialsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterUserScramCredentialsRequest) Reset() { alterUserScramCredentialsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterUserScramCredentialsRequestScramCredentialDeletion) Reset() {
 	alterUserScramCredentialsRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterUserScramCredentialsRequestScramCredentialUpsertion) Reset() {
 	alterUserScramCredentialsRequestTable.Reset(m)
 }
@@ -202,24 +209,15 @@ func (m *AlterUserScramCredentialsResponse) EncodedSize(version int16) int {
 	return alterUserScramCredentialsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterUserScramCredentialsResponse) Reset() { alterUserScramCredentialsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AlterUserScramCredentialsResponseResult) Reset() {
 	alterUserScramCredentialsResponseTable.Reset(m)
 }
-func (m *AlterUserScramCredentialsRequestScramCredentialDeletion) revive(int) {
-	alterUserScramCredentialsRequestTable.Revive(m)
-}
-func (m *AlterUserScramCredentialsRequestScramCredentialUpsertion) revive(int) {
-	alterUserScramCredentialsRequestTable.Revive(m)
-}
-func (m *AlterUserScramCredentialsResponseResult) revive(int) {
-	alterUserScramCredentialsResponseTable.Revive(m)
-}
 
-var alterUserScramCredentialsRequestTable = impl.Table{Schema: &alterUserScramCredentialsRequestSchema, Message: (*AlterUserScramCredentialsRequest)(nil)}
+var alterUserScramCredentialsRequestTable = tabledriven.Codec{Schema: &alterUserScramCredentialsRequestSchema, Message: (*AlterUserScramCredentialsRequest)(nil)}
 
 var alterUserScramCredentialsRequestSchema = wire.Schema{
 	Name: "AlterUserScramCredentialsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -242,7 +240,7 @@ var alterUserScramCredentialsRequestScramCredentialUpsertionFields = []wire.Fiel
 	{Name: "SaltedPassword", GoName: "SaltedPassword", Type: wire.TypeBytes, Versions: "0+"},
 }
 
-var alterUserScramCredentialsResponseTable = impl.Table{Schema: &alterUserScramCredentialsResponseSchema, Message: (*AlterUserScramCredentialsResponse)(nil)}
+var alterUserScramCredentialsResponseTable = tabledriven.Codec{Schema: &alterUserScramCredentialsResponseSchema, Message: (*AlterUserScramCredentialsResponse)(nil)}
 
 var alterUserScramCredentialsResponseSchema = wire.Schema{
 	Name: "AlterUserScramCredentialsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // APIVersionsRequest asks a broker which versions of each request it speaks. Send it first on
 // every connection, before SASL too. Brokers older than 0.10 do not know it, and may leave it
@@ -38,6 +38,9 @@ type APIVersionsRequest struct {
 	// it together with ClusterID.
 	// Versions 5+; dropped in the others. Default -1.
 	NodeID int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -85,6 +88,9 @@ type APIVersionsResponse struct {
 	// it.
 	// Versions 3+; dropped in the others. Tag 3.
 	ZkMigrationReady bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -167,6 +173,9 @@ func (*APIVersionsRequest) NewResponse() wire.Response { return NewAPIVersionsRe
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *APIVersionsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if m.UnknownTags != nil {
+		d.Reuse(&m.Storage, nil)
+	}
 	var b []byte
 	switch {
 	case version >= 3 && version <= 5:
@@ -194,15 +203,15 @@ func (m *APIVersionsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		m.ClientSoftwareVersion = ""
 		m.ClusterID = wire.Null[string]{}
 		m.NodeID = -1
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&apiVersionsRequestSchema, version, src)
+	return nil, d.Fail(m, &apiVersionsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -239,7 +248,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&apiVersionsRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &apiVersionsRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -252,13 +261,14 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *APIVersionsRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *APIVersionsRequest) Reset() {
 	m.ClientSoftwareName = ""
 	m.ClientSoftwareVersion = ""
 	m.ClusterID = wire.Null[string]{}
 	m.NodeID = -1
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // NewAPIVersionsResponse returns the message with its defaults.
@@ -280,7 +290,9 @@ func (*APIVersionsResponse) NewRequest() wire.Request { return NewAPIVersionsReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.APIKeys) + cap(m.SupportedFeatures) + cap(m.FinalizedFeatures))
+	if impl.Used(&m.Storage) || m.APIKeys != nil || m.SupportedFeatures != nil || m.FinalizedFeatures != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -293,7 +305,7 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
 		n, i = impl.CompactCount(src, i, 7)
-		if n|len(m.APIKeys) != 0 {
+		if n|cap(m.APIKeys) != 0 {
 			i = decodeAPIVersionsResponseVersionV3(&m.APIKeys, n, d, src, i, version)
 		}
 		if !impl.Has(src, i, 4) {
@@ -303,15 +315,9 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
-		for k := range m.SupportedFeatures {
-			m.SupportedFeatures[k].retire(k)
-		}
-		m.SupportedFeatures = m.SupportedFeatures[:0]
+		impl.Drop(&m.SupportedFeatures)
 		m.FinalizedFeaturesEpoch = -1
-		for k := range m.FinalizedFeatures {
-			m.FinalizedFeatures[k].retire(k)
-		}
-		m.FinalizedFeatures = m.FinalizedFeatures[:0]
+		impl.Drop(&m.FinalizedFeatures)
 		m.ZkMigrationReady = false
 		if impl.NoTags(m.UnknownTags, src, i) {
 			i++
@@ -327,7 +333,7 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.APIKeys) != 0 {
+		if n|cap(m.APIKeys) != 0 {
 			i = decodeAPIVersionsResponseVersionV0(&m.APIKeys, n, d, src, i, version)
 		}
 		if version >= 1 {
@@ -341,28 +347,19 @@ func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		} else {
 			m.ThrottleTimeMs = 0
 		}
-		for k := range m.SupportedFeatures {
-			m.SupportedFeatures[k].retire(k)
-		}
-		m.SupportedFeatures = m.SupportedFeatures[:0]
+		impl.Drop(&m.SupportedFeatures)
 		m.FinalizedFeaturesEpoch = -1
-		for k := range m.FinalizedFeatures {
-			m.FinalizedFeatures[k].retire(k)
-		}
-		m.FinalizedFeatures = m.FinalizedFeatures[:0]
+		impl.Drop(&m.FinalizedFeatures)
 		m.ZkMigrationReady = false
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&apiVersionsResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&apiVersionsResponseSchema, version, src, i)
+	return nil, d.Fail(m, &apiVersionsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -423,7 +420,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&apiVersionsResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &apiVersionsResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -436,49 +433,41 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *APIVersionsResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *APIVersionsResponse) Reset() {
 	m.ErrorCode = 0
-	for k := range m.APIKeys {
-		m.APIKeys[k].retire(k)
-	}
-	m.APIKeys = m.APIKeys[:0]
+	impl.Empty(&m.APIKeys, (*APIVersionsResponseVersion).Reset)
 	m.ThrottleTimeMs = 0
-	for k := range m.SupportedFeatures {
-		m.SupportedFeatures[k].retire(k)
-	}
-	m.SupportedFeatures = m.SupportedFeatures[:0]
+	impl.Empty(&m.SupportedFeatures, (*APIVersionsResponseSupportedFeatureKey).Reset)
 	m.FinalizedFeaturesEpoch = -1
-	for k := range m.FinalizedFeatures {
-		m.FinalizedFeatures[k].retire(k)
-	}
-	m.FinalizedFeatures = m.FinalizedFeatures[:0]
+	impl.Empty(&m.FinalizedFeatures, (*APIVersionsResponseFinalizedFeatureKey).Reset)
 	m.ZkMigrationReady = false
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *APIVersionsResponseVersion) Reset() {
 	m.APIKey = 0
 	m.MinVersion = 0
 	m.MaxVersion = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *APIVersionsResponseSupportedFeatureKey) Reset() {
 	m.Name = ""
 	m.MinVersion = 0
 	m.MaxVersion = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *APIVersionsResponseFinalizedFeatureKey) Reset() {
 	m.Name = ""
 	m.MaxVersionLevel = 0
 	m.MinVersionLevel = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 func (m *APIVersionsRequest) size(version int16) int {
@@ -511,7 +500,7 @@ func (m *APIVersionsResponse) decodeTags(d *impl.Decoder, src []byte, i int, ver
 		switch t.Key {
 		case 0:
 			n, i = impl.CompactCount(src, i, 6)
-			if n|len(m.SupportedFeatures) != 0 {
+			if n|cap(m.SupportedFeatures) != 0 {
 				i = decodeAPIVersionsResponseSupportedFeatureKeyV3(&m.SupportedFeatures, n, d, src, i, version)
 			}
 		case 1:
@@ -523,7 +512,7 @@ func (m *APIVersionsResponse) decodeTags(d *impl.Decoder, src []byte, i int, ver
 			i += 8
 		case 2:
 			n, i = impl.CompactCount(src, i, 6)
-			if n|len(m.FinalizedFeatures) != 0 {
+			if n|cap(m.FinalizedFeatures) != 0 {
 				i = decodeAPIVersionsResponseFinalizedFeatureKeyV3(&m.FinalizedFeatures, n, d, src, i, version)
 			}
 		case 3:
@@ -542,14 +531,13 @@ func (m *APIVersionsResponse) decodeTags(d *impl.Decoder, src []byte, i int, ver
 
 // decodeAPIVersionsResponseVersionV0 reads count elements at versions 0-2.
 func decodeAPIVersionsResponseVersionV0(p *[]APIVersionsResponseVersion, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -558,21 +546,20 @@ func decodeAPIVersionsResponseVersionV0(p *[]APIVersionsResponseVersion, count i
 		m.MinVersion = impl.Int16(b[2:])
 		m.MaxVersion = impl.Int16(b[4:])
 		i += 6
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeAPIVersionsResponseVersionV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseVersionV3(p *[]APIVersionsResponseVersion, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -588,17 +575,13 @@ func decodeAPIVersionsResponseVersionV3(p *[]APIVersionsResponseVersion, count i
 
 // decodeAPIVersionsResponseSupportedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupportedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Name = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.Name, src, i)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
@@ -614,17 +597,13 @@ func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupp
 
 // decodeAPIVersionsResponseFinalizedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseFinalizedFeatureKeyV3(p *[]APIVersionsResponseFinalizedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Name = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.Name, src, i)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
@@ -812,47 +791,6 @@ func (m *APIVersionsResponseFinalizedFeatureKey) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *APIVersionsResponseVersion) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *APIVersionsResponseVersion) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = APIVersionsResponseVersion{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *APIVersionsResponseSupportedFeatureKey) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *APIVersionsResponseSupportedFeatureKey) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = APIVersionsResponseSupportedFeatureKey{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *APIVersionsResponseFinalizedFeatureKey) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *APIVersionsResponseFinalizedFeatureKey) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = APIVersionsResponseFinalizedFeatureKey{}
-	}
-}
-
-var apiVersionsRequestTable = impl.Table{Schema: &apiVersionsRequestSchema, Message: (*APIVersionsRequest)(nil)}
-
 var apiVersionsRequestSchema = wire.Schema{
 	Name: "ApiVersionsRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
 	Fields: []wire.Field{
@@ -862,8 +800,6 @@ var apiVersionsRequestSchema = wire.Schema{
 		{Name: "NodeId", GoName: "NodeID", Type: wire.TypeInt32, Versions: "5+", Ignorable: true, Default: "-1"},
 	},
 }
-
-var apiVersionsResponseTable = impl.Table{Schema: &apiVersionsResponseSchema, Message: (*APIVersionsResponse)(nil)}
 
 var apiVersionsResponseSchema = wire.Schema{
 	Name: "ApiVersionsResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // AssignReplicasToDirsRequest is how a broker tells the controller which log directory holds
 // each replica, so that a failed disk costs only its own leaderships.
@@ -29,6 +30,9 @@ type AssignReplicasToDirsRequest struct {
 	// Directories lists the replicas by where they are.
 	// Versions 0+.
 	Directories []AssignReplicasToDirsRequestDirectoryData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -97,6 +101,9 @@ type AssignReplicasToDirsResponse struct {
 	// Directories holds the results, grouped as the request was.
 	// Versions 0+.
 	Directories []AssignReplicasToDirsResponseDirectoryData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -183,16 +190,16 @@ func (m *AssignReplicasToDirsRequest) EncodedSize(version int16) int {
 	return assignReplicasToDirsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AssignReplicasToDirsRequest) Reset() { assignReplicasToDirsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AssignReplicasToDirsRequestDirectoryData) Reset() { assignReplicasToDirsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AssignReplicasToDirsRequestTopicData) Reset() { assignReplicasToDirsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AssignReplicasToDirsRequestPartitionData) Reset() { assignReplicasToDirsRequestTable.Reset(m) }
 
 // NewAssignReplicasToDirsResponse returns the message with its defaults.
@@ -230,41 +237,23 @@ func (m *AssignReplicasToDirsResponse) EncodedSize(version int16) int {
 	return assignReplicasToDirsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AssignReplicasToDirsResponse) Reset() { assignReplicasToDirsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AssignReplicasToDirsResponseDirectoryData) Reset() {
 	assignReplicasToDirsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AssignReplicasToDirsResponseTopicData) Reset() { assignReplicasToDirsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *AssignReplicasToDirsResponsePartitionData) Reset() {
 	assignReplicasToDirsResponseTable.Reset(m)
 }
-func (m *AssignReplicasToDirsRequestDirectoryData) revive(int) {
-	assignReplicasToDirsRequestTable.Revive(m)
-}
-func (m *AssignReplicasToDirsRequestTopicData) revive(int) {
-	assignReplicasToDirsRequestTable.Revive(m)
-}
-func (m *AssignReplicasToDirsRequestPartitionData) revive(int) {
-	assignReplicasToDirsRequestTable.Revive(m)
-}
-func (m *AssignReplicasToDirsResponseDirectoryData) revive(int) {
-	assignReplicasToDirsResponseTable.Revive(m)
-}
-func (m *AssignReplicasToDirsResponseTopicData) revive(int) {
-	assignReplicasToDirsResponseTable.Revive(m)
-}
-func (m *AssignReplicasToDirsResponsePartitionData) revive(int) {
-	assignReplicasToDirsResponseTable.Revive(m)
-}
 
-var assignReplicasToDirsRequestTable = impl.Table{Schema: &assignReplicasToDirsRequestSchema, Message: (*AssignReplicasToDirsRequest)(nil)}
+var assignReplicasToDirsRequestTable = tabledriven.Codec{Schema: &assignReplicasToDirsRequestSchema, Message: (*AssignReplicasToDirsRequest)(nil)}
 
 var assignReplicasToDirsRequestSchema = wire.Schema{
 	Name: "AssignReplicasToDirsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -289,7 +278,7 @@ var assignReplicasToDirsRequestPartitionDataFields = []wire.Field{
 	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var assignReplicasToDirsResponseTable = impl.Table{Schema: &assignReplicasToDirsResponseSchema, Message: (*AssignReplicasToDirsResponse)(nil)}
+var assignReplicasToDirsResponseTable = tabledriven.Codec{Schema: &assignReplicasToDirsResponseSchema, Message: (*AssignReplicasToDirsResponse)(nil)}
 
 var assignReplicasToDirsResponseSchema = wire.Schema{
 	Name: "AssignReplicasToDirsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // BeginQuorumEpochRequest is how a KRaft controller that has won an election tells the other
 // voters to fetch from it.
@@ -34,6 +35,9 @@ type BeginQuorumEpochRequest struct {
 	// LeaderEndpoints lists the addresses that the sender advertises.
 	// Versions 1+; dropped in the others.
 	LeaderEndpoints []BeginQuorumEpochRequestLeaderEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -118,6 +122,9 @@ type BeginQuorumEpochResponse struct {
 	// NodeEndpoints gives the address of the leader that the response names.
 	// Versions 1+; must be unset in the others. Tag 0.
 	NodeEndpoints []BeginQuorumEpochResponseNodeEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -214,16 +221,16 @@ func (m *BeginQuorumEpochRequest) EncodedSize(version int16) int {
 	return beginQuorumEpochRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BeginQuorumEpochRequest) Reset() { beginQuorumEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BeginQuorumEpochRequestTopicData) Reset() { beginQuorumEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BeginQuorumEpochRequestPartitionData) Reset() { beginQuorumEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BeginQuorumEpochRequestLeaderEndpoint) Reset() { beginQuorumEpochRequestTable.Reset(m) }
 
 // NewBeginQuorumEpochResponse returns the message with its defaults.
@@ -257,25 +264,19 @@ func (m *BeginQuorumEpochResponse) EncodedSize(version int16) int {
 	return beginQuorumEpochResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BeginQuorumEpochResponse) Reset() { beginQuorumEpochResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BeginQuorumEpochResponseTopicData) Reset() { beginQuorumEpochResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BeginQuorumEpochResponsePartitionData) Reset() { beginQuorumEpochResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *BeginQuorumEpochResponseNodeEndpoint) Reset()      { beginQuorumEpochResponseTable.Reset(m) }
-func (m *BeginQuorumEpochRequestTopicData) revive(int)      { beginQuorumEpochRequestTable.Revive(m) }
-func (m *BeginQuorumEpochRequestPartitionData) revive(int)  { beginQuorumEpochRequestTable.Revive(m) }
-func (m *BeginQuorumEpochRequestLeaderEndpoint) revive(int) { beginQuorumEpochRequestTable.Revive(m) }
-func (m *BeginQuorumEpochResponseTopicData) revive(int)     { beginQuorumEpochResponseTable.Revive(m) }
-func (m *BeginQuorumEpochResponsePartitionData) revive(int) { beginQuorumEpochResponseTable.Revive(m) }
-func (m *BeginQuorumEpochResponseNodeEndpoint) revive(int)  { beginQuorumEpochResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *BeginQuorumEpochResponseNodeEndpoint) Reset() { beginQuorumEpochResponseTable.Reset(m) }
 
-var beginQuorumEpochRequestTable = impl.Table{Schema: &beginQuorumEpochRequestSchema, Message: (*BeginQuorumEpochRequest)(nil)}
+var beginQuorumEpochRequestTable = tabledriven.Codec{Schema: &beginQuorumEpochRequestSchema, Message: (*BeginQuorumEpochRequest)(nil)}
 
 var beginQuorumEpochRequestSchema = wire.Schema{
 	Name: "BeginQuorumEpochRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
@@ -305,7 +306,7 @@ var beginQuorumEpochRequestLeaderEndpointFields = []wire.Field{
 	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+", Holds: "port"},
 }
 
-var beginQuorumEpochResponseTable = impl.Table{Schema: &beginQuorumEpochResponseSchema, Message: (*BeginQuorumEpochResponse)(nil)}
+var beginQuorumEpochResponseTable = tabledriven.Codec{Schema: &beginQuorumEpochResponseSchema, Message: (*BeginQuorumEpochResponse)(nil)}
 
 var beginQuorumEpochResponseSchema = wire.Schema{
 	Name: "BeginQuorumEpochResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

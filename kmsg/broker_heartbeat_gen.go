@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // BrokerHeartbeatRequest keeps a broker's session with the KRaft controller alive. A broker
 // that stops sending it is fenced, and its partitions get other leaders.
@@ -46,6 +47,9 @@ type BrokerHeartbeatRequest struct {
 	// Versions 2+; must be unset in the others. Tag 1. Nullable. Default null.
 	CordonedLogDirs wire.Null[[]wire.UUID]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -77,6 +81,9 @@ type BrokerHeartbeatResponse struct {
 	// ShouldShutDown says that the leaderships have moved, so the broker can exit.
 	// Versions 0+.
 	ShouldShutDown bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -113,7 +120,7 @@ func (m *BrokerHeartbeatRequest) EncodedSize(version int16) int {
 	return brokerHeartbeatRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BrokerHeartbeatRequest) Reset() { brokerHeartbeatRequestTable.Reset(m) }
 
 // NewBrokerHeartbeatResponse returns the message with its defaults.
@@ -134,7 +141,7 @@ func (*BrokerHeartbeatResponse) NewRequest() wire.Request { return NewBrokerHear
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *BrokerHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return brokerHeartbeatResponseTable.Decode(m, decoder, src, version)
+	return brokerHeartbeatResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -147,10 +154,10 @@ func (m *BrokerHeartbeatResponse) EncodedSize(version int16) int {
 	return brokerHeartbeatResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BrokerHeartbeatResponse) Reset() { brokerHeartbeatResponseTable.Reset(m) }
 
-var brokerHeartbeatRequestTable = impl.Table{Schema: &brokerHeartbeatRequestSchema, Message: (*BrokerHeartbeatRequest)(nil)}
+var brokerHeartbeatRequestTable = tabledriven.Codec{Schema: &brokerHeartbeatRequestSchema, Message: (*BrokerHeartbeatRequest)(nil)}
 
 var brokerHeartbeatRequestSchema = wire.Schema{
 	Name: "BrokerHeartbeatRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -165,7 +172,7 @@ var brokerHeartbeatRequestSchema = wire.Schema{
 	},
 }
 
-var brokerHeartbeatResponseTable = impl.Table{Schema: &brokerHeartbeatResponseSchema, Message: (*BrokerHeartbeatResponse)(nil)}
+var brokerHeartbeatResponseTable = tabledriven.Codec{Schema: &brokerHeartbeatResponseSchema, Message: (*BrokerHeartbeatResponse)(nil)}
 
 var brokerHeartbeatResponseSchema = wire.Schema{
 	Name: "BrokerHeartbeatResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

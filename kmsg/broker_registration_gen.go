@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // BrokerRegistrationRequest is how a starting broker joins a KRaft cluster. It stays fenced
 // until its heartbeats show that it has caught up.
@@ -57,6 +58,9 @@ type BrokerRegistrationRequest struct {
 	// records; otherwise -1.
 	// Versions 3+; dropped in the others. Default -1.
 	PreviousBrokerEpoch int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -127,6 +131,9 @@ type BrokerRegistrationResponse struct {
 	// Versions 0+. Default -1.
 	BrokerEpoch int64
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -162,13 +169,13 @@ func (m *BrokerRegistrationRequest) EncodedSize(version int16) int {
 	return brokerRegistrationRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BrokerRegistrationRequest) Reset() { brokerRegistrationRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BrokerRegistrationRequestListener) Reset() { brokerRegistrationRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *BrokerRegistrationRequestFeature) Reset() { brokerRegistrationRequestTable.Reset(m) }
 
 // NewBrokerRegistrationResponse returns the message with its defaults.
@@ -189,7 +196,7 @@ func (*BrokerRegistrationResponse) NewRequest() wire.Request { return NewBrokerR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *BrokerRegistrationResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return brokerRegistrationResponseTable.Decode(m, decoder, src, version)
+	return brokerRegistrationResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -202,12 +209,10 @@ func (m *BrokerRegistrationResponse) EncodedSize(version int16) int {
 	return brokerRegistrationResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *BrokerRegistrationResponse) Reset()            { brokerRegistrationResponseTable.Reset(m) }
-func (m *BrokerRegistrationRequestListener) revive(int) { brokerRegistrationRequestTable.Revive(m) }
-func (m *BrokerRegistrationRequestFeature) revive(int)  { brokerRegistrationRequestTable.Revive(m) }
+// Reset gives every field its default.
+func (m *BrokerRegistrationResponse) Reset() { brokerRegistrationResponseTable.Reset(m) }
 
-var brokerRegistrationRequestTable = impl.Table{Schema: &brokerRegistrationRequestSchema, Message: (*BrokerRegistrationRequest)(nil)}
+var brokerRegistrationRequestTable = tabledriven.Codec{Schema: &brokerRegistrationRequestSchema, Message: (*BrokerRegistrationRequest)(nil)}
 
 var brokerRegistrationRequestSchema = wire.Schema{
 	Name: "BrokerRegistrationRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "0+",
@@ -237,7 +242,7 @@ var brokerRegistrationRequestFeatureFields = []wire.Field{
 	{Name: "MaxSupportedVersion", GoName: "MaxSupportedVersion", Type: wire.TypeInt16, Versions: "0+"},
 }
 
-var brokerRegistrationResponseTable = impl.Table{Schema: &brokerRegistrationResponseSchema, Message: (*BrokerRegistrationResponse)(nil)}
+var brokerRegistrationResponseTable = tabledriven.Codec{Schema: &brokerRegistrationResponseSchema, Message: (*BrokerRegistrationResponse)(nil)}
 
 var brokerRegistrationResponseSchema = wire.Schema{
 	Name: "BrokerRegistrationResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "0+",

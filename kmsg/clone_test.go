@@ -5,6 +5,7 @@ import (
 	"math"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
@@ -47,6 +48,42 @@ func TestCloneOfParts(t *testing.T) {
 	}
 	if wire.Clone[wire.Message](nil) != nil || wire.Clone[*kmsg.FetchRequest](nil) != nil {
 		t.Error("nil is not cloned to nil")
+	}
+}
+
+func TestCloneAndEqualOfUnexportedFields(t *testing.T) {
+	type inner struct{ resp *kmsg.MetadataResponse }
+	type entry struct {
+		resp   kmsg.MetadataResponse
+		any    wire.Message
+		inner  *inner
+		byName map[string][]kmsg.MetadataResponseTopic
+		frame  []byte
+		at     time.Time
+		self   *entry
+	}
+	at := time.Now()
+	resp := func() *kmsg.MetadataResponse { return addTopics(kmsg.NewMetadataResponse(), false, 1) }
+	newEntry := func() *entry {
+		e := &entry{*resp(), resp(), &inner{resp()}, map[string][]kmsg.MetadataResponseTopic{"a": resp().Topics}, []byte{1}, at, nil}
+		e.self = e
+		return e
+	}
+	for name, change := range map[string]func(*entry){
+		"resp":   func(e *entry) { e.resp.Topics[0].Partitions[0].ReplicaNodes[0]++ },
+		"any":    func(e *entry) { e.any.Reset() },
+		"inner":  func(e *entry) { e.inner.resp.Reset() },
+		"byName": func(e *entry) { e.byName["a"][0].IsInternal = true },
+		"frame":  func(e *entry) { e.frame[0]++ },
+	} {
+		original := newEntry()
+		clone := wire.Clone(original)
+		if change(original); !wire.Equal(clone, newEntry()) || wire.Equal(clone, original) {
+			t.Errorf("%s is shared, or not compared", name)
+		}
+		if clone.self != clone || clone.at != at {
+			t.Error("the clone does not point to itself, or has another time")
+		}
 	}
 }
 

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConnectProtocolAssignment is what the leader of a Kafka Connect group gives a worker, with
 // an int16 version in front. The versions are those of ConnectProtocolMetadata.
@@ -46,6 +47,9 @@ type ConnectProtocolAssignment struct {
 	// workers to return; 0 for no such wait.
 	// Versions 1+; dropped in the others.
 	DelayMs int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -93,14 +97,13 @@ func (m *ConnectProtocolAssignment) EncodedSize(version int16) int {
 	return connectProtocolAssignmentTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConnectProtocolAssignment) Reset() { connectProtocolAssignmentTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *ConnectProtocolAssignmentConnector) Reset()     { connectProtocolAssignmentTable.Reset(m) }
-func (m *ConnectProtocolAssignmentConnector) revive(int) { connectProtocolAssignmentTable.Revive(m) }
+// Reset gives every field its default.
+func (m *ConnectProtocolAssignmentConnector) Reset() { connectProtocolAssignmentTable.Reset(m) }
 
-var connectProtocolAssignmentTable = impl.Table{Schema: &connectProtocolAssignmentSchema, Message: (*ConnectProtocolAssignment)(nil)}
+var connectProtocolAssignmentTable = tabledriven.Codec{Schema: &connectProtocolAssignmentSchema, Message: (*ConnectProtocolAssignment)(nil)}
 
 var connectProtocolAssignmentSchema = wire.Schema{
 	Name: "ConnectProtocolAssignment", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "none",

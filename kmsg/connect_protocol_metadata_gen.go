@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConnectProtocolMetadata is what a Kafka Connect worker joins its group with (protocol type "connect"),
 // with an int16 version in front. Versions 0, 1 and 2 are the protocols "default", "compatible"
@@ -31,6 +32,9 @@ type ConnectProtocolMetadata struct {
 	// Versions 1+; dropped in the others. Nullable. Default null.
 	Allocation []byte
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
 }
@@ -47,7 +51,7 @@ func (*ConnectProtocolMetadata) Schema() *wire.Schema { return &connectProtocolM
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConnectProtocolMetadata) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return connectProtocolMetadataTable.Decode(m, decoder, src, version)
+	return connectProtocolMetadataTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -60,10 +64,10 @@ func (m *ConnectProtocolMetadata) EncodedSize(version int16) int {
 	return connectProtocolMetadataTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConnectProtocolMetadata) Reset() { connectProtocolMetadataTable.Reset(m) }
 
-var connectProtocolMetadataTable = impl.Table{Schema: &connectProtocolMetadataSchema, Message: (*ConnectProtocolMetadata)(nil)}
+var connectProtocolMetadataTable = tabledriven.Codec{Schema: &connectProtocolMetadataSchema, Message: (*ConnectProtocolMetadata)(nil)}
 
 var connectProtocolMetadataSchema = wire.Schema{
 	Name: "ConnectProtocolMetadata", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "none",

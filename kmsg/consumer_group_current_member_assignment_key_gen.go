@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupCurrentMemberAssignmentKey is the key of a
 // ConsumerGroupCurrentMemberAssignmentValue: record type 8 of __consumer_offsets.
@@ -25,6 +26,9 @@ type ConsumerGroupCurrentMemberAssignmentKey struct {
 	// MemberID is the id of the member.
 	// Versions 0+.
 	MemberID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -44,7 +48,7 @@ func (*ConsumerGroupCurrentMemberAssignmentKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupCurrentMemberAssignmentKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupCurrentMemberAssignmentKeyTable.Decode(m, decoder, src, version)
+	return consumerGroupCurrentMemberAssignmentKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -57,12 +61,12 @@ func (m *ConsumerGroupCurrentMemberAssignmentKey) EncodedSize(version int16) int
 	return consumerGroupCurrentMemberAssignmentKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupCurrentMemberAssignmentKey) Reset() {
 	consumerGroupCurrentMemberAssignmentKeyTable.Reset(m)
 }
 
-var consumerGroupCurrentMemberAssignmentKeyTable = impl.Table{Schema: &consumerGroupCurrentMemberAssignmentKeySchema, Message: (*ConsumerGroupCurrentMemberAssignmentKey)(nil)}
+var consumerGroupCurrentMemberAssignmentKeyTable = tabledriven.Codec{Schema: &consumerGroupCurrentMemberAssignmentKeySchema, Message: (*ConsumerGroupCurrentMemberAssignmentKey)(nil)}
 
 var consumerGroupCurrentMemberAssignmentKeySchema = wire.Schema{
 	Name: "ConsumerGroupCurrentMemberAssignmentKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupCurrentMemberAssignmentValue holds how far a member of a KIP-848 group has come
 // towards its target assignment.
@@ -39,6 +40,9 @@ type ConsumerGroupCurrentMemberAssignmentValue struct {
 	// PartitionsPendingRevocation lists the partitions that the member has yet to give up.
 	// Versions 0+.
 	PartitionsPendingRevocation []ConsumerGroupCurrentMemberAssignmentValueTopicPartitions
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -93,20 +97,17 @@ func (m *ConsumerGroupCurrentMemberAssignmentValue) EncodedSize(version int16) i
 	return consumerGroupCurrentMemberAssignmentValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupCurrentMemberAssignmentValue) Reset() {
 	consumerGroupCurrentMemberAssignmentValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupCurrentMemberAssignmentValueTopicPartitions) Reset() {
 	consumerGroupCurrentMemberAssignmentValueTable.Reset(m)
 }
-func (m *ConsumerGroupCurrentMemberAssignmentValueTopicPartitions) revive(int) {
-	consumerGroupCurrentMemberAssignmentValueTable.Revive(m)
-}
 
-var consumerGroupCurrentMemberAssignmentValueTable = impl.Table{Schema: &consumerGroupCurrentMemberAssignmentValueSchema, Message: (*ConsumerGroupCurrentMemberAssignmentValue)(nil)}
+var consumerGroupCurrentMemberAssignmentValueTable = tabledriven.Codec{Schema: &consumerGroupCurrentMemberAssignmentValueSchema, Message: (*ConsumerGroupCurrentMemberAssignmentValue)(nil)}
 
 var consumerGroupCurrentMemberAssignmentValueSchema = wire.Schema{
 	Name: "ConsumerGroupCurrentMemberAssignmentValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

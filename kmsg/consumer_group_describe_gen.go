@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupDescribeRequest asks a coordinator about KIP-848 groups. Classic groups need
 // DescribeGroupsRequest.
@@ -25,6 +26,9 @@ type ConsumerGroupDescribeRequest struct {
 	// IncludeAuthorizedOperations asks for the AuthorizedOperations of each group to be filled in.
 	// Versions 0+.
 	IncludeAuthorizedOperations bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -46,6 +50,9 @@ type ConsumerGroupDescribeResponse struct {
 	// Groups holds an entry for each group of the request.
 	// Versions 0+.
 	Groups []ConsumerGroupDescribeResponseDescribedGroup
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -225,7 +232,7 @@ func (m *ConsumerGroupDescribeRequest) EncodedSize(version int16) int {
 	return consumerGroupDescribeRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupDescribeRequest) Reset() { consumerGroupDescribeRequestTable.Reset(m) }
 
 // NewConsumerGroupDescribeResponse returns the message with its defaults.
@@ -263,37 +270,28 @@ func (m *ConsumerGroupDescribeResponse) EncodedSize(version int16) int {
 	return consumerGroupDescribeResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupDescribeResponse) Reset() { consumerGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupDescribeResponseDescribedGroup) Reset() {
 	consumerGroupDescribeResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupDescribeResponseMember) Reset() { consumerGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupDescribeResponseAssignment) Reset() {
 	consumerGroupDescribeResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupDescribeResponseTopicPartitions) Reset() {
 	consumerGroupDescribeResponseTable.Reset(m)
 }
-func (m *ConsumerGroupDescribeResponseDescribedGroup) revive(int) {
-	consumerGroupDescribeResponseTable.Revive(m)
-}
-func (m *ConsumerGroupDescribeResponseMember) revive(int) {
-	consumerGroupDescribeResponseTable.Revive(m)
-}
-func (m *ConsumerGroupDescribeResponseTopicPartitions) revive(int) {
-	consumerGroupDescribeResponseTable.Revive(m)
-}
 
-var consumerGroupDescribeRequestTable = impl.Table{Schema: &consumerGroupDescribeRequestSchema, Message: (*ConsumerGroupDescribeRequest)(nil)}
+var consumerGroupDescribeRequestTable = tabledriven.Codec{Schema: &consumerGroupDescribeRequestSchema, Message: (*ConsumerGroupDescribeRequest)(nil)}
 
 var consumerGroupDescribeRequestSchema = wire.Schema{
 	Name: "ConsumerGroupDescribeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -303,7 +301,7 @@ var consumerGroupDescribeRequestSchema = wire.Schema{
 	},
 }
 
-var consumerGroupDescribeResponseTable = impl.Table{Schema: &consumerGroupDescribeResponseSchema, Message: (*ConsumerGroupDescribeResponse)(nil)}
+var consumerGroupDescribeResponseTable = tabledriven.Codec{Schema: &consumerGroupDescribeResponseSchema, Message: (*ConsumerGroupDescribeResponse)(nil)}
 
 var consumerGroupDescribeResponseSchema = wire.Schema{
 	Name: "ConsumerGroupDescribeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

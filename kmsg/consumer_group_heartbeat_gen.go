@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupHeartbeatRequest is how a member of a KIP-848 group joins, stays, confirms its
 // partitions and leaves; the broker makes the assignment. Send every field when joining and
@@ -69,6 +69,9 @@ type ConsumerGroupHeartbeatRequest struct {
 	// Versions 0+. Nullable. Default null.
 	TopicPartitions wire.Null[[]ConsumerGroupHeartbeatRequestTopicPartitions]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -128,6 +131,9 @@ type ConsumerGroupHeartbeatResponse struct {
 	// Versions 0+. Nullable. Default null.
 	Assignment wire.Null[ConsumerGroupHeartbeatResponseAssignment]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -185,7 +191,9 @@ func (*ConsumerGroupHeartbeatRequest) NewResponse() wire.Response {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.TopicPartitions.V))
+	if impl.Used(&m.Storage) || m.SubscribedTopicNames.V != nil || m.TopicPartitions.V != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -209,7 +217,7 @@ func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte
 		m.RebalanceTimeoutMs = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactNullCount(&m.SubscribedTopicNames.Valid, src, i, 1)
-		if !impl.SetLen(d, &m.SubscribedTopicNames.V, n, i) {
+		if !impl.Take(d, 2, &m.SubscribedTopicNames.V, n, i) {
 			i = impl.Failed
 			goto done
 		}
@@ -223,7 +231,7 @@ func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte
 		}
 		i = d.CompactNullString(&m.ServerAssignor, src, i)
 		n, i = impl.CompactNullCount(&m.TopicPartitions.Valid, src, i, 18)
-		if n|len(m.TopicPartitions.V) != 0 {
+		if n|cap(m.TopicPartitions.V) != 0 {
 			i = decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(&m.TopicPartitions.V, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -231,13 +239,10 @@ func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&consumerGroupHeartbeatRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&consumerGroupHeartbeatRequestSchema, version, src, i)
+	return nil, d.Fail(m, &consumerGroupHeartbeatRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -289,7 +294,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&consumerGroupHeartbeatRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &consumerGroupHeartbeatRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -302,7 +307,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ConsumerGroupHeartbeatRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupHeartbeatRequest) Reset() {
 	m.GroupID = ""
 	m.MemberID = ""
@@ -310,20 +315,21 @@ func (m *ConsumerGroupHeartbeatRequest) Reset() {
 	m.InstanceID = wire.Null[string]{}
 	m.RackID = wire.Null[string]{}
 	m.RebalanceTimeoutMs = -1
-	m.SubscribedTopicNames.V = m.SubscribedTopicNames.V[:0]
+	impl.Drop(&m.SubscribedTopicNames.V)
 	m.SubscribedTopicNames.Valid = false
 	m.SubscribedTopicRegex = wire.Null[string]{}
 	m.ServerAssignor = wire.Null[string]{}
-	impl.Truncate(&m.TopicPartitions.V, 0, (*ConsumerGroupHeartbeatRequestTopicPartitions).retire)
+	impl.Empty(&m.TopicPartitions.V, (*ConsumerGroupHeartbeatRequestTopicPartitions).Reset)
 	m.TopicPartitions.Valid = false
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupHeartbeatRequestTopicPartitions) Reset() {
 	m.TopicID = wire.UUID{}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewConsumerGroupHeartbeatResponse returns the message with its defaults.
@@ -349,7 +355,9 @@ func (*ConsumerGroupHeartbeatResponse) NewRequest() wire.Request {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Assignment.V.TopicPartitions))
+	if impl.Used(&m.Storage) || m.Assignment.V.TopicPartitions != nil || m.Assignment.V.UnknownTags != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
@@ -381,13 +389,10 @@ func (m *ConsumerGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byt
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&consumerGroupHeartbeatResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&consumerGroupHeartbeatResponseSchema, version, src, i)
+	return nil, d.Fail(m, &consumerGroupHeartbeatResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -430,7 +435,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&consumerGroupHeartbeatResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &consumerGroupHeartbeatResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -443,7 +448,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ConsumerGroupHeartbeatResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupHeartbeatResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
@@ -453,25 +458,26 @@ func (m *ConsumerGroupHeartbeatResponse) Reset() {
 	m.HeartbeatIntervalMs = 0
 	m.Assignment.V.Reset()
 	m.Assignment.Valid = false
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupHeartbeatResponseAssignment) Reset() {
-	impl.Truncate(&m.TopicPartitions, 0, (*ConsumerGroupHeartbeatResponseTopicPartitions).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.TopicPartitions, (*ConsumerGroupHeartbeatResponseTopicPartitions).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupHeartbeatResponseTopicPartitions) Reset() {
 	m.TopicID = wire.UUID{}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeConsumerGroupHeartbeatRequestTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(p *[]ConsumerGroupHeartbeatRequestTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupHeartbeatRequestTopicPartitions).shelve, (*ConsumerGroupHeartbeatRequestTopicPartitions).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -479,9 +485,6 @@ func decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(p *[]ConsumerGroupHear
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -536,31 +539,11 @@ func (m *ConsumerGroupHeartbeatRequestTopicPartitions) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ConsumerGroupHeartbeatRequestTopicPartitions) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ConsumerGroupHeartbeatRequestTopicPartitions) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ConsumerGroupHeartbeatRequestTopicPartitions{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ConsumerGroupHeartbeatRequestTopicPartitions) shelve(k int) {
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
 // decodeV0 reads m at versions 0-1.
 func (m *ConsumerGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	n, i = impl.CompactCount(src, i, 18)
-	if n|len(m.TopicPartitions) != 0 {
+	if n|cap(m.TopicPartitions) != 0 {
 		i = decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(&m.TopicPartitions, n, d, src, i, version)
 	}
 	i = d.Tags(&m.UnknownTags, src, i)
@@ -569,7 +552,7 @@ func (m *ConsumerGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src
 
 // decodeConsumerGroupHeartbeatResponseTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(p *[]ConsumerGroupHeartbeatResponseTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerGroupHeartbeatResponseTopicPartitions).shelve, (*ConsumerGroupHeartbeatResponseTopicPartitions).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -577,9 +560,6 @@ func decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(p *[]ConsumerGroupHea
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -656,28 +636,6 @@ func (m *ConsumerGroupHeartbeatResponseAssignment) isBlank() bool {
 	return m.isDefault() || !differs
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ConsumerGroupHeartbeatResponseTopicPartitions) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ConsumerGroupHeartbeatResponseTopicPartitions) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ConsumerGroupHeartbeatResponseTopicPartitions{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ConsumerGroupHeartbeatResponseTopicPartitions) shelve(k int) {
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-var consumerGroupHeartbeatRequestTable = impl.Table{Schema: &consumerGroupHeartbeatRequestSchema, Message: (*ConsumerGroupHeartbeatRequest)(nil)}
-
 var consumerGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "ConsumerGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
 	Fields: []wire.Field{
@@ -698,8 +656,6 @@ var consumerGroupHeartbeatRequestTopicPartitionsFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0+"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
-
-var consumerGroupHeartbeatResponseTable = impl.Table{Schema: &consumerGroupHeartbeatResponseSchema, Message: (*ConsumerGroupHeartbeatResponse)(nil)}
 
 var consumerGroupHeartbeatResponseSchema = wire.Schema{
 	Name: "ConsumerGroupHeartbeatResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupMemberMetadataKey is the key of a ConsumerGroupMemberMetadataValue: record type
 // 5 of __consumer_offsets.
@@ -24,6 +25,9 @@ type ConsumerGroupMemberMetadataKey struct {
 	// MemberID is the id of the member.
 	// Versions 0+.
 	MemberID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -43,7 +47,7 @@ func (*ConsumerGroupMemberMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupMemberMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupMemberMetadataKeyTable.Decode(m, decoder, src, version)
+	return consumerGroupMemberMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -56,10 +60,10 @@ func (m *ConsumerGroupMemberMetadataKey) EncodedSize(version int16) int {
 	return consumerGroupMemberMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupMemberMetadataKey) Reset() { consumerGroupMemberMetadataKeyTable.Reset(m) }
 
-var consumerGroupMemberMetadataKeyTable = impl.Table{Schema: &consumerGroupMemberMetadataKeySchema, Message: (*ConsumerGroupMemberMetadataKey)(nil)}
+var consumerGroupMemberMetadataKeyTable = tabledriven.Codec{Schema: &consumerGroupMemberMetadataKeySchema, Message: (*ConsumerGroupMemberMetadataKey)(nil)}
 
 var consumerGroupMemberMetadataKeySchema = wire.Schema{
 	Name: "ConsumerGroupMemberMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

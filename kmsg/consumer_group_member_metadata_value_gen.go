@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupMemberMetadataValue holds the identity and subscription of a KIP-848 group's
 // member.
@@ -54,6 +55,9 @@ type ConsumerGroupMemberMetadataValue struct {
 	// ClassicMemberMetadata is null unless the member speaks the classic protocol (JoinGroup).
 	// Versions 0+. Tag 0. Nullable. Default empty, not null.
 	ClassicMemberMetadata wire.Null[ConsumerGroupMemberMetadataValueClassicMember]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -118,23 +122,20 @@ func (m *ConsumerGroupMemberMetadataValue) EncodedSize(version int16) int {
 	return consumerGroupMemberMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupMemberMetadataValue) Reset() { consumerGroupMemberMetadataValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupMemberMetadataValueClassicMember) Reset() {
 	consumerGroupMemberMetadataValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupMemberMetadataValueClassicProtocol) Reset() {
 	consumerGroupMemberMetadataValueTable.Reset(m)
 }
-func (m *ConsumerGroupMemberMetadataValueClassicProtocol) revive(int) {
-	consumerGroupMemberMetadataValueTable.Revive(m)
-}
 
-var consumerGroupMemberMetadataValueTable = impl.Table{Schema: &consumerGroupMemberMetadataValueSchema, Message: (*ConsumerGroupMemberMetadataValue)(nil)}
+var consumerGroupMemberMetadataValueTable = tabledriven.Codec{Schema: &consumerGroupMemberMetadataValueSchema, Message: (*ConsumerGroupMemberMetadataValue)(nil)}
 
 var consumerGroupMemberMetadataValueSchema = wire.Schema{
 	Name: "ConsumerGroupMemberMetadataValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

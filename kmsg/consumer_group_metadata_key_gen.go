@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupMetadataKey is the key of a ConsumerGroupMetadataValue: record type 3 of __consumer_offsets.
 //
@@ -19,6 +20,9 @@ type ConsumerGroupMetadataKey struct {
 	// GroupID names the consumer group that the record belongs to.
 	// Versions 0+.
 	GroupID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -36,7 +40,7 @@ func (*ConsumerGroupMetadataKey) Schema() *wire.Schema { return &consumerGroupMe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupMetadataKeyTable.Decode(m, decoder, src, version)
+	return consumerGroupMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -49,10 +53,10 @@ func (m *ConsumerGroupMetadataKey) EncodedSize(version int16) int {
 	return consumerGroupMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupMetadataKey) Reset() { consumerGroupMetadataKeyTable.Reset(m) }
 
-var consumerGroupMetadataKeyTable = impl.Table{Schema: &consumerGroupMetadataKeySchema, Message: (*ConsumerGroupMetadataKey)(nil)}
+var consumerGroupMetadataKeyTable = tabledriven.Codec{Schema: &consumerGroupMetadataKeySchema, Message: (*ConsumerGroupMetadataKey)(nil)}
 
 var consumerGroupMetadataKeySchema = wire.Schema{
 	Name: "ConsumerGroupMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

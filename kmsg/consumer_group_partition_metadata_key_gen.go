@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupPartitionMetadataKey is the key of a ConsumerGroupPartitionMetadataValue:
 // record type 4 of __consumer_offsets.
@@ -20,6 +21,9 @@ type ConsumerGroupPartitionMetadataKey struct {
 	// GroupID names the consumer group that the record belongs to.
 	// Versions 0+.
 	GroupID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -39,7 +43,7 @@ func (*ConsumerGroupPartitionMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupPartitionMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupPartitionMetadataKeyTable.Decode(m, decoder, src, version)
+	return consumerGroupPartitionMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -52,10 +56,10 @@ func (m *ConsumerGroupPartitionMetadataKey) EncodedSize(version int16) int {
 	return consumerGroupPartitionMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupPartitionMetadataKey) Reset() { consumerGroupPartitionMetadataKeyTable.Reset(m) }
 
-var consumerGroupPartitionMetadataKeyTable = impl.Table{Schema: &consumerGroupPartitionMetadataKeySchema, Message: (*ConsumerGroupPartitionMetadataKey)(nil)}
+var consumerGroupPartitionMetadataKeyTable = tabledriven.Codec{Schema: &consumerGroupPartitionMetadataKeySchema, Message: (*ConsumerGroupPartitionMetadataKey)(nil)}
 
 var consumerGroupPartitionMetadataKeySchema = wire.Schema{
 	Name: "ConsumerGroupPartitionMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

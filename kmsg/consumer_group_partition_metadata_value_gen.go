@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupPartitionMetadataValue holds the topics of a KIP-848 group. From Kafka 4.1 on,
 // ConsumerGroupMetadataValue.MetadataHash takes its place.
@@ -21,6 +22,9 @@ type ConsumerGroupPartitionMetadataValue struct {
 	// Topics lists the subscribed topics that exist.
 	// Versions 0+.
 	Topics []ConsumerGroupPartitionMetadataValueTopicMetadata
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -93,28 +97,22 @@ func (m *ConsumerGroupPartitionMetadataValue) EncodedSize(version int16) int {
 	return consumerGroupPartitionMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupPartitionMetadataValue) Reset() {
 	consumerGroupPartitionMetadataValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupPartitionMetadataValueTopicMetadata) Reset() {
 	consumerGroupPartitionMetadataValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupPartitionMetadataValuePartitionMetadata) Reset() {
 	consumerGroupPartitionMetadataValueTable.Reset(m)
 }
-func (m *ConsumerGroupPartitionMetadataValueTopicMetadata) revive(int) {
-	consumerGroupPartitionMetadataValueTable.Revive(m)
-}
-func (m *ConsumerGroupPartitionMetadataValuePartitionMetadata) revive(int) {
-	consumerGroupPartitionMetadataValueTable.Revive(m)
-}
 
-var consumerGroupPartitionMetadataValueTable = impl.Table{Schema: &consumerGroupPartitionMetadataValueSchema, Message: (*ConsumerGroupPartitionMetadataValue)(nil)}
+var consumerGroupPartitionMetadataValueTable = tabledriven.Codec{Schema: &consumerGroupPartitionMetadataValueSchema, Message: (*ConsumerGroupPartitionMetadataValue)(nil)}
 
 var consumerGroupPartitionMetadataValueSchema = wire.Schema{
 	Name: "ConsumerGroupPartitionMetadataValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupRegularExpressionKey is the key of a ConsumerGroupRegularExpressionValue:
 // record type 16 of __consumer_offsets.
@@ -24,6 +25,9 @@ type ConsumerGroupRegularExpressionKey struct {
 	// RegularExpression is the RE2 pattern that members subscribe to.
 	// Versions 0+.
 	RegularExpression string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -43,7 +47,7 @@ func (*ConsumerGroupRegularExpressionKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupRegularExpressionKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupRegularExpressionKeyTable.Decode(m, decoder, src, version)
+	return consumerGroupRegularExpressionKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -56,10 +60,10 @@ func (m *ConsumerGroupRegularExpressionKey) EncodedSize(version int16) int {
 	return consumerGroupRegularExpressionKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupRegularExpressionKey) Reset() { consumerGroupRegularExpressionKeyTable.Reset(m) }
 
-var consumerGroupRegularExpressionKeyTable = impl.Table{Schema: &consumerGroupRegularExpressionKeySchema, Message: (*ConsumerGroupRegularExpressionKey)(nil)}
+var consumerGroupRegularExpressionKeyTable = tabledriven.Codec{Schema: &consumerGroupRegularExpressionKeySchema, Message: (*ConsumerGroupRegularExpressionKey)(nil)}
 
 var consumerGroupRegularExpressionKeySchema = wire.Schema{
 	Name: "ConsumerGroupRegularExpressionKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

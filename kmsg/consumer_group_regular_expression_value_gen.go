@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupRegularExpressionValue holds the topics that a KIP-848 group's pattern matches.
 //
@@ -28,6 +29,9 @@ type ConsumerGroupRegularExpressionValue struct {
 	// Timestamp is when it was matched, in Unix milliseconds.
 	// Versions 0+.
 	Timestamp int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -60,12 +64,12 @@ func (m *ConsumerGroupRegularExpressionValue) EncodedSize(version int16) int {
 	return consumerGroupRegularExpressionValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupRegularExpressionValue) Reset() {
 	consumerGroupRegularExpressionValueTable.Reset(m)
 }
 
-var consumerGroupRegularExpressionValueTable = impl.Table{Schema: &consumerGroupRegularExpressionValueSchema, Message: (*ConsumerGroupRegularExpressionValue)(nil)}
+var consumerGroupRegularExpressionValueTable = tabledriven.Codec{Schema: &consumerGroupRegularExpressionValueSchema, Message: (*ConsumerGroupRegularExpressionValue)(nil)}
 
 var consumerGroupRegularExpressionValueSchema = wire.Schema{
 	Name: "ConsumerGroupRegularExpressionValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupTargetAssignmentMemberKey is the key of a
 // ConsumerGroupTargetAssignmentMemberValue: record type 7 of __consumer_offsets.
@@ -25,6 +26,9 @@ type ConsumerGroupTargetAssignmentMemberKey struct {
 	// MemberID is the id of the member.
 	// Versions 0+.
 	MemberID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -44,7 +48,7 @@ func (*ConsumerGroupTargetAssignmentMemberKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupTargetAssignmentMemberKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupTargetAssignmentMemberKeyTable.Decode(m, decoder, src, version)
+	return consumerGroupTargetAssignmentMemberKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -57,12 +61,12 @@ func (m *ConsumerGroupTargetAssignmentMemberKey) EncodedSize(version int16) int 
 	return consumerGroupTargetAssignmentMemberKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMemberKey) Reset() {
 	consumerGroupTargetAssignmentMemberKeyTable.Reset(m)
 }
 
-var consumerGroupTargetAssignmentMemberKeyTable = impl.Table{Schema: &consumerGroupTargetAssignmentMemberKeySchema, Message: (*ConsumerGroupTargetAssignmentMemberKey)(nil)}
+var consumerGroupTargetAssignmentMemberKeyTable = tabledriven.Codec{Schema: &consumerGroupTargetAssignmentMemberKeySchema, Message: (*ConsumerGroupTargetAssignmentMemberKey)(nil)}
 
 var consumerGroupTargetAssignmentMemberKeySchema = wire.Schema{
 	Name: "ConsumerGroupTargetAssignmentMemberKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupTargetAssignmentMemberValue holds a member's part of a KIP-848 group's target
 // assignment.
@@ -21,6 +22,9 @@ type ConsumerGroupTargetAssignmentMemberValue struct {
 	// TopicPartitions lists the partitions that the member is to get, by topic.
 	// Versions 0+.
 	TopicPartitions []ConsumerGroupTargetAssignmentMemberValueTopicPartition
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -69,20 +73,17 @@ func (m *ConsumerGroupTargetAssignmentMemberValue) EncodedSize(version int16) in
 	return consumerGroupTargetAssignmentMemberValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMemberValue) Reset() {
 	consumerGroupTargetAssignmentMemberValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMemberValueTopicPartition) Reset() {
 	consumerGroupTargetAssignmentMemberValueTable.Reset(m)
 }
-func (m *ConsumerGroupTargetAssignmentMemberValueTopicPartition) revive(int) {
-	consumerGroupTargetAssignmentMemberValueTable.Revive(m)
-}
 
-var consumerGroupTargetAssignmentMemberValueTable = impl.Table{Schema: &consumerGroupTargetAssignmentMemberValueSchema, Message: (*ConsumerGroupTargetAssignmentMemberValue)(nil)}
+var consumerGroupTargetAssignmentMemberValueTable = tabledriven.Codec{Schema: &consumerGroupTargetAssignmentMemberValueSchema, Message: (*ConsumerGroupTargetAssignmentMemberValue)(nil)}
 
 var consumerGroupTargetAssignmentMemberValueSchema = wire.Schema{
 	Name: "ConsumerGroupTargetAssignmentMemberValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerGroupTargetAssignmentMetadataKey is the key of a
 // ConsumerGroupTargetAssignmentMetadataValue: record type 6 of __consumer_offsets.
@@ -21,6 +22,9 @@ type ConsumerGroupTargetAssignmentMetadataKey struct {
 	// GroupID names the consumer group that the record belongs to.
 	// Versions 0+.
 	GroupID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -40,7 +44,7 @@ func (*ConsumerGroupTargetAssignmentMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupTargetAssignmentMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupTargetAssignmentMetadataKeyTable.Decode(m, decoder, src, version)
+	return consumerGroupTargetAssignmentMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -53,12 +57,12 @@ func (m *ConsumerGroupTargetAssignmentMetadataKey) EncodedSize(version int16) in
 	return consumerGroupTargetAssignmentMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMetadataKey) Reset() {
 	consumerGroupTargetAssignmentMetadataKeyTable.Reset(m)
 }
 
-var consumerGroupTargetAssignmentMetadataKeyTable = impl.Table{Schema: &consumerGroupTargetAssignmentMetadataKeySchema, Message: (*ConsumerGroupTargetAssignmentMetadataKey)(nil)}
+var consumerGroupTargetAssignmentMetadataKeyTable = tabledriven.Codec{Schema: &consumerGroupTargetAssignmentMetadataKeySchema, Message: (*ConsumerGroupTargetAssignmentMetadataKey)(nil)}
 
 var consumerGroupTargetAssignmentMetadataKeySchema = wire.Schema{
 	Name: "ConsumerGroupTargetAssignmentMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

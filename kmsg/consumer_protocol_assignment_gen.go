@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerProtocolAssignment is what the leader of a classic group gives one consumer. It
 // travels in the Assignment of SyncGroup, with an int16 version in front. All its versions
@@ -27,6 +27,9 @@ type ConsumerProtocolAssignment struct {
 	// none.
 	// Versions 0+. Nullable. Default null.
 	UserData []byte
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -61,26 +64,25 @@ func (*ConsumerProtocolAssignment) Schema() *wire.Schema { return &consumerProto
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerProtocolAssignment) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.AssignedPartitions))
+	if impl.Used(&m.Storage) || m.AssignedPartitions != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var n int
 	switch {
 	case version >= 0 && version <= 3:
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.AssignedPartitions) != 0 {
+		if n|cap(m.AssignedPartitions) != 0 {
 			i = decodeConsumerProtocolAssignmentTopicPartitionV0(&m.AssignedPartitions, n, d, src, i, version)
 		}
 		i = d.NullBytes(&m.UserData, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&consumerProtocolAssignmentTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&consumerProtocolAssignmentSchema, version, src, i)
+	return nil, d.Fail(m, &consumerProtocolAssignmentSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -105,7 +107,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&consumerProtocolAssignmentTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &consumerProtocolAssignmentSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -118,36 +120,34 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ConsumerProtocolAssignment) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerProtocolAssignment) Reset() {
-	impl.Truncate(&m.AssignedPartitions, 0, (*ConsumerProtocolAssignmentTopicPartition).retire)
+	impl.Empty(&m.AssignedPartitions, (*ConsumerProtocolAssignmentTopicPartition).Reset)
 	m.UserData = nil
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerProtocolAssignmentTopicPartition) Reset() {
 	m.Topic = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeConsumerProtocolAssignmentTopicPartitionV0 reads count elements at versions 0-3.
 func decodeConsumerProtocolAssignmentTopicPartitionV0(p *[]ConsumerProtocolAssignmentTopicPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerProtocolAssignmentTopicPartition).shelve, (*ConsumerProtocolAssignmentTopicPartition).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
@@ -179,29 +179,6 @@ func (m *ConsumerProtocolAssignmentTopicPartition) size(version int16) int {
 	n += impl.SizeValues(m.Partitions, false)
 	return n
 }
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ConsumerProtocolAssignmentTopicPartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ConsumerProtocolAssignmentTopicPartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ConsumerProtocolAssignmentTopicPartition{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ConsumerProtocolAssignmentTopicPartition) shelve(k int) {
-	m.Topic = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-var consumerProtocolAssignmentTable = impl.Table{Schema: &consumerProtocolAssignmentSchema, Message: (*ConsumerProtocolAssignment)(nil)}
 
 var consumerProtocolAssignmentSchema = wire.Schema{
 	Name: "ConsumerProtocolAssignment", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "none",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ConsumerProtocolSubscription is what a consumer tells the leader of a classic group. It
 // travels in the Metadata of JoinGroup, with an int16 version in front.
@@ -40,6 +40,9 @@ type ConsumerProtocolSubscription struct {
 	// replica nearby; null if it has none.
 	// Versions 3+; dropped in the others. Nullable. Default null.
 	RackID wire.Null[string]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -76,13 +79,15 @@ func (*ConsumerProtocolSubscription) Schema() *wire.Schema {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.OwnedPartitions))
+	if impl.Used(&m.Storage) || m.Topics != nil || m.OwnedPartitions != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
 	case version >= 0 && version <= 3:
 		n, i = impl.Count(src, i, 2)
-		if !impl.SetLen(d, &m.Topics, n, i) {
+		if !impl.Take(d, 2, &m.Topics, n, i) {
 			i = impl.Failed
 			goto done
 		}
@@ -92,11 +97,11 @@ func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte,
 		i = d.NullBytes(&m.UserData, src, i)
 		if version >= 1 {
 			n, i = impl.Count(src, i, 6)
-			if n|len(m.OwnedPartitions) != 0 {
+			if n|cap(m.OwnedPartitions) != 0 {
 				i = decodeConsumerProtocolSubscriptionTopicPartitionV1(&m.OwnedPartitions, n, d, src, i, version)
 			}
 		} else {
-			impl.Truncate(&m.OwnedPartitions, 0, (*ConsumerProtocolSubscriptionTopicPartition).retire)
+			impl.Drop(&m.OwnedPartitions)
 		}
 		if version >= 2 {
 			if !impl.Has(src, i, 4) {
@@ -114,18 +119,15 @@ func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte,
 		} else {
 			m.RackID = wire.Null[string]{}
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&consumerProtocolSubscriptionTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&consumerProtocolSubscriptionSchema, version, src, i)
+	return nil, d.Fail(m, &consumerProtocolSubscriptionSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -169,7 +171,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&consumerProtocolSubscriptionTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &consumerProtocolSubscriptionSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -182,39 +184,37 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ConsumerProtocolSubscription) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerProtocolSubscription) Reset() {
-	m.Topics = m.Topics[:0]
+	impl.Drop(&m.Topics)
 	m.UserData = nil
-	impl.Truncate(&m.OwnedPartitions, 0, (*ConsumerProtocolSubscriptionTopicPartition).retire)
+	impl.Empty(&m.OwnedPartitions, (*ConsumerProtocolSubscriptionTopicPartition).Reset)
 	m.GenerationID = -1
 	m.RackID = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ConsumerProtocolSubscriptionTopicPartition) Reset() {
 	m.Topic = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeConsumerProtocolSubscriptionTopicPartitionV1 reads count elements at versions 1-3.
 func decodeConsumerProtocolSubscriptionTopicPartitionV1(p *[]ConsumerProtocolSubscriptionTopicPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ConsumerProtocolSubscriptionTopicPartition).shelve, (*ConsumerProtocolSubscriptionTopicPartition).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
@@ -255,29 +255,6 @@ func (m *ConsumerProtocolSubscriptionTopicPartition) size(version int16) int {
 	n += impl.SizeValues(m.Partitions, false)
 	return n
 }
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ConsumerProtocolSubscriptionTopicPartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ConsumerProtocolSubscriptionTopicPartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ConsumerProtocolSubscriptionTopicPartition{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ConsumerProtocolSubscriptionTopicPartition) shelve(k int) {
-	m.Topic = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-var consumerProtocolSubscriptionTable = impl.Table{Schema: &consumerProtocolSubscriptionSchema, Message: (*ConsumerProtocolSubscription)(nil)}
 
 var consumerProtocolSubscriptionSchema = wire.Schema{
 	Name: "ConsumerProtocolSubscription", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ControlRecordTypeSchema is the key of a control record, with an int16 version in front.
 //
@@ -21,6 +22,9 @@ type ControlRecordTypeSchema struct {
 	// VotersRecord.
 	// Versions 0+.
 	Type int16
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -38,7 +42,7 @@ func (*ControlRecordTypeSchema) Schema() *wire.Schema { return &controlRecordTyp
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ControlRecordTypeSchema) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return controlRecordTypeSchemaTable.Decode(m, decoder, src, version)
+	return controlRecordTypeSchemaTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -51,10 +55,10 @@ func (m *ControlRecordTypeSchema) EncodedSize(version int16) int {
 	return controlRecordTypeSchemaTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ControlRecordTypeSchema) Reset() { controlRecordTypeSchemaTable.Reset(m) }
 
-var controlRecordTypeSchemaTable = impl.Table{Schema: &controlRecordTypeSchemaSchema, Message: (*ControlRecordTypeSchema)(nil)}
+var controlRecordTypeSchemaTable = tabledriven.Codec{Schema: &controlRecordTypeSchemaSchema, Message: (*ControlRecordTypeSchema)(nil)}
 
 var controlRecordTypeSchemaSchema = wire.Schema{
 	Name: "ControlRecordTypeSchema", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ControlledShutdownRequest is how a broker of a ZooKeeper cluster asks the controller to move
 // its leaderships away before it stops. Its v0 header has no client id. Kafka 4 has removed
@@ -26,6 +27,9 @@ type ControlledShutdownRequest struct {
 	// BrokerEpoch is the epoch of the sender's registration; any other gets STALE_BROKER_EPOCH.
 	// Versions 2+; dropped in the others. Default -1.
 	BrokerEpoch int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -47,6 +51,9 @@ type ControlledShutdownResponse struct {
 	// while there are any.
 	// Versions 0+.
 	RemainingPartitions []ControlledShutdownResponseRemainingPartition
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -86,7 +93,7 @@ func (*ControlledShutdownRequest) NewResponse() wire.Response { return NewContro
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ControlledShutdownRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return controlledShutdownRequestTable.Decode(m, decoder, src, version)
+	return controlledShutdownRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -99,7 +106,7 @@ func (m *ControlledShutdownRequest) EncodedSize(version int16) int {
 	return controlledShutdownRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ControlledShutdownRequest) Reset() { controlledShutdownRequestTable.Reset(m) }
 
 // NewControlledShutdownResponse returns the message with its defaults.
@@ -133,18 +140,15 @@ func (m *ControlledShutdownResponse) EncodedSize(version int16) int {
 	return controlledShutdownResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ControlledShutdownResponse) Reset() { controlledShutdownResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ControlledShutdownResponseRemainingPartition) Reset() {
 	controlledShutdownResponseTable.Reset(m)
 }
-func (m *ControlledShutdownResponseRemainingPartition) revive(int) {
-	controlledShutdownResponseTable.Revive(m)
-}
 
-var controlledShutdownRequestTable = impl.Table{Schema: &controlledShutdownRequestSchema, Message: (*ControlledShutdownRequest)(nil)}
+var controlledShutdownRequestTable = tabledriven.Codec{Schema: &controlledShutdownRequestSchema, Message: (*ControlledShutdownRequest)(nil)}
 
 var controlledShutdownRequestSchema = wire.Schema{
 	Name: "ControlledShutdownRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "3+",
@@ -154,7 +158,7 @@ var controlledShutdownRequestSchema = wire.Schema{
 	},
 }
 
-var controlledShutdownResponseTable = impl.Table{Schema: &controlledShutdownResponseSchema, Message: (*ControlledShutdownResponse)(nil)}
+var controlledShutdownResponseTable = tabledriven.Codec{Schema: &controlledShutdownResponseSchema, Message: (*ControlledShutdownResponse)(nil)}
 
 var controlledShutdownResponseSchema = wire.Schema{
 	Name: "ControlledShutdownResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "3+",

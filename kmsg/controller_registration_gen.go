@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ControllerRegistrationRequest is how a KRaft controller tells the active one its addresses
 // and features.
@@ -38,6 +39,9 @@ type ControllerRegistrationRequest struct {
 	// Features lists the feature levels that the sender's software can run at.
 	// Versions 0+.
 	Features []ControllerRegistrationRequestFeature
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -107,6 +111,9 @@ type ControllerRegistrationResponse struct {
 	// Versions 0+. Nullable. Default empty, not null.
 	ErrorMessage wire.Null[string]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -146,13 +153,13 @@ func (m *ControllerRegistrationRequest) EncodedSize(version int16) int {
 	return controllerRegistrationRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ControllerRegistrationRequest) Reset() { controllerRegistrationRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ControllerRegistrationRequestListener) Reset() { controllerRegistrationRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ControllerRegistrationRequestFeature) Reset() { controllerRegistrationRequestTable.Reset(m) }
 
 // NewControllerRegistrationResponse returns the message with its defaults.
@@ -177,7 +184,7 @@ func (*ControllerRegistrationResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ControllerRegistrationResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return controllerRegistrationResponseTable.Decode(m, decoder, src, version)
+	return controllerRegistrationResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -190,16 +197,10 @@ func (m *ControllerRegistrationResponse) EncodedSize(version int16) int {
 	return controllerRegistrationResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ControllerRegistrationResponse) Reset() { controllerRegistrationResponseTable.Reset(m) }
-func (m *ControllerRegistrationRequestListener) revive(int) {
-	controllerRegistrationRequestTable.Revive(m)
-}
-func (m *ControllerRegistrationRequestFeature) revive(int) {
-	controllerRegistrationRequestTable.Revive(m)
-}
 
-var controllerRegistrationRequestTable = impl.Table{Schema: &controllerRegistrationRequestSchema, Message: (*ControllerRegistrationRequest)(nil)}
+var controllerRegistrationRequestTable = tabledriven.Codec{Schema: &controllerRegistrationRequestSchema, Message: (*ControllerRegistrationRequest)(nil)}
 
 var controllerRegistrationRequestSchema = wire.Schema{
 	Name: "ControllerRegistrationRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -225,7 +226,7 @@ var controllerRegistrationRequestFeatureFields = []wire.Field{
 	{Name: "MaxSupportedVersion", GoName: "MaxSupportedVersion", Type: wire.TypeInt16, Versions: "0+"},
 }
 
-var controllerRegistrationResponseTable = impl.Table{Schema: &controllerRegistrationResponseSchema, Message: (*ControllerRegistrationResponse)(nil)}
+var controllerRegistrationResponseTable = tabledriven.Codec{Schema: &controllerRegistrationResponseSchema, Message: (*ControllerRegistrationResponse)(nil)}
 
 var controllerRegistrationResponseSchema = wire.Schema{
 	Name: "ControllerRegistrationResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // CooperativeStickyAssignorUserData is the UserData of a subscription to Java's "cooperative-sticky"
 // assignor, with no version in front. Other clients may send a StickyAssignorUserData there,
@@ -22,6 +23,9 @@ type CooperativeStickyAssignorUserData struct {
 	// had none.
 	// Versions 0+. Default -1.
 	Generation int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -41,7 +45,7 @@ func (*CooperativeStickyAssignorUserData) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *CooperativeStickyAssignorUserData) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return cooperativeStickyAssignorUserDataTable.Decode(m, decoder, src, version)
+	return cooperativeStickyAssignorUserDataTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -54,10 +58,10 @@ func (m *CooperativeStickyAssignorUserData) EncodedSize(version int16) int {
 	return cooperativeStickyAssignorUserDataTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CooperativeStickyAssignorUserData) Reset() { cooperativeStickyAssignorUserDataTable.Reset(m) }
 
-var cooperativeStickyAssignorUserDataTable = impl.Table{Schema: &cooperativeStickyAssignorUserDataSchema, Message: (*CooperativeStickyAssignorUserData)(nil)}
+var cooperativeStickyAssignorUserDataTable = tabledriven.Codec{Schema: &cooperativeStickyAssignorUserDataSchema, Message: (*CooperativeStickyAssignorUserData)(nil)}
 
 var cooperativeStickyAssignorUserDataSchema = wire.Schema{
 	Name: "CooperativeStickyAssignorUserData", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

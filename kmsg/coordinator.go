@@ -10,12 +10,11 @@ import (
 // that the version has: FindCoordinator took one key up to v3, and takes a list from v4 on.
 // It leaves KeyType as it is.
 func (m *FindCoordinatorRequest) SetKey(version int16, key string) {
-	m.Key, m.CoordinatorKeys = "", m.CoordinatorKeys[:0]
 	if version < 4 {
-		m.Key = key
-		return
+		m.Key, m.CoordinatorKeys = key, nil
+	} else if m.Key = ""; len(m.CoordinatorKeys) != 1 || m.CoordinatorKeys[0] != key {
+		m.CoordinatorKeys = []string{key}
 	}
-	m.CoordinatorKeys = append(m.CoordinatorKeys, key)
 }
 
 // Coordinator returns the answer for key from a response of any version. The error is that of the

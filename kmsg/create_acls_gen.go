@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // CreateACLsRequest adds ACLs. Adding one that exists is no error.
 //
@@ -21,6 +22,9 @@ type CreateACLsRequest struct {
 	// them.
 	// Versions 0+.
 	Creations []CreateACLsRequestACLCreation
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -80,6 +84,9 @@ type CreateACLsResponse struct {
 	// Versions 0+.
 	Results []CreateACLsResponseACLCreationResult
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -127,10 +134,10 @@ func (m *CreateACLsRequest) EncodedSize(version int16) int {
 	return createACLsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateACLsRequest) Reset() { createACLsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateACLsRequestACLCreation) Reset() { createACLsRequestTable.Reset(m) }
 
 // NewCreateACLsResponse returns the message with its defaults.
@@ -160,15 +167,13 @@ func (m *CreateACLsResponse) EncodedSize(version int16) int {
 	return createACLsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateACLsResponse) Reset() { createACLsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *CreateACLsResponseACLCreationResult) Reset()     { createACLsResponseTable.Reset(m) }
-func (m *CreateACLsRequestACLCreation) revive(int)        { createACLsRequestTable.Revive(m) }
-func (m *CreateACLsResponseACLCreationResult) revive(int) { createACLsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *CreateACLsResponseACLCreationResult) Reset() { createACLsResponseTable.Reset(m) }
 
-var createACLsRequestTable = impl.Table{Schema: &createACLsRequestSchema, Message: (*CreateACLsRequest)(nil)}
+var createACLsRequestTable = tabledriven.Codec{Schema: &createACLsRequestSchema, Message: (*CreateACLsRequest)(nil)}
 
 var createACLsRequestSchema = wire.Schema{
 	Name: "CreateAclsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
@@ -187,7 +192,7 @@ var createACLsRequestACLCreationFields = []wire.Field{
 	{Name: "PermissionType", GoName: "PermissionType", Type: wire.TypeInt8, Versions: "0+"},
 }
 
-var createACLsResponseTable = impl.Table{Schema: &createACLsResponseSchema, Message: (*CreateACLsResponse)(nil)}
+var createACLsResponseTable = tabledriven.Codec{Schema: &createACLsResponseSchema, Message: (*CreateACLsResponse)(nil)}
 
 var createACLsResponseSchema = wire.Schema{
 	Name: "CreateAclsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // CreateDelegationTokenRequest gets a short-lived secret with which workers can authenticate
 // as a user, without that user's credentials. The cluster needs delegation.token.secret.key.
@@ -34,6 +35,9 @@ type CreateDelegationTokenRequest struct {
 	// delegation.token.max.lifetime.ms applies.
 	// Versions 0+.
 	MaxLifetimeMs int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -110,6 +114,9 @@ type CreateDelegationTokenResponse struct {
 	// Versions 0+.
 	ThrottleTimeMs int32
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -149,10 +156,10 @@ func (m *CreateDelegationTokenRequest) EncodedSize(version int16) int {
 	return createDelegationTokenRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateDelegationTokenRequest) Reset() { createDelegationTokenRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateDelegationTokenRequestCreatableRenewers) Reset() {
 	createDelegationTokenRequestTable.Reset(m)
 }
@@ -179,7 +186,7 @@ func (*CreateDelegationTokenResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *CreateDelegationTokenResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return createDelegationTokenResponseTable.Decode(m, decoder, src, version)
+	return createDelegationTokenResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -192,13 +199,10 @@ func (m *CreateDelegationTokenResponse) EncodedSize(version int16) int {
 	return createDelegationTokenResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateDelegationTokenResponse) Reset() { createDelegationTokenResponseTable.Reset(m) }
-func (m *CreateDelegationTokenRequestCreatableRenewers) revive(int) {
-	createDelegationTokenRequestTable.Revive(m)
-}
 
-var createDelegationTokenRequestTable = impl.Table{Schema: &createDelegationTokenRequestSchema, Message: (*CreateDelegationTokenRequest)(nil)}
+var createDelegationTokenRequestTable = tabledriven.Codec{Schema: &createDelegationTokenRequestSchema, Message: (*CreateDelegationTokenRequest)(nil)}
 
 var createDelegationTokenRequestSchema = wire.Schema{
 	Name: "CreateDelegationTokenRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
@@ -215,7 +219,7 @@ var createDelegationTokenRequestCreatableRenewersFields = []wire.Field{
 	{Name: "PrincipalName", GoName: "PrincipalName", Type: wire.TypeString, Versions: "0+"},
 }
 
-var createDelegationTokenResponseTable = impl.Table{Schema: &createDelegationTokenResponseSchema, Message: (*CreateDelegationTokenResponse)(nil)}
+var createDelegationTokenResponseTable = tabledriven.Codec{Schema: &createDelegationTokenResponseSchema, Message: (*CreateDelegationTokenResponse)(nil)}
 
 var createDelegationTokenResponseSchema = wire.Schema{
 	Name: "CreateDelegationTokenResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",

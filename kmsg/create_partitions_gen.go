@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // CreatePartitionsRequest adds partitions to topics, which changes the partition that a key
 // hashes to. With ZooKeeper it must go to the controller.
@@ -30,6 +31,9 @@ type CreatePartitionsRequest struct {
 	// ValidateOnly makes it a dry run: the request is checked and answered, but nothing changes.
 	// Versions 0+.
 	ValidateOnly bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -84,6 +88,9 @@ type CreatePartitionsResponse struct {
 	// Results holds a result for each topic.
 	// Versions 0+.
 	Results []CreatePartitionsResponseTopicResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -140,13 +147,13 @@ func (m *CreatePartitionsRequest) EncodedSize(version int16) int {
 	return createPartitionsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreatePartitionsRequest) Reset() { createPartitionsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreatePartitionsRequestTopic) Reset() { createPartitionsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreatePartitionsRequestAssignment) Reset() { createPartitionsRequestTable.Reset(m) }
 
 // NewCreatePartitionsResponse returns the message with its defaults.
@@ -180,16 +187,13 @@ func (m *CreatePartitionsResponse) EncodedSize(version int16) int {
 	return createPartitionsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreatePartitionsResponse) Reset() { createPartitionsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *CreatePartitionsResponseTopicResult) Reset()     { createPartitionsResponseTable.Reset(m) }
-func (m *CreatePartitionsRequestTopic) revive(int)        { createPartitionsRequestTable.Revive(m) }
-func (m *CreatePartitionsRequestAssignment) revive(int)   { createPartitionsRequestTable.Revive(m) }
-func (m *CreatePartitionsResponseTopicResult) revive(int) { createPartitionsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *CreatePartitionsResponseTopicResult) Reset() { createPartitionsResponseTable.Reset(m) }
 
-var createPartitionsRequestTable = impl.Table{Schema: &createPartitionsRequestSchema, Message: (*CreatePartitionsRequest)(nil)}
+var createPartitionsRequestTable = tabledriven.Codec{Schema: &createPartitionsRequestSchema, Message: (*CreatePartitionsRequest)(nil)}
 
 var createPartitionsRequestSchema = wire.Schema{
 	Name: "CreatePartitionsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
@@ -210,7 +214,7 @@ var createPartitionsRequestAssignmentFields = []wire.Field{
 	{Name: "BrokerIds", GoName: "BrokerIDs", Type: wire.TypeInt32, Array: true, Versions: "0+", EntityType: wire.EntityBrokerID},
 }
 
-var createPartitionsResponseTable = impl.Table{Schema: &createPartitionsResponseSchema, Message: (*CreatePartitionsResponse)(nil)}
+var createPartitionsResponseTable = tabledriven.Codec{Schema: &createPartitionsResponseSchema, Message: (*CreatePartitionsResponse)(nil)}
 
 var createPartitionsResponseSchema = wire.Schema{
 	Name: "CreatePartitionsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // CreateTopicsRequest makes topics, each of which succeeds or fails on its own. Any broker of
 // a KRaft cluster takes it; with ZooKeeper, only the controller that Metadata names.
@@ -30,6 +31,9 @@ type CreateTopicsRequest struct {
 	// ValidateOnly makes it a dry run: the request is checked and answered, but nothing changes.
 	// Versions 1+; must be unset in the others.
 	ValidateOnly bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 5+.
 	UnknownTags []wire.Tag
@@ -116,6 +120,9 @@ type CreateTopicsResponse struct {
 	// Versions 0+.
 	Topics []CreateTopicsResponseCreatableTopicResult
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 5+.
 	UnknownTags []wire.Tag
 }
@@ -143,7 +150,7 @@ type CreateTopicsResponseCreatableTopicResult struct {
 
 	// TopicConfigErrorCode says why Configs and the two counts are missing, mostly
 	// TOPIC_AUTHORIZATION_FAILED. The topic was made all the same.
-	// Versions 5+; dropped in the others. Tag 0.
+	// Versions 5+; dropped in the others, if their fields have the same error code. Tag 0.
 	TopicConfigErrorCode wire.ErrorCode
 
 	// NumPartitions is the count that took effect, or -1 if not reported.
@@ -223,16 +230,16 @@ func (m *CreateTopicsRequest) EncodedSize(version int16) int {
 	return createTopicsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateTopicsRequest) Reset() { createTopicsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateTopicsRequestCreatableTopic) Reset() { createTopicsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateTopicsRequestCreatableReplicaAssignment) Reset() { createTopicsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateTopicsRequestCreatableTopicConfig) Reset() { createTopicsRequestTable.Reset(m) }
 
 // NewCreateTopicsResponse returns the message with its defaults.
@@ -266,23 +273,16 @@ func (m *CreateTopicsResponse) EncodedSize(version int16) int {
 	return createTopicsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateTopicsResponse) Reset() { createTopicsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateTopicsResponseCreatableTopicResult) Reset() { createTopicsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *CreateTopicsResponseCreatableTopicConfigs) Reset() { createTopicsResponseTable.Reset(m) }
-func (m *CreateTopicsRequestCreatableTopic) revive(int)     { createTopicsRequestTable.Revive(m) }
-func (m *CreateTopicsRequestCreatableReplicaAssignment) revive(int) {
-	createTopicsRequestTable.Revive(m)
-}
-func (m *CreateTopicsRequestCreatableTopicConfig) revive(int)   { createTopicsRequestTable.Revive(m) }
-func (m *CreateTopicsResponseCreatableTopicResult) revive(int)  { createTopicsResponseTable.Revive(m) }
-func (m *CreateTopicsResponseCreatableTopicConfigs) revive(int) { createTopicsResponseTable.Revive(m) }
 
-var createTopicsRequestTable = impl.Table{Schema: &createTopicsRequestSchema, Message: (*CreateTopicsRequest)(nil)}
+var createTopicsRequestTable = tabledriven.Codec{Schema: &createTopicsRequestSchema, Message: (*CreateTopicsRequest)(nil)}
 
 var createTopicsRequestSchema = wire.Schema{
 	Name: "CreateTopicsRequest", MinVersion: 0, MaxVersion: 7, FlexibleVersions: "5+",
@@ -311,7 +311,7 @@ var createTopicsRequestCreatableTopicConfigFields = []wire.Field{
 	{Name: "Value", GoName: "Value", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 }
 
-var createTopicsResponseTable = impl.Table{Schema: &createTopicsResponseSchema, Message: (*CreateTopicsResponse)(nil)}
+var createTopicsResponseTable = tabledriven.Codec{Schema: &createTopicsResponseSchema, Message: (*CreateTopicsResponse)(nil)}
 
 var createTopicsResponseSchema = wire.Schema{
 	Name: "CreateTopicsResponse", MinVersion: 0, MaxVersion: 7, FlexibleVersions: "5+",

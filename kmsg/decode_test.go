@@ -1,9 +1,13 @@
 package kmsg_test
 
 import (
+	"bytes"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
@@ -62,6 +66,7 @@ func TestDecodeRefusals(t *testing.T) {
 		{new(kmsg.ListGroupsRequest), 3, "01 00 ffffffff0f", wire.ErrMalformed, "ListGroupsRequest v3: UnknownTags at byte 0: malformed: tag 0 claims 4294967295 bytes"},
 		{new(kmsg.MetadataRequest), 0, "ffffffff", wire.ErrNull, "MetadataRequest v0: Topics at byte 0: invalid null: this version does not allow null here"},
 		{new(kmsg.DeleteGroupsRequest), 0, "00000002 0000 ffff", wire.ErrNull, "DeleteGroupsRequest v0: GroupsNames[1] at byte 6: invalid null: this version does not allow null here"},
+		{new(kmsg.VoteResponse), 0, "00 00 01 01 00 01 01", wire.ErrMalformed, "VoteResponse v0: NodeEndpoints at byte 6: malformed: tag 0 is valid only in versions 1+"},
 		{new(kmsg.FetchRequest), 12, fetchV12 + "01 01 01 00", wire.ErrMalformed, "FetchRequest v12: ReplicaState at byte 31: malformed: tag 1 is valid only in versions 15+"},
 	} {
 		if _, err := tt.m.Decode(nil, msgtest.Hex(tt.in), tt.version); !errors.Is(err, tt.sentinel) || err.Error() != tt.want {
@@ -82,9 +87,6 @@ func TestBytesAreClippedViews(t *testing.T) {
 				t.Errorf("the bytes at %d are no view, or have a capacity of %d", at, cap(b))
 			}
 		}
-	}
-	if m.Reset(); m.Assignments[:1][0].Assignment != nil || m.UnknownTags[:1][0].Data != nil {
-		t.Error("Reset kept a view of src")
 	}
 }
 
@@ -122,17 +124,39 @@ func TestNullAsEmpty(t *testing.T) {
 	}
 }
 
-func TestDecodeLetsGoOfOldViews(t *testing.T) {
-	m, two := new(kmsg.SyncGroupRequest), &kmsg.SyncGroupRequest{UnknownTags: tags(1), Assignments: []kmsg.SyncGroupRequestAssignment{
-		{UnknownTags: tags(2)}, {MemberID: "m", Assignment: []byte{1}},
-	}}
-	d := &wire.Decoder{UnsafeStrings: true}
-	decodeFrom(t, m, two, d, 4)
-	decodeFrom(t, m, &kmsg.SyncGroupRequest{Assignments: make([]kmsg.SyncGroupRequestAssignment, 1)}, d, 4)
-	if spare := m.Assignments[:2][1]; spare.MemberID != "" || spare.Assignment != nil {
-		t.Errorf("a spare element kept %+v", spare)
+func TestAFailedDecodeLeavesWhatWasRead(t *testing.T) {
+	m, sent := kmsg.NewMetadataResponse(), addTopics(kmsg.NewMetadataResponse(), false, 1, 1, 1)
+	sent.ThrottleTimeMs = 7
+	src := encoded(t, sent, 12)
+	for _, tt := range []struct {
+		name    string
+		src     []byte
+		version int16
+		want    *kmsg.MetadataResponse
+	}{
+		{"no bytes", nil, 12, kmsg.NewMetadataResponse()},
+		{"an unknown version", src, 99, kmsg.NewMetadataResponse()},
+		{"one field", src[:4], 12, with(kmsg.NewMetadataResponse(), func(m *kmsg.MetadataResponse) { m.ThrottleTimeMs = 7 })},
+		{"cut in the second topic's name", src[:bytes.Index(src, []byte("topic1"))+1], 12, with(kmsg.NewMetadataResponse(), func(m *kmsg.MetadataResponse) {
+			addTopics(m, false, 1).ThrottleTimeMs = 7
+			kmsg.Add(&m.Topics)
+		})},
+	} {
+		decodeFrom(t, m, addTopics(kmsg.NewMetadataResponse(), true, 3, 3, 3, 3), nil, 12)
+		if _, err := m.Decode(nil, tt.src, tt.version); err == nil || !wire.Equal(m, tt.want) {
+			t.Errorf("%s: %v (-want +got):\n%s", tt.name, err, msgtest.Diff(tt.want, m))
+		}
 	}
-	if m.UnknownTags[:1][0].Data != nil || m.Assignments[0].UnknownTags[:1][0].Data != nil {
-		t.Error("the tags of the first body are still viewed")
+}
+
+func TestAMessageDecodedOnceIsDeepEqualToALiteral(t *testing.T) {
+	want := &kmsg.LeaveGroupRequest{GroupID: "g", Members: []kmsg.LeaveGroupRequestMemberIdentity{{MemberID: "m"}}}
+	for _, m := range []*kmsg.LeaveGroupRequest{{}, kmsg.NewLeaveGroupRequest()} {
+		if decodeFrom(t, m, want, new(wire.Decoder), 5); !reflect.DeepEqual(m, want) {
+			t.Errorf("got %#v", m)
+		}
+		if decodeFrom(t, m, want, nil, 5); !cmp.Equal(m, want) || !reflect.DeepEqual(wire.Clone(m), want) {
+			t.Errorf("decoded again, it is %#v", m)
+		}
 	}
 }

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DefaultPrincipalData is the RequestPrincipal of an Envelope request as Kafka's default
 // principal builder writes it, with an int16 version in front.
@@ -30,6 +31,9 @@ type DefaultPrincipalData struct {
 	// Versions 0+.
 	TokenAuthenticated bool
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -46,7 +50,7 @@ func (*DefaultPrincipalData) Schema() *wire.Schema { return &defaultPrincipalDat
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DefaultPrincipalData) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return defaultPrincipalDataTable.Decode(m, decoder, src, version)
+	return defaultPrincipalDataTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,10 +63,10 @@ func (m *DefaultPrincipalData) EncodedSize(version int16) int {
 	return defaultPrincipalDataTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DefaultPrincipalData) Reset() { defaultPrincipalDataTable.Reset(m) }
 
-var defaultPrincipalDataTable = impl.Table{Schema: &defaultPrincipalDataSchema, Message: (*DefaultPrincipalData)(nil)}
+var defaultPrincipalDataTable = tabledriven.Codec{Schema: &defaultPrincipalDataSchema, Message: (*DefaultPrincipalData)(nil)}
 
 var defaultPrincipalDataSchema = wire.Schema{
 	Name: "DefaultPrincipalData", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

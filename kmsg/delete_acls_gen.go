@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DeleteACLsRequest removes every ACL that passes one of its filters. DescribeACLsRequest with
 // the same filter shows what would go.
@@ -21,6 +22,9 @@ type DeleteACLsRequest struct {
 	// Filters pick the ACLs to remove. Every field of a filter must be set.
 	// Versions 0+.
 	Filters []DeleteACLsRequestFilter
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -84,6 +88,9 @@ type DeleteACLsResponse struct {
 	// FilterResults follows the order of the request's filters.
 	// Versions 0+.
 	FilterResults []DeleteACLsResponseFilterResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -180,10 +187,10 @@ func (m *DeleteACLsRequest) EncodedSize(version int16) int {
 	return deleteACLsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteACLsRequest) Reset() { deleteACLsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteACLsRequestFilter) Reset() { deleteACLsRequestTable.Reset(m) }
 
 // NewDeleteACLsResponse returns the message with its defaults.
@@ -213,19 +220,16 @@ func (m *DeleteACLsResponse) EncodedSize(version int16) int {
 	return deleteACLsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteACLsResponse) Reset() { deleteACLsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteACLsResponseFilterResult) Reset() { deleteACLsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DeleteACLsResponseMatchingACL) Reset()      { deleteACLsResponseTable.Reset(m) }
-func (m *DeleteACLsRequestFilter) revive(int)        { deleteACLsRequestTable.Revive(m) }
-func (m *DeleteACLsResponseFilterResult) revive(int) { deleteACLsResponseTable.Revive(m) }
-func (m *DeleteACLsResponseMatchingACL) revive(int)  { deleteACLsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *DeleteACLsResponseMatchingACL) Reset() { deleteACLsResponseTable.Reset(m) }
 
-var deleteACLsRequestTable = impl.Table{Schema: &deleteACLsRequestSchema, Message: (*DeleteACLsRequest)(nil)}
+var deleteACLsRequestTable = tabledriven.Codec{Schema: &deleteACLsRequestSchema, Message: (*DeleteACLsRequest)(nil)}
 
 var deleteACLsRequestSchema = wire.Schema{
 	Name: "DeleteAclsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
@@ -244,7 +248,7 @@ var deleteACLsRequestFilterFields = []wire.Field{
 	{Name: "PermissionType", GoName: "PermissionType", Type: wire.TypeInt8, Versions: "0+"},
 }
 
-var deleteACLsResponseTable = impl.Table{Schema: &deleteACLsResponseSchema, Message: (*DeleteACLsResponse)(nil)}
+var deleteACLsResponseTable = tabledriven.Codec{Schema: &deleteACLsResponseSchema, Message: (*DeleteACLsResponse)(nil)}
 
 var deleteACLsResponseSchema = wire.Schema{
 	Name: "DeleteAclsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",

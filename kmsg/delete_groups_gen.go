@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DeleteGroupsRequest asks a coordinator to remove groups that have no members, and their
 // committed offsets with them.
@@ -21,6 +22,9 @@ type DeleteGroupsRequest struct {
 	// GroupsNames lists group ids; this broker must be the coordinator of each.
 	// Versions 0+.
 	GroupsNames []string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -42,6 +46,9 @@ type DeleteGroupsResponse struct {
 	// Results holds an entry for each group of the request.
 	// Versions 0+.
 	Results []DeleteGroupsResponseDeletableGroupResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -99,7 +106,7 @@ func (m *DeleteGroupsRequest) EncodedSize(version int16) int {
 	return deleteGroupsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteGroupsRequest) Reset() { deleteGroupsRequestTable.Reset(m) }
 
 // NewDeleteGroupsResponse returns the message with its defaults.
@@ -133,14 +140,13 @@ func (m *DeleteGroupsResponse) EncodedSize(version int16) int {
 	return deleteGroupsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteGroupsResponse) Reset() { deleteGroupsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DeleteGroupsResponseDeletableGroupResult) Reset()     { deleteGroupsResponseTable.Reset(m) }
-func (m *DeleteGroupsResponseDeletableGroupResult) revive(int) { deleteGroupsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *DeleteGroupsResponseDeletableGroupResult) Reset() { deleteGroupsResponseTable.Reset(m) }
 
-var deleteGroupsRequestTable = impl.Table{Schema: &deleteGroupsRequestSchema, Message: (*DeleteGroupsRequest)(nil)}
+var deleteGroupsRequestTable = tabledriven.Codec{Schema: &deleteGroupsRequestSchema, Message: (*DeleteGroupsRequest)(nil)}
 
 var deleteGroupsRequestSchema = wire.Schema{
 	Name: "DeleteGroupsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
@@ -149,7 +155,7 @@ var deleteGroupsRequestSchema = wire.Schema{
 	},
 }
 
-var deleteGroupsResponseTable = impl.Table{Schema: &deleteGroupsResponseSchema, Message: (*DeleteGroupsResponse)(nil)}
+var deleteGroupsResponseTable = tabledriven.Codec{Schema: &deleteGroupsResponseSchema, Message: (*DeleteGroupsResponse)(nil)}
 
 var deleteGroupsResponseSchema = wire.Schema{
 	Name: "DeleteGroupsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",

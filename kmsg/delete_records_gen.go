@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DeleteRecordsRequest asks the leader of partitions to drop their oldest records, by moving
 // the log start offset forward. A topic that is only compacted refuses it.
@@ -26,6 +27,9 @@ type DeleteRecordsRequest struct {
 	// milliseconds.
 	// Versions 0+.
 	TimeoutMs int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -79,6 +83,9 @@ type DeleteRecordsResponse struct {
 	// Topics holds the results, topic by topic.
 	// Versions 0+.
 	Topics []DeleteRecordsResponseTopicResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -151,13 +158,13 @@ func (m *DeleteRecordsRequest) EncodedSize(version int16) int {
 	return deleteRecordsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteRecordsRequest) Reset() { deleteRecordsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteRecordsRequestTopic) Reset() { deleteRecordsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteRecordsRequestPartition) Reset() { deleteRecordsRequestTable.Reset(m) }
 
 // NewDeleteRecordsResponse returns the message with its defaults.
@@ -191,20 +198,16 @@ func (m *DeleteRecordsResponse) EncodedSize(version int16) int {
 	return deleteRecordsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteRecordsResponse) Reset() { deleteRecordsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteRecordsResponseTopicResult) Reset() { deleteRecordsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DeleteRecordsResponsePartitionResult) Reset()     { deleteRecordsResponseTable.Reset(m) }
-func (m *DeleteRecordsRequestTopic) revive(int)            { deleteRecordsRequestTable.Revive(m) }
-func (m *DeleteRecordsRequestPartition) revive(int)        { deleteRecordsRequestTable.Revive(m) }
-func (m *DeleteRecordsResponseTopicResult) revive(int)     { deleteRecordsResponseTable.Revive(m) }
-func (m *DeleteRecordsResponsePartitionResult) revive(int) { deleteRecordsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *DeleteRecordsResponsePartitionResult) Reset() { deleteRecordsResponseTable.Reset(m) }
 
-var deleteRecordsRequestTable = impl.Table{Schema: &deleteRecordsRequestSchema, Message: (*DeleteRecordsRequest)(nil)}
+var deleteRecordsRequestTable = tabledriven.Codec{Schema: &deleteRecordsRequestSchema, Message: (*DeleteRecordsRequest)(nil)}
 
 var deleteRecordsRequestSchema = wire.Schema{
 	Name: "DeleteRecordsRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
@@ -224,7 +227,7 @@ var deleteRecordsRequestPartitionFields = []wire.Field{
 	{Name: "Offset", GoName: "Offset", Type: wire.TypeInt64, Versions: "0+"},
 }
 
-var deleteRecordsResponseTable = impl.Table{Schema: &deleteRecordsResponseSchema, Message: (*DeleteRecordsResponse)(nil)}
+var deleteRecordsResponseTable = tabledriven.Codec{Schema: &deleteRecordsResponseSchema, Message: (*DeleteRecordsResponse)(nil)}
 
 var deleteRecordsResponseSchema = wire.Schema{
 	Name: "DeleteRecordsResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DeleteShareGroupOffsetsRequest asks a group coordinator to forget a share group's progress
 // in whole topics. The group must have no members.
@@ -26,6 +27,9 @@ type DeleteShareGroupOffsetsRequest struct {
 	// says.
 	// Versions 0+.
 	Topics []DeleteShareGroupOffsetsRequestTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -66,6 +70,9 @@ type DeleteShareGroupOffsetsResponse struct {
 	// Responses holds the results, topic by topic.
 	// Versions 0+.
 	Responses []DeleteShareGroupOffsetsResponseTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -130,10 +137,10 @@ func (m *DeleteShareGroupOffsetsRequest) EncodedSize(version int16) int {
 	return deleteShareGroupOffsetsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupOffsetsRequest) Reset() { deleteShareGroupOffsetsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupOffsetsRequestTopic) Reset() { deleteShareGroupOffsetsRequestTable.Reset(m) }
 
 // NewDeleteShareGroupOffsetsResponse returns the message with its defaults.
@@ -171,19 +178,13 @@ func (m *DeleteShareGroupOffsetsResponse) EncodedSize(version int16) int {
 	return deleteShareGroupOffsetsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupOffsetsResponse) Reset() { deleteShareGroupOffsetsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupOffsetsResponseTopic) Reset() { deleteShareGroupOffsetsResponseTable.Reset(m) }
-func (m *DeleteShareGroupOffsetsRequestTopic) revive(int) {
-	deleteShareGroupOffsetsRequestTable.Revive(m)
-}
-func (m *DeleteShareGroupOffsetsResponseTopic) revive(int) {
-	deleteShareGroupOffsetsResponseTable.Revive(m)
-}
 
-var deleteShareGroupOffsetsRequestTable = impl.Table{Schema: &deleteShareGroupOffsetsRequestSchema, Message: (*DeleteShareGroupOffsetsRequest)(nil)}
+var deleteShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &deleteShareGroupOffsetsRequestSchema, Message: (*DeleteShareGroupOffsetsRequest)(nil)}
 
 var deleteShareGroupOffsetsRequestSchema = wire.Schema{
 	Name: "DeleteShareGroupOffsetsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -197,7 +198,7 @@ var deleteShareGroupOffsetsRequestTopicFields = []wire.Field{
 	{Name: "TopicName", GoName: "TopicName", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 }
 
-var deleteShareGroupOffsetsResponseTable = impl.Table{Schema: &deleteShareGroupOffsetsResponseSchema, Message: (*DeleteShareGroupOffsetsResponse)(nil)}
+var deleteShareGroupOffsetsResponseTable = tabledriven.Codec{Schema: &deleteShareGroupOffsetsResponseSchema, Message: (*DeleteShareGroupOffsetsResponse)(nil)}
 
 var deleteShareGroupOffsetsResponseSchema = wire.Schema{
 	Name: "DeleteShareGroupOffsetsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DeleteShareGroupStateRequest is how a group coordinator has a share coordinator drop a share
 // group's state for partitions.
@@ -26,6 +27,9 @@ type DeleteShareGroupStateRequest struct {
 	// each.
 	// Versions 0+.
 	Topics []DeleteShareGroupStateRequestStateData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -69,6 +73,9 @@ type DeleteShareGroupStateResponse struct {
 	// Results holds the results, topic by topic.
 	// Versions 0+.
 	Results []DeleteShareGroupStateResponseStateResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -145,13 +152,13 @@ func (m *DeleteShareGroupStateRequest) EncodedSize(version int16) int {
 	return deleteShareGroupStateRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupStateRequest) Reset() { deleteShareGroupStateRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupStateRequestStateData) Reset() { deleteShareGroupStateRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupStateRequestPartitionData) Reset() {
 	deleteShareGroupStateRequestTable.Reset(m)
 }
@@ -191,32 +198,20 @@ func (m *DeleteShareGroupStateResponse) EncodedSize(version int16) int {
 	return deleteShareGroupStateResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupStateResponse) Reset() { deleteShareGroupStateResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupStateResponseStateResult) Reset() {
 	deleteShareGroupStateResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteShareGroupStateResponsePartitionResult) Reset() {
 	deleteShareGroupStateResponseTable.Reset(m)
 }
-func (m *DeleteShareGroupStateRequestStateData) revive(int) {
-	deleteShareGroupStateRequestTable.Revive(m)
-}
-func (m *DeleteShareGroupStateRequestPartitionData) revive(int) {
-	deleteShareGroupStateRequestTable.Revive(m)
-}
-func (m *DeleteShareGroupStateResponseStateResult) revive(int) {
-	deleteShareGroupStateResponseTable.Revive(m)
-}
-func (m *DeleteShareGroupStateResponsePartitionResult) revive(int) {
-	deleteShareGroupStateResponseTable.Revive(m)
-}
 
-var deleteShareGroupStateRequestTable = impl.Table{Schema: &deleteShareGroupStateRequestSchema, Message: (*DeleteShareGroupStateRequest)(nil)}
+var deleteShareGroupStateRequestTable = tabledriven.Codec{Schema: &deleteShareGroupStateRequestSchema, Message: (*DeleteShareGroupStateRequest)(nil)}
 
 var deleteShareGroupStateRequestSchema = wire.Schema{
 	Name: "DeleteShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -235,7 +230,7 @@ var deleteShareGroupStateRequestPartitionDataFields = []wire.Field{
 	{Name: "Partition", GoName: "Partition", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var deleteShareGroupStateResponseTable = impl.Table{Schema: &deleteShareGroupStateResponseSchema, Message: (*DeleteShareGroupStateResponse)(nil)}
+var deleteShareGroupStateResponseTable = tabledriven.Codec{Schema: &deleteShareGroupStateResponseSchema, Message: (*DeleteShareGroupStateResponse)(nil)}
 
 var deleteShareGroupStateResponseSchema = wire.Schema{
 	Name: "DeleteShareGroupStateResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DeleteTopicsRequest removes topics and all their records. It takes TopicNames up to v5, and
 // Topics from v6. With ZooKeeper it must go to the controller.
@@ -30,6 +31,9 @@ type DeleteTopicsRequest struct {
 	// can be REQUEST_TIMED_OUT.
 	// Versions 0+.
 	TimeoutMs int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -67,6 +71,9 @@ type DeleteTopicsResponse struct {
 	// Responses holds a result for each topic, in no set order.
 	// Versions 0+.
 	Responses []DeleteTopicsResponseDeletableTopicResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -128,10 +135,10 @@ func (m *DeleteTopicsRequest) EncodedSize(version int16) int {
 	return deleteTopicsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteTopicsRequest) Reset() { deleteTopicsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteTopicsRequestTopicState) Reset() { deleteTopicsRequestTable.Reset(m) }
 
 // NewDeleteTopicsResponse returns the message with its defaults.
@@ -165,15 +172,13 @@ func (m *DeleteTopicsResponse) EncodedSize(version int16) int {
 	return deleteTopicsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DeleteTopicsResponse) Reset() { deleteTopicsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DeleteTopicsResponseDeletableTopicResult) Reset()     { deleteTopicsResponseTable.Reset(m) }
-func (m *DeleteTopicsRequestTopicState) revive(int)            { deleteTopicsRequestTable.Revive(m) }
-func (m *DeleteTopicsResponseDeletableTopicResult) revive(int) { deleteTopicsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *DeleteTopicsResponseDeletableTopicResult) Reset() { deleteTopicsResponseTable.Reset(m) }
 
-var deleteTopicsRequestTable = impl.Table{Schema: &deleteTopicsRequestSchema, Message: (*DeleteTopicsRequest)(nil)}
+var deleteTopicsRequestTable = tabledriven.Codec{Schema: &deleteTopicsRequestSchema, Message: (*DeleteTopicsRequest)(nil)}
 
 var deleteTopicsRequestSchema = wire.Schema{
 	Name: "DeleteTopicsRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "4+",
@@ -189,7 +194,7 @@ var deleteTopicsRequestTopicStateFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "6+"},
 }
 
-var deleteTopicsResponseTable = impl.Table{Schema: &deleteTopicsResponseSchema, Message: (*DeleteTopicsResponse)(nil)}
+var deleteTopicsResponseTable = tabledriven.Codec{Schema: &deleteTopicsResponseSchema, Message: (*DeleteTopicsResponse)(nil)}
 
 var deleteTopicsResponseSchema = wire.Schema{
 	Name: "DeleteTopicsResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "4+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeACLsRequest asks any broker for the ACLs that pass a filter. Every field must be
 // set: the defaults do not mean "all".
@@ -52,6 +53,9 @@ type DescribeACLsRequest struct {
 	// Versions 0+.
 	PermissionType int8
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -80,6 +84,9 @@ type DescribeACLsResponse struct {
 	// Resources has an entry for each resource pattern with an ACL that passed the filter.
 	// Versions 0+.
 	Resources []DescribeACLsResponseResource
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -151,7 +158,7 @@ func (*DescribeACLsRequest) NewResponse() wire.Response { return NewDescribeACLs
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DescribeACLsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return describeACLsRequestTable.Decode(m, decoder, src, version)
+	return describeACLsRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -164,7 +171,7 @@ func (m *DescribeACLsRequest) EncodedSize(version int16) int {
 	return describeACLsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeACLsRequest) Reset() { describeACLsRequestTable.Reset(m) }
 
 // NewDescribeACLsResponse returns the message with its defaults.
@@ -198,18 +205,16 @@ func (m *DescribeACLsResponse) EncodedSize(version int16) int {
 	return describeACLsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeACLsResponse) Reset() { describeACLsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeACLsResponseResource) Reset() { describeACLsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DescribeACLsResponseACLDescription) Reset()     { describeACLsResponseTable.Reset(m) }
-func (m *DescribeACLsResponseResource) revive(int)       { describeACLsResponseTable.Revive(m) }
-func (m *DescribeACLsResponseACLDescription) revive(int) { describeACLsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *DescribeACLsResponseACLDescription) Reset() { describeACLsResponseTable.Reset(m) }
 
-var describeACLsRequestTable = impl.Table{Schema: &describeACLsRequestSchema, Message: (*DescribeACLsRequest)(nil)}
+var describeACLsRequestTable = tabledriven.Codec{Schema: &describeACLsRequestSchema, Message: (*DescribeACLsRequest)(nil)}
 
 var describeACLsRequestSchema = wire.Schema{
 	Name: "DescribeAclsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
@@ -224,7 +229,7 @@ var describeACLsRequestSchema = wire.Schema{
 	},
 }
 
-var describeACLsResponseTable = impl.Table{Schema: &describeACLsResponseSchema, Message: (*DescribeACLsResponse)(nil)}
+var describeACLsResponseTable = tabledriven.Codec{Schema: &describeACLsResponseSchema, Message: (*DescribeACLsResponse)(nil)}
 
 var describeACLsResponseSchema = wire.Schema{
 	Name: "DescribeAclsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeClientQuotasRequest asks any broker for the quotas that are set. It does not work
 // out which of them applies to a given client.
@@ -25,6 +26,9 @@ type DescribeClientQuotasRequest struct {
 	// Strict leaves out entities that also have a type which Components does not mention.
 	// Versions 0+.
 	Strict bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -73,6 +77,9 @@ type DescribeClientQuotasResponse struct {
 	// Entries lists the entities found; it can be null on failure.
 	// Versions 0+. Nullable. Default empty, not null.
 	Entries wire.Null[[]DescribeClientQuotasResponseEntryData]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -160,10 +167,10 @@ func (m *DescribeClientQuotasRequest) EncodedSize(version int16) int {
 	return describeClientQuotasRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeClientQuotasRequest) Reset() { describeClientQuotasRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeClientQuotasRequestComponentData) Reset() { describeClientQuotasRequestTable.Reset(m) }
 
 // NewDescribeClientQuotasResponse returns the message with its defaults.
@@ -201,31 +208,19 @@ func (m *DescribeClientQuotasResponse) EncodedSize(version int16) int {
 	return describeClientQuotasResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeClientQuotasResponse) Reset() { describeClientQuotasResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeClientQuotasResponseEntryData) Reset() { describeClientQuotasResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeClientQuotasResponseEntityData) Reset() { describeClientQuotasResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeClientQuotasResponseValueData) Reset() { describeClientQuotasResponseTable.Reset(m) }
-func (m *DescribeClientQuotasRequestComponentData) revive(int) {
-	describeClientQuotasRequestTable.Revive(m)
-}
-func (m *DescribeClientQuotasResponseEntryData) revive(int) {
-	describeClientQuotasResponseTable.Revive(m)
-}
-func (m *DescribeClientQuotasResponseEntityData) revive(int) {
-	describeClientQuotasResponseTable.Revive(m)
-}
-func (m *DescribeClientQuotasResponseValueData) revive(int) {
-	describeClientQuotasResponseTable.Revive(m)
-}
 
-var describeClientQuotasRequestTable = impl.Table{Schema: &describeClientQuotasRequestSchema, Message: (*DescribeClientQuotasRequest)(nil)}
+var describeClientQuotasRequestTable = tabledriven.Codec{Schema: &describeClientQuotasRequestSchema, Message: (*DescribeClientQuotasRequest)(nil)}
 
 var describeClientQuotasRequestSchema = wire.Schema{
 	Name: "DescribeClientQuotasRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
@@ -241,7 +236,7 @@ var describeClientQuotasRequestComponentDataFields = []wire.Field{
 	{Name: "Match", GoName: "Match", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 }
 
-var describeClientQuotasResponseTable = impl.Table{Schema: &describeClientQuotasResponseSchema, Message: (*DescribeClientQuotasResponse)(nil)}
+var describeClientQuotasResponseTable = tabledriven.Codec{Schema: &describeClientQuotasResponseSchema, Message: (*DescribeClientQuotasResponse)(nil)}
 
 var describeClientQuotasResponseSchema = wire.Schema{
 	Name: "DescribeClientQuotasResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

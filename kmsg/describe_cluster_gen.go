@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeClusterRequest asks for the cluster's id and nodes, without the topics that Metadata
 // has.
@@ -30,6 +31,9 @@ type DescribeClusterRequest struct {
 	// IncludeFencedBrokers also asks for brokers that are registered, but not serving.
 	// Versions 2+; must be unset in the others.
 	IncludeFencedBrokers bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -77,6 +81,9 @@ type DescribeClusterResponse struct {
 	// code n on the cluster. It is AuthorizedOperationsOmitted unless the request asked for it.
 	// Versions 0+. Default -2147483648.
 	ClusterAuthorizedOperations int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -128,7 +135,7 @@ func (*DescribeClusterRequest) NewResponse() wire.Response { return NewDescribeC
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DescribeClusterRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return describeClusterRequestTable.Decode(m, decoder, src, version)
+	return describeClusterRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -141,7 +148,7 @@ func (m *DescribeClusterRequest) EncodedSize(version int16) int {
 	return describeClusterRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeClusterRequest) Reset() { describeClusterRequestTable.Reset(m) }
 
 // NewDescribeClusterResponse returns the message with its defaults.
@@ -175,14 +182,13 @@ func (m *DescribeClusterResponse) EncodedSize(version int16) int {
 	return describeClusterResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeClusterResponse) Reset() { describeClusterResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DescribeClusterResponseBroker) Reset()     { describeClusterResponseTable.Reset(m) }
-func (m *DescribeClusterResponseBroker) revive(int) { describeClusterResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *DescribeClusterResponseBroker) Reset() { describeClusterResponseTable.Reset(m) }
 
-var describeClusterRequestTable = impl.Table{Schema: &describeClusterRequestSchema, Message: (*DescribeClusterRequest)(nil)}
+var describeClusterRequestTable = tabledriven.Codec{Schema: &describeClusterRequestSchema, Message: (*DescribeClusterRequest)(nil)}
 
 var describeClusterRequestSchema = wire.Schema{
 	Name: "DescribeClusterRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -193,7 +199,7 @@ var describeClusterRequestSchema = wire.Schema{
 	},
 }
 
-var describeClusterResponseTable = impl.Table{Schema: &describeClusterResponseSchema, Message: (*DescribeClusterResponse)(nil)}
+var describeClusterResponseTable = tabledriven.Codec{Schema: &describeClusterResponseSchema, Message: (*DescribeClusterResponse)(nil)}
 
 var describeClusterResponseSchema = wire.Schema{
 	Name: "DescribeClusterResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

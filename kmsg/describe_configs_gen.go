@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeConfigsRequest asks for the settings of topics, brokers, groups and other resources.
 // A broker's own settings and log levels must be asked of that broker.
@@ -29,6 +30,9 @@ type DescribeConfigsRequest struct {
 	// IncludeDocumentation asks for each setting's Documentation to be filled in.
 	// Versions 3+; must be unset in the others.
 	IncludeDocumentation bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -72,6 +76,9 @@ type DescribeConfigsResponse struct {
 	// Results holds an answer for each resource, not always in the request's order.
 	// Versions 0+.
 	Results []DescribeConfigsResponseResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -204,10 +211,10 @@ func (m *DescribeConfigsRequest) EncodedSize(version int16) int {
 	return describeConfigsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeConfigsRequest) Reset() { describeConfigsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeConfigsRequestResource) Reset() { describeConfigsRequestTable.Reset(m) }
 
 // NewDescribeConfigsResponse returns the message with its defaults.
@@ -241,23 +248,19 @@ func (m *DescribeConfigsResponse) EncodedSize(version int16) int {
 	return describeConfigsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeConfigsResponse) Reset() { describeConfigsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeConfigsResponseResult) Reset() { describeConfigsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeConfigsResponseResourceResult) Reset() { describeConfigsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DescribeConfigsResponseSynonym) Reset()            { describeConfigsResponseTable.Reset(m) }
-func (m *DescribeConfigsRequestResource) revive(int)        { describeConfigsRequestTable.Revive(m) }
-func (m *DescribeConfigsResponseResult) revive(int)         { describeConfigsResponseTable.Revive(m) }
-func (m *DescribeConfigsResponseResourceResult) revive(int) { describeConfigsResponseTable.Revive(m) }
-func (m *DescribeConfigsResponseSynonym) revive(int)        { describeConfigsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *DescribeConfigsResponseSynonym) Reset() { describeConfigsResponseTable.Reset(m) }
 
-var describeConfigsRequestTable = impl.Table{Schema: &describeConfigsRequestSchema, Message: (*DescribeConfigsRequest)(nil)}
+var describeConfigsRequestTable = tabledriven.Codec{Schema: &describeConfigsRequestSchema, Message: (*DescribeConfigsRequest)(nil)}
 
 var describeConfigsRequestSchema = wire.Schema{
 	Name: "DescribeConfigsRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
@@ -274,7 +277,7 @@ var describeConfigsRequestResourceFields = []wire.Field{
 	{Name: "ConfigurationKeys", GoName: "ConfigurationKeys", Type: wire.TypeString, Array: true, Versions: "0+", NullableVersions: "0+"},
 }
 
-var describeConfigsResponseTable = impl.Table{Schema: &describeConfigsResponseSchema, Message: (*DescribeConfigsResponse)(nil)}
+var describeConfigsResponseTable = tabledriven.Codec{Schema: &describeConfigsResponseSchema, Message: (*DescribeConfigsResponse)(nil)}
 
 var describeConfigsResponseSchema = wire.Schema{
 	Name: "DescribeConfigsResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

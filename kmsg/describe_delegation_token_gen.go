@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeDelegationTokenRequest lists the delegation tokens that the sender owns, may renew,
 // or has an ACL to describe.
@@ -21,6 +22,9 @@ type DescribeDelegationTokenRequest struct {
 	// Owners picks tokens by user. Make it null for all: the default, empty, picks none.
 	// Versions 0+. Nullable. Default empty, not null.
 	Owners wire.Null[[]DescribeDelegationTokenRequestOwner]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -63,6 +67,9 @@ type DescribeDelegationTokenResponse struct {
 	// broker has already waited.
 	// Versions 0+.
 	ThrottleTimeMs int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -167,10 +174,10 @@ func (m *DescribeDelegationTokenRequest) EncodedSize(version int16) int {
 	return describeDelegationTokenRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeDelegationTokenRequest) Reset() { describeDelegationTokenRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeDelegationTokenRequestOwner) Reset() { describeDelegationTokenRequestTable.Reset(m) }
 
 // NewDescribeDelegationTokenResponse returns the message with its defaults.
@@ -208,29 +215,20 @@ func (m *DescribeDelegationTokenResponse) EncodedSize(version int16) int {
 	return describeDelegationTokenResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeDelegationTokenResponse) Reset() { describeDelegationTokenResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeDelegationTokenResponseDescribedDelegationToken) Reset() {
 	describeDelegationTokenResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeDelegationTokenResponseDescribedDelegationTokenRenewer) Reset() {
 	describeDelegationTokenResponseTable.Reset(m)
 }
-func (m *DescribeDelegationTokenRequestOwner) revive(int) {
-	describeDelegationTokenRequestTable.Revive(m)
-}
-func (m *DescribeDelegationTokenResponseDescribedDelegationToken) revive(int) {
-	describeDelegationTokenResponseTable.Revive(m)
-}
-func (m *DescribeDelegationTokenResponseDescribedDelegationTokenRenewer) revive(int) {
-	describeDelegationTokenResponseTable.Revive(m)
-}
 
-var describeDelegationTokenRequestTable = impl.Table{Schema: &describeDelegationTokenRequestSchema, Message: (*DescribeDelegationTokenRequest)(nil)}
+var describeDelegationTokenRequestTable = tabledriven.Codec{Schema: &describeDelegationTokenRequestSchema, Message: (*DescribeDelegationTokenRequest)(nil)}
 
 var describeDelegationTokenRequestSchema = wire.Schema{
 	Name: "DescribeDelegationTokenRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
@@ -244,7 +242,7 @@ var describeDelegationTokenRequestOwnerFields = []wire.Field{
 	{Name: "PrincipalName", GoName: "PrincipalName", Type: wire.TypeString, Versions: "0+"},
 }
 
-var describeDelegationTokenResponseTable = impl.Table{Schema: &describeDelegationTokenResponseSchema, Message: (*DescribeDelegationTokenResponse)(nil)}
+var describeDelegationTokenResponseTable = tabledriven.Codec{Schema: &describeDelegationTokenResponseSchema, Message: (*DescribeDelegationTokenResponse)(nil)}
 
 var describeDelegationTokenResponseSchema = wire.Schema{
 	Name: "DescribeDelegationTokenResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",

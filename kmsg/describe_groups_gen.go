@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeGroupsRequest asks a coordinator about classic groups. KIP-848 groups need
 // ConsumerGroupDescribeRequest.
@@ -25,6 +26,9 @@ type DescribeGroupsRequest struct {
 	// IncludeAuthorizedOperations asks for the AuthorizedOperations of each group to be filled in.
 	// Versions 3+; must be unset in the others.
 	IncludeAuthorizedOperations bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 5+.
 	UnknownTags []wire.Tag
@@ -46,6 +50,9 @@ type DescribeGroupsResponse struct {
 	// Groups holds an entry for each group of the request.
 	// Versions 0+.
 	Groups []DescribeGroupsResponseDescribedGroup
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 5+.
 	UnknownTags []wire.Tag
@@ -162,7 +169,7 @@ func (m *DescribeGroupsRequest) EncodedSize(version int16) int {
 	return describeGroupsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeGroupsRequest) Reset() { describeGroupsRequestTable.Reset(m) }
 
 // NewDescribeGroupsResponse returns the message with its defaults.
@@ -196,20 +203,16 @@ func (m *DescribeGroupsResponse) EncodedSize(version int16) int {
 	return describeGroupsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeGroupsResponse) Reset() { describeGroupsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeGroupsResponseDescribedGroup) Reset() { describeGroupsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeGroupsResponseDescribedGroupMember) Reset() { describeGroupsResponseTable.Reset(m) }
-func (m *DescribeGroupsResponseDescribedGroup) revive(int)   { describeGroupsResponseTable.Revive(m) }
-func (m *DescribeGroupsResponseDescribedGroupMember) revive(int) {
-	describeGroupsResponseTable.Revive(m)
-}
 
-var describeGroupsRequestTable = impl.Table{Schema: &describeGroupsRequestSchema, Message: (*DescribeGroupsRequest)(nil)}
+var describeGroupsRequestTable = tabledriven.Codec{Schema: &describeGroupsRequestSchema, Message: (*DescribeGroupsRequest)(nil)}
 
 var describeGroupsRequestSchema = wire.Schema{
 	Name: "DescribeGroupsRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "5+",
@@ -219,7 +222,7 @@ var describeGroupsRequestSchema = wire.Schema{
 	},
 }
 
-var describeGroupsResponseTable = impl.Table{Schema: &describeGroupsResponseSchema, Message: (*DescribeGroupsResponse)(nil)}
+var describeGroupsResponseTable = tabledriven.Codec{Schema: &describeGroupsResponseSchema, Message: (*DescribeGroupsResponse)(nil)}
 
 var describeGroupsResponseSchema = wire.Schema{
 	Name: "DescribeGroupsResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "5+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeLogDirsRequest asks a broker which of its log directories hold which replicas, and
 // how large they are.
@@ -21,6 +22,9 @@ type DescribeLogDirsRequest struct {
 	// Topics picks the replicas. Make it null for all: the default, empty, picks none.
 	// Versions 0+. Nullable. Default empty, not null.
 	Topics wire.Null[[]DescribeLogDirsRequestDescribableLogDirTopic]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -57,12 +61,15 @@ type DescribeLogDirsResponse struct {
 
 	// ErrorCode is a fault of the whole request, such as CLUSTER_AUTHORIZATION_FAILED. Before v3
 	// that shows only as empty Results.
-	// Versions 3+; dropped in the others.
+	// Versions 3+; dropped in the others, if their fields have the same error code.
 	ErrorCode wire.ErrorCode
 
 	// Results has an entry for each of the broker's log.dirs.
 	// Versions 0+.
 	Results []DescribeLogDirsResponseResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -173,10 +180,10 @@ func (m *DescribeLogDirsRequest) EncodedSize(version int16) int {
 	return describeLogDirsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeLogDirsRequest) Reset() { describeLogDirsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeLogDirsRequestDescribableLogDirTopic) Reset() { describeLogDirsRequestTable.Reset(m) }
 
 // NewDescribeLogDirsResponse returns the message with its defaults.
@@ -210,25 +217,19 @@ func (m *DescribeLogDirsResponse) EncodedSize(version int16) int {
 	return describeLogDirsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeLogDirsResponse) Reset() { describeLogDirsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeLogDirsResponseResult) Reset() { describeLogDirsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeLogDirsResponseTopic) Reset() { describeLogDirsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeLogDirsResponsePartition) Reset() { describeLogDirsResponseTable.Reset(m) }
-func (m *DescribeLogDirsRequestDescribableLogDirTopic) revive(int) {
-	describeLogDirsRequestTable.Revive(m)
-}
-func (m *DescribeLogDirsResponseResult) revive(int)    { describeLogDirsResponseTable.Revive(m) }
-func (m *DescribeLogDirsResponseTopic) revive(int)     { describeLogDirsResponseTable.Revive(m) }
-func (m *DescribeLogDirsResponsePartition) revive(int) { describeLogDirsResponseTable.Revive(m) }
 
-var describeLogDirsRequestTable = impl.Table{Schema: &describeLogDirsRequestSchema, Message: (*DescribeLogDirsRequest)(nil)}
+var describeLogDirsRequestTable = tabledriven.Codec{Schema: &describeLogDirsRequestSchema, Message: (*DescribeLogDirsRequest)(nil)}
 
 var describeLogDirsRequestSchema = wire.Schema{
 	Name: "DescribeLogDirsRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",
@@ -242,7 +243,7 @@ var describeLogDirsRequestDescribableLogDirTopicFields = []wire.Field{
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
-var describeLogDirsResponseTable = impl.Table{Schema: &describeLogDirsResponseSchema, Message: (*DescribeLogDirsResponse)(nil)}
+var describeLogDirsResponseTable = tabledriven.Codec{Schema: &describeLogDirsResponseSchema, Message: (*DescribeLogDirsResponse)(nil)}
 
 var describeLogDirsResponseSchema = wire.Schema{
 	Name: "DescribeLogDirsResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeProducersRequest asks a replica which idempotent and transactional producers it
 // remembers, which is how hanging transactions are found.
@@ -21,6 +22,9 @@ type DescribeProducersRequest struct {
 	// Topics picks the partitions, topic by topic.
 	// Versions 0+.
 	Topics []DescribeProducersRequestTopicRequest
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -57,6 +61,9 @@ type DescribeProducersResponse struct {
 	// Topics holds the results, topic by topic.
 	// Versions 0+.
 	Topics []DescribeProducersResponseTopicResponse
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -165,10 +172,10 @@ func (m *DescribeProducersRequest) EncodedSize(version int16) int {
 	return describeProducersRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeProducersRequest) Reset() { describeProducersRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeProducersRequestTopicRequest) Reset() { describeProducersRequestTable.Reset(m) }
 
 // NewDescribeProducersResponse returns the message with its defaults.
@@ -202,29 +209,19 @@ func (m *DescribeProducersResponse) EncodedSize(version int16) int {
 	return describeProducersResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeProducersResponse) Reset() { describeProducersResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeProducersResponseTopicResponse) Reset() { describeProducersResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeProducersResponsePartitionResponse) Reset() { describeProducersResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DescribeProducersResponseProducerState) Reset()   { describeProducersResponseTable.Reset(m) }
-func (m *DescribeProducersRequestTopicRequest) revive(int) { describeProducersRequestTable.Revive(m) }
-func (m *DescribeProducersResponseTopicResponse) revive(int) {
-	describeProducersResponseTable.Revive(m)
-}
-func (m *DescribeProducersResponsePartitionResponse) revive(int) {
-	describeProducersResponseTable.Revive(m)
-}
-func (m *DescribeProducersResponseProducerState) revive(int) {
-	describeProducersResponseTable.Revive(m)
-}
+// Reset gives every field its default.
+func (m *DescribeProducersResponseProducerState) Reset() { describeProducersResponseTable.Reset(m) }
 
-var describeProducersRequestTable = impl.Table{Schema: &describeProducersRequestSchema, Message: (*DescribeProducersRequest)(nil)}
+var describeProducersRequestTable = tabledriven.Codec{Schema: &describeProducersRequestSchema, Message: (*DescribeProducersRequest)(nil)}
 
 var describeProducersRequestSchema = wire.Schema{
 	Name: "DescribeProducersRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -238,7 +235,7 @@ var describeProducersRequestTopicRequestFields = []wire.Field{
 	{Name: "PartitionIndexes", GoName: "PartitionIndexes", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
-var describeProducersResponseTable = impl.Table{Schema: &describeProducersResponseSchema, Message: (*DescribeProducersResponse)(nil)}
+var describeProducersResponseTable = tabledriven.Codec{Schema: &describeProducersResponseSchema, Message: (*DescribeProducersResponse)(nil)}
 
 var describeProducersResponseSchema = wire.Schema{
 	Name: "DescribeProducersResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeQuorumRequest asks how well the KRaft metadata log is replicated. Any broker passes
 // it on to the quorum's leader.
@@ -21,6 +22,9 @@ type DescribeQuorumRequest struct {
 	// Topics has one entry, for the metadata log.
 	// Versions 0+.
 	Topics []DescribeQuorumRequestTopicData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -77,6 +81,9 @@ type DescribeQuorumResponse struct {
 	// Nodes gives the voters' addresses.
 	// Versions 2+; must be unset in the others.
 	Nodes []DescribeQuorumResponseNode
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -237,13 +244,13 @@ func (m *DescribeQuorumRequest) EncodedSize(version int16) int {
 	return describeQuorumRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeQuorumRequest) Reset() { describeQuorumRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeQuorumRequestTopicData) Reset() { describeQuorumRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeQuorumRequestPartitionData) Reset() { describeQuorumRequestTable.Reset(m) }
 
 // NewDescribeQuorumResponse returns the message with its defaults.
@@ -277,32 +284,25 @@ func (m *DescribeQuorumResponse) EncodedSize(version int16) int {
 	return describeQuorumResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeQuorumResponse) Reset() { describeQuorumResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeQuorumResponseTopicData) Reset() { describeQuorumResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeQuorumResponsePartitionData) Reset() { describeQuorumResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeQuorumResponseReplicaState) Reset() { describeQuorumResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeQuorumResponseNode) Reset() { describeQuorumResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *DescribeQuorumResponseListener) Reset()          { describeQuorumResponseTable.Reset(m) }
-func (m *DescribeQuorumRequestTopicData) revive(int)      { describeQuorumRequestTable.Revive(m) }
-func (m *DescribeQuorumRequestPartitionData) revive(int)  { describeQuorumRequestTable.Revive(m) }
-func (m *DescribeQuorumResponseTopicData) revive(int)     { describeQuorumResponseTable.Revive(m) }
-func (m *DescribeQuorumResponsePartitionData) revive(int) { describeQuorumResponseTable.Revive(m) }
-func (m *DescribeQuorumResponseReplicaState) revive(int)  { describeQuorumResponseTable.Revive(m) }
-func (m *DescribeQuorumResponseNode) revive(int)          { describeQuorumResponseTable.Revive(m) }
-func (m *DescribeQuorumResponseListener) revive(int)      { describeQuorumResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *DescribeQuorumResponseListener) Reset() { describeQuorumResponseTable.Reset(m) }
 
-var describeQuorumRequestTable = impl.Table{Schema: &describeQuorumRequestSchema, Message: (*DescribeQuorumRequest)(nil)}
+var describeQuorumRequestTable = tabledriven.Codec{Schema: &describeQuorumRequestSchema, Message: (*DescribeQuorumRequest)(nil)}
 
 var describeQuorumRequestSchema = wire.Schema{
 	Name: "DescribeQuorumRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -320,7 +320,7 @@ var describeQuorumRequestPartitionDataFields = []wire.Field{
 	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var describeQuorumResponseTable = impl.Table{Schema: &describeQuorumResponseSchema, Message: (*DescribeQuorumResponse)(nil)}
+var describeQuorumResponseTable = tabledriven.Codec{Schema: &describeQuorumResponseSchema, Message: (*DescribeQuorumResponse)(nil)}
 
 var describeQuorumResponseSchema = wire.Schema{
 	Name: "DescribeQuorumResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

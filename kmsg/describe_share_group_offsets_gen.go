@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeShareGroupOffsetsRequest asks a group coordinator how far share groups have got. It
 // is their counterpart of OffsetFetch.
@@ -21,6 +22,9 @@ type DescribeShareGroupOffsetsRequest struct {
 	// Groups lists the groups; this broker must be the coordinator of each.
 	// Versions 0+.
 	Groups []DescribeShareGroupOffsetsRequestGroup
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -74,6 +78,9 @@ type DescribeShareGroupOffsetsResponse struct {
 	// Groups holds an answer for each group of the request.
 	// Versions 0+.
 	Groups []DescribeShareGroupOffsetsResponseGroup
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -192,15 +199,15 @@ func (m *DescribeShareGroupOffsetsRequest) EncodedSize(version int16) int {
 	return describeShareGroupOffsetsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeShareGroupOffsetsRequest) Reset() { describeShareGroupOffsetsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeShareGroupOffsetsRequestGroup) Reset() {
 	describeShareGroupOffsetsRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeShareGroupOffsetsRequestTopic) Reset() {
 	describeShareGroupOffsetsRequestTable.Reset(m)
 }
@@ -240,40 +247,25 @@ func (m *DescribeShareGroupOffsetsResponse) EncodedSize(version int16) int {
 	return describeShareGroupOffsetsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeShareGroupOffsetsResponse) Reset() { describeShareGroupOffsetsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeShareGroupOffsetsResponseGroup) Reset() {
 	describeShareGroupOffsetsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeShareGroupOffsetsResponseTopic) Reset() {
 	describeShareGroupOffsetsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeShareGroupOffsetsResponsePartition) Reset() {
 	describeShareGroupOffsetsResponseTable.Reset(m)
 }
-func (m *DescribeShareGroupOffsetsRequestGroup) revive(int) {
-	describeShareGroupOffsetsRequestTable.Revive(m)
-}
-func (m *DescribeShareGroupOffsetsRequestTopic) revive(int) {
-	describeShareGroupOffsetsRequestTable.Revive(m)
-}
-func (m *DescribeShareGroupOffsetsResponseGroup) revive(int) {
-	describeShareGroupOffsetsResponseTable.Revive(m)
-}
-func (m *DescribeShareGroupOffsetsResponseTopic) revive(int) {
-	describeShareGroupOffsetsResponseTable.Revive(m)
-}
-func (m *DescribeShareGroupOffsetsResponsePartition) revive(int) {
-	describeShareGroupOffsetsResponseTable.Revive(m)
-}
 
-var describeShareGroupOffsetsRequestTable = impl.Table{Schema: &describeShareGroupOffsetsRequestSchema, Message: (*DescribeShareGroupOffsetsRequest)(nil)}
+var describeShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &describeShareGroupOffsetsRequestSchema, Message: (*DescribeShareGroupOffsetsRequest)(nil)}
 
 var describeShareGroupOffsetsRequestSchema = wire.Schema{
 	Name: "DescribeShareGroupOffsetsRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -292,7 +284,7 @@ var describeShareGroupOffsetsRequestTopicFields = []wire.Field{
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
-var describeShareGroupOffsetsResponseTable = impl.Table{Schema: &describeShareGroupOffsetsResponseSchema, Message: (*DescribeShareGroupOffsetsResponse)(nil)}
+var describeShareGroupOffsetsResponseTable = tabledriven.Codec{Schema: &describeShareGroupOffsetsResponseSchema, Message: (*DescribeShareGroupOffsetsResponse)(nil)}
 
 var describeShareGroupOffsetsResponseSchema = wire.Schema{
 	Name: "DescribeShareGroupOffsetsResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeTopicPartitionsRequest asks any broker for partitions and their replicas, a page at
 // a time. Unlike Metadata it never creates a topic, and gives no addresses.
@@ -30,6 +31,9 @@ type DescribeTopicPartitionsRequest struct {
 	// Cursor is the previous page's NextCursor, or null for the first page.
 	// Versions 0+. Nullable. Default null.
 	Cursor wire.Null[DescribeTopicPartitionsRequestCursor]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -82,6 +86,9 @@ type DescribeTopicPartitionsResponse struct {
 	// NextCursor is where the next page starts, or null after the last.
 	// Versions 0+. Nullable. Default null.
 	NextCursor wire.Null[DescribeTopicPartitionsResponseCursor]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -217,15 +224,15 @@ func (m *DescribeTopicPartitionsRequest) EncodedSize(version int16) int {
 	return describeTopicPartitionsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTopicPartitionsRequest) Reset() { describeTopicPartitionsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTopicPartitionsRequestTopicRequest) Reset() {
 	describeTopicPartitionsRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTopicPartitionsRequestCursor) Reset() { describeTopicPartitionsRequestTable.Reset(m) }
 
 // NewDescribeTopicPartitionsResponse returns the message with its defaults.
@@ -263,32 +270,23 @@ func (m *DescribeTopicPartitionsResponse) EncodedSize(version int16) int {
 	return describeTopicPartitionsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTopicPartitionsResponse) Reset() { describeTopicPartitionsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTopicPartitionsResponseTopic) Reset() { describeTopicPartitionsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTopicPartitionsResponsePartition) Reset() {
 	describeTopicPartitionsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTopicPartitionsResponseCursor) Reset() {
 	describeTopicPartitionsResponseTable.Reset(m)
 }
-func (m *DescribeTopicPartitionsRequestTopicRequest) revive(int) {
-	describeTopicPartitionsRequestTable.Revive(m)
-}
-func (m *DescribeTopicPartitionsResponseTopic) revive(int) {
-	describeTopicPartitionsResponseTable.Revive(m)
-}
-func (m *DescribeTopicPartitionsResponsePartition) revive(int) {
-	describeTopicPartitionsResponseTable.Revive(m)
-}
 
-var describeTopicPartitionsRequestTable = impl.Table{Schema: &describeTopicPartitionsRequestSchema, Message: (*DescribeTopicPartitionsRequest)(nil)}
+var describeTopicPartitionsRequestTable = tabledriven.Codec{Schema: &describeTopicPartitionsRequestSchema, Message: (*DescribeTopicPartitionsRequest)(nil)}
 
 var describeTopicPartitionsRequestSchema = wire.Schema{
 	Name: "DescribeTopicPartitionsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -308,7 +306,7 @@ var describeTopicPartitionsRequestCursorFields = []wire.Field{
 	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var describeTopicPartitionsResponseTable = impl.Table{Schema: &describeTopicPartitionsResponseSchema, Message: (*DescribeTopicPartitionsResponse)(nil)}
+var describeTopicPartitionsResponseTable = tabledriven.Codec{Schema: &describeTopicPartitionsResponseSchema, Message: (*DescribeTopicPartitionsResponse)(nil)}
 
 var describeTopicPartitionsResponseSchema = wire.Schema{
 	Name: "DescribeTopicPartitionsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

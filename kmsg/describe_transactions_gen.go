@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeTransactionsRequest asks a transaction coordinator about transactional ids.
 //
@@ -20,6 +21,9 @@ type DescribeTransactionsRequest struct {
 	// TransactionalIDs lists the ids; this broker must be the coordinator of each.
 	// Versions 0+.
 	TransactionalIDs []string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -40,6 +44,9 @@ type DescribeTransactionsResponse struct {
 	// TransactionStates has an entry for each id of the request.
 	// Versions 0+.
 	TransactionStates []DescribeTransactionsResponseTransactionState
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -135,7 +142,7 @@ func (m *DescribeTransactionsRequest) EncodedSize(version int16) int {
 	return describeTransactionsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTransactionsRequest) Reset() { describeTransactionsRequestTable.Reset(m) }
 
 // NewDescribeTransactionsResponse returns the message with its defaults.
@@ -173,24 +180,18 @@ func (m *DescribeTransactionsResponse) EncodedSize(version int16) int {
 	return describeTransactionsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTransactionsResponse) Reset() { describeTransactionsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTransactionsResponseTransactionState) Reset() {
 	describeTransactionsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeTransactionsResponseTopicData) Reset() { describeTransactionsResponseTable.Reset(m) }
-func (m *DescribeTransactionsResponseTransactionState) revive(int) {
-	describeTransactionsResponseTable.Revive(m)
-}
-func (m *DescribeTransactionsResponseTopicData) revive(int) {
-	describeTransactionsResponseTable.Revive(m)
-}
 
-var describeTransactionsRequestTable = impl.Table{Schema: &describeTransactionsRequestSchema, Message: (*DescribeTransactionsRequest)(nil)}
+var describeTransactionsRequestTable = tabledriven.Codec{Schema: &describeTransactionsRequestSchema, Message: (*DescribeTransactionsRequest)(nil)}
 
 var describeTransactionsRequestSchema = wire.Schema{
 	Name: "DescribeTransactionsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -199,7 +200,7 @@ var describeTransactionsRequestSchema = wire.Schema{
 	},
 }
 
-var describeTransactionsResponseTable = impl.Table{Schema: &describeTransactionsResponseSchema, Message: (*DescribeTransactionsResponse)(nil)}
+var describeTransactionsResponseTable = tabledriven.Codec{Schema: &describeTransactionsResponseSchema, Message: (*DescribeTransactionsResponse)(nil)}
 
 var describeTransactionsResponseSchema = wire.Schema{
 	Name: "DescribeTransactionsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // DescribeUserScramCredentialsRequest asks any broker which users have SCRAM credentials.
 //
@@ -20,6 +21,9 @@ type DescribeUserScramCredentialsRequest struct {
 	// Users picks the users; null and empty both pick all.
 	// Versions 0+. Nullable. Default empty, not null.
 	Users wire.Null[[]DescribeUserScramCredentialsRequestUserName]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -61,6 +65,9 @@ type DescribeUserScramCredentialsResponse struct {
 	// Results has an entry for each user.
 	// Versions 0+.
 	Results []DescribeUserScramCredentialsResponseResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -143,12 +150,12 @@ func (m *DescribeUserScramCredentialsRequest) EncodedSize(version int16) int {
 	return describeUserScramCredentialsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeUserScramCredentialsRequest) Reset() {
 	describeUserScramCredentialsRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeUserScramCredentialsRequestUserName) Reset() {
 	describeUserScramCredentialsRequestTable.Reset(m)
 }
@@ -188,31 +195,22 @@ func (m *DescribeUserScramCredentialsResponse) EncodedSize(version int16) int {
 	return describeUserScramCredentialsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeUserScramCredentialsResponse) Reset() {
 	describeUserScramCredentialsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeUserScramCredentialsResponseResult) Reset() {
 	describeUserScramCredentialsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *DescribeUserScramCredentialsResponseCredentialInfo) Reset() {
 	describeUserScramCredentialsResponseTable.Reset(m)
 }
-func (m *DescribeUserScramCredentialsRequestUserName) revive(int) {
-	describeUserScramCredentialsRequestTable.Revive(m)
-}
-func (m *DescribeUserScramCredentialsResponseResult) revive(int) {
-	describeUserScramCredentialsResponseTable.Revive(m)
-}
-func (m *DescribeUserScramCredentialsResponseCredentialInfo) revive(int) {
-	describeUserScramCredentialsResponseTable.Revive(m)
-}
 
-var describeUserScramCredentialsRequestTable = impl.Table{Schema: &describeUserScramCredentialsRequestSchema, Message: (*DescribeUserScramCredentialsRequest)(nil)}
+var describeUserScramCredentialsRequestTable = tabledriven.Codec{Schema: &describeUserScramCredentialsRequestSchema, Message: (*DescribeUserScramCredentialsRequest)(nil)}
 
 var describeUserScramCredentialsRequestSchema = wire.Schema{
 	Name: "DescribeUserScramCredentialsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -225,7 +223,7 @@ var describeUserScramCredentialsRequestUserNameFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
 }
 
-var describeUserScramCredentialsResponseTable = impl.Table{Schema: &describeUserScramCredentialsResponseSchema, Message: (*DescribeUserScramCredentialsResponse)(nil)}
+var describeUserScramCredentialsResponseTable = tabledriven.Codec{Schema: &describeUserScramCredentialsResponseSchema, Message: (*DescribeUserScramCredentialsResponse)(nil)}
 
 var describeUserScramCredentialsResponseSchema = wire.Schema{
 	Name: "DescribeUserScramCredentialsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

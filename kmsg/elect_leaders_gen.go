@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ElectLeadersRequest asks the controller to choose partitions' leaders again, to restore the
 // balance or to bring a leaderless partition back.
@@ -30,6 +31,9 @@ type ElectLeadersRequest struct {
 	// TimeoutMs is how long the controller may take, in milliseconds.
 	// Versions 0+. Default 60000.
 	TimeoutMs int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -70,6 +74,9 @@ type ElectLeadersResponse struct {
 	// ReplicaElectionResults holds the results, topic by topic.
 	// Versions 0+.
 	ReplicaElectionResults []ElectLeadersResponseReplicaElectionResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -142,10 +149,10 @@ func (m *ElectLeadersRequest) EncodedSize(version int16) int {
 	return electLeadersRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ElectLeadersRequest) Reset() { electLeadersRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ElectLeadersRequestTopicPartitions) Reset() { electLeadersRequestTable.Reset(m) }
 
 // NewElectLeadersResponse returns the message with its defaults.
@@ -179,19 +186,16 @@ func (m *ElectLeadersResponse) EncodedSize(version int16) int {
 	return electLeadersResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ElectLeadersResponse) Reset() { electLeadersResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ElectLeadersResponseReplicaElectionResult) Reset() { electLeadersResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *ElectLeadersResponsePartitionResult) Reset()           { electLeadersResponseTable.Reset(m) }
-func (m *ElectLeadersRequestTopicPartitions) revive(int)        { electLeadersRequestTable.Revive(m) }
-func (m *ElectLeadersResponseReplicaElectionResult) revive(int) { electLeadersResponseTable.Revive(m) }
-func (m *ElectLeadersResponsePartitionResult) revive(int)       { electLeadersResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *ElectLeadersResponsePartitionResult) Reset() { electLeadersResponseTable.Reset(m) }
 
-var electLeadersRequestTable = impl.Table{Schema: &electLeadersRequestSchema, Message: (*ElectLeadersRequest)(nil)}
+var electLeadersRequestTable = tabledriven.Codec{Schema: &electLeadersRequestSchema, Message: (*ElectLeadersRequest)(nil)}
 
 var electLeadersRequestSchema = wire.Schema{
 	Name: "ElectLeadersRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
@@ -207,7 +211,7 @@ var electLeadersRequestTopicPartitionsFields = []wire.Field{
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
-var electLeadersResponseTable = impl.Table{Schema: &electLeadersResponseSchema, Message: (*ElectLeadersResponse)(nil)}
+var electLeadersResponseTable = tabledriven.Codec{Schema: &electLeadersResponseSchema, Message: (*ElectLeadersResponse)(nil)}
 
 var electLeadersResponseSchema = wire.Schema{
 	Name: "ElectLeadersResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

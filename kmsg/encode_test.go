@@ -72,7 +72,13 @@ func TestEncodeRefusals(t *testing.T) {
 		{"struct without Valid", with(kmsg.NewConsumerGroupHeartbeatResponse(), func(m *kmsg.ConsumerGroupHeartbeatResponse) { kmsg.Add(&m.Assignment.V.TopicPartitions) }), 0, wire.ErrNull, "Assignment", "not Valid"},
 		{"static member too early", &kmsg.HeartbeatRequest{GroupInstanceID: wire.Some("")}, 2, wire.ErrVersion, "GroupInstanceID", "only in versions 3+"},
 		{"member id too late", &kmsg.LeaveGroupRequest{MemberID: "m"}, 3, wire.ErrVersion, "MemberID", "0-2"},
-		{"a literal's zero", commitWith(func(_ *topic, p *partition) { *p = partition{} }), 9, wire.ErrVersion, "Topics[1].Partitions[1].CommitTimestamp", "New function or Add"},
+		{"a literal's zero", commitWith(func(_ *topic, p *partition) { *p = partition{} }), 9, wire.ErrVersion, "Topics[1].Partitions[1].CommitTimestamp", "its default, -1, which New and Add set"},
+		{"a zero that was set", with(kmsg.NewListOffsetsResponse(), func(m *kmsg.ListOffsetsResponse) { kmsg.Add(&kmsg.Add(&m.Topics).Partitions).LeaderEpoch = 0 }), 3, wire.ErrVersion, "Topics[0].Partitions[0].LeaderEpoch",
+			"is set, but exists only in versions 4+; in the others it must keep its default, -1, which New and Add set (server.Fit removes what a version lacks)"},
+		{"an error code too late", &kmsg.OffsetFetchResponse{ErrorCode: kmsg.CodeNotCoordinator}, 8, wire.ErrVersion, "ErrorCode", "no field of this version has its error code"},
+		{"an error code too early", &kmsg.FetchResponse{ErrorCode: kmsg.CodeFetchSessionIDNotFound}, 6, wire.ErrVersion, "ErrorCode", "no field of this version has its error code"},
+		{"another error code", &kmsg.OffsetFetchResponse{ErrorCode: kmsg.CodeNotCoordinator, Groups: []kmsg.OffsetFetchResponseGroup{{ErrorCode: 1}}}, 8, wire.ErrVersion, "ErrorCode", ""},
+		{"a nested error code", with(kmsg.NewUpdateFeaturesResponse(), func(m *kmsg.UpdateFeaturesResponse) { kmsg.Add(&m.Results).ErrorCode = 1 }), 2, wire.ErrVersion, "Results", "error code"},
 		{"name without id", commitWith(func(t *topic, _ *partition) { t.TopicID = wire.UUID{} }), 10, wire.ErrVersion, "Topics[1].Name", "TopicID, which takes its place, is not set"},
 		{"id without name", commitWith(func(t *topic, _ *partition) { t.Name = "" }), 9, wire.ErrVersion, "Topics[1].TopicID", "Name"},
 		{"forgotten name without id", with(kmsg.NewFetchRequest(), func(m *kmsg.FetchRequest) { kmsg.Add(&m.ForgottenTopicsData).Topic = "t" }), 13, wire.ErrVersion, "ForgottenTopicsData[0].Topic", ""},
@@ -106,6 +112,7 @@ func TestEncodeAccepts(t *testing.T) {
 		want    string
 	}{
 		{"an ignorable field is dropped", &kmsg.HeartbeatResponse{ThrottleTimeMs: 5}, 0, "0000"},
+		{"an error code that the version has elsewhere", &kmsg.OffsetFetchResponse{ErrorCode: 16, Groups: []kmsg.OffsetFetchResponseGroup{{ErrorCode: 16}}}, 8, "00000000 02 01 01 0010 00 00"},
 		{"nil bytes are empty", &kmsg.SyncGroupResponse{}, 0, "0000 00000000"},
 		{"the longest string", &kmsg.SASLHandshakeRequest{Mechanism: strings.Repeat("x", 32767)}, 0, "7fff" + strings.Repeat("78", 32767)},
 		{"unknown tags are sorted", &kmsg.HeartbeatResponse{UnknownTags: tags(9, 1<<32-1, 0)}, 4, "00000000 0000  03 000100 090109 ffffffff0f01ff"},

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // EndQuorumEpochRequest is how a KRaft leader steps down, so that the voters hold an election
 // without waiting for a timeout.
@@ -30,6 +31,9 @@ type EndQuorumEpochRequest struct {
 	// LeaderEndpoints lists the addresses that the sender advertises.
 	// Versions 1+; dropped in the others.
 	LeaderEndpoints []EndQuorumEpochRequestLeaderEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -136,6 +140,9 @@ type EndQuorumEpochResponse struct {
 	// Versions 1+; must be unset in the others. Tag 0.
 	NodeEndpoints []EndQuorumEpochResponseNodeEndpoint
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
 }
@@ -231,19 +238,19 @@ func (m *EndQuorumEpochRequest) EncodedSize(version int16) int {
 	return endQuorumEpochRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndQuorumEpochRequest) Reset() { endQuorumEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndQuorumEpochRequestTopicData) Reset() { endQuorumEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndQuorumEpochRequestPartitionData) Reset() { endQuorumEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndQuorumEpochRequestReplicaInfo) Reset() { endQuorumEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndQuorumEpochRequestLeaderEndpoint) Reset() { endQuorumEpochRequestTable.Reset(m) }
 
 // NewEndQuorumEpochResponse returns the message with its defaults.
@@ -277,26 +284,19 @@ func (m *EndQuorumEpochResponse) EncodedSize(version int16) int {
 	return endQuorumEpochResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndQuorumEpochResponse) Reset() { endQuorumEpochResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndQuorumEpochResponseTopicData) Reset() { endQuorumEpochResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndQuorumEpochResponsePartitionData) Reset() { endQuorumEpochResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *EndQuorumEpochResponseNodeEndpoint) Reset()      { endQuorumEpochResponseTable.Reset(m) }
-func (m *EndQuorumEpochRequestTopicData) revive(int)      { endQuorumEpochRequestTable.Revive(m) }
-func (m *EndQuorumEpochRequestPartitionData) revive(int)  { endQuorumEpochRequestTable.Revive(m) }
-func (m *EndQuorumEpochRequestReplicaInfo) revive(int)    { endQuorumEpochRequestTable.Revive(m) }
-func (m *EndQuorumEpochRequestLeaderEndpoint) revive(int) { endQuorumEpochRequestTable.Revive(m) }
-func (m *EndQuorumEpochResponseTopicData) revive(int)     { endQuorumEpochResponseTable.Revive(m) }
-func (m *EndQuorumEpochResponsePartitionData) revive(int) { endQuorumEpochResponseTable.Revive(m) }
-func (m *EndQuorumEpochResponseNodeEndpoint) revive(int)  { endQuorumEpochResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *EndQuorumEpochResponseNodeEndpoint) Reset() { endQuorumEpochResponseTable.Reset(m) }
 
-var endQuorumEpochRequestTable = impl.Table{Schema: &endQuorumEpochRequestSchema, Message: (*EndQuorumEpochRequest)(nil)}
+var endQuorumEpochRequestTable = tabledriven.Codec{Schema: &endQuorumEpochRequestSchema, Message: (*EndQuorumEpochRequest)(nil)}
 
 var endQuorumEpochRequestSchema = wire.Schema{
 	Name: "EndQuorumEpochRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
@@ -331,7 +331,7 @@ var endQuorumEpochRequestLeaderEndpointFields = []wire.Field{
 	{Name: "Port", GoName: "Port", Type: wire.TypeUint16, Versions: "1+", Holds: "port"},
 }
 
-var endQuorumEpochResponseTable = impl.Table{Schema: &endQuorumEpochResponseSchema, Message: (*EndQuorumEpochResponse)(nil)}
+var endQuorumEpochResponseTable = tabledriven.Codec{Schema: &endQuorumEpochResponseSchema, Message: (*EndQuorumEpochResponse)(nil)}
 
 var endQuorumEpochResponseSchema = wire.Schema{
 	Name: "EndQuorumEpochResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // EndTxnRequest asks the transaction coordinator to commit or abort. Wait for all Produce
 // responses first. Version 5 raises the epoch each time, and is only for clusters with
@@ -34,6 +35,9 @@ type EndTxnRequest struct {
 	// Committed is true to commit. The default, false, aborts.
 	// Versions 0+.
 	Committed bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -66,6 +70,9 @@ type EndTxnResponse struct {
 	// Versions 5+; dropped in the others. Default -1.
 	ProducerEpoch int16
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
 }
@@ -84,7 +91,7 @@ func (*EndTxnRequest) NewResponse() wire.Response { return NewEndTxnResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EndTxnRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return endTxnRequestTable.Decode(m, decoder, src, version)
+	return endTxnRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -97,7 +104,7 @@ func (m *EndTxnRequest) EncodedSize(version int16) int {
 	return endTxnRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndTxnRequest) Reset() { endTxnRequestTable.Reset(m) }
 
 // NewEndTxnResponse returns the message with its defaults.
@@ -114,7 +121,7 @@ func (*EndTxnResponse) NewRequest() wire.Request { return NewEndTxnRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EndTxnResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return endTxnResponseTable.Decode(m, decoder, src, version)
+	return endTxnResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -127,10 +134,10 @@ func (m *EndTxnResponse) EncodedSize(version int16) int {
 	return endTxnResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndTxnResponse) Reset() { endTxnResponseTable.Reset(m) }
 
-var endTxnRequestTable = impl.Table{Schema: &endTxnRequestSchema, Message: (*EndTxnRequest)(nil)}
+var endTxnRequestTable = tabledriven.Codec{Schema: &endTxnRequestSchema, Message: (*EndTxnRequest)(nil)}
 
 var endTxnRequestSchema = wire.Schema{
 	Name: "EndTxnRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
@@ -142,7 +149,7 @@ var endTxnRequestSchema = wire.Schema{
 	},
 }
 
-var endTxnResponseTable = impl.Table{Schema: &endTxnResponseSchema, Message: (*EndTxnResponse)(nil)}
+var endTxnResponseTable = tabledriven.Codec{Schema: &endTxnResponseSchema, Message: (*EndTxnResponse)(nil)}
 
 var endTxnResponseSchema = wire.Schema{
 	Name: "EndTxnResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // EndTxnMarker is the value of a commit or abort marker, with an int16 version in front.
 //
@@ -19,6 +20,9 @@ type EndTxnMarker struct {
 	// CoordinatorEpoch is the epoch of the transaction coordinator that wrote the marker.
 	// Versions 0+.
 	CoordinatorEpoch int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -32,7 +36,7 @@ func (*EndTxnMarker) Schema() *wire.Schema { return &endTxnMarkerSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EndTxnMarker) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return endTxnMarkerTable.Decode(m, decoder, src, version)
+	return endTxnMarkerTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -45,10 +49,10 @@ func (m *EndTxnMarker) EncodedSize(version int16) int {
 	return endTxnMarkerTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EndTxnMarker) Reset() { endTxnMarkerTable.Reset(m) }
 
-var endTxnMarkerTable = impl.Table{Schema: &endTxnMarkerSchema, Message: (*EndTxnMarker)(nil)}
+var endTxnMarkerTable = tabledriven.Codec{Schema: &endTxnMarkerSchema, Message: (*EndTxnMarker)(nil)}
 
 var endTxnMarkerSchema = wire.Schema{
 	Name: "EndTxnMarker", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // EnvelopeRequest is how a broker passes a client's administrative request on to the
 // controller, which authorizes it as that client.
@@ -31,6 +32,9 @@ type EnvelopeRequest struct {
 	// Versions 0+.
 	ClientHostAddress []byte
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -51,6 +55,9 @@ type EnvelopeResponse struct {
 	// Versions 0+.
 	ErrorCode wire.ErrorCode
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -69,7 +76,7 @@ func (*EnvelopeRequest) NewResponse() wire.Response { return NewEnvelopeResponse
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EnvelopeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return envelopeRequestTable.Decode(m, decoder, src, version)
+	return envelopeRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -82,7 +89,7 @@ func (m *EnvelopeRequest) EncodedSize(version int16) int {
 	return envelopeRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EnvelopeRequest) Reset() { envelopeRequestTable.Reset(m) }
 
 // NewEnvelopeResponse returns the message with its defaults.
@@ -99,7 +106,7 @@ func (*EnvelopeResponse) NewRequest() wire.Request { return NewEnvelopeRequest()
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EnvelopeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return envelopeResponseTable.Decode(m, decoder, src, version)
+	return envelopeResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -112,10 +119,10 @@ func (m *EnvelopeResponse) EncodedSize(version int16) int {
 	return envelopeResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *EnvelopeResponse) Reset() { envelopeResponseTable.Reset(m) }
 
-var envelopeRequestTable = impl.Table{Schema: &envelopeRequestSchema, Message: (*EnvelopeRequest)(nil)}
+var envelopeRequestTable = tabledriven.Codec{Schema: &envelopeRequestSchema, Message: (*EnvelopeRequest)(nil)}
 
 var envelopeRequestSchema = wire.Schema{
 	Name: "EnvelopeRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -126,7 +133,7 @@ var envelopeRequestSchema = wire.Schema{
 	},
 }
 
-var envelopeResponseTable = impl.Table{Schema: &envelopeResponseSchema, Message: (*EnvelopeResponse)(nil)}
+var envelopeResponseTable = tabledriven.Codec{Schema: &envelopeResponseSchema, Message: (*EnvelopeResponse)(nil)}
 
 var envelopeResponseSchema = wire.Schema{
 	Name: "EnvelopeResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ExpireDelegationTokenRequest revokes a delegation token, at once or after a while. Its owner
 // and its renewers may send it.
@@ -26,6 +27,9 @@ type ExpireDelegationTokenRequest struct {
 	// value removes it at once.
 	// Versions 0+.
 	ExpiryTimePeriodMs int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -54,6 +58,9 @@ type ExpireDelegationTokenResponse struct {
 	// Versions 0+.
 	ThrottleTimeMs int32
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -80,7 +87,7 @@ func (*ExpireDelegationTokenRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ExpireDelegationTokenRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return expireDelegationTokenRequestTable.Decode(m, decoder, src, version)
+	return expireDelegationTokenRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -93,7 +100,7 @@ func (m *ExpireDelegationTokenRequest) EncodedSize(version int16) int {
 	return expireDelegationTokenRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ExpireDelegationTokenRequest) Reset() { expireDelegationTokenRequestTable.Reset(m) }
 
 // NewExpireDelegationTokenResponse returns the message with its defaults.
@@ -118,7 +125,7 @@ func (*ExpireDelegationTokenResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ExpireDelegationTokenResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return expireDelegationTokenResponseTable.Decode(m, decoder, src, version)
+	return expireDelegationTokenResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -131,10 +138,10 @@ func (m *ExpireDelegationTokenResponse) EncodedSize(version int16) int {
 	return expireDelegationTokenResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ExpireDelegationTokenResponse) Reset() { expireDelegationTokenResponseTable.Reset(m) }
 
-var expireDelegationTokenRequestTable = impl.Table{Schema: &expireDelegationTokenRequestSchema, Message: (*ExpireDelegationTokenRequest)(nil)}
+var expireDelegationTokenRequestTable = tabledriven.Codec{Schema: &expireDelegationTokenRequestSchema, Message: (*ExpireDelegationTokenRequest)(nil)}
 
 var expireDelegationTokenRequestSchema = wire.Schema{
 	Name: "ExpireDelegationTokenRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
@@ -144,7 +151,7 @@ var expireDelegationTokenRequestSchema = wire.Schema{
 	},
 }
 
-var expireDelegationTokenResponseTable = impl.Table{Schema: &expireDelegationTokenResponseSchema, Message: (*ExpireDelegationTokenResponse)(nil)}
+var expireDelegationTokenResponseTable = tabledriven.Codec{Schema: &expireDelegationTokenResponseSchema, Message: (*ExpireDelegationTokenResponse)(nil)}
 
 var expireDelegationTokenResponseSchema = wire.Schema{
 	Name: "ExpireDelegationTokenResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // FetchRequest asks a broker for records from the partitions that it leads. The answer can
 // take MaxWaitMs and holds up those behind it, so keep heartbeats on another connection.
@@ -78,6 +78,9 @@ type FetchRequest struct {
 	// for none.
 	// Versions 11+; dropped in the others.
 	RackID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 12+.
 	UnknownTags []wire.Tag
@@ -203,7 +206,7 @@ type FetchResponse struct {
 
 	// ErrorCode is a fault of the whole request, mostly of its session: then start a new session
 	// with a full request. Partitions have codes of their own.
-	// Versions 7+; dropped in the others.
+	// Versions 7+; dropped in the others, if their fields have the same error code.
 	ErrorCode wire.ErrorCode
 
 	// SessionID is the session to name in the next request; 0 if the broker keeps none for this
@@ -219,6 +222,9 @@ type FetchResponse struct {
 	// NodeEndpoints gives the addresses of the brokers that a CurrentLeader names.
 	// Versions 16+; must be unset in the others. Tag 0.
 	NodeEndpoints []FetchResponseNodeEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 12+.
 	UnknownTags []wire.Tag
@@ -410,7 +416,9 @@ func (*FetchRequest) NewResponse() wire.Response { return NewFetchResponse() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics) + cap(m.ForgottenTopicsData))
+	if impl.Used(&m.Storage) || m.ReplicaState.UnknownTags != nil || m.Topics != nil || m.ForgottenTopicsData != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -439,11 +447,11 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		m.SessionEpoch = impl.Int32(b[17:])
 		i += 21
 		n, i = impl.CompactCount(src, i, 2)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeFetchRequestTopicV12(&m.Topics, n, d, src, i, version)
 		}
 		n, i = impl.CompactCount(src, i, 2)
-		if n|len(m.ForgottenTopicsData) != 0 {
+		if n|cap(m.ForgottenTopicsData) != 0 {
 			i = decodeFetchRequestForgottenTopicV12(&m.ForgottenTopicsData, n, d, src, i, version)
 		}
 		i = d.CompactString(&m.RackID, src, i)
@@ -500,16 +508,16 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 			m.SessionEpoch = -1
 		}
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeFetchRequestTopicV0(&m.Topics, n, d, src, i, version)
 		}
 		if version >= 7 {
 			n, i = impl.Count(src, i, 6)
-			if n|len(m.ForgottenTopicsData) != 0 {
+			if n|cap(m.ForgottenTopicsData) != 0 {
 				i = decodeFetchRequestForgottenTopicV7(&m.ForgottenTopicsData, n, d, src, i, version)
 			}
 		} else {
-			impl.Truncate(&m.ForgottenTopicsData, 0, (*FetchRequestForgottenTopic).retire)
+			impl.Drop(&m.ForgottenTopicsData)
 		}
 		if version >= 11 {
 			i = d.String(&m.RackID, src, i)
@@ -518,18 +526,15 @@ func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) 
 		}
 		m.ClusterID = wire.Null[string]{}
 		m.ReplicaState.Reset()
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&fetchRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&fetchRequestSchema, version, src, i)
+	return nil, d.Fail(m, &fetchRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -648,7 +653,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&fetchRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &fetchRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -661,7 +666,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *FetchRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchRequest) Reset() {
 	m.ClusterID = wire.Null[string]{}
 	m.ReplicaID = -1
@@ -672,31 +677,29 @@ func (m *FetchRequest) Reset() {
 	m.IsolationLevel = 0
 	m.SessionID = 0
 	m.SessionEpoch = -1
-	impl.Truncate(&m.Topics, 0, (*FetchRequestTopic).retire)
-	impl.Truncate(&m.ForgottenTopicsData, 0, (*FetchRequestForgottenTopic).retire)
+	impl.Empty(&m.Topics, (*FetchRequestTopic).Reset)
+	impl.Empty(&m.ForgottenTopicsData, (*FetchRequestForgottenTopic).Reset)
 	m.RackID = ""
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchRequestReplicaState) Reset() {
 	m.ReplicaID = -1
 	m.ReplicaEpoch = -1
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchRequestTopic) Reset() {
 	m.Topic = ""
 	m.TopicID = wire.UUID{}
-	for k := range m.Partitions {
-		m.Partitions[k].retire(k)
-	}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*FetchRequestPartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchRequestPartition) Reset() {
 	m.Partition = 0
 	m.CurrentLeaderEpoch = -1
@@ -706,15 +709,15 @@ func (m *FetchRequestPartition) Reset() {
 	m.PartitionMaxBytes = 0
 	m.ReplicaDirectoryID = wire.UUID{}
 	m.HighWatermark = 9223372036854775807
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchRequestForgottenTopic) Reset() {
 	m.Topic = ""
 	m.TopicID = wire.UUID{}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewFetchResponse returns the message with its defaults.
@@ -732,7 +735,9 @@ func (*FetchResponse) NewRequest() wire.Request { return NewFetchRequest() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Responses) + cap(m.NodeEndpoints))
+	if impl.Used(&m.Storage) || m.Responses != nil || m.NodeEndpoints != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -747,13 +752,10 @@ func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16)
 		m.SessionID = impl.Int32(b[6:])
 		i += 10
 		n, i = impl.CompactCount(src, i, 2)
-		if n|len(m.Responses) != 0 {
+		if n|cap(m.Responses) != 0 {
 			i = decodeFetchResponseFetchableTopicResponseV12(&m.Responses, n, d, src, i, version)
 		}
-		for k := range m.NodeEndpoints {
-			m.NodeEndpoints[k].retire(k)
-		}
-		m.NodeEndpoints = m.NodeEndpoints[:0]
+		impl.Drop(&m.NodeEndpoints)
 		if impl.NoTags(m.UnknownTags, src, i) {
 			i++
 		} else {
@@ -785,25 +787,19 @@ func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16)
 			m.SessionID = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Responses) != 0 {
+		if n|cap(m.Responses) != 0 {
 			i = decodeFetchResponseFetchableTopicResponseV0(&m.Responses, n, d, src, i, version)
 		}
-		for k := range m.NodeEndpoints {
-			m.NodeEndpoints[k].retire(k)
-		}
-		m.NodeEndpoints = m.NodeEndpoints[:0]
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.NodeEndpoints)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&fetchResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&fetchResponseSchema, version, src, i)
+	return nil, d.Fail(m, &fetchResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -832,6 +828,10 @@ func (m *FetchResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 		}
 		i = m.encodeTags(e, dst, i, version)
 	case version >= 0 && version <= 11:
+		if version < 7 && m.ErrorCode != 0 && impl.LosesCode(m, fetchResponseSchema.Fields, "ErrorCode", version) {
+			i = e.Absent(i, "ErrorCode")
+			goto done
+		}
 		if version < 7 && m.SessionID != 0 {
 			i = e.Absent(i, "SessionID")
 			goto done
@@ -874,7 +874,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&fetchResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &fetchResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -887,28 +887,26 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *FetchResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	m.SessionID = 0
-	impl.Truncate(&m.Responses, 0, (*FetchResponseFetchableTopicResponse).retire)
-	for k := range m.NodeEndpoints {
-		m.NodeEndpoints[k].retire(k)
-	}
-	m.NodeEndpoints = m.NodeEndpoints[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Responses, (*FetchResponseFetchableTopicResponse).Reset)
+	impl.Empty(&m.NodeEndpoints, (*FetchResponseNodeEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchResponseFetchableTopicResponse) Reset() {
 	m.Topic = ""
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*FetchResponsePartitionData).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*FetchResponsePartitionData).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchResponsePartitionData) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
@@ -918,51 +916,48 @@ func (m *FetchResponsePartitionData) Reset() {
 	m.DivergingEpoch.Reset()
 	m.CurrentLeader.Reset()
 	m.SnapshotID.Reset()
-	for k := range m.AbortedTransactions.V {
-		m.AbortedTransactions.V[k].retire(k)
-	}
-	m.AbortedTransactions.V = m.AbortedTransactions.V[:0]
+	impl.Empty(&m.AbortedTransactions.V, (*FetchResponseAbortedTransaction).Reset)
 	m.AbortedTransactions.Valid = true
 	m.PreferredReadReplica = -1
 	m.Records = nil
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchResponseEpochEndOffset) Reset() {
 	m.Epoch = -1
 	m.EndOffset = -1
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchResponseLeaderIDAndEpoch) Reset() {
 	m.LeaderID = -1
 	m.LeaderEpoch = -1
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchResponseSnapshotID) Reset() {
 	m.EndOffset = -1
 	m.Epoch = -1
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchResponseAbortedTransaction) Reset() {
 	m.ProducerID = 0
 	m.FirstOffset = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchResponseNodeEndpoint) Reset() {
 	m.NodeID = 0
 	m.Host = ""
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeTags reads the tag section. The tagged fields have their defaults.
@@ -976,7 +971,7 @@ func (m *FetchRequest) decodeTags(d *impl.Decoder, src []byte, i int, version in
 			if version >= 15 {
 				i = m.ReplicaState.decodeV15(d, src, i, version)
 			} else {
-				return impl.Failed
+				i = impl.Failed
 			}
 		default:
 			i = t.Keep(d, &m.UnknownTags, src, i)
@@ -1001,30 +996,27 @@ func (m *FetchRequestReplicaState) decodeV15(d *impl.Decoder, src []byte, i int,
 
 // decodeFetchRequestTopicV0 reads count elements at versions 0-11.
 func decodeFetchRequestTopicV0(p *[]FetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).shelve, (*FetchRequestTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 16)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeFetchRequestPartitionV0(&m.Partitions, n, d, src, i, version)
 		}
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeFetchRequestTopicV12 reads count elements at versions 12-18.
 func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestTopic).shelve, (*FetchRequestTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1032,9 +1024,6 @@ func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decod
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 13 {
 			m.Topic = ""
 		} else {
@@ -1051,7 +1040,7 @@ func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decod
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 33)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeFetchRequestPartitionV12(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -1061,7 +1050,7 @@ func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decod
 
 // decodeFetchRequestPartitionV0 reads count elements at versions 0-11.
 func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1073,7 +1062,7 @@ func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *imp
 		for plain := s[:done.Room(len(s), 28)]; k < len(plain); k++ { // skims plain elements
 			m, c := &plain[k], done
 			b = c.Peek(28)
-			if m.UnknownTags != nil {
+			if cap(m.UnknownTags) != 0 {
 				break
 			}
 			m.Partition = impl.Int32(b[0:])
@@ -1093,7 +1082,7 @@ func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *imp
 		for plain := s[:done.Room(len(s), 24)]; k < len(plain); k++ { // skims plain elements
 			m, c := &plain[k], done
 			b = c.Peek(24)
-			if m.UnknownTags != nil {
+			if cap(m.UnknownTags) != 0 {
 				break
 			}
 			m.Partition = impl.Int32(b[0:])
@@ -1113,7 +1102,7 @@ func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *imp
 		for plain := s[:done.Room(len(s), 16)]; k < len(plain); k++ { // skims plain elements
 			m, c := &plain[k], done
 			b = c.Peek(16)
-			if m.UnknownTags != nil {
+			if cap(m.UnknownTags) != 0 {
 				break
 			}
 			m.Partition = impl.Int32(b[0:])
@@ -1131,7 +1120,6 @@ func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *imp
 	}
 	for ; k < len(s); k++ {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1173,14 +1161,14 @@ func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *imp
 		m.LastFetchedEpoch = -1
 		m.ReplicaDirectoryID = wire.UUID{}
 		m.HighWatermark = 9223372036854775807
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeFetchRequestPartitionV12 reads count elements at versions 12-18.
 func decodeFetchRequestPartitionV12(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1190,7 +1178,7 @@ func decodeFetchRequestPartitionV12(p *[]FetchRequestPartition, count int, d *im
 	for plain := s[:done.Room(len(s), 33)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		b = c.Peek(33)
-		if m.UnknownTags != nil || b[32] != 0 {
+		if b[32] != 0 || cap(m.UnknownTags) != 0 {
 			break
 		}
 		m.Partition = impl.Int32(b[0:])
@@ -1207,7 +1195,6 @@ func decodeFetchRequestPartitionV12(p *[]FetchRequestPartition, count int, d *im
 	i = done.Position(src)
 	for ; k < len(s); k++ {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 32) {
 			return impl.Failed
 		}
@@ -1245,7 +1232,7 @@ func (m *FetchRequestPartition) decodeTags(d *impl.Decoder, src []byte, i int, v
 				m.ReplicaDirectoryID = impl.UUID(b[0:])
 				i += 16
 			} else {
-				return impl.Failed
+				i = impl.Failed
 			}
 		case 1:
 			if version >= 18 {
@@ -1256,7 +1243,7 @@ func (m *FetchRequestPartition) decodeTags(d *impl.Decoder, src []byte, i int, v
 				m.HighWatermark = impl.Int64(b[0:])
 				i += 8
 			} else {
-				return impl.Failed
+				i = impl.Failed
 			}
 		default:
 			i = t.Keep(d, &m.UnknownTags, src, i)
@@ -1267,28 +1254,25 @@ func (m *FetchRequestPartition) decodeTags(d *impl.Decoder, src []byte, i int, v
 
 // decodeFetchRequestForgottenTopicV7 reads count elements at versions 7-11.
 func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).shelve, (*FetchRequestForgottenTopic).revive) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.Partitions, n, src, i)
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeFetchRequestForgottenTopicV12 reads count elements at versions 12-18.
 func decodeFetchRequestForgottenTopicV12(p *[]FetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchRequestForgottenTopic).shelve, (*FetchRequestForgottenTopic).revive) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1296,9 +1280,6 @@ func decodeFetchRequestForgottenTopicV12(p *[]FetchRequestForgottenTopic, count 
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 13 {
 			m.Topic = ""
 		} else {
@@ -1360,7 +1341,7 @@ func encodeFetchRequestTopicV0(s []FetchRequestTopic, e *impl.Encoder, dst []byt
 	for k := range s {
 		m := &s[k]
 		if m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+			return e.Absent(i, "TopicID")
 		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -1380,10 +1361,10 @@ func encodeFetchRequestTopicV12(s []FetchRequestTopic, e *impl.Encoder, dst []by
 	for k := range s {
 		m := &s[k]
 		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Topic != "" {
-			return e.Unpaired(i, "Topic", "TopicID")
+			return e.Absent(i, "Topic")
 		}
 		if version < 13 && m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 13 {
 			i = e.CompactString(dst, i, m.Topic)
@@ -1624,7 +1605,7 @@ func encodeFetchRequestForgottenTopicV7(s []FetchRequestForgottenTopic, e *impl.
 	for k := range s {
 		m := &s[k]
 		if m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+			return e.Absent(i, "TopicID")
 		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -1642,10 +1623,10 @@ func encodeFetchRequestForgottenTopicV12(s []FetchRequestForgottenTopic, e *impl
 	for k := range s {
 		m := &s[k]
 		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Topic != "" {
-			return e.Unpaired(i, "Topic", "TopicID")
+			return e.Absent(i, "Topic")
 		}
 		if version < 13 && m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 13 {
 			i = e.CompactString(dst, i, m.Topic)
@@ -1778,61 +1759,6 @@ func (m *FetchRequestReplicaState) isDefault() bool {
 	return !differs
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *FetchRequestTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *FetchRequestTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = FetchRequestTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *FetchRequestTopic) shelve(k int) {
-	m.Topic = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *FetchRequestPartition) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *FetchRequestPartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = FetchRequestPartition{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *FetchRequestForgottenTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *FetchRequestForgottenTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = FetchRequestForgottenTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *FetchRequestForgottenTopic) shelve(k int) {
-	m.Topic = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
 // decodeTags reads the tag section. The tagged fields have their defaults.
 func (m *FetchResponse) decodeTags(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
@@ -1842,11 +1768,11 @@ func (m *FetchResponse) decodeTags(d *impl.Decoder, src []byte, i int, version i
 		case 0:
 			if version >= 16 {
 				n, i = impl.CompactCount(src, i, 11)
-				if n|len(m.NodeEndpoints) != 0 {
+				if n|cap(m.NodeEndpoints) != 0 {
 					i = decodeFetchResponseNodeEndpointV16(&m.NodeEndpoints, n, d, src, i, version)
 				}
 			} else {
-				return impl.Failed
+				i = impl.Failed
 			}
 		default:
 			i = t.Keep(d, &m.UnknownTags, src, i)
@@ -1857,30 +1783,27 @@ func (m *FetchResponse) decodeTags(d *impl.Decoder, src []byte, i int, version i
 
 // decodeFetchResponseFetchableTopicResponseV0 reads count elements at versions 0-11.
 func decodeFetchResponseFetchableTopicResponseV0(p *[]FetchResponseFetchableTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).shelve, (*FetchResponseFetchableTopicResponse).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Topic, src, i)
 		n, i = impl.Count(src, i, 18)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeFetchResponsePartitionDataV0(&m.Partitions, n, d, src, i, version)
 		}
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeFetchResponseFetchableTopicResponseV12 reads count elements at versions 12-18.
 func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponseFetchableTopicResponse).shelve, (*FetchResponseFetchableTopicResponse).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1888,9 +1811,6 @@ func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTop
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 13 {
 			m.Topic = ""
 		} else {
@@ -1907,7 +1827,7 @@ func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTop
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 37)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeFetchResponsePartitionDataV12(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -1917,7 +1837,7 @@ func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTop
 
 // decodeFetchResponsePartitionDataV0 reads count elements at versions 0-11.
 func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).shelve, (*FetchResponsePartitionData).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1933,9 +1853,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 				break
 			}
 			b = c.Peek(42)
-			if m.UnknownTags != nil ||
-				!impl.BlankInt32(b[30:]) ||
-				len(m.AbortedTransactions.V) != 0 {
+			if !impl.BlankInt32(b[30:]) || cap(m.UnknownTags)|cap(m.AbortedTransactions.V) != 0 {
 				break
 			}
 			m.PartitionIndex = impl.Int32(b[0:])
@@ -1949,7 +1867,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 				break
 			}
 			m.Records, c = c.Bytes(42, n)
-			if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+			if cap(m.DivergingEpoch.UnknownTags)|cap(m.CurrentLeader.UnknownTags)|cap(m.SnapshotID.UnknownTags) != 0 {
 				break
 			}
 			m.DivergingEpoch.Epoch = -1
@@ -1969,9 +1887,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 				break
 			}
 			b = c.Peek(38)
-			if m.UnknownTags != nil ||
-				!impl.BlankInt32(b[30:]) ||
-				len(m.AbortedTransactions.V) != 0 {
+			if !impl.BlankInt32(b[30:]) || cap(m.UnknownTags)|cap(m.AbortedTransactions.V) != 0 {
 				break
 			}
 			m.PartitionIndex = impl.Int32(b[0:])
@@ -1984,7 +1900,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 				break
 			}
 			m.Records, c = c.Bytes(38, n)
-			if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+			if cap(m.DivergingEpoch.UnknownTags)|cap(m.CurrentLeader.UnknownTags)|cap(m.SnapshotID.UnknownTags) != 0 {
 				break
 			}
 			m.DivergingEpoch.Epoch = -1
@@ -2005,9 +1921,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 				break
 			}
 			b = c.Peek(30)
-			if m.UnknownTags != nil ||
-				!impl.BlankInt32(b[22:]) ||
-				len(m.AbortedTransactions.V) != 0 {
+			if !impl.BlankInt32(b[22:]) || cap(m.UnknownTags)|cap(m.AbortedTransactions.V) != 0 {
 				break
 			}
 			m.PartitionIndex = impl.Int32(b[0:])
@@ -2019,7 +1933,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 				break
 			}
 			m.Records, c = c.Bytes(30, n)
-			if len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+			if cap(m.DivergingEpoch.UnknownTags)|cap(m.CurrentLeader.UnknownTags)|cap(m.SnapshotID.UnknownTags) != 0 {
 				break
 			}
 			m.LogStartOffset = -1
@@ -2041,7 +1955,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 				break
 			}
 			b = c.Peek(18)
-			if m.UnknownTags != nil {
+			if cap(m.UnknownTags) != 0 {
 				break
 			}
 			m.PartitionIndex = impl.Int32(b[0:])
@@ -2051,9 +1965,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 				break
 			}
 			m.Records, c = c.Bytes(18, n)
-			if !m.AbortedTransactions.Valid ||
-				len(m.AbortedTransactions.V) != 0 ||
-				len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+			if cap(m.DivergingEpoch.UnknownTags)|cap(m.CurrentLeader.UnknownTags)|cap(m.SnapshotID.UnknownTags)|cap(m.AbortedTransactions.V) != 0 {
 				break
 			}
 			m.LastStableOffset = -1
@@ -2064,6 +1976,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 			m.CurrentLeader.LeaderEpoch = -1
 			m.SnapshotID.EndOffset = -1
 			m.SnapshotID.Epoch = -1
+			m.AbortedTransactions.Valid = true
 			m.PreferredReadReplica = -1
 			done = c
 		}
@@ -2071,9 +1984,6 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 	}
 	for ; k < len(s); k++ {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 14) {
 			return impl.Failed
 		}
@@ -2104,14 +2014,11 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 		}
 		if version >= 4 {
 			n, i = impl.NullCount(&m.AbortedTransactions.Valid, src, i, 16)
-			if n|len(m.AbortedTransactions.V) != 0 {
+			if n|cap(m.AbortedTransactions.V) != 0 {
 				i = decodeFetchResponseAbortedTransactionV4(&m.AbortedTransactions.V, n, d, src, i, version)
 			}
 		} else {
-			for k := range m.AbortedTransactions.V {
-				m.AbortedTransactions.V[k].retire(k)
-			}
-			m.AbortedTransactions.V = m.AbortedTransactions.V[:0]
+			impl.Drop(&m.AbortedTransactions.V)
 			m.AbortedTransactions.Valid = true
 		}
 		if version >= 11 {
@@ -2128,14 +2035,14 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 		m.DivergingEpoch.Reset()
 		m.CurrentLeader.Reset()
 		m.SnapshotID.Reset()
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeFetchResponsePartitionDataV12 reads count elements at versions 12-18.
 func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*FetchResponsePartitionData).shelve, (*FetchResponsePartitionData).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -2149,9 +2056,7 @@ func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count 
 			break
 		}
 		b = c.Peek(36)
-		if m.UnknownTags != nil ||
-			b[30] > 1 ||
-			len(m.AbortedTransactions.V) != 0 {
+		if b[30] > 1 || cap(m.UnknownTags)|cap(m.AbortedTransactions.V) != 0 {
 			break
 		}
 		m.PartitionIndex = impl.Int32(b[0:])
@@ -2172,7 +2077,7 @@ func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count 
 			break
 		}
 		b = c.Peek(1)
-		if b[0] != 0 || len(m.DivergingEpoch.UnknownTags)|len(m.CurrentLeader.UnknownTags)|len(m.SnapshotID.UnknownTags) != 0 {
+		if b[0] != 0 || cap(m.DivergingEpoch.UnknownTags)|cap(m.CurrentLeader.UnknownTags)|cap(m.SnapshotID.UnknownTags) != 0 {
 			break
 		}
 		m.DivergingEpoch.Epoch = -1
@@ -2187,9 +2092,6 @@ func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count 
 	i = done.Position(src)
 	for ; k < len(s); k++ {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 30) {
 			return impl.Failed
 		}
@@ -2201,7 +2103,7 @@ func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count 
 		m.LogStartOffset = impl.Int64(b[22:])
 		i += 30
 		n, i = impl.CompactNullCount(&m.AbortedTransactions.Valid, src, i, 17)
-		if n|len(m.AbortedTransactions.V) != 0 {
+		if n|cap(m.AbortedTransactions.V) != 0 {
 			i = decodeFetchResponseAbortedTransactionV12(&m.AbortedTransactions.V, n, d, src, i, version)
 		}
 		if !impl.Has(src, i, 4) {
@@ -2285,14 +2187,13 @@ func (m *FetchResponseSnapshotID) decodeV12(d *impl.Decoder, src []byte, i int, 
 
 // decodeFetchResponseAbortedTransactionV4 reads count elements at versions 4-11.
 func decodeFetchResponseAbortedTransactionV4(p *[]FetchResponseAbortedTransaction, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -2300,21 +2201,20 @@ func decodeFetchResponseAbortedTransactionV4(p *[]FetchResponseAbortedTransactio
 		m.ProducerID = impl.Int64(b[0:])
 		m.FirstOffset = impl.Int64(b[8:])
 		i += 16
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeFetchResponseAbortedTransactionV12 reads count elements at versions 12-18.
 func decodeFetchResponseAbortedTransactionV12(p *[]FetchResponseAbortedTransaction, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -2329,18 +2229,13 @@ func decodeFetchResponseAbortedTransactionV12(p *[]FetchResponseAbortedTransacti
 
 // decodeFetchResponseNodeEndpointV16 reads count elements at versions 16-18.
 func decodeFetchResponseNodeEndpointV16(p *[]FetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Host = ""
-		(*p)[j].Rack.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -2383,7 +2278,7 @@ func encodeFetchResponseFetchableTopicResponseV0(s []FetchResponseFetchableTopic
 	for k := range s {
 		m := &s[k]
 		if m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+			return e.Absent(i, "TopicID")
 		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -2403,10 +2298,10 @@ func encodeFetchResponseFetchableTopicResponseV12(s []FetchResponseFetchableTopi
 	for k := range s {
 		m := &s[k]
 		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Topic != "" {
-			return e.Unpaired(i, "Topic", "TopicID")
+			return e.Absent(i, "Topic")
 		}
 		if version < 13 && m.Topic == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Topic")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 13 {
 			i = e.CompactString(dst, i, m.Topic)
@@ -2759,55 +2654,6 @@ func (m *FetchResponseNodeEndpoint) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *FetchResponseFetchableTopicResponse) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *FetchResponseFetchableTopicResponse) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = FetchResponseFetchableTopicResponse{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *FetchResponseFetchableTopicResponse) shelve(k int) {
-	m.Topic = ""
-	impl.Truncate(&m.Partitions, 0, (*FetchResponsePartitionData).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *FetchResponsePartitionData) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *FetchResponsePartitionData) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) ||
-		len(m.DivergingEpoch.UnknownTags) != 0 ||
-		len(m.CurrentLeader.UnknownTags) != 0 ||
-		len(m.SnapshotID.UnknownTags) != 0 ||
-		len(m.AbortedTransactions.V) != 0 {
-		*m = FetchResponsePartitionData{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *FetchResponsePartitionData) shelve(k int) {
-	m.DivergingEpoch.Reset()
-	m.CurrentLeader.Reset()
-	m.SnapshotID.Reset()
-	m.AbortedTransactions.V = m.AbortedTransactions.V[:0]
-	m.Records = nil
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
 // isDefault reports whether every field has its default.
 func (m *FetchResponseEpochEndOffset) isDefault() bool {
 	differs := m.Epoch != -1 ||
@@ -2831,34 +2677,6 @@ func (m *FetchResponseSnapshotID) isDefault() bool {
 		len(m.UnknownTags) != 0
 	return !differs
 }
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *FetchResponseAbortedTransaction) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *FetchResponseAbortedTransaction) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = FetchResponseAbortedTransaction{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *FetchResponseNodeEndpoint) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *FetchResponseNodeEndpoint) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = FetchResponseNodeEndpoint{}
-	}
-}
-
-var fetchRequestTable = impl.Table{Schema: &fetchRequestSchema, Message: (*FetchRequest)(nil)}
 
 var fetchRequestSchema = wire.Schema{
 	Name: "FetchRequest", MinVersion: 0, MaxVersion: 18, FlexibleVersions: "12+",
@@ -2905,8 +2723,6 @@ var fetchRequestForgottenTopicFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Topic", Versions: "13+", Ignorable: true},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "7+"},
 }
-
-var fetchResponseTable = impl.Table{Schema: &fetchResponseSchema, Message: (*FetchResponse)(nil)}
 
 var fetchResponseSchema = wire.Schema{
 	Name: "FetchResponse", MinVersion: 0, MaxVersion: 18, FlexibleVersions: "12+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // FetchSnapshotRequest reads a piece of a snapshot of the KRaft metadata log. A node sends it
 // after Fetch has answered with a SnapshotID.
@@ -34,6 +35,9 @@ type FetchSnapshotRequest struct {
 	// Topics has one entry, for the metadata log.
 	// Versions 0+.
 	Topics []FetchSnapshotRequestTopicSnapshot
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -122,6 +126,9 @@ type FetchSnapshotResponse struct {
 	// NodeEndpoints gives the address of the leader that the response names.
 	// Versions 1+; must be unset in the others. Tag 0.
 	NodeEndpoints []FetchSnapshotResponseNodeEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -263,16 +270,16 @@ func (m *FetchSnapshotRequest) EncodedSize(version int16) int {
 	return fetchSnapshotRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotRequest) Reset() { fetchSnapshotRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotRequestTopicSnapshot) Reset() { fetchSnapshotRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotRequestPartitionSnapshot) Reset() { fetchSnapshotRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotRequestSnapshotID) Reset() { fetchSnapshotRequestTable.Reset(m) }
 
 // NewFetchSnapshotResponse returns the message with its defaults.
@@ -306,30 +313,25 @@ func (m *FetchSnapshotResponse) EncodedSize(version int16) int {
 	return fetchSnapshotResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotResponse) Reset() { fetchSnapshotResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotResponseTopicSnapshot) Reset() { fetchSnapshotResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotResponsePartitionSnapshot) Reset() { fetchSnapshotResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotResponseSnapshotID) Reset() { fetchSnapshotResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FetchSnapshotResponseLeaderIDAndEpoch) Reset() { fetchSnapshotResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *FetchSnapshotResponseNodeEndpoint) Reset()          { fetchSnapshotResponseTable.Reset(m) }
-func (m *FetchSnapshotRequestTopicSnapshot) revive(int)      { fetchSnapshotRequestTable.Revive(m) }
-func (m *FetchSnapshotRequestPartitionSnapshot) revive(int)  { fetchSnapshotRequestTable.Revive(m) }
-func (m *FetchSnapshotResponseTopicSnapshot) revive(int)     { fetchSnapshotResponseTable.Revive(m) }
-func (m *FetchSnapshotResponsePartitionSnapshot) revive(int) { fetchSnapshotResponseTable.Revive(m) }
-func (m *FetchSnapshotResponseNodeEndpoint) revive(int)      { fetchSnapshotResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *FetchSnapshotResponseNodeEndpoint) Reset() { fetchSnapshotResponseTable.Reset(m) }
 
-var fetchSnapshotRequestTable = impl.Table{Schema: &fetchSnapshotRequestSchema, Message: (*FetchSnapshotRequest)(nil)}
+var fetchSnapshotRequestTable = tabledriven.Codec{Schema: &fetchSnapshotRequestSchema, Message: (*FetchSnapshotRequest)(nil)}
 
 var fetchSnapshotRequestSchema = wire.Schema{
 	Name: "FetchSnapshotRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -359,7 +361,7 @@ var fetchSnapshotRequestSnapshotIDFields = []wire.Field{
 	{Name: "Epoch", GoName: "Epoch", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var fetchSnapshotResponseTable = impl.Table{Schema: &fetchSnapshotResponseSchema, Message: (*FetchSnapshotResponse)(nil)}
+var fetchSnapshotResponseTable = tabledriven.Codec{Schema: &fetchSnapshotResponseSchema, Message: (*FetchSnapshotResponse)(nil)}
 
 var fetchSnapshotResponseSchema = wire.Schema{
 	Name: "FetchSnapshotResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // FindCoordinatorRequest asks any broker which one is in charge of a group or a transactional
 // id. Ask again after NOT_COORDINATOR, COORDINATOR_NOT_AVAILABLE or a lost connection.
@@ -30,6 +30,9 @@ type FindCoordinatorRequest struct {
 	// CoordinatorKeys lists the ids to look up, all of one KeyType.
 	// Versions 4+; must be unset in the others.
 	CoordinatorKeys []string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -74,6 +77,9 @@ type FindCoordinatorResponse struct {
 	// Coordinators holds an answer for each key of the request.
 	// Versions 4+; must be unset in the others.
 	Coordinators []FindCoordinatorResponseCoordinator
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -132,6 +138,9 @@ func (*FindCoordinatorRequest) NewResponse() wire.Response { return NewFindCoord
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) || m.CoordinatorKeys != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -150,7 +159,7 @@ func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, versi
 		i += 1
 		if version >= 4 {
 			n, i = impl.CompactCount(src, i, 1)
-			if !impl.SetLen(d, &m.CoordinatorKeys, n, i) {
+			if !impl.Take(d, 2, &m.CoordinatorKeys, n, i) {
 				i = impl.Failed
 				goto done
 			}
@@ -158,7 +167,7 @@ func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, versi
 				i = d.CompactString(&m.CoordinatorKeys[j], src, i)
 			}
 		} else {
-			m.CoordinatorKeys = m.CoordinatorKeys[:0]
+			impl.Drop(&m.CoordinatorKeys)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 2:
@@ -174,16 +183,16 @@ func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, versi
 		} else {
 			m.KeyType = 0
 		}
-		m.CoordinatorKeys = m.CoordinatorKeys[:0]
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.CoordinatorKeys)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&findCoordinatorRequestSchema, version, src)
+	return nil, d.Fail(m, &findCoordinatorRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -248,7 +257,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&findCoordinatorRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &findCoordinatorRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -261,12 +270,13 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *FindCoordinatorRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FindCoordinatorRequest) Reset() {
 	m.Key = ""
 	m.KeyType = 0
-	m.CoordinatorKeys = m.CoordinatorKeys[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.CoordinatorKeys)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // NewFindCoordinatorResponse returns the message with its defaults.
@@ -288,7 +298,9 @@ func (*FindCoordinatorResponse) NewRequest() wire.Request { return NewFindCoordi
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Coordinators))
+	if impl.Used(&m.Storage) || m.Coordinators != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -345,14 +357,11 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 		}
 		if version >= 4 {
 			n, i = impl.CompactCount(src, i, 14)
-			if n|len(m.Coordinators) != 0 {
+			if n|cap(m.Coordinators) != 0 {
 				i = decodeFindCoordinatorResponseCoordinatorV4(&m.Coordinators, n, d, src, i, version)
 			}
 		} else {
-			for k := range m.Coordinators {
-				m.Coordinators[k].retire(k)
-			}
-			m.Coordinators = m.Coordinators[:0]
+			impl.Drop(&m.Coordinators)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 2:
@@ -394,22 +403,16 @@ func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, vers
 		b = impl.Window(src, i, 4)
 		m.Port = impl.Int32(b[0:])
 		i += 4
-		for k := range m.Coordinators {
-			m.Coordinators[k].retire(k)
-		}
-		m.Coordinators = m.Coordinators[:0]
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.Coordinators)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&findCoordinatorResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&findCoordinatorResponseSchema, version, src, i)
+	return nil, d.Fail(m, &findCoordinatorResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -536,7 +539,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&findCoordinatorResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &findCoordinatorResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -549,7 +552,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *FindCoordinatorResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FindCoordinatorResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
@@ -557,14 +560,12 @@ func (m *FindCoordinatorResponse) Reset() {
 	m.NodeID = 0
 	m.Host = ""
 	m.Port = 0
-	for k := range m.Coordinators {
-		m.Coordinators[k].retire(k)
-	}
-	m.Coordinators = m.Coordinators[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Coordinators, (*FindCoordinatorResponseCoordinator).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *FindCoordinatorResponseCoordinator) Reset() {
 	m.Key = ""
 	m.NodeID = 0
@@ -572,7 +573,7 @@ func (m *FindCoordinatorResponseCoordinator) Reset() {
 	m.Port = 0
 	m.ErrorCode = 0
 	m.ErrorMessage = wire.Some("")
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 func (m *FindCoordinatorRequest) size(version int16) int {
@@ -595,19 +596,13 @@ func (m *FindCoordinatorRequest) size(version int16) int {
 
 // decodeFindCoordinatorResponseCoordinatorV4 reads count elements at versions 4-6.
 func decodeFindCoordinatorResponseCoordinatorV4(p *[]FindCoordinatorResponseCoordinator, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Key = ""
-		(*p)[j].Host = ""
-		(*p)[j].ErrorMessage.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.Key, src, i)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
@@ -694,21 +689,6 @@ func (m *FindCoordinatorResponseCoordinator) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *FindCoordinatorResponseCoordinator) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *FindCoordinatorResponseCoordinator) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = FindCoordinatorResponseCoordinator{}
-	}
-}
-
-var findCoordinatorRequestTable = impl.Table{Schema: &findCoordinatorRequestSchema, Message: (*FindCoordinatorRequest)(nil)}
-
 var findCoordinatorRequestSchema = wire.Schema{
 	Name: "FindCoordinatorRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
 	Fields: []wire.Field{
@@ -717,8 +697,6 @@ var findCoordinatorRequestSchema = wire.Schema{
 		{Name: "CoordinatorKeys", GoName: "CoordinatorKeys", Type: wire.TypeString, Array: true, Versions: "4+", Holds: "coordinatorKey"},
 	},
 }
-
-var findCoordinatorResponseTable = impl.Table{Schema: &findCoordinatorResponseSchema, Message: (*FindCoordinatorResponse)(nil)}
 
 var findCoordinatorResponseSchema = wire.Schema{
 	Name: "FindCoordinatorResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // GetTelemetrySubscriptionsRequest asks which of a client's own metrics the cluster wants (KIP-714).
 // Brokers offer it only if they have a plug-in that receives them.
@@ -21,6 +22,9 @@ type GetTelemetrySubscriptionsRequest struct {
 	// ClientInstanceID is zero the first time, and after that the id that the broker gave.
 	// Versions 0+.
 	ClientInstanceID wire.UUID
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -75,6 +79,9 @@ type GetTelemetrySubscriptionsResponse struct {
 	// Versions 0+.
 	RequestedMetrics []string
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -101,7 +108,7 @@ func (*GetTelemetrySubscriptionsRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *GetTelemetrySubscriptionsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return getTelemetrySubscriptionsRequestTable.Decode(m, decoder, src, version)
+	return getTelemetrySubscriptionsRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -114,7 +121,7 @@ func (m *GetTelemetrySubscriptionsRequest) EncodedSize(version int16) int {
 	return getTelemetrySubscriptionsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *GetTelemetrySubscriptionsRequest) Reset() { getTelemetrySubscriptionsRequestTable.Reset(m) }
 
 // NewGetTelemetrySubscriptionsResponse returns the message with its defaults.
@@ -152,10 +159,10 @@ func (m *GetTelemetrySubscriptionsResponse) EncodedSize(version int16) int {
 	return getTelemetrySubscriptionsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *GetTelemetrySubscriptionsResponse) Reset() { getTelemetrySubscriptionsResponseTable.Reset(m) }
 
-var getTelemetrySubscriptionsRequestTable = impl.Table{Schema: &getTelemetrySubscriptionsRequestSchema, Message: (*GetTelemetrySubscriptionsRequest)(nil)}
+var getTelemetrySubscriptionsRequestTable = tabledriven.Codec{Schema: &getTelemetrySubscriptionsRequestSchema, Message: (*GetTelemetrySubscriptionsRequest)(nil)}
 
 var getTelemetrySubscriptionsRequestSchema = wire.Schema{
 	Name: "GetTelemetrySubscriptionsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -164,7 +171,7 @@ var getTelemetrySubscriptionsRequestSchema = wire.Schema{
 	},
 }
 
-var getTelemetrySubscriptionsResponseTable = impl.Table{Schema: &getTelemetrySubscriptionsResponseSchema, Message: (*GetTelemetrySubscriptionsResponse)(nil)}
+var getTelemetrySubscriptionsResponseTable = tabledriven.Codec{Schema: &getTelemetrySubscriptionsResponseSchema, Message: (*GetTelemetrySubscriptionsResponse)(nil)}
 
 var getTelemetrySubscriptionsResponseSchema = wire.Schema{
 	Name: "GetTelemetrySubscriptionsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

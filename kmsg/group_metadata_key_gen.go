@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // GroupMetadataKey is the key of a classic group's state in __consumer_offsets. The int16 in
 // front of it is the record type 2, which serves as its only version.
@@ -20,6 +21,9 @@ type GroupMetadataKey struct {
 	// Group is the id of the group that the value describes.
 	// Versions 2+.
 	Group string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -33,7 +37,7 @@ func (*GroupMetadataKey) Schema() *wire.Schema { return &groupMetadataKeySchema 
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *GroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return groupMetadataKeyTable.Decode(m, decoder, src, version)
+	return groupMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -46,10 +50,10 @@ func (m *GroupMetadataKey) EncodedSize(version int16) int {
 	return groupMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *GroupMetadataKey) Reset() { groupMetadataKeyTable.Reset(m) }
 
-var groupMetadataKeyTable = impl.Table{Schema: &groupMetadataKeySchema, Message: (*GroupMetadataKey)(nil)}
+var groupMetadataKeyTable = tabledriven.Codec{Schema: &groupMetadataKeySchema, Message: (*GroupMetadataKey)(nil)}
 
 var groupMetadataKeySchema = wire.Schema{
 	Name: "GroupMetadataKey", MinVersion: 2, MaxVersion: 2, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // GroupMetadataValue is a classic group's state as __consumer_offsets stores it, with an int16
 // version in front. It is written when a rebalance ends or the group empties; a null value in
@@ -44,6 +45,9 @@ type GroupMetadataValue struct {
 	// Members lists those in this generation.
 	// Versions 0+.
 	Members []GroupMetadataValueMemberMetadata
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -114,14 +118,13 @@ func (m *GroupMetadataValue) EncodedSize(version int16) int {
 	return groupMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *GroupMetadataValue) Reset() { groupMetadataValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *GroupMetadataValueMemberMetadata) Reset()     { groupMetadataValueTable.Reset(m) }
-func (m *GroupMetadataValueMemberMetadata) revive(int) { groupMetadataValueTable.Revive(m) }
+// Reset gives every field its default.
+func (m *GroupMetadataValueMemberMetadata) Reset() { groupMetadataValueTable.Reset(m) }
 
-var groupMetadataValueTable = impl.Table{Schema: &groupMetadataValueSchema, Message: (*GroupMetadataValue)(nil)}
+var groupMetadataValueTable = tabledriven.Codec{Schema: &groupMetadataValueSchema, Message: (*GroupMetadataValue)(nil)}
 
 var groupMetadataValueSchema = wire.Schema{
 	Name: "GroupMetadataValue", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

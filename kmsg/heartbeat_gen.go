@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // HeartbeatRequest keeps a member of a classic group alive, and is how it learns of a
 // rebalance. Send it to the coordinator at least three times in each session timeout.
@@ -35,6 +35,9 @@ type HeartbeatRequest struct {
 	// Versions 3+; must be unset in the others. Nullable. Default null.
 	GroupInstanceID wire.Null[string]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
 }
@@ -57,6 +60,9 @@ type HeartbeatResponse struct {
 	// Versions 0+.
 	ErrorCode wire.ErrorCode
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
 }
@@ -76,6 +82,9 @@ func (*HeartbeatRequest) NewResponse() wire.Response { return NewHeartbeatRespon
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *HeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if m.UnknownTags != nil {
+		d.Reuse(&m.Storage, nil)
+	}
 	var b []byte
 	switch {
 	case version == 4:
@@ -105,15 +114,15 @@ func (m *HeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		} else {
 			m.GroupInstanceID = wire.Null[string]{}
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&heartbeatRequestSchema, version, src)
+	return nil, d.Fail(m, &heartbeatRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -162,7 +171,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&heartbeatRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &heartbeatRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -175,13 +184,14 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *HeartbeatRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *HeartbeatRequest) Reset() {
 	m.GroupID = ""
 	m.GenerationID = 0
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // NewHeartbeatResponse returns the message with its defaults.
@@ -199,6 +209,9 @@ func (*HeartbeatResponse) NewRequest() wire.Request { return NewHeartbeatRequest
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *HeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if m.UnknownTags != nil {
+		d.Reuse(&m.Storage, nil)
+	}
 	var b []byte
 	switch {
 	case version == 4:
@@ -230,15 +243,15 @@ func (m *HeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&heartbeatResponseSchema, version, src)
+	return nil, d.Fail(m, &heartbeatResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -285,7 +298,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&heartbeatResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &heartbeatResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -298,11 +311,12 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *HeartbeatResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *HeartbeatResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 func (m *HeartbeatRequest) size(version int16) int {
@@ -331,8 +345,6 @@ func (m *HeartbeatResponse) size(version int16) int {
 	return n
 }
 
-var heartbeatRequestTable = impl.Table{Schema: &heartbeatRequestSchema, Message: (*HeartbeatRequest)(nil)}
-
 var heartbeatRequestSchema = wire.Schema{
 	Name: "HeartbeatRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
 	Fields: []wire.Field{
@@ -342,8 +354,6 @@ var heartbeatRequestSchema = wire.Schema{
 		{Name: "GroupInstanceId", GoName: "GroupInstanceID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", Default: "null"},
 	},
 }
-
-var heartbeatResponseTable = impl.Table{Schema: &heartbeatResponseSchema, Message: (*HeartbeatResponse)(nil)}
 
 var heartbeatResponseSchema = wire.Schema{
 	Name: "HeartbeatResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

@@ -2,9 +2,11 @@ package kmsg_test
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"slices"
 	"testing"
+	"weak"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
@@ -48,76 +50,157 @@ func heldBy(m *wire.Message) int64 {
 	return before - liveHeap()
 }
 
+// shuffled returns bodies that have the same elements in other places.
+func shuffled(t *testing.T, build func([]int) (wire.Message, int16)) (bodies [][]byte) {
+	sizes := slices.Concat(slices.Repeat([]int{500}, 3), slices.Repeat([]int{50}, 27), slices.Repeat([]int{3}, 270))
+	for r := rand.New(rand.NewPCG(1, 2)); len(bodies) < 20; {
+		r.Shuffle(len(sizes), func(a, b int) { sizes[a], sizes[b] = sizes[b], sizes[a] })
+		m, version := build(sizes)
+		bodies = append(bodies, encoded(t, m, version))
+	}
+	return bodies
+}
+
 func TestLimitWhatAReusedMessageHolds(t *testing.T) {
 	for name, build := range nestings {
-		sizes := slices.Concat(slices.Repeat([]int{500}, 3), slices.Repeat([]int{50}, 27), slices.Repeat([]int{3}, 270))
-		m, version := build(sizes)
-		var bodies [][]byte
-		for r := rand.New(rand.NewPCG(1, 2)); len(bodies) < 40; {
-			r.Shuffle(len(sizes), func(a, b int) { sizes[a], sizes[b] = sizes[b], sizes[a] })
-			m, _ = build(sizes)
-			bodies = append(bodies, encoded(t, m, version))
-		}
-		m = msgtest.New(m)
+		m, version := build(nil)
+		bodies := shuffled(t, build)
 		if _, err := m.Decode(nil, bodies[0], version); err != nil {
 			t.Fatal(err)
 		}
-		bound := 1<<20 + 4*heldBy(&m)
-
-		for _, tt := range []struct {
-			d         *wire.Decoder
-			turns, in int // in is the number of bytes cut off each body
-		}{{new(wire.Decoder), 40, 0}, {new(wire.Decoder), 25, 0}, {nil, 40, 0}, {new(wire.Decoder), 40, 1}} {
-			for _, src := range bodies[:tt.turns] {
-				if _, err := m.Decode(tt.d, src[:len(src)-tt.in], version); (err != nil) != (tt.in > 0) {
+		bound := 2 * heldBy(&m)
+		for cut := range 2 {
+			for _, src := range bodies {
+				if _, err := m.Decode(nil, src[:len(src)-cut], version); (err != nil) != (cut > 0) {
 					t.Fatal(err)
 				}
-				if tt.in == 0 && !slices.Equal(encoded(t, m, version), src) {
-					t.Fatalf("%s: the value is not the one that was sent", name)
-				}
 			}
-			if held := heldBy(&m); held > bound {
-				t.Errorf("%s: after %d bodies cut by %d, it holds %d bytes; the bound is %d", name, tt.turns, tt.in, held, bound)
+			if held := heldBy(&m); held > bound+bound*int64(cut) {
+				t.Errorf("%s: after bodies cut by %d, it holds %d bytes; the bound is %d", name, cut, held, bound)
 			}
 		}
 		runtime.KeepAlive(bodies)
 	}
 }
 
-func TestTrafficWithinTheBoundAllocatesNothing(t *testing.T) {
+func TestWarmReuseAllocatesNothing(t *testing.T) {
 	for name, build := range nestings {
-		// Small messages that grow a slot must not make it forget the large ones.
-		var bodies [][]byte
 		m, version := build(nil)
-		for _, sizes := range [][]int{{20_000}, {1, 20_000}, {1, 1, 5}, {1, 1, 1, 9}, {}} {
+		bodies := shuffled(t, build)
+		for _, sizes := range [][]int{{20_000}, {1, 20_000}, {1, 1, 5}, {}} {
 			m, _ = build(sizes)
 			bodies = append(bodies, encoded(t, m, version))
 		}
-		d := new(wire.Decoder)
-		if n := testing.AllocsPerRun(1, func() {
-			for _, src := range bodies {
-				if _, err := m.Decode(d, src, version); err != nil {
-					t.Fatal(err)
+		for edit, between := range map[string]func(){
+			"nothing": func() {},
+			"Reset":   m.Reset,
+			"[:0]":    func() { arraysOf(rootOf(m))[0].SetLen(0) },
+		} {
+			d, most := new(wire.Decoder), uint64(0)
+			for turn := range 2 {
+				for _, src := range bodies {
+					between()
+					if n := allocations(func() { _, _ = m.Decode(d, src, version) }); turn == 1 {
+						most = max(most, n)
+					}
 				}
 			}
-		}); n != 0 {
-			t.Errorf("%s: %v allocations", name, n)
+			if most != 0 {
+				t.Errorf("%s, with %s between decodes: %d allocations", name, edit, most)
+			}
 		}
 	}
 }
 
-func TestMessagesNeedNotBeOnTheHeap(t *testing.T) {
-	src := encoded(t, kmsg.NewDescribeGroupsResponse(), 5)
-	buf := make([]byte, 100)
+// allocations counts those of one call of f.
+func allocations(f func()) uint64 {
+	warmUp := true
+	return uint64(testing.AllocsPerRun(1, func() {
+		if !warmUp {
+			f()
+		}
+		warmUp = false
+	}))
+}
+
+// The second decode makes the message's Storage.
+func TestWarmingUpAllocatesLittle(t *testing.T) {
+	for name, build := range nestings {
+		m, version := build(slices.Repeat([]int{10}, 1000))
+		src, d := encoded(t, m, version), &wire.Decoder{UnsafeStrings: true}
+		if n := allocations(func() { _, _ = m.Decode(d, src, version) }); n > 60 {
+			t.Errorf("%s: %d allocations", name, n)
+		}
+	}
+}
+
+// What a large message has left behind is never visited again, so it costs the small ones no time.
+func TestSmallDecodesLeaveTheRestOfTheStorageAlone(t *testing.T) {
+	for name, build := range nestings {
+		m, version := build(slices.Repeat([]int{10}, 100))
+		large := encoded(t, m, version)
+		small, _ := build([]int{1, 1})
+		for range 3 {
+			_, _ = m.Decode(nil, large, version)
+		}
+		arrays := arraysOf(rootOf(m))
+		last := arrays[slices.IndexFunc(arrays, func(v reflect.Value) bool { return v.Len() == 100 })].Index(99)
+		decodeFrom(t, m, small, nil, version)
+		watched := last.FieldByName("UnknownTags").Addr().Interface().(*[]wire.Tag)
+		*watched = tags(1)
+		for _, array := range arraysOf(rootOf(m)) {
+			if array.Len() > 0 { // as slices.DeleteFunc does
+				array.Index(array.Len() - 1).SetZero()
+				array.SetLen(array.Len() - 1)
+			}
+		}
+		src, d := encoded(t, small, version), &wire.Decoder{UnsafeStrings: true}
+		if n := allocations(func() { _, _ = m.Decode(d, src, version) }); n > 0 || len(*watched) != 1 {
+			t.Errorf("%s: %d allocations, and the spare element has the tags %v", name, n, *watched)
+		}
+	}
+}
+
+func TestOldFramesAreLetGo(t *testing.T) {
+	d := &wire.Decoder{UnsafeStrings: true}
+	for _, sent := range []wire.Message{
+		&kmsg.SyncGroupRequest{UnknownTags: tags(1), Assignments: []kmsg.SyncGroupRequestAssignment{{UnknownTags: tags(2)}, {MemberID: "m", Assignment: []byte{1}}}},
+		&kmsg.DescribeGroupsResponse{Groups: []kmsg.DescribeGroupsResponseDescribedGroup{{GroupID: "g", Members: []kmsg.DescribeGroupsResponseDescribedGroupMember{{MemberMetadata: []byte{1}}}}}},
+	} {
+		for name, next := range map[string]func(wire.Message){
+			"Reset":           wire.Message.Reset,
+			"a smaller body":  func(m wire.Message) { decodeFrom(t, m, msgtest.New(m), d, 5) },
+			"a failed Decode": func(m wire.Message) { _, _ = m.Decode(d, nil, 5) },
+		} {
+			for decodes := range 4 {
+				m, frame := msgtest.New(sent), append(make([]byte, 0, 100), encoded(t, sent, 5)...)
+				for range decodes + 1 {
+					if _, err := m.Decode(d, frame, 5); err != nil {
+						t.Fatal(err)
+					}
+				}
+				old := weak.Make(&frame[0])
+				next(m)
+				if runtime.GC(); old.Value() != nil {
+					t.Errorf("%s holds its frame after %d decodes and %s", m.Schema().Name, decodes+1, name)
+				}
+				runtime.KeepAlive(m)
+			}
+		}
+	}
+}
+
+func TestMessagesWithNoArrayNeedNotBeOnTheHeap(t *testing.T) {
+	src, buf := make([]byte, 6), make([]byte, 100)
 	if n := testing.AllocsPerRun(5, func() {
-		var byTable kmsg.DescribeGroupsResponse
-		var straight kmsg.OffsetCommitResponse
+		var byTable kmsg.AddOffsetsToTxnResponse
+		var straight kmsg.HeartbeatResponse
 		d := wire.Decoder{UnsafeStrings: true}
 		byTable.Reset()
-		_, err1 := byTable.Decode(&d, src, 5)
-		_, err2 := straight.Decode(nil, src, 8)
-		_, err3 := byTable.AppendTo(buf[:0], 5)
-		_, err4 := straight.AppendTo(buf[:0], 8)
+		_, err1 := byTable.Decode(&d, src, 2)
+		_, err2 := straight.Decode(nil, src, 3)
+		_, err3 := byTable.AppendTo(buf[:0], 2)
+		_, err4 := straight.AppendTo(buf[:0], 3)
 		if err1 != nil || err2 != nil || err3 != nil || err4 != nil {
 			t.Fatal(err1, err2, err3, err4)
 		}

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // IncrementalAlterConfigsRequest changes some dynamic settings of resources, and leaves the
 // others alone. A broker's log levels must be sent to that broker.
@@ -25,6 +26,9 @@ type IncrementalAlterConfigsRequest struct {
 	// ValidateOnly makes it a dry run: the request is checked and answered, but nothing changes.
 	// Versions 0+.
 	ValidateOnly bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -89,6 +93,9 @@ type IncrementalAlterConfigsResponse struct {
 	// Responses holds a result for each resource.
 	// Versions 0+.
 	Responses []IncrementalAlterConfigsResponseAlterConfigsResourceResponse
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -155,15 +162,15 @@ func (m *IncrementalAlterConfigsRequest) EncodedSize(version int16) int {
 	return incrementalAlterConfigsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *IncrementalAlterConfigsRequest) Reset() { incrementalAlterConfigsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *IncrementalAlterConfigsRequestAlterConfigsResource) Reset() {
 	incrementalAlterConfigsRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *IncrementalAlterConfigsRequestAlterableConfig) Reset() {
 	incrementalAlterConfigsRequestTable.Reset(m)
 }
@@ -203,24 +210,15 @@ func (m *IncrementalAlterConfigsResponse) EncodedSize(version int16) int {
 	return incrementalAlterConfigsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *IncrementalAlterConfigsResponse) Reset() { incrementalAlterConfigsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *IncrementalAlterConfigsResponseAlterConfigsResourceResponse) Reset() {
 	incrementalAlterConfigsResponseTable.Reset(m)
 }
-func (m *IncrementalAlterConfigsRequestAlterConfigsResource) revive(int) {
-	incrementalAlterConfigsRequestTable.Revive(m)
-}
-func (m *IncrementalAlterConfigsRequestAlterableConfig) revive(int) {
-	incrementalAlterConfigsRequestTable.Revive(m)
-}
-func (m *IncrementalAlterConfigsResponseAlterConfigsResourceResponse) revive(int) {
-	incrementalAlterConfigsResponseTable.Revive(m)
-}
 
-var incrementalAlterConfigsRequestTable = impl.Table{Schema: &incrementalAlterConfigsRequestSchema, Message: (*IncrementalAlterConfigsRequest)(nil)}
+var incrementalAlterConfigsRequestTable = tabledriven.Codec{Schema: &incrementalAlterConfigsRequestSchema, Message: (*IncrementalAlterConfigsRequest)(nil)}
 
 var incrementalAlterConfigsRequestSchema = wire.Schema{
 	Name: "IncrementalAlterConfigsRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
@@ -242,7 +240,7 @@ var incrementalAlterConfigsRequestAlterableConfigFields = []wire.Field{
 	{Name: "Value", GoName: "Value", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 }
 
-var incrementalAlterConfigsResponseTable = impl.Table{Schema: &incrementalAlterConfigsResponseSchema, Message: (*IncrementalAlterConfigsResponse)(nil)}
+var incrementalAlterConfigsResponseTable = tabledriven.Codec{Schema: &incrementalAlterConfigsResponseSchema, Message: (*IncrementalAlterConfigsResponse)(nil)}
 
 var incrementalAlterConfigsResponseSchema = wire.Schema{
 	Name: "IncrementalAlterConfigsResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

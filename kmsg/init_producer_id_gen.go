@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // InitProducerIDRequest gets the id and epoch that an idempotent or transactional producer
 // puts in its batches. With a transactional id it goes to that id's coordinator, fences older
@@ -38,6 +39,9 @@ type InitProducerIDRequest struct {
 	// ProducerEpoch is the epoch that goes with ProducerID; -1 at start-up.
 	// Versions 3+; must be unset in the others. Default -1.
 	ProducerEpoch int16
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -70,6 +74,9 @@ type InitProducerIDResponse struct {
 	// Versions 0+.
 	ProducerEpoch int16
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -92,7 +99,7 @@ func (*InitProducerIDRequest) NewResponse() wire.Response { return NewInitProduc
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *InitProducerIDRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return initProducerIDRequestTable.Decode(m, decoder, src, version)
+	return initProducerIDRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -105,7 +112,7 @@ func (m *InitProducerIDRequest) EncodedSize(version int16) int {
 	return initProducerIDRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *InitProducerIDRequest) Reset() { initProducerIDRequestTable.Reset(m) }
 
 // NewInitProducerIDResponse returns the message with its defaults.
@@ -126,7 +133,7 @@ func (*InitProducerIDResponse) NewRequest() wire.Request { return NewInitProduce
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *InitProducerIDResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return initProducerIDResponseTable.Decode(m, decoder, src, version)
+	return initProducerIDResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -139,10 +146,10 @@ func (m *InitProducerIDResponse) EncodedSize(version int16) int {
 	return initProducerIDResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *InitProducerIDResponse) Reset() { initProducerIDResponseTable.Reset(m) }
 
-var initProducerIDRequestTable = impl.Table{Schema: &initProducerIDRequestSchema, Message: (*InitProducerIDRequest)(nil)}
+var initProducerIDRequestTable = tabledriven.Codec{Schema: &initProducerIDRequestSchema, Message: (*InitProducerIDRequest)(nil)}
 
 var initProducerIDRequestSchema = wire.Schema{
 	Name: "InitProducerIdRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",
@@ -154,7 +161,7 @@ var initProducerIDRequestSchema = wire.Schema{
 	},
 }
 
-var initProducerIDResponseTable = impl.Table{Schema: &initProducerIDResponseSchema, Message: (*InitProducerIDResponse)(nil)}
+var initProducerIDResponseTable = tabledriven.Codec{Schema: &initProducerIDResponseSchema, Message: (*InitProducerIDResponse)(nil)}
 
 var initProducerIDResponseSchema = wire.Schema{
 	Name: "InitProducerIdResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",

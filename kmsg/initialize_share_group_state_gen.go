@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // InitializeShareGroupStateRequest is how a group coordinator has a share coordinator create
 // or reset a share group's state for partitions.
@@ -26,6 +27,9 @@ type InitializeShareGroupStateRequest struct {
 	// each.
 	// Versions 0+.
 	Topics []InitializeShareGroupStateRequestStateData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -78,6 +82,9 @@ type InitializeShareGroupStateResponse struct {
 	// Results holds the results, topic by topic.
 	// Versions 0+.
 	Results []InitializeShareGroupStateResponseStateResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -154,15 +161,15 @@ func (m *InitializeShareGroupStateRequest) EncodedSize(version int16) int {
 	return initializeShareGroupStateRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *InitializeShareGroupStateRequest) Reset() { initializeShareGroupStateRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *InitializeShareGroupStateRequestStateData) Reset() {
 	initializeShareGroupStateRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *InitializeShareGroupStateRequestPartitionData) Reset() {
 	initializeShareGroupStateRequestTable.Reset(m)
 }
@@ -202,32 +209,20 @@ func (m *InitializeShareGroupStateResponse) EncodedSize(version int16) int {
 	return initializeShareGroupStateResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *InitializeShareGroupStateResponse) Reset() { initializeShareGroupStateResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *InitializeShareGroupStateResponseStateResult) Reset() {
 	initializeShareGroupStateResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *InitializeShareGroupStateResponsePartitionResult) Reset() {
 	initializeShareGroupStateResponseTable.Reset(m)
 }
-func (m *InitializeShareGroupStateRequestStateData) revive(int) {
-	initializeShareGroupStateRequestTable.Revive(m)
-}
-func (m *InitializeShareGroupStateRequestPartitionData) revive(int) {
-	initializeShareGroupStateRequestTable.Revive(m)
-}
-func (m *InitializeShareGroupStateResponseStateResult) revive(int) {
-	initializeShareGroupStateResponseTable.Revive(m)
-}
-func (m *InitializeShareGroupStateResponsePartitionResult) revive(int) {
-	initializeShareGroupStateResponseTable.Revive(m)
-}
 
-var initializeShareGroupStateRequestTable = impl.Table{Schema: &initializeShareGroupStateRequestSchema, Message: (*InitializeShareGroupStateRequest)(nil)}
+var initializeShareGroupStateRequestTable = tabledriven.Codec{Schema: &initializeShareGroupStateRequestSchema, Message: (*InitializeShareGroupStateRequest)(nil)}
 
 var initializeShareGroupStateRequestSchema = wire.Schema{
 	Name: "InitializeShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -248,7 +243,7 @@ var initializeShareGroupStateRequestPartitionDataFields = []wire.Field{
 	{Name: "StartOffset", GoName: "StartOffset", Type: wire.TypeInt64, Versions: "0+"},
 }
 
-var initializeShareGroupStateResponseTable = impl.Table{Schema: &initializeShareGroupStateResponseSchema, Message: (*InitializeShareGroupStateResponse)(nil)}
+var initializeShareGroupStateResponseTable = tabledriven.Codec{Schema: &initializeShareGroupStateResponseSchema, Message: (*InitializeShareGroupStateResponse)(nil)}
 
 var initializeShareGroupStateResponseSchema = wire.Schema{
 	Name: "InitializeShareGroupStateResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // JoinGroupRequest asks the coordinator to admit a member to a classic group, or to keep it
 // through a rebalance. The answer is held back until all members have joined, so allow it the
@@ -58,6 +58,9 @@ type JoinGroupRequest struct {
 	// characters.
 	// Versions 8+; dropped in the others. Nullable. Default null.
 	Reason wire.Null[string]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 6+.
 	UnknownTags []wire.Tag
@@ -133,6 +136,9 @@ type JoinGroupResponse struct {
 	// Versions 0+.
 	Members []JoinGroupResponseMember
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 6+.
 	UnknownTags []wire.Tag
 }
@@ -173,7 +179,9 @@ func (*JoinGroupRequest) NewResponse() wire.Response { return NewJoinGroupRespon
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Protocols))
+	if impl.Used(&m.Storage) || m.Protocols != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -191,7 +199,7 @@ func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		i = d.CompactString(&m.ProtocolType, src, i)
 		n, i = impl.CompactCount(src, i, 3)
-		if n|len(m.Protocols) != 0 {
+		if n|cap(m.Protocols) != 0 {
 			i = decodeJoinGroupRequestProtocolV6(&m.Protocols, n, d, src, i, version)
 		}
 		if version >= 8 {
@@ -228,22 +236,19 @@ func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 		}
 		i = d.String(&m.ProtocolType, src, i)
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Protocols) != 0 {
+		if n|cap(m.Protocols) != 0 {
 			i = decodeJoinGroupRequestProtocolV0(&m.Protocols, n, d, src, i, version)
 		}
 		m.Reason = wire.Null[string]{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&joinGroupRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&joinGroupRequestSchema, version, src, i)
+	return nil, d.Fail(m, &joinGroupRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -315,7 +320,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&joinGroupRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &joinGroupRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -328,7 +333,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *JoinGroupRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *JoinGroupRequest) Reset() {
 	m.GroupID = ""
 	m.SessionTimeoutMs = 0
@@ -336,19 +341,17 @@ func (m *JoinGroupRequest) Reset() {
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Null[string]{}
 	m.ProtocolType = ""
-	for k := range m.Protocols {
-		m.Protocols[k].retire(k)
-	}
-	m.Protocols = m.Protocols[:0]
+	impl.Empty(&m.Protocols, (*JoinGroupRequestProtocol).Reset)
 	m.Reason = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *JoinGroupRequestProtocol) Reset() {
 	m.Name = ""
 	m.Metadata = nil
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewJoinGroupResponse returns the message with its defaults.
@@ -366,7 +369,9 @@ func (*JoinGroupResponse) NewRequest() wire.Request { return NewJoinGroupRequest
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Members))
+	if impl.Used(&m.Storage) || m.Members != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -405,7 +410,7 @@ func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		}
 		i = d.CompactString(&m.MemberID, src, i)
 		n, i = impl.CompactCount(src, i, 4)
-		if n|len(m.Members) != 0 {
+		if n|cap(m.Members) != 0 {
 			i = decodeJoinGroupResponseMemberV6(&m.Members, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -434,23 +439,20 @@ func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		i = d.String(&m.Leader, src, i)
 		i = d.String(&m.MemberID, src, i)
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Members) != 0 {
+		if n|cap(m.Members) != 0 {
 			i = decodeJoinGroupResponseMemberV0(&m.Members, n, d, src, i, version)
 		}
 		m.ProtocolType = wire.Null[string]{}
 		m.SkipAssignment = false
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&joinGroupResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&joinGroupResponseSchema, version, src, i)
+	return nil, d.Fail(m, &joinGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -545,7 +547,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&joinGroupResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &joinGroupResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -558,7 +560,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *JoinGroupResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *JoinGroupResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
@@ -568,54 +570,42 @@ func (m *JoinGroupResponse) Reset() {
 	m.Leader = ""
 	m.SkipAssignment = false
 	m.MemberID = ""
-	for k := range m.Members {
-		m.Members[k].retire(k)
-	}
-	m.Members = m.Members[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Members, (*JoinGroupResponseMember).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *JoinGroupResponseMember) Reset() {
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Null[string]{}
 	m.Metadata = nil
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeJoinGroupRequestProtocolV0 reads count elements at versions 0-5.
 func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Name = ""
-		(*p)[j].Metadata = nil
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.Name, src, i)
 		i = d.Bytes(&m.Metadata, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeJoinGroupRequestProtocolV6 reads count elements at versions 6-9.
 func decodeJoinGroupRequestProtocolV6(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Name = ""
-		(*p)[j].Metadata = nil
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.Name, src, i)
 		i = d.CompactBytes(&m.Metadata, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -680,33 +670,14 @@ func (m *JoinGroupRequestProtocol) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *JoinGroupRequestProtocol) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *JoinGroupRequestProtocol) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = JoinGroupRequestProtocol{}
-	}
-}
-
 // decodeJoinGroupResponseMemberV0 reads count elements at versions 0-5.
 func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].MemberID = ""
-		(*p)[j].GroupInstanceID.V = ""
-		(*p)[j].Metadata = nil
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.MemberID, src, i)
 		if version >= 5 {
 			i = d.NullString(&m.GroupInstanceID, src, i)
@@ -714,25 +685,19 @@ func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d 
 			m.GroupInstanceID = wire.Null[string]{}
 		}
 		i = d.Bytes(&m.Metadata, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeJoinGroupResponseMemberV6 reads count elements at versions 6-9.
 func decodeJoinGroupResponseMemberV6(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].MemberID = ""
-		(*p)[j].GroupInstanceID.V = ""
-		(*p)[j].Metadata = nil
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		i = d.CompactBytes(&m.Metadata, src, i)
@@ -805,21 +770,6 @@ func (m *JoinGroupResponseMember) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *JoinGroupResponseMember) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *JoinGroupResponseMember) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = JoinGroupResponseMember{}
-	}
-}
-
-var joinGroupRequestTable = impl.Table{Schema: &joinGroupRequestSchema, Message: (*JoinGroupRequest)(nil)}
-
 var joinGroupRequestSchema = wire.Schema{
 	Name: "JoinGroupRequest", MinVersion: 0, MaxVersion: 9, FlexibleVersions: "6+",
 	Fields: []wire.Field{
@@ -838,8 +788,6 @@ var joinGroupRequestProtocolFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+"},
 	{Name: "Metadata", GoName: "Metadata", Type: wire.TypeBytes, Versions: "0+"},
 }
-
-var joinGroupResponseTable = impl.Table{Schema: &joinGroupResponseSchema, Message: (*JoinGroupResponse)(nil)}
 
 var joinGroupResponseSchema = wire.Schema{
 	Name: "JoinGroupResponse", MinVersion: 0, MaxVersion: 9, FlexibleVersions: "6+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // KRaftVersionRecord is the control record of a KRaft log that sets the kraft.version feature.
 //
@@ -24,6 +25,9 @@ type KRaftVersionRecord struct {
 	// Versions 0+.
 	KRaftVersion int16
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -36,7 +40,7 @@ func (*KRaftVersionRecord) Schema() *wire.Schema { return &kRaftVersionRecordSch
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *KRaftVersionRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return kRaftVersionRecordTable.Decode(m, decoder, src, version)
+	return kRaftVersionRecordTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -49,10 +53,10 @@ func (m *KRaftVersionRecord) EncodedSize(version int16) int {
 	return kRaftVersionRecordTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *KRaftVersionRecord) Reset() { kRaftVersionRecordTable.Reset(m) }
 
-var kRaftVersionRecordTable = impl.Table{Schema: &kRaftVersionRecordSchema, Message: (*KRaftVersionRecord)(nil)}
+var kRaftVersionRecordTable = tabledriven.Codec{Schema: &kRaftVersionRecordSchema, Message: (*KRaftVersionRecord)(nil)}
 
 var kRaftVersionRecordSchema = wire.Schema{
 	Name: "KRaftVersionRecord", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

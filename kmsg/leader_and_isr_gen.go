@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // LeaderAndISRRequest is how the controller of a ZooKeeper cluster tells a broker which
 // partitions to lead and to follow. Kafka 4 has removed it.
@@ -53,6 +54,9 @@ type LeaderAndISRRequest struct {
 	// LiveLeaders gives the addresses of the leaders to fetch from.
 	// Versions 0+.
 	LiveLeaders []LeaderAndISRRequestLiveLeader
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -179,6 +183,9 @@ type LeaderAndISRResponse struct {
 	// Versions 5+; must be unset in the others.
 	Topics []LeaderAndISRResponseTopicError
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
 }
@@ -253,16 +260,16 @@ func (m *LeaderAndISRRequest) EncodedSize(version int16) int {
 	return leaderAndISRRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaderAndISRRequest) Reset() { leaderAndISRRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaderAndISRRequestTopicState) Reset() { leaderAndISRRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaderAndISRRequestPartitionState) Reset() { leaderAndISRRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaderAndISRRequestLiveLeader) Reset() { leaderAndISRRequestTable.Reset(m) }
 
 // NewLeaderAndISRResponse returns the message with its defaults.
@@ -296,21 +303,16 @@ func (m *LeaderAndISRResponse) EncodedSize(version int16) int {
 	return leaderAndISRResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaderAndISRResponse) Reset() { leaderAndISRResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaderAndISRResponseTopicError) Reset() { leaderAndISRResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *LeaderAndISRResponsePartitionError) Reset()     { leaderAndISRResponseTable.Reset(m) }
-func (m *LeaderAndISRRequestTopicState) revive(int)      { leaderAndISRRequestTable.Revive(m) }
-func (m *LeaderAndISRRequestPartitionState) revive(int)  { leaderAndISRRequestTable.Revive(m) }
-func (m *LeaderAndISRRequestLiveLeader) revive(int)      { leaderAndISRRequestTable.Revive(m) }
-func (m *LeaderAndISRResponseTopicError) revive(int)     { leaderAndISRResponseTable.Revive(m) }
-func (m *LeaderAndISRResponsePartitionError) revive(int) { leaderAndISRResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *LeaderAndISRResponsePartitionError) Reset() { leaderAndISRResponseTable.Reset(m) }
 
-var leaderAndISRRequestTable = impl.Table{Schema: &leaderAndISRRequestSchema, Message: (*LeaderAndISRRequest)(nil)}
+var leaderAndISRRequestTable = tabledriven.Codec{Schema: &leaderAndISRRequestSchema, Message: (*LeaderAndISRRequest)(nil)}
 
 var leaderAndISRRequestSchema = wire.Schema{
 	Name: "LeaderAndIsrRequest", MinVersion: 0, MaxVersion: 7, FlexibleVersions: "4+",
@@ -353,7 +355,7 @@ var leaderAndISRRequestLiveLeaderFields = []wire.Field{
 	{Name: "Port", GoName: "Port", Type: wire.TypeInt32, Versions: "0+", Holds: "port"},
 }
 
-var leaderAndISRResponseTable = impl.Table{Schema: &leaderAndISRResponseSchema, Message: (*LeaderAndISRResponse)(nil)}
+var leaderAndISRResponseTable = tabledriven.Codec{Schema: &leaderAndISRResponseSchema, Message: (*LeaderAndISRResponse)(nil)}
 
 var leaderAndISRResponseSchema = wire.Schema{
 	Name: "LeaderAndIsrResponse", MinVersion: 0, MaxVersion: 7, FlexibleVersions: "4+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // LeaderChangeMessage is the control record with which a KRaft leader begins its epoch.
 //
@@ -32,6 +33,9 @@ type LeaderChangeMessage struct {
 	// GrantingVoters lists those that voted for the leader.
 	// Versions 0+.
 	GrantingVoters []LeaderChangeMessageVoter
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -78,14 +82,13 @@ func (m *LeaderChangeMessage) EncodedSize(version int16) int {
 	return leaderChangeMessageTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaderChangeMessage) Reset() { leaderChangeMessageTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *LeaderChangeMessageVoter) Reset()     { leaderChangeMessageTable.Reset(m) }
-func (m *LeaderChangeMessageVoter) revive(int) { leaderChangeMessageTable.Revive(m) }
+// Reset gives every field its default.
+func (m *LeaderChangeMessageVoter) Reset() { leaderChangeMessageTable.Reset(m) }
 
-var leaderChangeMessageTable = impl.Table{Schema: &leaderChangeMessageSchema, Message: (*LeaderChangeMessage)(nil)}
+var leaderChangeMessageTable = tabledriven.Codec{Schema: &leaderChangeMessageSchema, Message: (*LeaderChangeMessage)(nil)}
 
 var leaderChangeMessageSchema = wire.Schema{
 	Name: "LeaderChangeMessage", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -1,16 +1,19 @@
 package kmsg
 
+import "github.com/kcodec/kcodec/wire/impl"
+
 // SetMember makes the request name one member, in the fields that the version has: LeaveGroup
 // took one id up to v2, and takes a list from v3 on.
 //
 // A member with a GroupInstanceID cannot leave before v3: AppendTo refuses the request.
 func (m *LeaveGroupRequest) SetMember(version int16, member LeaveGroupRequestMemberIdentity) {
-	m.MemberID, m.Members = "", m.Members[:0]
+	m.MemberID = ""
+	impl.Empty(&m.Members, (*LeaveGroupRequestMemberIdentity).Reset)
 	if version < 3 && !member.GroupInstanceID.Valid {
 		m.MemberID = member.MemberID
 		return
 	}
-	m.Members = append(m.Members, member)
+	*Add(&m.Members) = member
 }
 
 // Err returns nil if every member has left, and otherwise the first error code, as an error.

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // LeaveGroupRequest takes members out of a classic group, so that it rebalances without
 // waiting for their sessions to run out. Commit first. A static member that means to come back
@@ -30,6 +30,9 @@ type LeaveGroupRequest struct {
 	// Members lists those that leave; a consumer lists itself alone.
 	// Versions 3+; must be unset in the others.
 	Members []LeaveGroupRequestMemberIdentity
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -77,6 +80,9 @@ type LeaveGroupResponse struct {
 	// Versions 3+; must be unset in the others.
 	Members []LeaveGroupResponseMemberResponse
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
 }
@@ -116,13 +122,15 @@ func (*LeaveGroupRequest) NewResponse() wire.Response { return NewLeaveGroupResp
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *LeaveGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Members))
+	if impl.Used(&m.Storage) || m.Members != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var n int
 	switch {
 	case version >= 4 && version <= 5:
 		i = d.CompactString(&m.GroupID, src, i)
 		n, i = impl.CompactCount(src, i, 3)
-		if n|len(m.Members) != 0 {
+		if n|cap(m.Members) != 0 {
 			i = decodeLeaveGroupRequestMemberIdentityV4(&m.Members, n, d, src, i, version)
 		}
 		m.MemberID = ""
@@ -136,26 +144,20 @@ func (m *LeaveGroupRequest) Decode(decoder *wire.Decoder, src []byte, version in
 		}
 		if version >= 3 {
 			n, i = impl.Count(src, i, 4)
-			if n|len(m.Members) != 0 {
+			if n|cap(m.Members) != 0 {
 				i = decodeLeaveGroupRequestMemberIdentityV3(&m.Members, n, d, src, i, version)
 			}
 		} else {
-			for k := range m.Members {
-				m.Members[k].retire(k)
-			}
-			m.Members = m.Members[:0]
+			impl.Drop(&m.Members)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&leaveGroupRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&leaveGroupRequestSchema, version, src, i)
+	return nil, d.Fail(m, &leaveGroupRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -204,7 +206,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&leaveGroupRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &leaveGroupRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -217,23 +219,21 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *LeaveGroupRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaveGroupRequest) Reset() {
 	m.GroupID = ""
 	m.MemberID = ""
-	for k := range m.Members {
-		m.Members[k].retire(k)
-	}
-	m.Members = m.Members[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Members, (*LeaveGroupRequestMemberIdentity).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaveGroupRequestMemberIdentity) Reset() {
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Null[string]{}
 	m.Reason = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewLeaveGroupResponse returns the message with its defaults.
@@ -251,7 +251,9 @@ func (*LeaveGroupResponse) NewRequest() wire.Request { return NewLeaveGroupReque
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Members))
+	if impl.Used(&m.Storage) || m.Members != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -265,7 +267,7 @@ func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version i
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
 		i += 6
 		n, i = impl.CompactCount(src, i, 5)
-		if n|len(m.Members) != 0 {
+		if n|cap(m.Members) != 0 {
 			i = decodeLeaveGroupResponseMemberResponseV4(&m.Members, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -290,27 +292,21 @@ func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version i
 		i += 2
 		if version >= 3 {
 			n, i = impl.Count(src, i, 6)
-			if n|len(m.Members) != 0 {
+			if n|cap(m.Members) != 0 {
 				i = decodeLeaveGroupResponseMemberResponseV3(&m.Members, n, d, src, i, version)
 			}
 		} else {
-			for k := range m.Members {
-				m.Members[k].retire(k)
-			}
-			m.Members = m.Members[:0]
+			impl.Drop(&m.Members)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&leaveGroupResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&leaveGroupResponseSchema, version, src, i)
+	return nil, d.Fail(m, &leaveGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -371,7 +367,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&leaveGroupResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &leaveGroupResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -384,61 +380,47 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *LeaveGroupResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaveGroupResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
-	for k := range m.Members {
-		m.Members[k].retire(k)
-	}
-	m.Members = m.Members[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Members, (*LeaveGroupResponseMemberResponse).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *LeaveGroupResponseMemberResponse) Reset() {
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Some("")
 	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeLeaveGroupRequestMemberIdentityV3 reads count elements at version 3.
 func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].MemberID = ""
-		(*p)[j].GroupInstanceID.V = ""
-		(*p)[j].Reason.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.MemberID, src, i)
 		i = d.NullString(&m.GroupInstanceID, src, i)
 		m.Reason = wire.Null[string]{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeLeaveGroupRequestMemberIdentityV4 reads count elements at versions 4-5.
 func decodeLeaveGroupRequestMemberIdentityV4(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].MemberID = ""
-		(*p)[j].GroupInstanceID.V = ""
-		(*p)[j].Reason.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		if version >= 5 {
@@ -508,33 +490,15 @@ func (m *LeaveGroupRequestMemberIdentity) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *LeaveGroupRequestMemberIdentity) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *LeaveGroupRequestMemberIdentity) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = LeaveGroupRequestMemberIdentity{}
-	}
-}
-
 // decodeLeaveGroupResponseMemberResponseV3 reads count elements at version 3.
 func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].MemberID = ""
-		(*p)[j].GroupInstanceID.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.MemberID, src, i)
 		i = d.NullString(&m.GroupInstanceID, src, i)
 		if !impl.Has(src, i, 2) {
@@ -543,25 +507,20 @@ func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberRespo
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeLeaveGroupResponseMemberResponseV4 reads count elements at versions 4-5.
 func decodeLeaveGroupResponseMemberResponseV4(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].MemberID = ""
-		(*p)[j].GroupInstanceID.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		if !impl.Has(src, i, 2) {
@@ -639,21 +598,6 @@ func (m *LeaveGroupResponseMemberResponse) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *LeaveGroupResponseMemberResponse) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *LeaveGroupResponseMemberResponse) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = LeaveGroupResponseMemberResponse{}
-	}
-}
-
-var leaveGroupRequestTable = impl.Table{Schema: &leaveGroupRequestSchema, Message: (*LeaveGroupRequest)(nil)}
-
 var leaveGroupRequestSchema = wire.Schema{
 	Name: "LeaveGroupRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
 	Fields: []wire.Field{
@@ -668,8 +612,6 @@ var leaveGroupRequestMemberIdentityFields = []wire.Field{
 	{Name: "GroupInstanceId", GoName: "GroupInstanceID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", Default: "null"},
 	{Name: "Reason", GoName: "Reason", Type: wire.TypeString, Versions: "5+", NullableVersions: "5+", Ignorable: true, Default: "null"},
 }
-
-var leaveGroupResponseTable = impl.Table{Schema: &leaveGroupResponseSchema, Message: (*LeaveGroupResponse)(nil)}
 
 var leaveGroupResponseSchema = wire.Schema{
 	Name: "LeaveGroupResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",

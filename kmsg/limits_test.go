@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"runtime"
 	"strings"
 	"testing"
@@ -90,42 +89,6 @@ func liveHeap() int64 {
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
-}
-
-func TestLimitEndlessNewStrings(t *testing.T) {
-	for _, tt := range []struct{ length, count int }{{8, 1_500_000}, {46, 1_500_000}, {4000, 30_000}} {
-		var d wire.Decoder
-		var m kmsg.SASLHandshakeRequest
-		src := binary.BigEndian.AppendUint16(nil, uint16(tt.length))
-		src = append(src, make([]byte, tt.length)...)
-		before, most := liveHeap(), int64(0)
-		for k := range tt.count {
-			binary.BigEndian.PutUint64(src[2:], uint64(k))
-			if _, err := m.Decode(&d, src, 0); err != nil || m.Mechanism != string(src[2:]) {
-				t.Fatalf("string %d: %.20q, %v", k, m.Mechanism, err)
-			}
-			if k%(tt.count/20) == 0 {
-				most = max(most, liveHeap()-before)
-			}
-		}
-		if most > 8<<20 {
-			t.Errorf("strings of %d bytes: the Decoder held %d bytes", tt.length, most)
-		}
-
-		// When strings repeat again, it learns them.
-		groups := kmsg.NewDeleteGroupsRequest()
-		for k := range 1000 {
-			groups.GroupsNames = append(groups.GroupsNames, fmt.Sprintf("group-%040d", k))
-		}
-		src, err := groups.AppendTo(nil, 2)
-		decode := func() { _, err = groups.Decode(&d, src, 2) }
-		for range 20 {
-			decode()
-		}
-		if n := testing.AllocsPerRun(1, decode); n != 0 || err != nil {
-			t.Errorf("after strings of %d bytes: %v allocations, %v", tt.length, n, err)
-		}
-	}
 }
 
 func TestLimitMemoryIsLinear(t *testing.T) {

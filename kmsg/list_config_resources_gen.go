@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ListConfigResourcesRequest asks any broker for the resources that can have settings. Before
 // Kafka 4.1 it was called ListClientMetricsResources, and v0 lists only those.
@@ -21,6 +22,9 @@ type ListConfigResourcesRequest struct {
 	// ResourceTypes picks types, such as ConfigResourceGroup; empty picks all.
 	// Versions 1+; must be unset in the others.
 	ResourceTypes []int8
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -45,6 +49,9 @@ type ListConfigResourcesResponse struct {
 	// ConfigResources lists the resources found.
 	// Versions 0+.
 	ConfigResources []ListConfigResourcesResponseConfigResource
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -99,7 +106,7 @@ func (m *ListConfigResourcesRequest) EncodedSize(version int16) int {
 	return listConfigResourcesRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListConfigResourcesRequest) Reset() { listConfigResourcesRequestTable.Reset(m) }
 
 // NewListConfigResourcesResponse returns the message with its defaults.
@@ -133,18 +140,15 @@ func (m *ListConfigResourcesResponse) EncodedSize(version int16) int {
 	return listConfigResourcesResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListConfigResourcesResponse) Reset() { listConfigResourcesResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListConfigResourcesResponseConfigResource) Reset() {
 	listConfigResourcesResponseTable.Reset(m)
 }
-func (m *ListConfigResourcesResponseConfigResource) revive(int) {
-	listConfigResourcesResponseTable.Revive(m)
-}
 
-var listConfigResourcesRequestTable = impl.Table{Schema: &listConfigResourcesRequestSchema, Message: (*ListConfigResourcesRequest)(nil)}
+var listConfigResourcesRequestTable = tabledriven.Codec{Schema: &listConfigResourcesRequestSchema, Message: (*ListConfigResourcesRequest)(nil)}
 
 var listConfigResourcesRequestSchema = wire.Schema{
 	Name: "ListConfigResourcesRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -153,7 +157,7 @@ var listConfigResourcesRequestSchema = wire.Schema{
 	},
 }
 
-var listConfigResourcesResponseTable = impl.Table{Schema: &listConfigResourcesResponseSchema, Message: (*ListConfigResourcesResponse)(nil)}
+var listConfigResourcesResponseTable = tabledriven.Codec{Schema: &listConfigResourcesResponseSchema, Message: (*ListConfigResourcesResponse)(nil)}
 
 var listConfigResourcesResponseSchema = wire.Schema{
 	Name: "ListConfigResourcesResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

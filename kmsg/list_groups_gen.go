@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ListGroupsRequest asks a broker for the groups that it coordinates. To see the whole
 // cluster's, ask every broker.
@@ -26,6 +27,9 @@ type ListGroupsRequest struct {
 	// keeps all.
 	// Versions 5+; must be unset in the others.
 	TypesFilter []string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -51,6 +55,9 @@ type ListGroupsResponse struct {
 	// Groups lists the groups that pass the filters and that the client may see.
 	// Versions 0+.
 	Groups []ListGroupsResponseListedGroup
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -109,7 +116,7 @@ func (m *ListGroupsRequest) EncodedSize(version int16) int {
 	return listGroupsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListGroupsRequest) Reset() { listGroupsRequestTable.Reset(m) }
 
 // NewListGroupsResponse returns the message with its defaults.
@@ -139,14 +146,13 @@ func (m *ListGroupsResponse) EncodedSize(version int16) int {
 	return listGroupsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListGroupsResponse) Reset() { listGroupsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *ListGroupsResponseListedGroup) Reset()     { listGroupsResponseTable.Reset(m) }
-func (m *ListGroupsResponseListedGroup) revive(int) { listGroupsResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *ListGroupsResponseListedGroup) Reset() { listGroupsResponseTable.Reset(m) }
 
-var listGroupsRequestTable = impl.Table{Schema: &listGroupsRequestSchema, Message: (*ListGroupsRequest)(nil)}
+var listGroupsRequestTable = tabledriven.Codec{Schema: &listGroupsRequestSchema, Message: (*ListGroupsRequest)(nil)}
 
 var listGroupsRequestSchema = wire.Schema{
 	Name: "ListGroupsRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
@@ -156,7 +162,7 @@ var listGroupsRequestSchema = wire.Schema{
 	},
 }
 
-var listGroupsResponseTable = impl.Table{Schema: &listGroupsResponseSchema, Message: (*ListGroupsResponse)(nil)}
+var listGroupsResponseTable = tabledriven.Codec{Schema: &listGroupsResponseSchema, Message: (*ListGroupsResponse)(nil)}
 
 var listGroupsResponseSchema = wire.Schema{
 	Name: "ListGroupsResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",

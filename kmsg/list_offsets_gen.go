@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ListOffsetsRequest asks a partition's leader for its first offset, its end, or the offset at
 // a point in time. A consumer needs it when nothing is committed, or its position is out of
@@ -36,6 +36,9 @@ type ListOffsetsRequest struct {
 	// TimeoutMs is how long the broker may search tiered storage, in milliseconds.
 	// Versions 10+; dropped in the others.
 	TimeoutMs int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 6+.
 	UnknownTags []wire.Tag
@@ -101,6 +104,9 @@ type ListOffsetsResponse struct {
 	// Topics holds the answers, topic by topic.
 	// Versions 0+.
 	Topics []ListOffsetsResponseTopicResponse
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 6+.
 	UnknownTags []wire.Tag
@@ -172,7 +178,9 @@ func (*ListOffsetsRequest) NewResponse() wire.Response { return NewListOffsetsRe
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics))
+	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -186,7 +194,7 @@ func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		m.IsolationLevel = impl.Int8(b[4:])
 		i += 5
 		n, i = impl.CompactCount(src, i, 3)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeListOffsetsRequestTopicV6(&m.Topics, n, d, src, i, version)
 		}
 		if version >= 10 {
@@ -221,22 +229,19 @@ func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version i
 			m.IsolationLevel = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeListOffsetsRequestTopicV0(&m.Topics, n, d, src, i, version)
 		}
 		m.TimeoutMs = 0
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&listOffsetsRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&listOffsetsRequestSchema, version, src, i)
+	return nil, d.Fail(m, &listOffsetsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -304,7 +309,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&listOffsetsRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &listOffsetsRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -317,32 +322,30 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ListOffsetsRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListOffsetsRequest) Reset() {
 	m.ReplicaID = 0
 	m.IsolationLevel = 0
-	impl.Truncate(&m.Topics, 0, (*ListOffsetsRequestTopic).retire)
+	impl.Empty(&m.Topics, (*ListOffsetsRequestTopic).Reset)
 	m.TimeoutMs = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListOffsetsRequestTopic) Reset() {
 	m.Name = ""
-	for k := range m.Partitions {
-		m.Partitions[k].retire(k)
-	}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*ListOffsetsRequestPartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListOffsetsRequestPartition) Reset() {
 	m.PartitionIndex = 0
 	m.CurrentLeaderEpoch = -1
 	m.Timestamp = 0
 	m.MaxNumOffsets = 1
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewListOffsetsResponse returns the message with its defaults.
@@ -364,7 +367,9 @@ func (*ListOffsetsResponse) NewRequest() wire.Request { return NewListOffsetsReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics))
+	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -377,7 +382,7 @@ func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 3)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeListOffsetsResponseTopicResponseV6(&m.Topics, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -394,21 +399,18 @@ func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version 
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeListOffsetsResponseTopicResponseV0(&m.Topics, n, d, src, i, version)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&listOffsetsResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&listOffsetsResponseSchema, version, src, i)
+	return nil, d.Fail(m, &listOffsetsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -455,7 +457,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&listOffsetsResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &listOffsetsResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -468,68 +470,63 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ListOffsetsResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListOffsetsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Truncate(&m.Topics, 0, (*ListOffsetsResponseTopicResponse).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Topics, (*ListOffsetsResponseTopicResponse).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListOffsetsResponseTopicResponse) Reset() {
 	m.Name = ""
-	impl.Truncate(&m.Partitions, 0, (*ListOffsetsResponsePartitionResponse).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*ListOffsetsResponsePartitionResponse).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListOffsetsResponsePartitionResponse) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
-	m.OldStyleOffsets = m.OldStyleOffsets[:0]
+	impl.Drop(&m.OldStyleOffsets)
 	m.Timestamp = -1
 	m.Offset = -1
 	m.LeaderEpoch = -1
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeListOffsetsRequestTopicV0 reads count elements at versions 0-5.
 func decodeListOffsetsRequestTopicV0(p *[]ListOffsetsRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestTopic).shelve, (*ListOffsetsRequestTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 12)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeListOffsetsRequestPartitionV0(&m.Partitions, n, d, src, i, version)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeListOffsetsRequestTopicV6 reads count elements at versions 6-11.
 func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsRequestTopic).shelve, (*ListOffsetsRequestTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 17)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeListOffsetsRequestPartitionV6(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -539,14 +536,13 @@ func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d 
 
 // decodeListOffsetsRequestPartitionV0 reads count elements at versions 0-5.
 func decodeListOffsetsRequestPartitionV0(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -579,21 +575,20 @@ func decodeListOffsetsRequestPartitionV0(p *[]ListOffsetsRequestPartition, count
 			m.MaxNumOffsets = impl.Int32(b[0:])
 			i += 4
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeListOffsetsRequestPartitionV6 reads count elements at versions 6-11.
 func decodeListOffsetsRequestPartitionV6(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -744,77 +739,37 @@ func (m *ListOffsetsRequestPartition) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ListOffsetsRequestTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ListOffsetsRequestTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ListOffsetsRequestTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ListOffsetsRequestTopic) shelve(k int) {
-	m.Name = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ListOffsetsRequestPartition) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ListOffsetsRequestPartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = ListOffsetsRequestPartition{}
-	}
-}
-
 // decodeListOffsetsResponseTopicResponseV0 reads count elements at versions 0-5.
 func decodeListOffsetsResponseTopicResponseV0(p *[]ListOffsetsResponseTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).shelve, (*ListOffsetsResponseTopicResponse).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeListOffsetsResponsePartitionResponseV0(&m.Partitions, n, d, src, i, version)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeListOffsetsResponseTopicResponseV6 reads count elements at versions 6-11.
 func decodeListOffsetsResponseTopicResponseV6(p *[]ListOffsetsResponseTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponseTopicResponse).shelve, (*ListOffsetsResponseTopicResponse).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 27)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeListOffsetsResponsePartitionResponseV6(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -824,7 +779,7 @@ func decodeListOffsetsResponseTopicResponseV6(p *[]ListOffsetsResponseTopicRespo
 
 // decodeListOffsetsResponsePartitionResponseV0 reads count elements at versions 0-5.
 func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartitionResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponsePartitionResponse).shelve, (*ListOffsetsResponsePartitionResponse).revive) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -832,9 +787,6 @@ func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartit
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -843,10 +795,10 @@ func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartit
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
 		i += 6
 		if version >= 1 {
-			m.OldStyleOffsets = m.OldStyleOffsets[:0]
+			impl.Drop(&m.OldStyleOffsets)
 		} else {
 			n, i = impl.Count(src, i, 8)
-			i = impl.Values(d, &m.OldStyleOffsets, n, src, i, impl.Int64)
+			i = impl.Values(d, 3, &m.OldStyleOffsets, n, src, i, impl.Int64)
 		}
 		if version >= 1 {
 			if !impl.Has(src, i, 16) {
@@ -870,23 +822,20 @@ func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartit
 		} else {
 			m.LeaderEpoch = -1
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeListOffsetsResponsePartitionResponseV6 reads count elements at versions 6-11.
 func decodeListOffsetsResponsePartitionResponseV6(p *[]ListOffsetsResponsePartitionResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ListOffsetsResponsePartitionResponse).shelve, (*ListOffsetsResponsePartitionResponse).revive) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 26) {
 			return impl.Failed
 		}
@@ -897,7 +846,7 @@ func decodeListOffsetsResponsePartitionResponseV6(p *[]ListOffsetsResponsePartit
 		m.Offset = impl.Int64(b[14:])
 		m.LeaderEpoch = impl.Int32(b[22:])
 		i += 26
-		m.OldStyleOffsets = m.OldStyleOffsets[:0]
+		impl.Drop(&m.OldStyleOffsets)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -1053,49 +1002,6 @@ func (m *ListOffsetsResponsePartitionResponse) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ListOffsetsResponseTopicResponse) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ListOffsetsResponseTopicResponse) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ListOffsetsResponseTopicResponse{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ListOffsetsResponseTopicResponse) shelve(k int) {
-	m.Name = ""
-	impl.Truncate(&m.Partitions, 0, (*ListOffsetsResponsePartitionResponse).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ListOffsetsResponsePartitionResponse) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ListOffsetsResponsePartitionResponse) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.OldStyleOffsets) != 0 {
-		*m = ListOffsetsResponsePartitionResponse{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ListOffsetsResponsePartitionResponse) shelve(k int) {
-	m.OldStyleOffsets = m.OldStyleOffsets[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-var listOffsetsRequestTable = impl.Table{Schema: &listOffsetsRequestSchema, Message: (*ListOffsetsRequest)(nil)}
-
 var listOffsetsRequestSchema = wire.Schema{
 	Name: "ListOffsetsRequest", MinVersion: 0, MaxVersion: 11, FlexibleVersions: "6+",
 	Fields: []wire.Field{
@@ -1117,8 +1023,6 @@ var listOffsetsRequestPartitionFields = []wire.Field{
 	{Name: "Timestamp", GoName: "Timestamp", Type: wire.TypeInt64, Versions: "0+"},
 	{Name: "MaxNumOffsets", GoName: "MaxNumOffsets", Type: wire.TypeInt32, Versions: "0", Default: "1"},
 }
-
-var listOffsetsResponseTable = impl.Table{Schema: &listOffsetsResponseSchema, Message: (*ListOffsetsResponse)(nil)}
 
 var listOffsetsResponseSchema = wire.Schema{
 	Name: "ListOffsetsResponse", MinVersion: 0, MaxVersion: 11, FlexibleVersions: "6+",

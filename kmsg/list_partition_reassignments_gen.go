@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ListPartitionReassignmentsRequest asks the controller which moves of replicas are under way.
 //
@@ -24,6 +25,9 @@ type ListPartitionReassignmentsRequest struct {
 	// Topics picks the partitions; null picks all.
 	// Versions 0+. Nullable. Default null.
 	Topics wire.Null[[]ListPartitionReassignmentsRequestTopics]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -69,6 +73,9 @@ type ListPartitionReassignmentsResponse struct {
 	// Topics holds the moves, topic by topic.
 	// Versions 0+.
 	Topics []ListPartitionReassignmentsResponseOngoingTopicReassignment
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -149,10 +156,10 @@ func (m *ListPartitionReassignmentsRequest) EncodedSize(version int16) int {
 	return listPartitionReassignmentsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListPartitionReassignmentsRequest) Reset() { listPartitionReassignmentsRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListPartitionReassignmentsRequestTopics) Reset() {
 	listPartitionReassignmentsRequestTable.Reset(m)
 }
@@ -192,31 +199,22 @@ func (m *ListPartitionReassignmentsResponse) EncodedSize(version int16) int {
 	return listPartitionReassignmentsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListPartitionReassignmentsResponse) Reset() {
 	listPartitionReassignmentsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListPartitionReassignmentsResponseOngoingTopicReassignment) Reset() {
 	listPartitionReassignmentsResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListPartitionReassignmentsResponseOngoingPartitionReassignment) Reset() {
 	listPartitionReassignmentsResponseTable.Reset(m)
 }
-func (m *ListPartitionReassignmentsRequestTopics) revive(int) {
-	listPartitionReassignmentsRequestTable.Revive(m)
-}
-func (m *ListPartitionReassignmentsResponseOngoingTopicReassignment) revive(int) {
-	listPartitionReassignmentsResponseTable.Revive(m)
-}
-func (m *ListPartitionReassignmentsResponseOngoingPartitionReassignment) revive(int) {
-	listPartitionReassignmentsResponseTable.Revive(m)
-}
 
-var listPartitionReassignmentsRequestTable = impl.Table{Schema: &listPartitionReassignmentsRequestSchema, Message: (*ListPartitionReassignmentsRequest)(nil)}
+var listPartitionReassignmentsRequestTable = tabledriven.Codec{Schema: &listPartitionReassignmentsRequestSchema, Message: (*ListPartitionReassignmentsRequest)(nil)}
 
 var listPartitionReassignmentsRequestSchema = wire.Schema{
 	Name: "ListPartitionReassignmentsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -231,7 +229,7 @@ var listPartitionReassignmentsRequestTopicsFields = []wire.Field{
 	{Name: "PartitionIndexes", GoName: "PartitionIndexes", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
-var listPartitionReassignmentsResponseTable = impl.Table{Schema: &listPartitionReassignmentsResponseSchema, Message: (*ListPartitionReassignmentsResponse)(nil)}
+var listPartitionReassignmentsResponseTable = tabledriven.Codec{Schema: &listPartitionReassignmentsResponseSchema, Message: (*ListPartitionReassignmentsResponse)(nil)}
 
 var listPartitionReassignmentsResponseSchema = wire.Schema{
 	Name: "ListPartitionReassignmentsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

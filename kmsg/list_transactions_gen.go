@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ListTransactionsRequest asks a broker for the transactional ids that it coordinates. To see
 // the whole cluster's, ask every broker.
@@ -35,6 +36,9 @@ type ListTransactionsRequest struct {
 	// keeps all.
 	// Versions 2+; must be unset in the others. Nullable. Default null.
 	TransactionalIDPattern wire.Null[string]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -63,6 +67,9 @@ type ListTransactionsResponse struct {
 	// TransactionStates lists the ids that pass the filters and that the client may see.
 	// Versions 0+.
 	TransactionStates []ListTransactionsResponseTransactionState
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -119,7 +126,7 @@ func (m *ListTransactionsRequest) EncodedSize(version int16) int {
 	return listTransactionsRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListTransactionsRequest) Reset() { listTransactionsRequestTable.Reset(m) }
 
 // NewListTransactionsResponse returns the message with its defaults.
@@ -153,16 +160,13 @@ func (m *ListTransactionsResponse) EncodedSize(version int16) int {
 	return listTransactionsResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListTransactionsResponse) Reset() { listTransactionsResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ListTransactionsResponseTransactionState) Reset() { listTransactionsResponseTable.Reset(m) }
-func (m *ListTransactionsResponseTransactionState) revive(int) {
-	listTransactionsResponseTable.Revive(m)
-}
 
-var listTransactionsRequestTable = impl.Table{Schema: &listTransactionsRequestSchema, Message: (*ListTransactionsRequest)(nil)}
+var listTransactionsRequestTable = tabledriven.Codec{Schema: &listTransactionsRequestSchema, Message: (*ListTransactionsRequest)(nil)}
 
 var listTransactionsRequestSchema = wire.Schema{
 	Name: "ListTransactionsRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -174,7 +178,7 @@ var listTransactionsRequestSchema = wire.Schema{
 	},
 }
 
-var listTransactionsResponseTable = impl.Table{Schema: &listTransactionsResponseSchema, Message: (*ListTransactionsResponse)(nil)}
+var listTransactionsResponseTable = tabledriven.Codec{Schema: &listTransactionsResponseSchema, Message: (*ListTransactionsResponse)(nil)}
 
 var listTransactionsResponseSchema = wire.Schema{
 	Name: "ListTransactionsResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

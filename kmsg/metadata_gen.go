@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // MetadataRequest asks any broker for the cluster's brokers, and for the partitions and
 // leaders of topics.
@@ -36,6 +36,9 @@ type MetadataRequest struct {
 	// filled in.
 	// Versions 8+; must be unset in the others.
 	IncludeTopicAuthorizedOperations bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 9+.
 	UnknownTags []wire.Tag
@@ -98,8 +101,11 @@ type MetadataResponse struct {
 
 	// ErrorCode is the verdict on the whole request. REBOOTSTRAP_REQUIRED means: forget the known
 	// brokers, and start again from the bootstrap addresses.
-	// Versions 13+; dropped in the others.
+	// Versions 13+; dropped in the others, if their fields have the same error code.
 	ErrorCode wire.ErrorCode
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 9+.
 	UnknownTags []wire.Tag
@@ -220,13 +226,15 @@ func (*MetadataRequest) NewResponse() wire.Response { return NewMetadataResponse
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics.V))
+	if impl.Used(&m.Storage) || m.Topics.V != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
 	case version >= 9 && version <= 13:
 		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
-		if n|len(m.Topics.V) != 0 {
+		if n|cap(m.Topics.V) != 0 {
 			i = decodeMetadataRequestTopicV9(&m.Topics.V, n, d, src, i, version)
 		}
 		if !impl.Has(src, i, 1) {
@@ -258,13 +266,13 @@ func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int1
 	case version >= 0 && version <= 8:
 		if version >= 1 {
 			n, i = impl.NullCount(&m.Topics.Valid, src, i, 2)
-			if n|len(m.Topics.V) != 0 {
+			if n|cap(m.Topics.V) != 0 {
 				i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
 			}
 		} else {
 			m.Topics.Valid = true
 			n, i = impl.Count(src, i, 2)
-			if n|len(m.Topics.V) != 0 {
+			if n|cap(m.Topics.V) != 0 {
 				i = decodeMetadataRequestTopicV0(&m.Topics.V, n, d, src, i, version)
 			}
 		}
@@ -292,18 +300,15 @@ func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int1
 			m.IncludeClusterAuthorizedOperations = false
 			m.IncludeTopicAuthorizedOperations = false
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&metadataRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&metadataRequestSchema, version, src, i)
+	return nil, d.Fail(m, &metadataRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -403,7 +408,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&metadataRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &metadataRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -416,24 +421,22 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *MetadataRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *MetadataRequest) Reset() {
-	for k := range m.Topics.V {
-		m.Topics.V[k].retire(k)
-	}
-	m.Topics.V = m.Topics.V[:0]
+	impl.Empty(&m.Topics.V, (*MetadataRequestTopic).Reset)
 	m.Topics.Valid = true
 	m.AllowAutoTopicCreation = true
 	m.IncludeClusterAuthorizedOperations = false
 	m.IncludeTopicAuthorizedOperations = false
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *MetadataRequestTopic) Reset() {
 	m.TopicID = wire.UUID{}
 	m.Name = wire.Some("")
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewMetadataResponse returns the message with its defaults.
@@ -451,7 +454,9 @@ func (*MetadataResponse) NewRequest() wire.Request { return NewMetadataRequest()
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Brokers) + cap(m.Topics))
+	if impl.Used(&m.Storage) || m.Brokers != nil || m.Topics != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -464,7 +469,7 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 11)
-		if n|len(m.Brokers) != 0 {
+		if n|cap(m.Brokers) != 0 {
 			i = decodeMetadataResponseBrokerV9(&m.Brokers, n, d, src, i, version)
 		}
 		i = d.CompactNullString(&m.ClusterID, src, i)
@@ -476,7 +481,7 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 		m.ControllerID = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 10)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeMetadataResponseTopicV9(&m.Topics, n, d, src, i, version)
 		}
 		if version >= 11 {
@@ -515,7 +520,7 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 10)
-		if n|len(m.Brokers) != 0 {
+		if n|cap(m.Brokers) != 0 {
 			i = decodeMetadataResponseBrokerV0(&m.Brokers, n, d, src, i, version)
 		}
 		if version >= 2 {
@@ -535,7 +540,7 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ControllerID = -1
 		}
 		n, i = impl.Count(src, i, 8)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeMetadataResponseTopicV0(&m.Topics, n, d, src, i, version)
 		}
 		if version >= 8 {
@@ -550,18 +555,15 @@ func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ClusterAuthorizedOperations = -2147483648
 		}
 		m.ErrorCode = 0
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&metadataResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&metadataResponseSchema, version, src, i)
+	return nil, d.Fail(m, &metadataResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -573,6 +575,10 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	case version >= 9 && version <= 13:
 		if version >= 11 && m.ClusterAuthorizedOperations != -2147483648 {
 			i = e.Absent(i, "ClusterAuthorizedOperations")
+			goto done
+		}
+		if version < 13 && m.ErrorCode != 0 && impl.LosesCode(m, metadataResponseSchema.Fields, "ErrorCode", version) {
+			i = e.Absent(i, "ErrorCode")
 			goto done
 		}
 		if !impl.Has(dst, i, 4) {
@@ -620,6 +626,10 @@ func (m *MetadataResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
 	case version >= 0 && version <= 8:
 		if version < 8 && m.ClusterAuthorizedOperations != -2147483648 {
 			i = e.Absent(i, "ClusterAuthorizedOperations")
+			goto done
+		}
+		if m.ErrorCode != 0 && impl.LosesCode(m, metadataResponseSchema.Fields, "ErrorCode", version) {
+			i = e.Absent(i, "ErrorCode")
 			goto done
 		}
 		if len(m.UnknownTags) != 0 {
@@ -671,7 +681,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&metadataResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &metadataResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -684,80 +694,76 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *MetadataResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *MetadataResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	for k := range m.Brokers {
-		m.Brokers[k].retire(k)
-	}
-	m.Brokers = m.Brokers[:0]
+	impl.Empty(&m.Brokers, (*MetadataResponseBroker).Reset)
 	m.ClusterID = wire.Null[string]{}
 	m.ControllerID = -1
-	impl.Truncate(&m.Topics, 0, (*MetadataResponseTopic).retire)
+	impl.Empty(&m.Topics, (*MetadataResponseTopic).Reset)
 	m.ClusterAuthorizedOperations = -2147483648
 	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *MetadataResponseBroker) Reset() {
 	m.NodeID = 0
 	m.Host = ""
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *MetadataResponseTopic) Reset() {
 	m.ErrorCode = 0
 	m.Name = wire.Some("")
 	m.TopicID = wire.UUID{}
 	m.IsInternal = false
-	impl.Truncate(&m.Partitions, 0, (*MetadataResponsePartition).retire)
+	impl.Empty(&m.Partitions, (*MetadataResponsePartition).Reset)
 	m.TopicAuthorizedOperations = -2147483648
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *MetadataResponsePartition) Reset() {
 	m.ErrorCode = 0
 	m.PartitionIndex = 0
 	m.LeaderID = 0
 	m.LeaderEpoch = -1
-	m.ReplicaNodes = m.ReplicaNodes[:0]
-	m.ISRNodes = m.ISRNodes[:0]
-	m.OfflineReplicas = m.OfflineReplicas[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.ReplicaNodes)
+	impl.Drop(&m.ISRNodes)
+	impl.Drop(&m.OfflineReplicas)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeMetadataRequestTopicV0 reads count elements at versions 0-8.
 func decodeMetadataRequestTopicV0(p *[]MetadataRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		m.Name.Valid = true
 		i = d.String(&m.Name.V, src, i)
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeMetadataRequestTopicV9 reads count elements at versions 9-13.
 func decodeMetadataRequestTopicV9(p *[]MetadataRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if version >= 10 {
 			if !impl.Has(src, i, 16) {
 				return impl.Failed
@@ -784,7 +790,7 @@ func encodeMetadataRequestTopicV0(s []MetadataRequestTopic, e *impl.Encoder, dst
 	for k := range s {
 		m := &s[k]
 		if m.Name.V == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -803,7 +809,7 @@ func encodeMetadataRequestTopicV9(s []MetadataRequestTopic, e *impl.Encoder, dst
 	for k := range s {
 		m := &s[k]
 		if version < 10 && m.Name.V == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if version >= 10 {
 			if !impl.Has(dst, i, 16) {
@@ -858,33 +864,15 @@ func (m *MetadataRequestTopic) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *MetadataRequestTopic) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *MetadataRequestTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = MetadataRequestTopic{}
-	}
-}
-
 // decodeMetadataResponseBrokerV0 reads count elements at versions 0-8.
 func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Host = ""
-		(*p)[j].Rack.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -903,25 +891,20 @@ func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *i
 		} else {
 			m.Rack = wire.Null[string]{}
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeMetadataResponseBrokerV9 reads count elements at versions 9-13.
 func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Host = ""
-		(*p)[j].Rack.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -943,7 +926,7 @@ func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *i
 
 // decodeMetadataResponseTopicV0 reads count elements at versions 0-8.
 func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).shelve, (*MetadataResponseTopic).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -951,9 +934,6 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 2) {
 			return impl.Failed
 		}
@@ -973,7 +953,7 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 			m.IsInternal = false
 		}
 		n, i = impl.Count(src, i, 18)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeMetadataResponsePartitionV0(&m.Partitions, n, d, src, i, version)
 		}
 		if version >= 8 {
@@ -987,14 +967,14 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 			m.TopicAuthorizedOperations = -2147483648
 		}
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeMetadataResponseTopicV9 reads count elements at versions 9-13.
 func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponseTopic).shelve, (*MetadataResponseTopic).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1002,9 +982,6 @@ func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *imp
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 2) {
 			return impl.Failed
 		}
@@ -1034,7 +1011,7 @@ func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *imp
 		m.IsInternal = impl.Bool(b[0:])
 		i += 1
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeMetadataResponsePartitionV9(&m.Partitions, n, d, src, i, version)
 		}
 		if !impl.Has(src, i, 4) {
@@ -1050,7 +1027,7 @@ func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *imp
 
 // decodeMetadataResponsePartitionV0 reads count elements at versions 0-8.
 func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).shelve, (*MetadataResponsePartition).revive) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1059,6 +1036,7 @@ func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int
 	k := 0
 	switch {
 	case version >= 7:
+		spare := d.SpareInt32s()
 		done := impl.NewCursor(src, i)
 		for ; k < len(s); k++ { // skims plain elements
 			m, c := &s[k], done
@@ -1066,40 +1044,42 @@ func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int
 				break
 			}
 			b = c.Peek(18)
-			if m.UnknownTags != nil {
+			if cap(m.UnknownTags) != 0 {
 				break
 			}
 			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 			m.PartitionIndex = impl.Int32(b[2:])
 			m.LeaderID = impl.Int32(b[6:])
 			m.LeaderEpoch = impl.Int32(b[10:])
-			if n = int(impl.Int32(b[14:])); uint(n) > uint(cap(m.ReplicaNodes)) || !c.Fits(18, 4*n) {
+			if n = int(impl.Int32(b[14:])); uint(n) > uint(len(spare)) || !c.Fits(18, 4*n) {
 				break
 			}
-			m.ReplicaNodes = m.ReplicaNodes[:n]
+			spare = impl.CutInt32s(&m.ReplicaNodes, spare, n)
 			c = c.Int32s(18, m.ReplicaNodes)
 			if !c.Has(4) {
 				break
 			}
 			b = c.Peek(4)
-			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.ISRNodes)) || !c.Fits(4, 4*n) {
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(len(spare)) || !c.Fits(4, 4*n) {
 				break
 			}
-			m.ISRNodes = m.ISRNodes[:n]
+			spare = impl.CutInt32s(&m.ISRNodes, spare, n)
 			c = c.Int32s(4, m.ISRNodes)
 			if !c.Has(4) {
 				break
 			}
 			b = c.Peek(4)
-			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.OfflineReplicas)) || !c.Fits(4, 4*n) {
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(len(spare)) || !c.Fits(4, 4*n) {
 				break
 			}
-			m.OfflineReplicas = m.OfflineReplicas[:n]
+			spare = impl.CutInt32s(&m.OfflineReplicas, spare, n)
 			c = c.Int32s(4, m.OfflineReplicas)
 			done = c
 		}
 		i = done.Position(src)
+		d.KeepInt32s(spare)
 	case version >= 5:
+		spare := d.SpareInt32s()
 		done := impl.NewCursor(src, i)
 		for ; k < len(s); k++ { // skims plain elements
 			m, c := &s[k], done
@@ -1107,40 +1087,42 @@ func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int
 				break
 			}
 			b = c.Peek(14)
-			if m.UnknownTags != nil {
+			if cap(m.UnknownTags) != 0 {
 				break
 			}
 			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 			m.PartitionIndex = impl.Int32(b[2:])
 			m.LeaderID = impl.Int32(b[6:])
-			if n = int(impl.Int32(b[10:])); uint(n) > uint(cap(m.ReplicaNodes)) || !c.Fits(14, 4*n) {
+			if n = int(impl.Int32(b[10:])); uint(n) > uint(len(spare)) || !c.Fits(14, 4*n) {
 				break
 			}
-			m.ReplicaNodes = m.ReplicaNodes[:n]
+			spare = impl.CutInt32s(&m.ReplicaNodes, spare, n)
 			c = c.Int32s(14, m.ReplicaNodes)
 			if !c.Has(4) {
 				break
 			}
 			b = c.Peek(4)
-			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.ISRNodes)) || !c.Fits(4, 4*n) {
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(len(spare)) || !c.Fits(4, 4*n) {
 				break
 			}
-			m.ISRNodes = m.ISRNodes[:n]
+			spare = impl.CutInt32s(&m.ISRNodes, spare, n)
 			c = c.Int32s(4, m.ISRNodes)
 			if !c.Has(4) {
 				break
 			}
 			b = c.Peek(4)
-			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.OfflineReplicas)) || !c.Fits(4, 4*n) {
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(len(spare)) || !c.Fits(4, 4*n) {
 				break
 			}
-			m.OfflineReplicas = m.OfflineReplicas[:n]
+			spare = impl.CutInt32s(&m.OfflineReplicas, spare, n)
 			c = c.Int32s(4, m.OfflineReplicas)
 			m.LeaderEpoch = -1
 			done = c
 		}
 		i = done.Position(src)
+		d.KeepInt32s(spare)
 	default:
+		spare := d.SpareInt32s()
 		done := impl.NewCursor(src, i)
 		for ; k < len(s); k++ { // skims plain elements
 			m, c := &s[k], done
@@ -1148,39 +1130,37 @@ func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int
 				break
 			}
 			b = c.Peek(14)
-			if m.UnknownTags != nil {
+			if cap(m.UnknownTags) != 0 {
 				break
 			}
 			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 			m.PartitionIndex = impl.Int32(b[2:])
 			m.LeaderID = impl.Int32(b[6:])
-			if n = int(impl.Int32(b[10:])); uint(n) > uint(cap(m.ReplicaNodes)) || !c.Fits(14, 4*n) {
+			if n = int(impl.Int32(b[10:])); uint(n) > uint(len(spare)) || !c.Fits(14, 4*n) {
 				break
 			}
-			m.ReplicaNodes = m.ReplicaNodes[:n]
+			spare = impl.CutInt32s(&m.ReplicaNodes, spare, n)
 			c = c.Int32s(14, m.ReplicaNodes)
 			if !c.Has(4) {
 				break
 			}
 			b = c.Peek(4)
-			if n = int(impl.Int32(b[0:])); uint(n) > uint(cap(m.ISRNodes)) || !c.Fits(4, 4*n) {
+			if n = int(impl.Int32(b[0:])); uint(n) > uint(len(spare)) || !c.Fits(4, 4*n) {
 				break
 			}
-			m.ISRNodes = m.ISRNodes[:n]
+			spare = impl.CutInt32s(&m.ISRNodes, spare, n)
 			c = c.Int32s(4, m.ISRNodes)
-			if len(m.OfflineReplicas) != 0 {
+			if cap(m.OfflineReplicas) != 0 {
 				break
 			}
 			m.LeaderEpoch = -1
 			done = c
 		}
 		i = done.Position(src)
+		d.KeepInt32s(spare)
 	}
 	for ; k < len(s); k++ {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 10) {
 			return impl.Failed
 		}
@@ -1207,22 +1187,23 @@ func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int
 			n, i = impl.Count(src, i, 4)
 			i = d.Int32s(&m.OfflineReplicas, n, src, i)
 		} else {
-			m.OfflineReplicas = m.OfflineReplicas[:0]
+			impl.Drop(&m.OfflineReplicas)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeMetadataResponsePartitionV9 reads count elements at versions 9-13.
 func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*MetadataResponsePartition).shelve, (*MetadataResponsePartition).revive) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	var n int
 	s := *p
 	k := 0
+	spare := d.SpareInt32s()
 	done := impl.NewCursor(src, i)
 	for ; k < len(s); k++ { // skims plain elements
 		m, c := &s[k], done
@@ -1230,29 +1211,29 @@ func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int
 			break
 		}
 		b = c.Peek(15)
-		if m.UnknownTags != nil {
+		if cap(m.UnknownTags) != 0 {
 			break
 		}
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		m.PartitionIndex = impl.Int32(b[2:])
 		m.LeaderID = impl.Int32(b[6:])
 		m.LeaderEpoch = impl.Int32(b[10:])
-		if n = impl.ShortLen(b[14:]); uint(n) > uint(cap(m.ReplicaNodes)) || !c.Fits(15, 4*n) {
+		if n = impl.ShortLen(b[14:]); uint(n) > uint(len(spare)) || !c.Fits(15, 4*n) {
 			break
 		}
-		m.ReplicaNodes = m.ReplicaNodes[:n]
+		spare = impl.CutInt32s(&m.ReplicaNodes, spare, n)
 		c = c.Int32s(15, m.ReplicaNodes)
 		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); uint(n) > uint(cap(m.ISRNodes)) || !c.Fits(1, 4*n) {
+		if n = impl.ShortLen(b[0:]); uint(n) > uint(len(spare)) || !c.Fits(1, 4*n) {
 			break
 		}
-		m.ISRNodes = m.ISRNodes[:n]
+		spare = impl.CutInt32s(&m.ISRNodes, spare, n)
 		c = c.Int32s(1, m.ISRNodes)
 		b = c.Peek(1)
-		if n = impl.ShortLen(b[0:]); uint(n) > uint(cap(m.OfflineReplicas)) || !c.Fits(1, 4*n) {
+		if n = impl.ShortLen(b[0:]); uint(n) > uint(len(spare)) || !c.Fits(1, 4*n) {
 			break
 		}
-		m.OfflineReplicas = m.OfflineReplicas[:n]
+		spare = impl.CutInt32s(&m.OfflineReplicas, spare, n)
 		c = c.Int32s(1, m.OfflineReplicas)
 		if !c.Has(1) {
 			break
@@ -1265,11 +1246,9 @@ func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int
 		done = c
 	}
 	i = done.Position(src)
+	d.KeepInt32s(spare)
 	for ; k < len(s); k++ {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 14) {
 			return impl.Failed
 		}
@@ -1348,7 +1327,7 @@ func encodeMetadataResponseTopicV0(s []MetadataResponseTopic, e *impl.Encoder, d
 	for k := range s {
 		m := &s[k]
 		if m.Name.V == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 8 && m.TopicAuthorizedOperations != -2147483648 {
 			return e.Absent(i, "TopicAuthorizedOperations")
@@ -1396,7 +1375,7 @@ func encodeMetadataResponseTopicV9(s []MetadataResponseTopic, e *impl.Encoder, d
 	for k := range s {
 		m := &s[k]
 		if version < 10 && m.Name.V == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if !impl.Has(dst, i, 2) {
 			return impl.Failed
@@ -1686,67 +1665,6 @@ func (m *MetadataResponsePartition) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *MetadataResponseBroker) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *MetadataResponseBroker) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = MetadataResponseBroker{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *MetadataResponseTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *MetadataResponseTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = MetadataResponseTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *MetadataResponseTopic) shelve(k int) {
-	m.Name = wire.Some("")
-	impl.Truncate(&m.Partitions, 0, (*MetadataResponsePartition).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *MetadataResponsePartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *MetadataResponsePartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) ||
-		len(m.ReplicaNodes) != 0 ||
-		len(m.ISRNodes) != 0 ||
-		len(m.OfflineReplicas) != 0 {
-		*m = MetadataResponsePartition{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *MetadataResponsePartition) shelve(k int) {
-	m.ReplicaNodes = m.ReplicaNodes[:0]
-	m.ISRNodes = m.ISRNodes[:0]
-	m.OfflineReplicas = m.OfflineReplicas[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-var metadataRequestTable = impl.Table{Schema: &metadataRequestSchema, Message: (*MetadataRequest)(nil)}
-
 var metadataRequestSchema = wire.Schema{
 	Name: "MetadataRequest", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
 	Fields: []wire.Field{
@@ -1761,8 +1679,6 @@ var metadataRequestTopicFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "10+", Ignorable: true},
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", NullableVersions: "10+", EntityType: wire.EntityTopicName},
 }
-
-var metadataResponseTable = impl.Table{Schema: &metadataResponseSchema, Message: (*MetadataResponse)(nil)}
 
 var metadataResponseSchema = wire.Schema{
 	Name: "MetadataResponse", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // OffsetCommitRequest asks the group's coordinator to store how far the group has read.
 // Version 0 stores the offsets in ZooKeeper, where later versions do not look.
@@ -44,6 +44,9 @@ type OffsetCommitRequest struct {
 	// Topics holds the offsets, topic by topic.
 	// Versions 0+.
 	Topics []OffsetCommitRequestTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 8+.
 	UnknownTags []wire.Tag
@@ -121,6 +124,9 @@ type OffsetCommitResponse struct {
 	// Versions 0+.
 	Topics []OffsetCommitResponseTopic
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 8+.
 	UnknownTags []wire.Tag
 }
@@ -183,7 +189,9 @@ func (*OffsetCommitRequest) NewResponse() wire.Response { return NewOffsetCommit
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics))
+	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -199,7 +207,7 @@ func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version 
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactNullString(&m.GroupInstanceID, src, i)
 		n, i = impl.CompactCount(src, i, 2)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeOffsetCommitRequestTopicV8(&m.Topics, n, d, src, i, version)
 		}
 		m.RetentionTimeMs = -1
@@ -239,21 +247,18 @@ func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version 
 			m.RetentionTimeMs = -1
 		}
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&offsetCommitRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&offsetCommitRequestSchema, version, src, i)
+	return nil, d.Fail(m, &offsetCommitRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -323,7 +328,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&offsetCommitRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &offsetCommitRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -336,36 +341,34 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *OffsetCommitRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetCommitRequest) Reset() {
 	m.GroupID = ""
 	m.GenerationIDOrMemberEpoch = -1
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Null[string]{}
 	m.RetentionTimeMs = -1
-	impl.Truncate(&m.Topics, 0, (*OffsetCommitRequestTopic).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Topics, (*OffsetCommitRequestTopic).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetCommitRequestTopic) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	for k := range m.Partitions {
-		m.Partitions[k].retire(k)
-	}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*OffsetCommitRequestPartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetCommitRequestPartition) Reset() {
 	m.PartitionIndex = 0
 	m.CommittedOffset = 0
 	m.CommittedLeaderEpoch = -1
 	m.CommitTimestamp = -1
 	m.CommittedMetadata = wire.Some("")
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewOffsetCommitResponse returns the message with its defaults.
@@ -387,7 +390,9 @@ func (*OffsetCommitResponse) NewRequest() wire.Request { return NewOffsetCommitR
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics))
+	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -400,7 +405,7 @@ func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 2)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeOffsetCommitResponseTopicV8(&m.Topics, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -417,21 +422,18 @@ func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&offsetCommitResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&offsetCommitResponseSchema, version, src, i)
+	return nil, d.Fail(m, &offsetCommitResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -478,7 +480,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&offsetCommitResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &offsetCommitResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -491,57 +493,52 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *OffsetCommitResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetCommitResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Truncate(&m.Topics, 0, (*OffsetCommitResponseTopic).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Topics, (*OffsetCommitResponseTopic).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetCommitResponseTopic) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	for k := range m.Partitions {
-		m.Partitions[k].retire(k)
-	}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*OffsetCommitResponsePartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetCommitResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeOffsetCommitRequestTopicV0 reads count elements at versions 0-7.
 func decodeOffsetCommitRequestTopicV0(p *[]OffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).shelve, (*OffsetCommitRequestTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 14)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
 		}
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeOffsetCommitRequestTopicV8 reads count elements at versions 8-10.
 func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitRequestTopic).shelve, (*OffsetCommitRequestTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -549,9 +546,6 @@ func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, 
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 10 {
 			m.Name = ""
 		} else {
@@ -568,7 +562,7 @@ func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, 
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeOffsetCommitRequestPartitionV8(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -578,7 +572,7 @@ func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, 
 
 // decodeOffsetCommitRequestPartitionV0 reads count elements at versions 0-7.
 func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -590,9 +584,7 @@ func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, cou
 		for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
 			m, c := &plain[k], done
 			b = c.Peek(18)
-			if m.UnknownTags != nil ||
-				!impl.BlankInt16(b[16:]) ||
-				len(m.CommittedMetadata.V) != 0 {
+			if !impl.BlankInt16(b[16:]) || cap(m.UnknownTags)|len(m.CommittedMetadata.V) != 0 {
 				break
 			}
 			m.PartitionIndex = impl.Int32(b[0:])
@@ -609,9 +601,7 @@ func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, cou
 		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
 			m, c := &plain[k], done
 			b = c.Peek(14)
-			if m.UnknownTags != nil ||
-				!impl.BlankInt16(b[12:]) ||
-				len(m.CommittedMetadata.V) != 0 {
+			if !impl.BlankInt16(b[12:]) || cap(m.UnknownTags)|len(m.CommittedMetadata.V) != 0 {
 				break
 			}
 			m.PartitionIndex = impl.Int32(b[0:])
@@ -628,9 +618,7 @@ func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, cou
 		for plain := s[:done.Room(len(s), 22)]; k < len(plain); k++ { // skims plain elements
 			m, c := &plain[k], done
 			b = c.Peek(22)
-			if m.UnknownTags != nil ||
-				!impl.BlankInt16(b[20:]) ||
-				len(m.CommittedMetadata.V) != 0 {
+			if !impl.BlankInt16(b[20:]) || cap(m.UnknownTags)|len(m.CommittedMetadata.V) != 0 {
 				break
 			}
 			m.PartitionIndex = impl.Int32(b[0:])
@@ -647,9 +635,7 @@ func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, cou
 		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
 			m, c := &plain[k], done
 			b = c.Peek(14)
-			if m.UnknownTags != nil ||
-				!impl.BlankInt16(b[12:]) ||
-				len(m.CommittedMetadata.V) != 0 {
+			if !impl.BlankInt16(b[12:]) || cap(m.UnknownTags)|len(m.CommittedMetadata.V) != 0 {
 				break
 			}
 			m.PartitionIndex = impl.Int32(b[0:])
@@ -664,7 +650,6 @@ func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, cou
 	}
 	for ; k < len(s); k++ {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 12) {
 			return impl.Failed
 		}
@@ -693,14 +678,14 @@ func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, cou
 			m.CommitTimestamp = -1
 		}
 		i = d.NullString(&m.CommittedMetadata, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeOffsetCommitRequestPartitionV8 reads count elements at versions 8-10.
 func decodeOffsetCommitRequestPartitionV8(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -710,10 +695,9 @@ func decodeOffsetCommitRequestPartitionV8(p *[]OffsetCommitRequestPartition, cou
 	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		b = c.Peek(18)
-		if m.UnknownTags != nil ||
-			b[16] > 1 ||
+		if b[16] > 1 ||
 			b[17] != 0 ||
-			len(m.CommittedMetadata.V) != 0 {
+			cap(m.UnknownTags)|len(m.CommittedMetadata.V) != 0 {
 			break
 		}
 		m.PartitionIndex = impl.Int32(b[0:])
@@ -727,7 +711,6 @@ func decodeOffsetCommitRequestPartitionV8(p *[]OffsetCommitRequestPartition, cou
 	i = done.Position(src)
 	for ; k < len(s); k++ {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -748,7 +731,7 @@ func encodeOffsetCommitRequestTopicV0(s []OffsetCommitRequestTopic, e *impl.Enco
 	for k := range s {
 		m := &s[k]
 		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -768,10 +751,10 @@ func encodeOffsetCommitRequestTopicV8(s []OffsetCommitRequestTopic, e *impl.Enco
 	for k := range s {
 		m := &s[k]
 		if version >= 10 && m.TopicID == (wire.UUID{}) && m.Name != "" {
-			return e.Unpaired(i, "Name", "TopicID")
+			return e.Absent(i, "Name")
 		}
 		if version < 10 && m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 10 {
 			i = e.CompactString(dst, i, m.Name)
@@ -1002,66 +985,29 @@ func (m *OffsetCommitRequestPartition) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetCommitRequestTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetCommitRequestTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = OffsetCommitRequestTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *OffsetCommitRequestTopic) shelve(k int) {
-	m.Name = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetCommitRequestPartition) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetCommitRequestPartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = OffsetCommitRequestPartition{}
-	}
-}
-
 // decodeOffsetCommitResponseTopicV0 reads count elements at versions 0-7.
 func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).shelve, (*OffsetCommitResponseTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeOffsetCommitResponsePartitionV0(&m.Partitions, n, d, src, i, version)
 		}
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeOffsetCommitResponseTopicV8 reads count elements at versions 8-10.
 func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetCommitResponseTopic).shelve, (*OffsetCommitResponseTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1069,9 +1015,6 @@ func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 10 {
 			m.Name = ""
 		} else {
@@ -1088,7 +1031,7 @@ func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 7)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeOffsetCommitResponsePartitionV8(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -1098,7 +1041,7 @@ func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int
 
 // decodeOffsetCommitResponsePartitionV0 reads count elements at versions 0-7.
 func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1108,7 +1051,7 @@ func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, c
 	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		b = c.Peek(6)
-		if m.UnknownTags != nil {
+		if cap(m.UnknownTags) != 0 {
 			break
 		}
 		m.PartitionIndex = impl.Int32(b[0:])
@@ -1119,7 +1062,6 @@ func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, c
 	i = done.Position(src)
 	for ; k < len(s); k++ {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -1127,14 +1069,14 @@ func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, c
 		m.PartitionIndex = impl.Int32(b[0:])
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
 		i += 6
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeOffsetCommitResponsePartitionV8 reads count elements at versions 8-10.
 func decodeOffsetCommitResponsePartitionV8(p *[]OffsetCommitResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1144,7 +1086,7 @@ func decodeOffsetCommitResponsePartitionV8(p *[]OffsetCommitResponsePartition, c
 	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ { // skims plain elements
 		m, c := &plain[k], done
 		b = c.Peek(7)
-		if m.UnknownTags != nil || b[6] != 0 {
+		if b[6] != 0 || cap(m.UnknownTags) != 0 {
 			break
 		}
 		m.PartitionIndex = impl.Int32(b[0:])
@@ -1155,7 +1097,6 @@ func decodeOffsetCommitResponsePartitionV8(p *[]OffsetCommitResponsePartition, c
 	i = done.Position(src)
 	for ; k < len(s); k++ {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -1173,7 +1114,7 @@ func encodeOffsetCommitResponseTopicV0(s []OffsetCommitResponseTopic, e *impl.En
 	for k := range s {
 		m := &s[k]
 		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -1193,10 +1134,10 @@ func encodeOffsetCommitResponseTopicV8(s []OffsetCommitResponseTopic, e *impl.En
 	for k := range s {
 		m := &s[k]
 		if version >= 10 && m.TopicID == (wire.UUID{}) && m.Name != "" {
-			return e.Unpaired(i, "Name", "TopicID")
+			return e.Absent(i, "Name")
 		}
 		if version < 10 && m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 10 {
 			i = e.CompactString(dst, i, m.Name)
@@ -1321,42 +1262,6 @@ func (m *OffsetCommitResponsePartition) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetCommitResponseTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetCommitResponseTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = OffsetCommitResponseTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *OffsetCommitResponseTopic) shelve(k int) {
-	m.Name = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetCommitResponsePartition) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetCommitResponsePartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = OffsetCommitResponsePartition{}
-	}
-}
-
-var offsetCommitRequestTable = impl.Table{Schema: &offsetCommitRequestSchema, Message: (*OffsetCommitRequest)(nil)}
-
 var offsetCommitRequestSchema = wire.Schema{
 	Name: "OffsetCommitRequest", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "8+",
 	Fields: []wire.Field{
@@ -1382,8 +1287,6 @@ var offsetCommitRequestPartitionFields = []wire.Field{
 	{Name: "CommitTimestamp", GoName: "CommitTimestamp", Type: wire.TypeInt64, Versions: "1", Default: "-1"},
 	{Name: "CommittedMetadata", GoName: "CommittedMetadata", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 }
-
-var offsetCommitResponseTable = impl.Table{Schema: &offsetCommitResponseSchema, Message: (*OffsetCommitResponse)(nil)}
 
 var offsetCommitResponseSchema = wire.Schema{
 	Name: "OffsetCommitResponse", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "8+",

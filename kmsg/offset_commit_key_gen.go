@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // OffsetCommitKey is the key of a committed offset in __consumer_offsets. The int16 in front
 // of it is a record type, 0 or 1, which serves as its version; the two have the same layout.
@@ -29,6 +29,9 @@ type OffsetCommitKey struct {
 	// Versions 0+.
 	Partition int32
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
 }
@@ -42,6 +45,9 @@ func (*OffsetCommitKey) Schema() *wire.Schema { return &offsetCommitKeySchema }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if m.UnknownTags != nil {
+		d.Reuse(&m.Storage, nil)
+	}
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
@@ -54,15 +60,15 @@ func (m *OffsetCommitKey) Decode(decoder *wire.Decoder, src []byte, version int1
 		b = impl.Window(src, i, 4)
 		m.Partition = impl.Int32(b[0:])
 		i += 4
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&offsetCommitKeySchema, version, src)
+	return nil, d.Fail(m, &offsetCommitKeySchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -92,7 +98,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&offsetCommitKeyTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &offsetCommitKeySchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -105,12 +111,13 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *OffsetCommitKey) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetCommitKey) Reset() {
 	m.Group = ""
 	m.Topic = ""
 	m.Partition = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 func (m *OffsetCommitKey) size(version int16) int {
@@ -119,8 +126,6 @@ func (m *OffsetCommitKey) size(version int16) int {
 	n += impl.SizeString(m.Topic, false)
 	return n
 }
-
-var offsetCommitKeyTable = impl.Table{Schema: &offsetCommitKeySchema, Message: (*OffsetCommitKey)(nil)}
 
 var offsetCommitKeySchema = wire.Schema{
 	Name: "OffsetCommitKey", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // OffsetCommitValue is a committed offset as __consumer_offsets stores it, with an int16
 // version in front. A record with a null value in its place says that the offset was deleted,
@@ -45,6 +45,9 @@ type OffsetCommitValue struct {
 	// Versions 4+; dropped in the others. Tag 0.
 	TopicID wire.UUID
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
 }
@@ -58,6 +61,9 @@ func (*OffsetCommitValue) Schema() *wire.Schema { return &offsetCommitValueSchem
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if m.UnknownTags != nil {
+		d.Reuse(&m.Storage, nil)
+	}
 	var b []byte
 	switch {
 	case version == 4:
@@ -123,15 +129,15 @@ func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version in
 			m.ExpireTimestamp = -1
 		}
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&offsetCommitValueSchema, version, src)
+	return nil, d.Fail(m, &offsetCommitValueSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -203,7 +209,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&offsetCommitValueTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &offsetCommitValueSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -216,7 +222,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *OffsetCommitValue) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetCommitValue) Reset() {
 	m.Offset = 0
 	m.LeaderEpoch = -1
@@ -224,7 +230,8 @@ func (m *OffsetCommitValue) Reset() {
 	m.CommitTimestamp = 0
 	m.ExpireTimestamp = -1
 	m.TopicID = wire.UUID{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // decodeTags reads the tag section. The tagged fields have their defaults.
@@ -288,8 +295,6 @@ func (m *OffsetCommitValue) size(version int16) int {
 	}
 	return n
 }
-
-var offsetCommitValueTable = impl.Table{Schema: &offsetCommitValueSchema, Message: (*OffsetCommitValue)(nil)}
 
 var offsetCommitValueSchema = wire.Schema{
 	Name: "OffsetCommitValue", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

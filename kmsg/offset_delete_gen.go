@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // OffsetDeleteRequest asks a coordinator to forget some of a group's committed offsets. No
 // member may be subscribed to their topics.
@@ -24,6 +25,9 @@ type OffsetDeleteRequest struct {
 	// Topics lists the offsets to forget, topic by topic.
 	// Versions 0+.
 	Topics []OffsetDeleteRequestTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -75,6 +79,9 @@ type OffsetDeleteResponse struct {
 	// Topics holds the results, topic by topic.
 	// Versions 0+.
 	Topics []OffsetDeleteResponseTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -144,13 +151,13 @@ func (m *OffsetDeleteRequest) EncodedSize(version int16) int {
 	return offsetDeleteRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetDeleteRequest) Reset() { offsetDeleteRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetDeleteRequestTopic) Reset() { offsetDeleteRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetDeleteRequestPartition) Reset() { offsetDeleteRequestTable.Reset(m) }
 
 // NewOffsetDeleteResponse returns the message with its defaults.
@@ -184,20 +191,16 @@ func (m *OffsetDeleteResponse) EncodedSize(version int16) int {
 	return offsetDeleteResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetDeleteResponse) Reset() { offsetDeleteResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetDeleteResponseTopic) Reset() { offsetDeleteResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *OffsetDeleteResponsePartition) Reset()     { offsetDeleteResponseTable.Reset(m) }
-func (m *OffsetDeleteRequestTopic) revive(int)      { offsetDeleteRequestTable.Revive(m) }
-func (m *OffsetDeleteRequestPartition) revive(int)  { offsetDeleteRequestTable.Revive(m) }
-func (m *OffsetDeleteResponseTopic) revive(int)     { offsetDeleteResponseTable.Revive(m) }
-func (m *OffsetDeleteResponsePartition) revive(int) { offsetDeleteResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *OffsetDeleteResponsePartition) Reset() { offsetDeleteResponseTable.Reset(m) }
 
-var offsetDeleteRequestTable = impl.Table{Schema: &offsetDeleteRequestSchema, Message: (*OffsetDeleteRequest)(nil)}
+var offsetDeleteRequestTable = tabledriven.Codec{Schema: &offsetDeleteRequestSchema, Message: (*OffsetDeleteRequest)(nil)}
 
 var offsetDeleteRequestSchema = wire.Schema{
 	Name: "OffsetDeleteRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
@@ -216,7 +219,7 @@ var offsetDeleteRequestPartitionFields = []wire.Field{
 	{Name: "PartitionIndex", GoName: "PartitionIndex", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var offsetDeleteResponseTable = impl.Table{Schema: &offsetDeleteResponseSchema, Message: (*OffsetDeleteResponse)(nil)}
+var offsetDeleteResponseTable = tabledriven.Codec{Schema: &offsetDeleteResponseSchema, Message: (*OffsetDeleteResponse)(nil)}
 
 var offsetDeleteResponseSchema = wire.Schema{
 	Name: "OffsetDeleteResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

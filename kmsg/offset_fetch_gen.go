@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // OffsetFetchRequest asks the coordinator for committed offsets, which is how a member learns
 // where to start. It names one group up to v7, and a list from v8. Version 0 reads from
@@ -37,6 +37,9 @@ type OffsetFetchRequest struct {
 	// holds a newer offset for it. Without it, a new owner may process records twice.
 	// Versions 7+; must be unset in the others.
 	RequireStable bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 6+.
 	UnknownTags []wire.Tag
@@ -124,12 +127,15 @@ type OffsetFetchResponse struct {
 
 	// ErrorCode is a fault of the whole group, such as NOT_COORDINATOR. Check it first: Topics is
 	// then empty, which looks like no commits.
-	// Versions 2-7; dropped in the others.
+	// Versions 2-7; dropped in the others, if their fields have the same error code.
 	ErrorCode wire.ErrorCode
 
 	// Groups holds an answer for each group of the request.
 	// Versions 8+; must be unset in the others.
 	Groups []OffsetFetchResponseGroup
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 6+.
 	UnknownTags []wire.Tag
@@ -269,7 +275,9 @@ func (*OffsetFetchRequest) NewResponse() wire.Response { return NewOffsetFetchRe
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics.V) + cap(m.Groups))
+	if impl.Used(&m.Storage) || m.Topics.V != nil || m.Groups != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -280,21 +288,21 @@ func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version i
 			i = d.CompactString(&m.GroupID, src, i)
 		}
 		if version >= 8 {
-			impl.Truncate(&m.Topics.V, 0, (*OffsetFetchRequestTopic).retire)
+			impl.Drop(&m.Topics.V)
 			m.Topics.Valid = true
 		} else {
 			n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 3)
-			if n|len(m.Topics.V) != 0 {
+			if n|cap(m.Topics.V) != 0 {
 				i = decodeOffsetFetchRequestTopicV6(&m.Topics.V, n, d, src, i, version)
 			}
 		}
 		if version >= 8 {
 			n, i = impl.CompactCount(src, i, 3)
-			if n|len(m.Groups) != 0 {
+			if n|cap(m.Groups) != 0 {
 				i = decodeOffsetFetchRequestGroupV8(&m.Groups, n, d, src, i, version)
 			}
 		} else {
-			impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
+			impl.Drop(&m.Groups)
 		}
 		if version >= 7 {
 			if !impl.Has(src, i, 1) {
@@ -312,30 +320,27 @@ func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version i
 		i = d.String(&m.GroupID, src, i)
 		if version >= 2 {
 			n, i = impl.NullCount(&m.Topics.Valid, src, i, 6)
-			if n|len(m.Topics.V) != 0 {
+			if n|cap(m.Topics.V) != 0 {
 				i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
 			}
 		} else {
 			m.Topics.Valid = true
 			n, i = impl.Count(src, i, 6)
-			if n|len(m.Topics.V) != 0 {
+			if n|cap(m.Topics.V) != 0 {
 				i = decodeOffsetFetchRequestTopicV0(&m.Topics.V, n, d, src, i, version)
 			}
 		}
-		impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
+		impl.Drop(&m.Groups)
 		m.RequireStable = false
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&offsetFetchRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&offsetFetchRequestSchema, version, src, i)
+	return nil, d.Fail(m, &offsetFetchRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -422,7 +427,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&offsetFetchRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &offsetFetchRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -435,39 +440,40 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *OffsetFetchRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchRequest) Reset() {
 	m.GroupID = ""
-	impl.Truncate(&m.Topics.V, 0, (*OffsetFetchRequestTopic).retire)
+	impl.Empty(&m.Topics.V, (*OffsetFetchRequestTopic).Reset)
 	m.Topics.Valid = true
-	impl.Truncate(&m.Groups, 0, (*OffsetFetchRequestGroup).retire)
+	impl.Empty(&m.Groups, (*OffsetFetchRequestGroup).Reset)
 	m.RequireStable = false
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchRequestTopic) Reset() {
 	m.Name = ""
-	m.PartitionIndexes = m.PartitionIndexes[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.PartitionIndexes)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchRequestGroup) Reset() {
 	m.GroupID = ""
 	m.MemberID = wire.Null[string]{}
 	m.MemberEpoch = -1
-	impl.Truncate(&m.Topics.V, 0, (*OffsetFetchRequestTopics).retire)
+	impl.Empty(&m.Topics.V, (*OffsetFetchRequestTopics).Reset)
 	m.Topics.Valid = true
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchRequestTopics) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	m.PartitionIndexes = m.PartitionIndexes[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.PartitionIndexes)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewOffsetFetchResponse returns the message with its defaults.
@@ -489,7 +495,9 @@ func (*OffsetFetchResponse) NewRequest() wire.Request { return NewOffsetFetchReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics) + cap(m.Groups))
+	if impl.Used(&m.Storage) || m.Topics != nil || m.Groups != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -502,10 +510,10 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
 		if version >= 8 {
-			impl.Truncate(&m.Topics, 0, (*OffsetFetchResponseTopic).retire)
+			impl.Drop(&m.Topics)
 		} else {
 			n, i = impl.CompactCount(src, i, 3)
-			if n|len(m.Topics) != 0 {
+			if n|cap(m.Topics) != 0 {
 				i = decodeOffsetFetchResponseTopicV6(&m.Topics, n, d, src, i, version)
 			}
 		}
@@ -522,11 +530,11 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		}
 		if version >= 8 {
 			n, i = impl.CompactCount(src, i, 5)
-			if n|len(m.Groups) != 0 {
+			if n|cap(m.Groups) != 0 {
 				i = decodeOffsetFetchResponseGroupV8(&m.Groups, n, d, src, i, version)
 			}
 		} else {
-			impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
+			impl.Drop(&m.Groups)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
 	case version >= 0 && version <= 5:
@@ -542,7 +550,7 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 			m.ThrottleTimeMs = 0
 		}
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeOffsetFetchResponseTopicV0(&m.Topics, n, d, src, i, version)
 		}
 		if version >= 2 {
@@ -556,19 +564,16 @@ func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version 
 		} else {
 			m.ErrorCode = 0
 		}
-		impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.Groups)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&offsetFetchResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&offsetFetchResponseSchema, version, src, i)
+	return nil, d.Fail(m, &offsetFetchResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -580,6 +585,10 @@ func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error
 	case version >= 6 && version <= 10:
 		if version >= 8 && len(m.Topics) != 0 {
 			i = e.Absent(i, "Topics")
+			goto done
+		}
+		if version >= 8 && m.ErrorCode != 0 && impl.LosesCode(m, offsetFetchResponseSchema.Fields, "ErrorCode", version) {
+			i = e.Absent(i, "ErrorCode")
 			goto done
 		}
 		if version < 8 && len(m.Groups) != 0 {
@@ -616,6 +625,10 @@ func (m *OffsetFetchResponse) AppendTo(dst []byte, version int16) ([]byte, error
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)
 	case version >= 0 && version <= 5:
+		if version < 2 && m.ErrorCode != 0 && impl.LosesCode(m, offsetFetchResponseSchema.Fields, "ErrorCode", version) {
+			i = e.Absent(i, "ErrorCode")
+			goto done
+		}
 		if len(m.Groups) != 0 {
 			i = e.Absent(i, "Groups")
 			goto done
@@ -653,7 +666,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&offsetFetchResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &offsetFetchResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -666,96 +679,85 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *OffsetFetchResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Truncate(&m.Topics, 0, (*OffsetFetchResponseTopic).retire)
+	impl.Empty(&m.Topics, (*OffsetFetchResponseTopic).Reset)
 	m.ErrorCode = 0
-	impl.Truncate(&m.Groups, 0, (*OffsetFetchResponseGroup).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Groups, (*OffsetFetchResponseGroup).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchResponseTopic) Reset() {
 	m.Name = ""
-	for k := range m.Partitions {
-		m.Partitions[k].retire(k)
-	}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*OffsetFetchResponsePartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.CommittedOffset = 0
 	m.CommittedLeaderEpoch = -1
 	m.Metadata = wire.Some("")
 	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchResponseGroup) Reset() {
 	m.GroupID = ""
-	impl.Truncate(&m.Topics, 0, (*OffsetFetchResponseTopics).retire)
+	impl.Empty(&m.Topics, (*OffsetFetchResponseTopics).Reset)
 	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchResponseTopics) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	for k := range m.Partitions {
-		m.Partitions[k].retire(k)
-	}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*OffsetFetchResponsePartitions).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetFetchResponsePartitions) Reset() {
 	m.PartitionIndex = 0
 	m.CommittedOffset = 0
 	m.CommittedLeaderEpoch = -1
 	m.Metadata = wire.Some("")
 	m.ErrorCode = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeOffsetFetchRequestTopicV0 reads count elements at versions 0-5.
 func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopic).shelve, (*OffsetFetchRequestTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 4)
 		i = d.Int32s(&m.PartitionIndexes, n, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeOffsetFetchRequestTopicV6 reads count elements at versions 6-7.
 func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopic).shelve, (*OffsetFetchRequestTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 4)
 		i = d.Int32s(&m.PartitionIndexes, n, src, i)
@@ -766,7 +768,7 @@ func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d 
 
 // decodeOffsetFetchRequestGroupV8 reads count elements at versions 8-10.
 func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestGroup).shelve, (*OffsetFetchRequestGroup).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -774,9 +776,6 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.CompactString(&m.GroupID, src, i)
 		if version >= 9 {
 			i = d.CompactNullString(&m.MemberID, src, i)
@@ -794,7 +793,7 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 			m.MemberEpoch = -1
 		}
 		n, i = impl.CompactNullCount(&m.Topics.Valid, src, i, 2)
-		if n|len(m.Topics.V) != 0 {
+		if n|cap(m.Topics.V) != 0 {
 			i = decodeOffsetFetchRequestTopicsV8(&m.Topics.V, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -804,7 +803,7 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 
 // decodeOffsetFetchRequestTopicsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchRequestTopicsV8(p *[]OffsetFetchRequestTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchRequestTopics).shelve, (*OffsetFetchRequestTopics).revive) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -812,9 +811,6 @@ func decodeOffsetFetchRequestTopicsV8(p *[]OffsetFetchRequestTopics, count int, 
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 10 {
 			m.Name = ""
 		} else {
@@ -895,10 +891,10 @@ func encodeOffsetFetchRequestTopicsV8(s []OffsetFetchRequestTopics, e *impl.Enco
 	for k := range s {
 		m := &s[k]
 		if version >= 10 && m.TopicID == (wire.UUID{}) && m.Name != "" {
-			return e.Unpaired(i, "Name", "TopicID")
+			return e.Absent(i, "Name")
 		}
 		if version < 10 && m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 10 {
 			i = e.CompactString(dst, i, m.Name)
@@ -977,107 +973,37 @@ func (m *OffsetFetchRequestTopics) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetFetchRequestTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetFetchRequestTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.PartitionIndexes) != 0 {
-		*m = OffsetFetchRequestTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *OffsetFetchRequestTopic) shelve(k int) {
-	m.Name = ""
-	m.PartitionIndexes = m.PartitionIndexes[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetFetchRequestGroup) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetFetchRequestGroup) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Topics.V) != 0 {
-		*m = OffsetFetchRequestGroup{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *OffsetFetchRequestGroup) shelve(k int) {
-	m.GroupID = ""
-	m.MemberID = wire.Null[string]{}
-	impl.Truncate(&m.Topics.V, 0, (*OffsetFetchRequestTopics).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetFetchRequestTopics) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetFetchRequestTopics) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.PartitionIndexes) != 0 {
-		*m = OffsetFetchRequestTopics{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *OffsetFetchRequestTopics) shelve(k int) {
-	m.Name = ""
-	m.PartitionIndexes = m.PartitionIndexes[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
 // decodeOffsetFetchResponseTopicV0 reads count elements at versions 0-5.
 func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).shelve, (*OffsetFetchResponseTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 16)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeOffsetFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeOffsetFetchResponseTopicV6 reads count elements at versions 6-7.
 func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopic).shelve, (*OffsetFetchResponseTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.CompactString(&m.Name, src, i)
 		n, i = impl.CompactCount(src, i, 20)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeOffsetFetchResponsePartitionV6(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -1087,14 +1013,13 @@ func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, 
 
 // decodeOffsetFetchResponsePartitionV0 reads count elements at versions 0-5.
 func decodeOffsetFetchResponsePartitionV0(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 12) {
 			return impl.Failed
 		}
@@ -1119,21 +1044,20 @@ func decodeOffsetFetchResponsePartitionV0(p *[]OffsetFetchResponsePartition, cou
 		b = impl.Window(src, i, 2)
 		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
 		i += 2
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeOffsetFetchResponsePartitionV6 reads count elements at versions 6-7.
 func decodeOffsetFetchResponsePartitionV6(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -1156,7 +1080,7 @@ func decodeOffsetFetchResponsePartitionV6(p *[]OffsetFetchResponsePartition, cou
 
 // decodeOffsetFetchResponseGroupV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseGroup).shelve, (*OffsetFetchResponseGroup).revive) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1164,12 +1088,9 @@ func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, 
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.CompactString(&m.GroupID, src, i)
 		n, i = impl.CompactCount(src, i, 2)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeOffsetFetchResponseTopicsV8(&m.Topics, n, d, src, i, version)
 		}
 		if !impl.Has(src, i, 2) {
@@ -1185,7 +1106,7 @@ func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, 
 
 // decodeOffsetFetchResponseTopicsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*OffsetFetchResponseTopics).shelve, (*OffsetFetchResponseTopics).revive) {
+	if !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1193,9 +1114,6 @@ func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 10 {
 			m.Name = ""
 		} else {
@@ -1212,7 +1130,7 @@ func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 20)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeOffsetFetchResponsePartitionsV8(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -1222,14 +1140,13 @@ func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int
 
 // decodeOffsetFetchResponsePartitionsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponsePartitionsV8(p *[]OffsetFetchResponsePartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 6, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -1366,10 +1283,10 @@ func encodeOffsetFetchResponseTopicsV8(s []OffsetFetchResponseTopics, e *impl.En
 	for k := range s {
 		m := &s[k]
 		if version >= 10 && m.TopicID == (wire.UUID{}) && m.Name != "" {
-			return e.Unpaired(i, "Name", "TopicID")
+			return e.Absent(i, "Name")
 		}
 		if version < 10 && m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 10 {
 			i = e.CompactString(dst, i, m.Name)
@@ -1489,97 +1406,6 @@ func (m *OffsetFetchResponsePartitions) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetFetchResponseTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetFetchResponseTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = OffsetFetchResponseTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *OffsetFetchResponseTopic) shelve(k int) {
-	m.Name = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetFetchResponsePartition) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetFetchResponsePartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = OffsetFetchResponsePartition{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetFetchResponseGroup) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetFetchResponseGroup) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Topics) != 0 {
-		*m = OffsetFetchResponseGroup{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *OffsetFetchResponseGroup) shelve(k int) {
-	m.GroupID = ""
-	impl.Truncate(&m.Topics, 0, (*OffsetFetchResponseTopics).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetFetchResponseTopics) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetFetchResponseTopics) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = OffsetFetchResponseTopics{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *OffsetFetchResponseTopics) shelve(k int) {
-	m.Name = ""
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *OffsetFetchResponsePartitions) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *OffsetFetchResponsePartitions) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = OffsetFetchResponsePartitions{}
-	}
-}
-
-var offsetFetchRequestTable = impl.Table{Schema: &offsetFetchRequestSchema, Message: (*OffsetFetchRequest)(nil)}
-
 var offsetFetchRequestSchema = wire.Schema{
 	Name: "OffsetFetchRequest", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "6+",
 	Fields: []wire.Field{
@@ -1607,8 +1433,6 @@ var offsetFetchRequestTopicsFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Replaces: "Name", Versions: "10+", Ignorable: true},
 	{Name: "PartitionIndexes", GoName: "PartitionIndexes", Type: wire.TypeInt32, Array: true, Versions: "8+"},
 }
-
-var offsetFetchResponseTable = impl.Table{Schema: &offsetFetchResponseSchema, Message: (*OffsetFetchResponse)(nil)}
 
 var offsetFetchResponseSchema = wire.Schema{
 	Name: "OffsetFetchResponse", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "6+",

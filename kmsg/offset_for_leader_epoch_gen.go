@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // OffsetForLeaderEpochRequest asks a leader where an earlier leader epoch ends in its log.
 // After a change of leader, a consumer uses it to learn whether records that it has read were
@@ -27,6 +28,9 @@ type OffsetForLeaderEpochRequest struct {
 	// Topics lists what to look up.
 	// Versions 0+.
 	Topics []OffsetForLeaderEpochRequestTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -85,6 +89,9 @@ type OffsetForLeaderEpochResponse struct {
 	// Topics holds the answers, topic by topic.
 	// Versions 0+.
 	Topics []OffsetForLeaderEpochResponseTopicResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -166,13 +173,13 @@ func (m *OffsetForLeaderEpochRequest) EncodedSize(version int16) int {
 	return offsetForLeaderEpochRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetForLeaderEpochRequest) Reset() { offsetForLeaderEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetForLeaderEpochRequestTopic) Reset() { offsetForLeaderEpochRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetForLeaderEpochRequestPartition) Reset() { offsetForLeaderEpochRequestTable.Reset(m) }
 
 // NewOffsetForLeaderEpochResponse returns the message with its defaults.
@@ -210,28 +217,18 @@ func (m *OffsetForLeaderEpochResponse) EncodedSize(version int16) int {
 	return offsetForLeaderEpochResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetForLeaderEpochResponse) Reset() { offsetForLeaderEpochResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetForLeaderEpochResponseTopicResult) Reset() { offsetForLeaderEpochResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *OffsetForLeaderEpochResponseEpochEndOffset) Reset() {
 	offsetForLeaderEpochResponseTable.Reset(m)
 }
-func (m *OffsetForLeaderEpochRequestTopic) revive(int) { offsetForLeaderEpochRequestTable.Revive(m) }
-func (m *OffsetForLeaderEpochRequestPartition) revive(int) {
-	offsetForLeaderEpochRequestTable.Revive(m)
-}
-func (m *OffsetForLeaderEpochResponseTopicResult) revive(int) {
-	offsetForLeaderEpochResponseTable.Revive(m)
-}
-func (m *OffsetForLeaderEpochResponseEpochEndOffset) revive(int) {
-	offsetForLeaderEpochResponseTable.Revive(m)
-}
 
-var offsetForLeaderEpochRequestTable = impl.Table{Schema: &offsetForLeaderEpochRequestSchema, Message: (*OffsetForLeaderEpochRequest)(nil)}
+var offsetForLeaderEpochRequestTable = tabledriven.Codec{Schema: &offsetForLeaderEpochRequestSchema, Message: (*OffsetForLeaderEpochRequest)(nil)}
 
 var offsetForLeaderEpochRequestSchema = wire.Schema{
 	Name: "OffsetForLeaderEpochRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
@@ -252,7 +249,7 @@ var offsetForLeaderEpochRequestPartitionFields = []wire.Field{
 	{Name: "LeaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var offsetForLeaderEpochResponseTable = impl.Table{Schema: &offsetForLeaderEpochResponseSchema, Message: (*OffsetForLeaderEpochResponse)(nil)}
+var offsetForLeaderEpochResponseTable = tabledriven.Codec{Schema: &offsetForLeaderEpochResponseSchema, Message: (*OffsetForLeaderEpochResponse)(nil)}
 
 var offsetForLeaderEpochResponseSchema = wire.Schema{
 	Name: "OffsetForLeaderEpochResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

@@ -3,6 +3,7 @@ package kmsg
 import (
 	"fmt"
 	"hash/maphash"
+	"slices"
 
 	"github.com/kcodec/kcodec/wire"
 )
@@ -34,22 +35,21 @@ func (m *OffsetFetchRequest) SetMember(memberID string, memberEpoch int32) {
 func (m *OffsetFetchRequest) AddTopic(name string, id wire.UUID, partitions ...int32) {
 	if len(m.Groups) == 0 {
 		t := AddSome(&m.Topics)
-		t.Name, t.PartitionIndexes = name, append(t.PartitionIndexes, partitions...)
+		t.Name, t.PartitionIndexes = name, slices.Clone(partitions)
 		return
 	}
 	t := AddSome(&m.Groups[0].Topics)
-	t.Name, t.TopicID, t.PartitionIndexes = name, id, append(t.PartitionIndexes, partitions...)
+	t.Name, t.TopicID, t.PartitionIndexes = name, id, slices.Clone(partitions)
 }
 
 // SetAllTopics asks for every offset that the group has, in place of the topics added so far.
 // Call it after SetGroup. Before v2 there is no way to ask that: AppendTo refuses the request.
 func (m *OffsetFetchRequest) SetAllTopics() {
 	if len(m.Groups) == 0 {
-		m.Topics.V, m.Topics.Valid = m.Topics.V[:0], false
+		m.Topics = wire.Null[[]OffsetFetchRequestTopic]{}
 		return
 	}
-	topics := &m.Groups[0].Topics
-	topics.V, topics.Valid = topics.V[:0], false
+	m.Groups[0].Topics = wire.Null[[]OffsetFetchRequestTopics]{}
 }
 
 // A FetchedOffset is what an OffsetFetch response of any version says about one partition.

@@ -39,7 +39,7 @@ func TestOffsetFetchRequestAtEveryVersion(t *testing.T) {
 			req.SetMember("m", 5)
 			req.AddTopic("t", idOfT, 3)
 		}
-		if n := testing.AllocsPerRun(10, fill); n != 0 {
+		if n := testing.AllocsPerRun(10, fill); n != 1 { // the copy of the partitions
 			t.Errorf("v%d: %v allocations", version, n)
 		}
 		if got, err := req.AppendTo(nil, version); err != nil || string(got) != want[version] {

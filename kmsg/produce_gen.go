@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ProduceRequest asks a broker to append records to partitions that it leads. Compression with
 // zstd needs v7.
@@ -37,6 +37,9 @@ type ProduceRequest struct {
 	// TopicData holds the records, topic by topic.
 	// Versions 0+.
 	TopicData []ProduceRequestTopicProduceData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 9+.
 	UnknownTags []wire.Tag
@@ -102,6 +105,9 @@ type ProduceResponse struct {
 	// NodeEndpoints gives the addresses of the brokers that a CurrentLeader names.
 	// Versions 10+; must be unset in the others. Tag 0.
 	NodeEndpoints []ProduceResponseNodeEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 9+.
 	UnknownTags []wire.Tag
@@ -244,7 +250,9 @@ func (*ProduceRequest) NewResponse() wire.Response { return NewProduceResponse()
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.TopicData))
+	if impl.Used(&m.Storage) || m.TopicData != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -259,7 +267,7 @@ func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16
 		m.TimeoutMs = impl.Int32(b[2:])
 		i += 6
 		n, i = impl.CompactCount(src, i, 2)
-		if n|len(m.TopicData) != 0 {
+		if n|cap(m.TopicData) != 0 {
 			i = decodeProduceRequestTopicProduceDataV9(&m.TopicData, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -278,21 +286,18 @@ func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16
 		m.TimeoutMs = impl.Int32(b[2:])
 		i += 6
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.TopicData) != 0 {
+		if n|cap(m.TopicData) != 0 {
 			i = decodeProduceRequestTopicProduceDataV0(&m.TopicData, n, d, src, i, version)
 		}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&produceRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&produceRequestSchema, version, src, i)
+	return nil, d.Fail(m, &produceRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -347,7 +352,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&produceRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &produceRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -360,31 +365,29 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ProduceRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceRequest) Reset() {
 	m.TransactionalID = wire.Null[string]{}
 	m.Acks = 0
 	m.TimeoutMs = 0
-	impl.Truncate(&m.TopicData, 0, (*ProduceRequestTopicProduceData).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.TopicData, (*ProduceRequestTopicProduceData).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceRequestTopicProduceData) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	for k := range m.PartitionData {
-		m.PartitionData[k].retire(k)
-	}
-	m.PartitionData = m.PartitionData[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.PartitionData, (*ProduceRequestPartitionProduceData).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceRequestPartitionProduceData) Reset() {
 	m.Index = 0
 	m.Records = nil
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewProduceResponse returns the message with its defaults.
@@ -402,13 +405,15 @@ func (*ProduceResponse) NewRequest() wire.Request { return NewProduceRequest() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Responses) + cap(m.NodeEndpoints))
+	if impl.Used(&m.Storage) || m.Responses != nil || m.NodeEndpoints != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
 	case version >= 9 && version <= 13:
 		n, i = impl.CompactCount(src, i, 2)
-		if n|len(m.Responses) != 0 {
+		if n|cap(m.Responses) != 0 {
 			i = decodeProduceResponseTopicProduceResponseV9(&m.Responses, n, d, src, i, version)
 		}
 		if !impl.Has(src, i, 4) {
@@ -418,10 +423,7 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		b = impl.Window(src, i, 4)
 		m.ThrottleTimeMs = impl.Int32(b[0:])
 		i += 4
-		for k := range m.NodeEndpoints {
-			m.NodeEndpoints[k].retire(k)
-		}
-		m.NodeEndpoints = m.NodeEndpoints[:0]
+		impl.Drop(&m.NodeEndpoints)
 		if impl.NoTags(m.UnknownTags, src, i) {
 			i++
 		} else {
@@ -429,7 +431,7 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		}
 	case version >= 0 && version <= 8:
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Responses) != 0 {
+		if n|cap(m.Responses) != 0 {
 			i = decodeProduceResponseTopicProduceResponseV0(&m.Responses, n, d, src, i, version)
 		}
 		if version >= 1 {
@@ -443,22 +445,16 @@ func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int1
 		} else {
 			m.ThrottleTimeMs = 0
 		}
-		for k := range m.NodeEndpoints {
-			m.NodeEndpoints[k].retire(k)
-		}
-		m.NodeEndpoints = m.NodeEndpoints[:0]
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.NodeEndpoints)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&produceResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&produceResponseSchema, version, src, i)
+	return nil, d.Fail(m, &produceResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -513,7 +509,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&produceResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &produceResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -526,90 +522,82 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ProduceResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceResponse) Reset() {
-	impl.Truncate(&m.Responses, 0, (*ProduceResponseTopicProduceResponse).retire)
+	impl.Empty(&m.Responses, (*ProduceResponseTopicProduceResponse).Reset)
 	m.ThrottleTimeMs = 0
-	for k := range m.NodeEndpoints {
-		m.NodeEndpoints[k].retire(k)
-	}
-	m.NodeEndpoints = m.NodeEndpoints[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.NodeEndpoints, (*ProduceResponseNodeEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceResponseTopicProduceResponse) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.PartitionResponses, 0, (*ProduceResponsePartitionProduceResponse).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.PartitionResponses, (*ProduceResponsePartitionProduceResponse).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceResponsePartitionProduceResponse) Reset() {
 	m.Index = 0
 	m.ErrorCode = 0
 	m.BaseOffset = 0
 	m.LogAppendTimeMs = -1
 	m.LogStartOffset = -1
-	for k := range m.RecordErrors {
-		m.RecordErrors[k].retire(k)
-	}
-	m.RecordErrors = m.RecordErrors[:0]
+	impl.Empty(&m.RecordErrors, (*ProduceResponseBatchIndexAndErrorMessage).Reset)
 	m.ErrorMessage = wire.Null[string]{}
 	m.CurrentLeader.Reset()
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceResponseBatchIndexAndErrorMessage) Reset() {
 	m.BatchIndex = 0
 	m.BatchIndexErrorMessage = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceResponseLeaderIDAndEpoch) Reset() {
 	m.LeaderID = -1
 	m.LeaderEpoch = -1
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ProduceResponseNodeEndpoint) Reset() {
 	m.NodeID = 0
 	m.Host = ""
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeProduceRequestTopicProduceDataV0 reads count elements at versions 0-8.
 func decodeProduceRequestTopicProduceDataV0(p *[]ProduceRequestTopicProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).shelve, (*ProduceRequestTopicProduceData).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 8)
-		if n|len(m.PartitionData) != 0 {
+		if n|cap(m.PartitionData) != 0 {
 			i = decodeProduceRequestPartitionProduceDataV0(&m.PartitionData, n, d, src, i, version)
 		}
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeProduceRequestTopicProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceRequestTopicProduceData).shelve, (*ProduceRequestTopicProduceData).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -617,9 +605,6 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 13 {
 			m.Name = ""
 		} else {
@@ -636,7 +621,7 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 6)
-		if n|len(m.PartitionData) != 0 {
+		if n|cap(m.PartitionData) != 0 {
 			i = decodeProduceRequestPartitionProduceDataV9(&m.PartitionData, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -646,10 +631,7 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 
 // decodeProduceRequestPartitionProduceDataV0 reads count elements at versions 0-8.
 func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Records = nil
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -663,7 +645,7 @@ func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProd
 			break
 		}
 		b = c.Peek(8)
-		if m.UnknownTags != nil {
+		if cap(m.UnknownTags) != 0 {
 			break
 		}
 		m.Index = impl.Int32(b[0:])
@@ -676,7 +658,6 @@ func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProd
 	i = done.Position(src)
 	for ; k < len(s); k++ {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -684,17 +665,14 @@ func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProd
 		m.Index = impl.Int32(b[0:])
 		i += 4
 		i = d.NullBytes(&m.Records, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeProduceRequestPartitionProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestPartitionProduceDataV9(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Records = nil
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -708,7 +686,7 @@ func decodeProduceRequestPartitionProduceDataV9(p *[]ProduceRequestPartitionProd
 			break
 		}
 		b = c.Peek(5)
-		if m.UnknownTags != nil {
+		if cap(m.UnknownTags) != 0 {
 			break
 		}
 		m.Index = impl.Int32(b[0:])
@@ -732,7 +710,6 @@ func decodeProduceRequestPartitionProduceDataV9(p *[]ProduceRequestPartitionProd
 	i = done.Position(src)
 	for ; k < len(s); k++ {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -750,7 +727,7 @@ func encodeProduceRequestTopicProduceDataV0(s []ProduceRequestTopicProduceData, 
 	for k := range s {
 		m := &s[k]
 		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -770,10 +747,10 @@ func encodeProduceRequestTopicProduceDataV9(s []ProduceRequestTopicProduceData, 
 	for k := range s {
 		m := &s[k]
 		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Name != "" {
-			return e.Unpaired(i, "Name", "TopicID")
+			return e.Absent(i, "Name")
 		}
 		if version < 13 && m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 13 {
 			i = e.CompactString(dst, i, m.Name)
@@ -870,43 +847,6 @@ func (m *ProduceRequestPartitionProduceData) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ProduceRequestTopicProduceData) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ProduceRequestTopicProduceData) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.PartitionData) != 0 {
-		*m = ProduceRequestTopicProduceData{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ProduceRequestTopicProduceData) shelve(k int) {
-	m.Name = ""
-	for j := 0; j < len(m.PartitionData); j++ { // these may view an old src
-		m.PartitionData[j].Records = nil
-	}
-	m.PartitionData = m.PartitionData[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ProduceRequestPartitionProduceData) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ProduceRequestPartitionProduceData) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = ProduceRequestPartitionProduceData{}
-	}
-}
-
 // decodeTags reads the tag section. The tagged fields have their defaults.
 func (m *ProduceResponse) decodeTags(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
@@ -916,11 +856,11 @@ func (m *ProduceResponse) decodeTags(d *impl.Decoder, src []byte, i int, version
 		case 0:
 			if version >= 10 {
 				n, i = impl.CompactCount(src, i, 11)
-				if n|len(m.NodeEndpoints) != 0 {
+				if n|cap(m.NodeEndpoints) != 0 {
 					i = decodeProduceResponseNodeEndpointV10(&m.NodeEndpoints, n, d, src, i, version)
 				}
 			} else {
-				return impl.Failed
+				i = impl.Failed
 			}
 		default:
 			i = t.Keep(d, &m.UnknownTags, src, i)
@@ -931,30 +871,27 @@ func (m *ProduceResponse) decodeTags(d *impl.Decoder, src []byte, i int, version
 
 // decodeProduceResponseTopicProduceResponseV0 reads count elements at versions 0-8.
 func decodeProduceResponseTopicProduceResponseV0(p *[]ProduceResponseTopicProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).shelve, (*ProduceResponseTopicProduceResponse).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		i = d.String(&m.Name, src, i)
 		n, i = impl.Count(src, i, 14)
-		if n|len(m.PartitionResponses) != 0 {
+		if n|cap(m.PartitionResponses) != 0 {
 			i = decodeProduceResponsePartitionProduceResponseV0(&m.PartitionResponses, n, d, src, i, version)
 		}
 		m.TopicID = wire.UUID{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeProduceResponseTopicProduceResponseV9 reads count elements at versions 9-13.
 func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponseTopicProduceResponse).shelve, (*ProduceResponseTopicProduceResponse).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -962,9 +899,6 @@ func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduc
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if version >= 13 {
 			m.Name = ""
 		} else {
@@ -981,7 +915,7 @@ func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduc
 			m.TopicID = wire.UUID{}
 		}
 		n, i = impl.CompactCount(src, i, 33)
-		if n|len(m.PartitionResponses) != 0 {
+		if n|cap(m.PartitionResponses) != 0 {
 			i = decodeProduceResponsePartitionProduceResponseV9(&m.PartitionResponses, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -991,7 +925,7 @@ func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduc
 
 // decodeProduceResponsePartitionProduceResponseV0 reads count elements at versions 0-8.
 func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartitionProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponsePartitionProduceResponse).shelve, (*ProduceResponsePartitionProduceResponse).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -999,9 +933,6 @@ func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartiti
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 14) {
 			return impl.Failed
 		}
@@ -1032,14 +963,11 @@ func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartiti
 		}
 		if version >= 8 {
 			n, i = impl.Count(src, i, 6)
-			if n|len(m.RecordErrors) != 0 {
+			if n|cap(m.RecordErrors) != 0 {
 				i = decodeProduceResponseBatchIndexAndErrorMessageV8(&m.RecordErrors, n, d, src, i, version)
 			}
 		} else {
-			for k := range m.RecordErrors {
-				m.RecordErrors[k].retire(k)
-			}
-			m.RecordErrors = m.RecordErrors[:0]
+			impl.Drop(&m.RecordErrors)
 		}
 		if version >= 8 {
 			i = d.NullString(&m.ErrorMessage, src, i)
@@ -1047,14 +975,14 @@ func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartiti
 			m.ErrorMessage = wire.Null[string]{}
 		}
 		m.CurrentLeader.Reset()
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeProduceResponsePartitionProduceResponseV9 reads count elements at versions 9-13.
 func decodeProduceResponsePartitionProduceResponseV9(p *[]ProduceResponsePartitionProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ProduceResponsePartitionProduceResponse).shelve, (*ProduceResponsePartitionProduceResponse).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1062,9 +990,6 @@ func decodeProduceResponsePartitionProduceResponseV9(p *[]ProduceResponsePartiti
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 30) {
 			return impl.Failed
 		}
@@ -1076,7 +1001,7 @@ func decodeProduceResponsePartitionProduceResponseV9(p *[]ProduceResponsePartiti
 		m.LogStartOffset = impl.Int64(b[22:])
 		i += 30
 		n, i = impl.CompactCount(src, i, 6)
-		if n|len(m.RecordErrors) != 0 {
+		if n|cap(m.RecordErrors) != 0 {
 			i = decodeProduceResponseBatchIndexAndErrorMessageV9(&m.RecordErrors, n, d, src, i, version)
 		}
 		i = d.CompactNullString(&m.ErrorMessage, src, i)
@@ -1099,7 +1024,7 @@ func (m *ProduceResponsePartitionProduceResponse) decodeTags(d *impl.Decoder, sr
 			if version >= 10 {
 				i = m.CurrentLeader.decodeV10(d, src, i, version)
 			} else {
-				return impl.Failed
+				i = impl.Failed
 			}
 		default:
 			i = t.Keep(d, &m.UnknownTags, src, i)
@@ -1110,14 +1035,13 @@ func (m *ProduceResponsePartitionProduceResponse) decodeTags(d *impl.Decoder, sr
 
 // decodeProduceResponseBatchIndexAndErrorMessageV8 reads count elements at version 8.
 func decodeProduceResponseBatchIndexAndErrorMessageV8(p *[]ProduceResponseBatchIndexAndErrorMessage, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1125,21 +1049,20 @@ func decodeProduceResponseBatchIndexAndErrorMessageV8(p *[]ProduceResponseBatchI
 		m.BatchIndex = impl.Int32(b[0:])
 		i += 4
 		i = d.NullString(&m.BatchIndexErrorMessage, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeProduceResponseBatchIndexAndErrorMessageV9 reads count elements at versions 9-13.
 func decodeProduceResponseBatchIndexAndErrorMessageV9(p *[]ProduceResponseBatchIndexAndErrorMessage, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1168,18 +1091,13 @@ func (m *ProduceResponseLeaderIDAndEpoch) decodeV10(d *impl.Decoder, src []byte,
 
 // decodeProduceResponseNodeEndpointV10 reads count elements at versions 10-13.
 func decodeProduceResponseNodeEndpointV10(p *[]ProduceResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Host = ""
-		(*p)[j].Rack.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1222,7 +1140,7 @@ func encodeProduceResponseTopicProduceResponseV0(s []ProduceResponseTopicProduce
 	for k := range s {
 		m := &s[k]
 		if m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if len(m.UnknownTags) != 0 {
 			return e.Absent(i, "UnknownTags")
@@ -1242,10 +1160,10 @@ func encodeProduceResponseTopicProduceResponseV9(s []ProduceResponseTopicProduce
 	for k := range s {
 		m := &s[k]
 		if version >= 13 && m.TopicID == (wire.UUID{}) && m.Name != "" {
-			return e.Unpaired(i, "Name", "TopicID")
+			return e.Absent(i, "Name")
 		}
 		if version < 13 && m.Name == "" && m.TopicID != (wire.UUID{}) {
-			return e.Unpaired(i, "TopicID", "Name")
+			return e.Absent(i, "TopicID")
 		}
 		if version < 13 {
 			i = e.CompactString(dst, i, m.Name)
@@ -1516,64 +1434,6 @@ func (m *ProduceResponseNodeEndpoint) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ProduceResponseTopicProduceResponse) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ProduceResponseTopicProduceResponse) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.PartitionResponses) != 0 {
-		*m = ProduceResponseTopicProduceResponse{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ProduceResponseTopicProduceResponse) shelve(k int) {
-	m.Name = ""
-	impl.Truncate(&m.PartitionResponses, 0, (*ProduceResponsePartitionProduceResponse).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ProduceResponsePartitionProduceResponse) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ProduceResponsePartitionProduceResponse) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) ||
-		len(m.RecordErrors) != 0 ||
-		len(m.CurrentLeader.UnknownTags) != 0 {
-		*m = ProduceResponsePartitionProduceResponse{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ProduceResponsePartitionProduceResponse) shelve(k int) {
-	m.RecordErrors = m.RecordErrors[:0]
-	m.ErrorMessage = wire.Null[string]{}
-	m.CurrentLeader.Reset()
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ProduceResponseBatchIndexAndErrorMessage) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ProduceResponseBatchIndexAndErrorMessage) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = ProduceResponseBatchIndexAndErrorMessage{}
-	}
-}
-
 // isDefault reports whether every field has its default.
 func (m *ProduceResponseLeaderIDAndEpoch) isDefault() bool {
 	differs := m.LeaderID != -1 ||
@@ -1581,21 +1441,6 @@ func (m *ProduceResponseLeaderIDAndEpoch) isDefault() bool {
 		len(m.UnknownTags) != 0
 	return !differs
 }
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ProduceResponseNodeEndpoint) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ProduceResponseNodeEndpoint) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = ProduceResponseNodeEndpoint{}
-	}
-}
-
-var produceRequestTable = impl.Table{Schema: &produceRequestSchema, Message: (*ProduceRequest)(nil)}
 
 var produceRequestSchema = wire.Schema{
 	Name: "ProduceRequest", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
@@ -1617,8 +1462,6 @@ var produceRequestPartitionProduceDataFields = []wire.Field{
 	{Name: "Index", GoName: "Index", Type: wire.TypeInt32, Versions: "0+", Holds: "partition"},
 	{Name: "Records", GoName: "Records", Type: wire.TypeRecords, Versions: "0+", NullableVersions: "0+"},
 }
-
-var produceResponseTable = impl.Table{Schema: &produceResponseSchema, Message: (*ProduceResponse)(nil)}
 
 var produceResponseSchema = wire.Schema{
 	Name: "ProduceResponse", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // PushTelemetryRequest sends a client's own metrics to a broker, as GetTelemetrySubscriptions
 // asked.
@@ -38,6 +39,9 @@ type PushTelemetryRequest struct {
 	// Versions 0+.
 	Metrics []byte
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -57,6 +61,9 @@ type PushTelemetryResponse struct {
 	// ErrorCode is UNKNOWN_SUBSCRIPTION_ID once the subscription has changed: get it again.
 	// Versions 0+.
 	ErrorCode wire.ErrorCode
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -80,7 +87,7 @@ func (*PushTelemetryRequest) NewResponse() wire.Response { return NewPushTelemet
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *PushTelemetryRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return pushTelemetryRequestTable.Decode(m, decoder, src, version)
+	return pushTelemetryRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -93,7 +100,7 @@ func (m *PushTelemetryRequest) EncodedSize(version int16) int {
 	return pushTelemetryRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *PushTelemetryRequest) Reset() { pushTelemetryRequestTable.Reset(m) }
 
 // NewPushTelemetryResponse returns the message with its defaults.
@@ -114,7 +121,7 @@ func (*PushTelemetryResponse) NewRequest() wire.Request { return NewPushTelemetr
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *PushTelemetryResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return pushTelemetryResponseTable.Decode(m, decoder, src, version)
+	return pushTelemetryResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -127,10 +134,10 @@ func (m *PushTelemetryResponse) EncodedSize(version int16) int {
 	return pushTelemetryResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *PushTelemetryResponse) Reset() { pushTelemetryResponseTable.Reset(m) }
 
-var pushTelemetryRequestTable = impl.Table{Schema: &pushTelemetryRequestSchema, Message: (*PushTelemetryRequest)(nil)}
+var pushTelemetryRequestTable = tabledriven.Codec{Schema: &pushTelemetryRequestSchema, Message: (*PushTelemetryRequest)(nil)}
 
 var pushTelemetryRequestSchema = wire.Schema{
 	Name: "PushTelemetryRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -143,7 +150,7 @@ var pushTelemetryRequestSchema = wire.Schema{
 	},
 }
 
-var pushTelemetryResponseTable = impl.Table{Schema: &pushTelemetryResponseSchema, Message: (*PushTelemetryResponse)(nil)}
+var pushTelemetryResponseTable = tabledriven.Codec{Schema: &pushTelemetryResponseSchema, Message: (*PushTelemetryResponse)(nil)}
 
 var pushTelemetryResponseSchema = wire.Schema{
 	Name: "PushTelemetryResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ReadShareGroupStateRequest is how a partition's leader loads a share group's state from the
 // share coordinator, before it serves ShareFetch.
@@ -26,6 +27,9 @@ type ReadShareGroupStateRequest struct {
 	// each.
 	// Versions 0+.
 	Topics []ReadShareGroupStateRequestStateData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -73,6 +77,9 @@ type ReadShareGroupStateResponse struct {
 	// Results holds the results, topic by topic.
 	// Versions 0+.
 	Results []ReadShareGroupStateResponseStateResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -185,13 +192,13 @@ func (m *ReadShareGroupStateRequest) EncodedSize(version int16) int {
 	return readShareGroupStateRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateRequest) Reset() { readShareGroupStateRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateRequestStateData) Reset() { readShareGroupStateRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateRequestPartitionData) Reset() { readShareGroupStateRequestTable.Reset(m) }
 
 // NewReadShareGroupStateResponse returns the message with its defaults.
@@ -225,34 +232,21 @@ func (m *ReadShareGroupStateResponse) EncodedSize(version int16) int {
 	return readShareGroupStateResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateResponse) Reset() { readShareGroupStateResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateResponseStateResult) Reset() { readShareGroupStateResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateResponsePartitionResult) Reset() {
 	readShareGroupStateResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *ReadShareGroupStateResponseStateBatch) Reset()   { readShareGroupStateResponseTable.Reset(m) }
-func (m *ReadShareGroupStateRequestStateData) revive(int) { readShareGroupStateRequestTable.Revive(m) }
-func (m *ReadShareGroupStateRequestPartitionData) revive(int) {
-	readShareGroupStateRequestTable.Revive(m)
-}
-func (m *ReadShareGroupStateResponseStateResult) revive(int) {
-	readShareGroupStateResponseTable.Revive(m)
-}
-func (m *ReadShareGroupStateResponsePartitionResult) revive(int) {
-	readShareGroupStateResponseTable.Revive(m)
-}
-func (m *ReadShareGroupStateResponseStateBatch) revive(int) {
-	readShareGroupStateResponseTable.Revive(m)
-}
+// Reset gives every field its default.
+func (m *ReadShareGroupStateResponseStateBatch) Reset() { readShareGroupStateResponseTable.Reset(m) }
 
-var readShareGroupStateRequestTable = impl.Table{Schema: &readShareGroupStateRequestSchema, Message: (*ReadShareGroupStateRequest)(nil)}
+var readShareGroupStateRequestTable = tabledriven.Codec{Schema: &readShareGroupStateRequestSchema, Message: (*ReadShareGroupStateRequest)(nil)}
 
 var readShareGroupStateRequestSchema = wire.Schema{
 	Name: "ReadShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -272,7 +266,7 @@ var readShareGroupStateRequestPartitionDataFields = []wire.Field{
 	{Name: "LeaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var readShareGroupStateResponseTable = impl.Table{Schema: &readShareGroupStateResponseSchema, Message: (*ReadShareGroupStateResponse)(nil)}
+var readShareGroupStateResponseTable = tabledriven.Codec{Schema: &readShareGroupStateResponseSchema, Message: (*ReadShareGroupStateResponse)(nil)}
 
 var readShareGroupStateResponseSchema = wire.Schema{
 	Name: "ReadShareGroupStateResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

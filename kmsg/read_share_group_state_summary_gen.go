@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ReadShareGroupStateSummaryRequest is how a group coordinator gets the start offsets for
 // DescribeShareGroupOffsets from a share coordinator.
@@ -26,6 +27,9 @@ type ReadShareGroupStateSummaryRequest struct {
 	// each.
 	// Versions 0+.
 	Topics []ReadShareGroupStateSummaryRequestStateSummaryData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -74,6 +78,9 @@ type ReadShareGroupStateSummaryResponse struct {
 	// Results holds the results, topic by topic.
 	// Versions 0+.
 	Results []ReadShareGroupStateSummaryResponseStateSummaryResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -168,15 +175,15 @@ func (m *ReadShareGroupStateSummaryRequest) EncodedSize(version int16) int {
 	return readShareGroupStateSummaryRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryRequest) Reset() { readShareGroupStateSummaryRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryRequestStateSummaryData) Reset() {
 	readShareGroupStateSummaryRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryRequestPartitionData) Reset() {
 	readShareGroupStateSummaryRequestTable.Reset(m)
 }
@@ -216,34 +223,22 @@ func (m *ReadShareGroupStateSummaryResponse) EncodedSize(version int16) int {
 	return readShareGroupStateSummaryResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryResponse) Reset() {
 	readShareGroupStateSummaryResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryResponseStateSummaryResult) Reset() {
 	readShareGroupStateSummaryResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryResponsePartitionResult) Reset() {
 	readShareGroupStateSummaryResponseTable.Reset(m)
 }
-func (m *ReadShareGroupStateSummaryRequestStateSummaryData) revive(int) {
-	readShareGroupStateSummaryRequestTable.Revive(m)
-}
-func (m *ReadShareGroupStateSummaryRequestPartitionData) revive(int) {
-	readShareGroupStateSummaryRequestTable.Revive(m)
-}
-func (m *ReadShareGroupStateSummaryResponseStateSummaryResult) revive(int) {
-	readShareGroupStateSummaryResponseTable.Revive(m)
-}
-func (m *ReadShareGroupStateSummaryResponsePartitionResult) revive(int) {
-	readShareGroupStateSummaryResponseTable.Revive(m)
-}
 
-var readShareGroupStateSummaryRequestTable = impl.Table{Schema: &readShareGroupStateSummaryRequestSchema, Message: (*ReadShareGroupStateSummaryRequest)(nil)}
+var readShareGroupStateSummaryRequestTable = tabledriven.Codec{Schema: &readShareGroupStateSummaryRequestSchema, Message: (*ReadShareGroupStateSummaryRequest)(nil)}
 
 var readShareGroupStateSummaryRequestSchema = wire.Schema{
 	Name: "ReadShareGroupStateSummaryRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -263,7 +258,7 @@ var readShareGroupStateSummaryRequestPartitionDataFields = []wire.Field{
 	{Name: "LeaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "0+"},
 }
 
-var readShareGroupStateSummaryResponseTable = impl.Table{Schema: &readShareGroupStateSummaryResponseSchema, Message: (*ReadShareGroupStateSummaryResponse)(nil)}
+var readShareGroupStateSummaryResponseTable = tabledriven.Codec{Schema: &readShareGroupStateSummaryResponseSchema, Message: (*ReadShareGroupStateSummaryResponse)(nil)}
 
 var readShareGroupStateSummaryResponseSchema = wire.Schema{
 	Name: "ReadShareGroupStateSummaryResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // RemoveRaftVoterRequest takes a controller's vote in the KRaft quorum away (KIP-853). Send it
 // before shutting the controller down. The cluster needs kraft.version 1.
@@ -30,6 +31,9 @@ type RemoveRaftVoterRequest struct {
 	// VoterDirectoryID is the directory.id in the meta.properties of its metadata directory.
 	// Versions 0+.
 	VoterDirectoryID wire.UUID
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -55,6 +59,9 @@ type RemoveRaftVoterResponse struct {
 	// Versions 0+. Nullable. Default empty, not null.
 	ErrorMessage wire.Null[string]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -77,7 +84,7 @@ func (*RemoveRaftVoterRequest) NewResponse() wire.Response { return NewRemoveRaf
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RemoveRaftVoterRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return removeRaftVoterRequestTable.Decode(m, decoder, src, version)
+	return removeRaftVoterRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -90,7 +97,7 @@ func (m *RemoveRaftVoterRequest) EncodedSize(version int16) int {
 	return removeRaftVoterRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *RemoveRaftVoterRequest) Reset() { removeRaftVoterRequestTable.Reset(m) }
 
 // NewRemoveRaftVoterResponse returns the message with its defaults.
@@ -111,7 +118,7 @@ func (*RemoveRaftVoterResponse) NewRequest() wire.Request { return NewRemoveRaft
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RemoveRaftVoterResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return removeRaftVoterResponseTable.Decode(m, decoder, src, version)
+	return removeRaftVoterResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -124,10 +131,10 @@ func (m *RemoveRaftVoterResponse) EncodedSize(version int16) int {
 	return removeRaftVoterResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *RemoveRaftVoterResponse) Reset() { removeRaftVoterResponseTable.Reset(m) }
 
-var removeRaftVoterRequestTable = impl.Table{Schema: &removeRaftVoterRequestSchema, Message: (*RemoveRaftVoterRequest)(nil)}
+var removeRaftVoterRequestTable = tabledriven.Codec{Schema: &removeRaftVoterRequestSchema, Message: (*RemoveRaftVoterRequest)(nil)}
 
 var removeRaftVoterRequestSchema = wire.Schema{
 	Name: "RemoveRaftVoterRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -138,7 +145,7 @@ var removeRaftVoterRequestSchema = wire.Schema{
 	},
 }
 
-var removeRaftVoterResponseTable = impl.Table{Schema: &removeRaftVoterResponseSchema, Message: (*RemoveRaftVoterResponse)(nil)}
+var removeRaftVoterResponseTable = tabledriven.Codec{Schema: &removeRaftVoterResponseSchema, Message: (*RemoveRaftVoterResponse)(nil)}
 
 var removeRaftVoterResponseSchema = wire.Schema{
 	Name: "RemoveRaftVoterResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // RenewDelegationTokenRequest extends a delegation token's life, up to its maximum. Its owner
 // and its renewers may send it.
@@ -26,6 +27,9 @@ type RenewDelegationTokenRequest struct {
 	// it, the broker's delegation.token.expiry.time.ms applies.
 	// Versions 0+.
 	RenewPeriodMs int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -54,6 +58,9 @@ type RenewDelegationTokenResponse struct {
 	// Versions 0+.
 	ThrottleTimeMs int32
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -78,7 +85,7 @@ func (*RenewDelegationTokenRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RenewDelegationTokenRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return renewDelegationTokenRequestTable.Decode(m, decoder, src, version)
+	return renewDelegationTokenRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -91,7 +98,7 @@ func (m *RenewDelegationTokenRequest) EncodedSize(version int16) int {
 	return renewDelegationTokenRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *RenewDelegationTokenRequest) Reset() { renewDelegationTokenRequestTable.Reset(m) }
 
 // NewRenewDelegationTokenResponse returns the message with its defaults.
@@ -116,7 +123,7 @@ func (*RenewDelegationTokenResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RenewDelegationTokenResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return renewDelegationTokenResponseTable.Decode(m, decoder, src, version)
+	return renewDelegationTokenResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -129,10 +136,10 @@ func (m *RenewDelegationTokenResponse) EncodedSize(version int16) int {
 	return renewDelegationTokenResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *RenewDelegationTokenResponse) Reset() { renewDelegationTokenResponseTable.Reset(m) }
 
-var renewDelegationTokenRequestTable = impl.Table{Schema: &renewDelegationTokenRequestSchema, Message: (*RenewDelegationTokenRequest)(nil)}
+var renewDelegationTokenRequestTable = tabledriven.Codec{Schema: &renewDelegationTokenRequestSchema, Message: (*RenewDelegationTokenRequest)(nil)}
 
 var renewDelegationTokenRequestSchema = wire.Schema{
 	Name: "RenewDelegationTokenRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
@@ -142,7 +149,7 @@ var renewDelegationTokenRequestSchema = wire.Schema{
 	},
 }
 
-var renewDelegationTokenResponseTable = impl.Table{Schema: &renewDelegationTokenResponseSchema, Message: (*RenewDelegationTokenResponse)(nil)}
+var renewDelegationTokenResponseTable = tabledriven.Codec{Schema: &renewDelegationTokenResponseSchema, Message: (*RenewDelegationTokenResponse)(nil)}
 
 var renewDelegationTokenResponseSchema = wire.Schema{
 	Name: "RenewDelegationTokenResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

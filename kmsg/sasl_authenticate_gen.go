@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // SASLAuthenticateRequest carries one step of a SASL exchange, after a v1 handshake.
 //
@@ -21,6 +22,9 @@ type SASLAuthenticateRequest struct {
 	// it is a zero byte, the user, a zero byte and the password.
 	// Versions 0+.
 	AuthBytes []byte
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -51,6 +55,9 @@ type SASLAuthenticateResponse struct {
 	// Versions 1+; dropped in the others.
 	SessionLifetimeMs int64
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -73,7 +80,7 @@ func (*SASLAuthenticateRequest) NewResponse() wire.Response { return NewSASLAuth
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLAuthenticateRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return saslAuthenticateRequestTable.Decode(m, decoder, src, version)
+	return saslAuthenticateRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -86,7 +93,7 @@ func (m *SASLAuthenticateRequest) EncodedSize(version int16) int {
 	return saslAuthenticateRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SASLAuthenticateRequest) Reset() { saslAuthenticateRequestTable.Reset(m) }
 
 // NewSASLAuthenticateResponse returns the message with its defaults.
@@ -107,7 +114,7 @@ func (*SASLAuthenticateResponse) NewRequest() wire.Request { return NewSASLAuthe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLAuthenticateResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return saslAuthenticateResponseTable.Decode(m, decoder, src, version)
+	return saslAuthenticateResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -120,10 +127,10 @@ func (m *SASLAuthenticateResponse) EncodedSize(version int16) int {
 	return saslAuthenticateResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SASLAuthenticateResponse) Reset() { saslAuthenticateResponseTable.Reset(m) }
 
-var saslAuthenticateRequestTable = impl.Table{Schema: &saslAuthenticateRequestSchema, Message: (*SASLAuthenticateRequest)(nil)}
+var saslAuthenticateRequestTable = tabledriven.Codec{Schema: &saslAuthenticateRequestSchema, Message: (*SASLAuthenticateRequest)(nil)}
 
 var saslAuthenticateRequestSchema = wire.Schema{
 	Name: "SaslAuthenticateRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
@@ -132,7 +139,7 @@ var saslAuthenticateRequestSchema = wire.Schema{
 	},
 }
 
-var saslAuthenticateResponseTable = impl.Table{Schema: &saslAuthenticateResponseSchema, Message: (*SASLAuthenticateResponse)(nil)}
+var saslAuthenticateResponseTable = tabledriven.Codec{Schema: &saslAuthenticateResponseSchema, Message: (*SASLAuthenticateResponse)(nil)}
 
 var saslAuthenticateResponseSchema = wire.Schema{
 	Name: "SaslAuthenticateResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",

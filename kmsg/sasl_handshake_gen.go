@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // SASLHandshakeRequest starts authentication on a connection. After v1 the tokens travel in
 // SASLAuthenticateRequest; after v0 they travel bare, with a size prefix and no header.
@@ -20,6 +21,9 @@ type SASLHandshakeRequest struct {
 	// Mechanism is the SASL name of the method, such as "PLAIN", "SCRAM-SHA-512" or "OAUTHBEARER".
 	// Versions 0+.
 	Mechanism string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -39,6 +43,9 @@ type SASLHandshakeResponse struct {
 	// Mechanisms lists what the listener offers, with UNSUPPORTED_SASL_MECHANISM too.
 	// Versions 0+.
 	Mechanisms []string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -62,7 +69,7 @@ func (*SASLHandshakeRequest) NewResponse() wire.Response { return NewSASLHandsha
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLHandshakeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return saslHandshakeRequestTable.Decode(m, decoder, src, version)
+	return saslHandshakeRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -75,7 +82,7 @@ func (m *SASLHandshakeRequest) EncodedSize(version int16) int {
 	return saslHandshakeRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SASLHandshakeRequest) Reset() { saslHandshakeRequestTable.Reset(m) }
 
 // NewSASLHandshakeResponse returns the message with its defaults.
@@ -109,10 +116,10 @@ func (m *SASLHandshakeResponse) EncodedSize(version int16) int {
 	return saslHandshakeResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SASLHandshakeResponse) Reset() { saslHandshakeResponseTable.Reset(m) }
 
-var saslHandshakeRequestTable = impl.Table{Schema: &saslHandshakeRequestSchema, Message: (*SASLHandshakeRequest)(nil)}
+var saslHandshakeRequestTable = tabledriven.Codec{Schema: &saslHandshakeRequestSchema, Message: (*SASLHandshakeRequest)(nil)}
 
 var saslHandshakeRequestSchema = wire.Schema{
 	Name: "SaslHandshakeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",
@@ -121,7 +128,7 @@ var saslHandshakeRequestSchema = wire.Schema{
 	},
 }
 
-var saslHandshakeResponseTable = impl.Table{Schema: &saslHandshakeResponseSchema, Message: (*SASLHandshakeResponse)(nil)}
+var saslHandshakeResponseTable = tabledriven.Codec{Schema: &saslHandshakeResponseSchema, Message: (*SASLHandshakeResponse)(nil)}
 
 var saslHandshakeResponseSchema = wire.Schema{
 	Name: "SaslHandshakeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareAcknowledgeRequest tells a partition's leader what became of acquired records, without
 // fetching more. It needs a share session that ShareFetch has opened. Only Kafka 4.0's preview
@@ -40,6 +40,9 @@ type ShareAcknowledgeRequest struct {
 	// the session.
 	// Versions 0+.
 	Topics []ShareAcknowledgeRequestAcknowledgeTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -133,6 +136,9 @@ type ShareAcknowledgeResponse struct {
 	// NodeEndpoints gives the addresses of the brokers that a CurrentLeader names.
 	// Versions 0+.
 	NodeEndpoints []ShareAcknowledgeResponseNodeEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -241,7 +247,9 @@ func (*ShareAcknowledgeRequest) NewResponse() wire.Response { return NewShareAck
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareAcknowledgeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics))
+	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -267,7 +275,7 @@ func (m *ShareAcknowledgeRequest) Decode(decoder *wire.Decoder, src []byte, vers
 			m.IsRenewAck = false
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeShareAcknowledgeRequestAcknowledgeTopicV0(&m.Topics, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -275,13 +283,10 @@ func (m *ShareAcknowledgeRequest) Decode(decoder *wire.Decoder, src []byte, vers
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&shareAcknowledgeRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&shareAcknowledgeRequestSchema, version, src, i)
+	return nil, d.Fail(m, &shareAcknowledgeRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -325,7 +330,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&shareAcknowledgeRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &shareAcknowledgeRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -338,36 +343,37 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ShareAcknowledgeRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeRequest) Reset() {
 	m.GroupID = wire.Null[string]{}
 	m.MemberID = wire.Some("")
 	m.ShareSessionEpoch = 0
 	m.IsRenewAck = false
-	impl.Truncate(&m.Topics, 0, (*ShareAcknowledgeRequestAcknowledgeTopic).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Topics, (*ShareAcknowledgeRequestAcknowledgeTopic).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeRequestAcknowledgeTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*ShareAcknowledgeRequestAcknowledgePartition).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*ShareAcknowledgeRequestAcknowledgePartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeRequestAcknowledgePartition) Reset() {
 	m.PartitionIndex = 0
-	impl.Truncate(&m.AcknowledgementBatches, 0, (*ShareAcknowledgeRequestAcknowledgementBatch).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.AcknowledgementBatches, (*ShareAcknowledgeRequestAcknowledgementBatch).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeRequestAcknowledgementBatch) Reset() {
 	m.FirstOffset = 0
 	m.LastOffset = 0
-	m.AcknowledgeTypes = m.AcknowledgeTypes[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.AcknowledgeTypes)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewShareAcknowledgeResponse returns the message with its defaults.
@@ -389,7 +395,9 @@ func (*ShareAcknowledgeResponse) NewRequest() wire.Request { return NewShareAckn
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareAcknowledgeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Responses) + cap(m.NodeEndpoints))
+	if impl.Used(&m.Storage) || m.Responses != nil || m.NodeEndpoints != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -415,11 +423,11 @@ func (m *ShareAcknowledgeResponse) Decode(decoder *wire.Decoder, src []byte, ver
 			m.AcquisitionLockTimeoutMs = 0
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.Responses) != 0 {
+		if n|cap(m.Responses) != 0 {
 			i = decodeShareAcknowledgeResponseTopicV0(&m.Responses, n, d, src, i, version)
 		}
 		n, i = impl.CompactCount(src, i, 11)
-		if n|len(m.NodeEndpoints) != 0 {
+		if n|cap(m.NodeEndpoints) != 0 {
 			i = decodeShareAcknowledgeResponseNodeEndpointV0(&m.NodeEndpoints, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -427,13 +435,10 @@ func (m *ShareAcknowledgeResponse) Decode(decoder *wire.Decoder, src []byte, ver
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&shareAcknowledgeResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&shareAcknowledgeResponseSchema, version, src, i)
+	return nil, d.Fail(m, &shareAcknowledgeResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -477,7 +482,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&shareAcknowledgeResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &shareAcknowledgeResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -490,55 +495,53 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ShareAcknowledgeResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	m.ErrorMessage = wire.Null[string]{}
 	m.AcquisitionLockTimeoutMs = 0
-	impl.Truncate(&m.Responses, 0, (*ShareAcknowledgeResponseTopic).retire)
-	for k := range m.NodeEndpoints {
-		m.NodeEndpoints[k].retire(k)
-	}
-	m.NodeEndpoints = m.NodeEndpoints[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Responses, (*ShareAcknowledgeResponseTopic).Reset)
+	impl.Empty(&m.NodeEndpoints, (*ShareAcknowledgeResponseNodeEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeResponseTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*ShareAcknowledgeResponsePartition).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*ShareAcknowledgeResponsePartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
 	m.ErrorMessage = wire.Null[string]{}
 	m.CurrentLeader.Reset()
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) Reset() {
 	m.LeaderID = 0
 	m.LeaderEpoch = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareAcknowledgeResponseNodeEndpoint) Reset() {
 	m.NodeID = 0
 	m.Host = ""
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeShareAcknowledgeRequestAcknowledgeTopicV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeRequestAcknowledgeTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgeTopic).shelve, (*ShareAcknowledgeRequestAcknowledgeTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -546,9 +549,6 @@ func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeReques
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -556,7 +556,7 @@ func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeReques
 		m.TopicID = impl.UUID(b[0:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 6)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeShareAcknowledgeRequestAcknowledgePartitionV0(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -566,7 +566,7 @@ func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeReques
 
 // decodeShareAcknowledgeRequestAcknowledgePartitionV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRequestAcknowledgePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgePartition).shelve, (*ShareAcknowledgeRequestAcknowledgePartition).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -574,9 +574,6 @@ func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRe
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -584,7 +581,7 @@ func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRe
 		m.PartitionIndex = impl.Int32(b[0:])
 		i += 4
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.AcknowledgementBatches) != 0 {
+		if n|cap(m.AcknowledgementBatches) != 0 {
 			i = decodeShareAcknowledgeRequestAcknowledgementBatchV0(&m.AcknowledgementBatches, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -594,7 +591,7 @@ func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRe
 
 // decodeShareAcknowledgeRequestAcknowledgementBatchV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgementBatchV0(p *[]ShareAcknowledgeRequestAcknowledgementBatch, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeRequestAcknowledgementBatch).shelve, (*ShareAcknowledgeRequestAcknowledgementBatch).revive) {
+	if !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -602,9 +599,6 @@ func decodeShareAcknowledgeRequestAcknowledgementBatchV0(p *[]ShareAcknowledgeRe
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -613,7 +607,7 @@ func decodeShareAcknowledgeRequestAcknowledgementBatchV0(p *[]ShareAcknowledgeRe
 		m.LastOffset = impl.Int64(b[8:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 1)
-		i = impl.Values(d, &m.AcknowledgeTypes, n, src, i, impl.Int8)
+		i = impl.Values(d, 4, &m.AcknowledgeTypes, n, src, i, impl.Int8)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -711,69 +705,9 @@ func (m *ShareAcknowledgeRequestAcknowledgementBatch) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareAcknowledgeRequestAcknowledgeTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareAcknowledgeRequestAcknowledgeTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ShareAcknowledgeRequestAcknowledgeTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareAcknowledgeRequestAcknowledgeTopic) shelve(k int) {
-	impl.Truncate(&m.Partitions, 0, (*ShareAcknowledgeRequestAcknowledgePartition).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareAcknowledgeRequestAcknowledgePartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareAcknowledgeRequestAcknowledgePartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.AcknowledgementBatches) != 0 {
-		*m = ShareAcknowledgeRequestAcknowledgePartition{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareAcknowledgeRequestAcknowledgePartition) shelve(k int) {
-	impl.Truncate(&m.AcknowledgementBatches, 0, (*ShareAcknowledgeRequestAcknowledgementBatch).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareAcknowledgeRequestAcknowledgementBatch) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareAcknowledgeRequestAcknowledgementBatch) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.AcknowledgeTypes) != 0 {
-		*m = ShareAcknowledgeRequestAcknowledgementBatch{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareAcknowledgeRequestAcknowledgementBatch) shelve(k int) {
-	m.AcknowledgeTypes = m.AcknowledgeTypes[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
 // decodeShareAcknowledgeResponseTopicV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponseTopic).shelve, (*ShareAcknowledgeResponseTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -781,9 +715,6 @@ func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, c
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -791,7 +722,7 @@ func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, c
 		m.TopicID = impl.UUID(b[0:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 17)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeShareAcknowledgeResponsePartitionV0(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -801,16 +732,13 @@ func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, c
 
 // decodeShareAcknowledgeResponsePartitionV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponsePartitionV0(p *[]ShareAcknowledgeResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareAcknowledgeResponsePartition).shelve, (*ShareAcknowledgeResponsePartition).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -841,18 +769,13 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) decodeV0(d *impl.Decoder, src
 
 // decodeShareAcknowledgeResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponseNodeEndpointV0(p *[]ShareAcknowledgeResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Host = ""
-		(*p)[j].Rack.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -990,47 +913,6 @@ func (m *ShareAcknowledgeResponseNodeEndpoint) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareAcknowledgeResponseTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareAcknowledgeResponseTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ShareAcknowledgeResponseTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareAcknowledgeResponseTopic) shelve(k int) {
-	impl.Truncate(&m.Partitions, 0, (*ShareAcknowledgeResponsePartition).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareAcknowledgeResponsePartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareAcknowledgeResponsePartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.CurrentLeader.UnknownTags) != 0 {
-		*m = ShareAcknowledgeResponsePartition{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareAcknowledgeResponsePartition) shelve(k int) {
-	m.ErrorMessage = wire.Null[string]{}
-	m.CurrentLeader.Reset()
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
 // isDefault reports whether every field has its default.
 func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) isDefault() bool {
 	differs := m.LeaderID != 0 ||
@@ -1038,21 +920,6 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) isDefault() bool {
 		len(m.UnknownTags) != 0
 	return !differs
 }
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareAcknowledgeResponseNodeEndpoint) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareAcknowledgeResponseNodeEndpoint) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = ShareAcknowledgeResponseNodeEndpoint{}
-	}
-}
-
-var shareAcknowledgeRequestTable = impl.Table{Schema: &shareAcknowledgeRequestSchema, Message: (*ShareAcknowledgeRequest)(nil)}
 
 var shareAcknowledgeRequestSchema = wire.Schema{
 	Name: "ShareAcknowledgeRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -1080,8 +947,6 @@ var shareAcknowledgeRequestAcknowledgementBatchFields = []wire.Field{
 	{Name: "LastOffset", GoName: "LastOffset", Type: wire.TypeInt64, Versions: "0+"},
 	{Name: "AcknowledgeTypes", GoName: "AcknowledgeTypes", Type: wire.TypeInt8, Array: true, Versions: "0+"},
 }
-
-var shareAcknowledgeResponseTable = impl.Table{Schema: &shareAcknowledgeResponseSchema, Message: (*ShareAcknowledgeResponse)(nil)}
 
 var shareAcknowledgeResponseSchema = wire.Schema{
 	Name: "ShareAcknowledgeResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

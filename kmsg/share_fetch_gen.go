@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareFetchRequest acquires records for a member of a share group from the partitions that a
 // broker leads, and may acknowledge earlier ones. It always runs in a share session, one for
@@ -75,6 +75,9 @@ type ShareFetchRequest struct {
 	// ForgottenTopicsData takes partitions out of the session.
 	// Versions 0+.
 	ForgottenTopicsData []ShareFetchRequestForgottenTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -188,6 +191,9 @@ type ShareFetchResponse struct {
 	// NodeEndpoints gives the addresses of the brokers that a CurrentLeader names.
 	// Versions 0+.
 	NodeEndpoints []ShareFetchResponseNodeEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -335,7 +341,9 @@ func (*ShareFetchRequest) NewResponse() wire.Response { return NewShareFetchResp
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Topics) + cap(m.ForgottenTopicsData))
+	if impl.Used(&m.Storage) || m.Topics != nil || m.ForgottenTopicsData != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -379,11 +387,11 @@ func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version in
 			m.IsRenewAck = false
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.Topics) != 0 {
+		if n|cap(m.Topics) != 0 {
 			i = decodeShareFetchRequestFetchTopicV0(&m.Topics, n, d, src, i, version)
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.ForgottenTopicsData) != 0 {
+		if n|cap(m.ForgottenTopicsData) != 0 {
 			i = decodeShareFetchRequestForgottenTopicV0(&m.ForgottenTopicsData, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -391,13 +399,10 @@ func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version in
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&shareFetchRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&shareFetchRequestSchema, version, src, i)
+	return nil, d.Fail(m, &shareFetchRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -467,7 +472,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&shareFetchRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &shareFetchRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -480,7 +485,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ShareFetchRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchRequest) Reset() {
 	m.GroupID = wire.Null[string]{}
 	m.MemberID = wire.Some("")
@@ -492,39 +497,40 @@ func (m *ShareFetchRequest) Reset() {
 	m.BatchSize = 0
 	m.ShareAcquireMode = 0
 	m.IsRenewAck = false
-	impl.Truncate(&m.Topics, 0, (*ShareFetchRequestFetchTopic).retire)
-	impl.Truncate(&m.ForgottenTopicsData, 0, (*ShareFetchRequestForgottenTopic).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Topics, (*ShareFetchRequestFetchTopic).Reset)
+	impl.Empty(&m.ForgottenTopicsData, (*ShareFetchRequestForgottenTopic).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchRequestFetchTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*ShareFetchRequestFetchPartition).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*ShareFetchRequestFetchPartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchRequestFetchPartition) Reset() {
 	m.PartitionIndex = 0
 	m.PartitionMaxBytes = 0
-	impl.Truncate(&m.AcknowledgementBatches, 0, (*ShareFetchRequestAcknowledgementBatch).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.AcknowledgementBatches, (*ShareFetchRequestAcknowledgementBatch).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchRequestAcknowledgementBatch) Reset() {
 	m.FirstOffset = 0
 	m.LastOffset = 0
-	m.AcknowledgeTypes = m.AcknowledgeTypes[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.AcknowledgeTypes)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchRequestForgottenTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewShareFetchResponse returns the message with its defaults.
@@ -542,7 +548,9 @@ func (*ShareFetchResponse) NewRequest() wire.Request { return NewShareFetchReque
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareFetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Responses) + cap(m.NodeEndpoints))
+	if impl.Used(&m.Storage) || m.Responses != nil || m.NodeEndpoints != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -568,11 +576,11 @@ func (m *ShareFetchResponse) Decode(decoder *wire.Decoder, src []byte, version i
 			m.AcquisitionLockTimeoutMs = 0
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.Responses) != 0 {
+		if n|cap(m.Responses) != 0 {
 			i = decodeShareFetchResponseTopicV0(&m.Responses, n, d, src, i, version)
 		}
 		n, i = impl.CompactCount(src, i, 11)
-		if n|len(m.NodeEndpoints) != 0 {
+		if n|cap(m.NodeEndpoints) != 0 {
 			i = decodeShareFetchResponseNodeEndpointV0(&m.NodeEndpoints, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -580,13 +588,10 @@ func (m *ShareFetchResponse) Decode(decoder *wire.Decoder, src []byte, version i
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&shareFetchResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&shareFetchResponseSchema, version, src, i)
+	return nil, d.Fail(m, &shareFetchResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -634,7 +639,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&shareFetchResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &shareFetchResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -647,28 +652,26 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ShareFetchResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	m.ErrorMessage = wire.Null[string]{}
 	m.AcquisitionLockTimeoutMs = 0
-	impl.Truncate(&m.Responses, 0, (*ShareFetchResponseTopic).retire)
-	for k := range m.NodeEndpoints {
-		m.NodeEndpoints[k].retire(k)
-	}
-	m.NodeEndpoints = m.NodeEndpoints[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Responses, (*ShareFetchResponseTopic).Reset)
+	impl.Empty(&m.NodeEndpoints, (*ShareFetchResponseNodeEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchResponseTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	impl.Truncate(&m.Partitions, 0, (*ShareFetchResponsePartition).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Partitions, (*ShareFetchResponsePartition).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
@@ -677,40 +680,37 @@ func (m *ShareFetchResponsePartition) Reset() {
 	m.AcknowledgeErrorMessage = wire.Null[string]{}
 	m.CurrentLeader.Reset()
 	m.Records = nil
-	for k := range m.AcquiredRecords {
-		m.AcquiredRecords[k].retire(k)
-	}
-	m.AcquiredRecords = m.AcquiredRecords[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.AcquiredRecords, (*ShareFetchResponseAcquiredRecords).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchResponseLeaderIDAndEpoch) Reset() {
 	m.LeaderID = 0
 	m.LeaderEpoch = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchResponseAcquiredRecords) Reset() {
 	m.FirstOffset = 0
 	m.LastOffset = 0
 	m.DeliveryCount = 0
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareFetchResponseNodeEndpoint) Reset() {
 	m.NodeID = 0
 	m.Host = ""
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // decodeShareFetchRequestFetchTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestFetchTopic).shelve, (*ShareFetchRequestFetchTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -718,9 +718,6 @@ func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -728,7 +725,7 @@ func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count
 		m.TopicID = impl.UUID(b[0:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 6)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeShareFetchRequestFetchPartitionV0(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -738,7 +735,7 @@ func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count
 
 // decodeShareFetchRequestFetchPartitionV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestFetchPartition).shelve, (*ShareFetchRequestFetchPartition).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -746,9 +743,6 @@ func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartitio
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -766,7 +760,7 @@ func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartitio
 			i += 4
 		}
 		n, i = impl.CompactCount(src, i, 18)
-		if n|len(m.AcknowledgementBatches) != 0 {
+		if n|cap(m.AcknowledgementBatches) != 0 {
 			i = decodeShareFetchRequestAcknowledgementBatchV0(&m.AcknowledgementBatches, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -776,7 +770,7 @@ func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartitio
 
 // decodeShareFetchRequestAcknowledgementBatchV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowledgementBatch, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestAcknowledgementBatch).shelve, (*ShareFetchRequestAcknowledgementBatch).revive) {
+	if !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -784,9 +778,6 @@ func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowl
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -795,7 +786,7 @@ func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowl
 		m.LastOffset = impl.Int64(b[8:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 1)
-		i = impl.Values(d, &m.AcknowledgeTypes, n, src, i, impl.Int8)
+		i = impl.Values(d, 4, &m.AcknowledgeTypes, n, src, i, impl.Int8)
 		i = d.Tags(&m.UnknownTags, src, i)
 	}
 	return i
@@ -803,7 +794,7 @@ func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowl
 
 // decodeShareFetchRequestForgottenTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestForgottenTopicV0(p *[]ShareFetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchRequestForgottenTopic).shelve, (*ShareFetchRequestForgottenTopic).revive) {
+	if !impl.Take(d, 6, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -811,9 +802,6 @@ func decodeShareFetchRequestForgottenTopicV0(p *[]ShareFetchRequestForgottenTopi
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -968,89 +956,9 @@ func (m *ShareFetchRequestForgottenTopic) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareFetchRequestFetchTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareFetchRequestFetchTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ShareFetchRequestFetchTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareFetchRequestFetchTopic) shelve(k int) {
-	impl.Truncate(&m.Partitions, 0, (*ShareFetchRequestFetchPartition).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareFetchRequestFetchPartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareFetchRequestFetchPartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.AcknowledgementBatches) != 0 {
-		*m = ShareFetchRequestFetchPartition{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareFetchRequestFetchPartition) shelve(k int) {
-	impl.Truncate(&m.AcknowledgementBatches, 0, (*ShareFetchRequestAcknowledgementBatch).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareFetchRequestAcknowledgementBatch) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareFetchRequestAcknowledgementBatch) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.AcknowledgeTypes) != 0 {
-		*m = ShareFetchRequestAcknowledgementBatch{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareFetchRequestAcknowledgementBatch) shelve(k int) {
-	m.AcknowledgeTypes = m.AcknowledgeTypes[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareFetchRequestForgottenTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareFetchRequestForgottenTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ShareFetchRequestForgottenTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareFetchRequestForgottenTopic) shelve(k int) {
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
 // decodeShareFetchResponseTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponseTopic).shelve, (*ShareFetchResponseTopic).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1058,9 +966,6 @@ func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d 
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -1068,7 +973,7 @@ func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d 
 		m.TopicID = impl.UUID(b[0:])
 		i += 16
 		n, i = impl.CompactCount(src, i, 22)
-		if n|len(m.Partitions) != 0 {
+		if n|cap(m.Partitions) != 0 {
 			i = decodeShareFetchResponsePartitionV0(&m.Partitions, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -1078,7 +983,7 @@ func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d 
 
 // decodeShareFetchResponsePartitionV0 reads count elements at versions 0-2.
 func decodeShareFetchResponsePartitionV0(p *[]ShareFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareFetchResponsePartition).shelve, (*ShareFetchResponsePartition).revive) {
+	if !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1086,9 +991,6 @@ func decodeShareFetchResponsePartitionV0(p *[]ShareFetchResponsePartition, count
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 6) {
 			return impl.Failed
 		}
@@ -1111,7 +1013,7 @@ func decodeShareFetchResponsePartitionV0(p *[]ShareFetchResponsePartition, count
 			i = d.CompactNullBytes(&m.Records, src, i)
 		}
 		n, i = impl.CompactCount(src, i, 19)
-		if n|len(m.AcquiredRecords) != 0 {
+		if n|cap(m.AcquiredRecords) != 0 {
 			i = decodeShareFetchResponseAcquiredRecordsV0(&m.AcquiredRecords, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -1135,14 +1037,13 @@ func (m *ShareFetchResponseLeaderIDAndEpoch) decodeV0(d *impl.Decoder, src []byt
 
 // decodeShareFetchResponseAcquiredRecordsV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseAcquiredRecordsV0(p *[]ShareFetchResponseAcquiredRecords, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 18) {
 			return impl.Failed
 		}
@@ -1158,18 +1059,13 @@ func decodeShareFetchResponseAcquiredRecordsV0(p *[]ShareFetchResponseAcquiredRe
 
 // decodeShareFetchResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseNodeEndpointV0(p *[]ShareFetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].Host = ""
-		(*p)[j].Rack.V = ""
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		if !impl.Has(src, i, 4) {
 			return impl.Failed
 		}
@@ -1350,52 +1246,6 @@ func (m *ShareFetchResponseNodeEndpoint) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareFetchResponseTopic) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareFetchResponseTopic) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ShareFetchResponseTopic{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareFetchResponseTopic) shelve(k int) {
-	impl.Truncate(&m.Partitions, 0, (*ShareFetchResponsePartition).shelve)
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareFetchResponsePartition) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareFetchResponsePartition) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) ||
-		len(m.CurrentLeader.UnknownTags) != 0 ||
-		len(m.AcquiredRecords) != 0 {
-		*m = ShareFetchResponsePartition{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareFetchResponsePartition) shelve(k int) {
-	m.ErrorMessage = wire.Null[string]{}
-	m.AcknowledgeErrorMessage = wire.Null[string]{}
-	m.CurrentLeader.Reset()
-	m.Records = nil
-	m.AcquiredRecords = m.AcquiredRecords[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
 // isDefault reports whether every field has its default.
 func (m *ShareFetchResponseLeaderIDAndEpoch) isDefault() bool {
 	differs := m.LeaderID != 0 ||
@@ -1403,34 +1253,6 @@ func (m *ShareFetchResponseLeaderIDAndEpoch) isDefault() bool {
 		len(m.UnknownTags) != 0
 	return !differs
 }
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareFetchResponseAcquiredRecords) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareFetchResponseAcquiredRecords) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = ShareFetchResponseAcquiredRecords{}
-	}
-}
-
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareFetchResponseNodeEndpoint) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareFetchResponseNodeEndpoint) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = ShareFetchResponseNodeEndpoint{}
-	}
-}
-
-var shareFetchRequestTable = impl.Table{Schema: &shareFetchRequestSchema, Message: (*ShareFetchRequest)(nil)}
 
 var shareFetchRequestSchema = wire.Schema{
 	Name: "ShareFetchRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -1471,8 +1293,6 @@ var shareFetchRequestForgottenTopicFields = []wire.Field{
 	{Name: "TopicId", GoName: "TopicID", Type: wire.TypeUUID, Versions: "0+"},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
-
-var shareFetchResponseTable = impl.Table{Schema: &shareFetchResponseSchema, Message: (*ShareFetchResponse)(nil)}
 
 var shareFetchResponseSchema = wire.Schema{
 	Name: "ShareFetchResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

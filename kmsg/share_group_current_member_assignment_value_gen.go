@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupCurrentMemberAssignmentValue holds what a member of a share group has been
 // assigned.
@@ -34,6 +35,9 @@ type ShareGroupCurrentMemberAssignmentValue struct {
 	// AssignedPartitions lists the partitions that the member has been given, by topic.
 	// Versions 0+.
 	AssignedPartitions []ShareGroupCurrentMemberAssignmentValueTopicPartitions
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -82,20 +86,17 @@ func (m *ShareGroupCurrentMemberAssignmentValue) EncodedSize(version int16) int 
 	return shareGroupCurrentMemberAssignmentValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupCurrentMemberAssignmentValue) Reset() {
 	shareGroupCurrentMemberAssignmentValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupCurrentMemberAssignmentValueTopicPartitions) Reset() {
 	shareGroupCurrentMemberAssignmentValueTable.Reset(m)
 }
-func (m *ShareGroupCurrentMemberAssignmentValueTopicPartitions) revive(int) {
-	shareGroupCurrentMemberAssignmentValueTable.Revive(m)
-}
 
-var shareGroupCurrentMemberAssignmentValueTable = impl.Table{Schema: &shareGroupCurrentMemberAssignmentValueSchema, Message: (*ShareGroupCurrentMemberAssignmentValue)(nil)}
+var shareGroupCurrentMemberAssignmentValueTable = tabledriven.Codec{Schema: &shareGroupCurrentMemberAssignmentValueSchema, Message: (*ShareGroupCurrentMemberAssignmentValue)(nil)}
 
 var shareGroupCurrentMemberAssignmentValueSchema = wire.Schema{
 	Name: "ShareGroupCurrentMemberAssignmentValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

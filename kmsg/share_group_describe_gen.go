@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupDescribeRequest asks a coordinator about share groups. Only Kafka 4.0's preview
 // has v0.
@@ -25,6 +26,9 @@ type ShareGroupDescribeRequest struct {
 	// IncludeAuthorizedOperations asks for the AuthorizedOperations of each group to be filled in.
 	// Versions 0+.
 	IncludeAuthorizedOperations bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -46,6 +50,9 @@ type ShareGroupDescribeResponse struct {
 	// Groups holds an entry for each group of the request.
 	// Versions 0+.
 	Groups []ShareGroupDescribeResponseDescribedGroup
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -199,7 +206,7 @@ func (m *ShareGroupDescribeRequest) EncodedSize(version int16) int {
 	return shareGroupDescribeRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupDescribeRequest) Reset() { shareGroupDescribeRequestTable.Reset(m) }
 
 // NewShareGroupDescribeResponse returns the message with its defaults.
@@ -233,29 +240,22 @@ func (m *ShareGroupDescribeResponse) EncodedSize(version int16) int {
 	return shareGroupDescribeResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupDescribeResponse) Reset() { shareGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupDescribeResponseDescribedGroup) Reset() { shareGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupDescribeResponseMember) Reset() { shareGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupDescribeResponseAssignment) Reset() { shareGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupDescribeResponseTopicPartitions) Reset() { shareGroupDescribeResponseTable.Reset(m) }
-func (m *ShareGroupDescribeResponseDescribedGroup) revive(int) {
-	shareGroupDescribeResponseTable.Revive(m)
-}
-func (m *ShareGroupDescribeResponseMember) revive(int) { shareGroupDescribeResponseTable.Revive(m) }
-func (m *ShareGroupDescribeResponseTopicPartitions) revive(int) {
-	shareGroupDescribeResponseTable.Revive(m)
-}
 
-var shareGroupDescribeRequestTable = impl.Table{Schema: &shareGroupDescribeRequestSchema, Message: (*ShareGroupDescribeRequest)(nil)}
+var shareGroupDescribeRequestTable = tabledriven.Codec{Schema: &shareGroupDescribeRequestSchema, Message: (*ShareGroupDescribeRequest)(nil)}
 
 var shareGroupDescribeRequestSchema = wire.Schema{
 	Name: "ShareGroupDescribeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -265,7 +265,7 @@ var shareGroupDescribeRequestSchema = wire.Schema{
 	},
 }
 
-var shareGroupDescribeResponseTable = impl.Table{Schema: &shareGroupDescribeResponseSchema, Message: (*ShareGroupDescribeResponse)(nil)}
+var shareGroupDescribeResponseTable = tabledriven.Codec{Schema: &shareGroupDescribeResponseSchema, Message: (*ShareGroupDescribeResponse)(nil)}
 
 var shareGroupDescribeResponseSchema = wire.Schema{
 	Name: "ShareGroupDescribeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

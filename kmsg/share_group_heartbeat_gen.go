@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupHeartbeatRequest is how a member of a share group (KIP-932) joins, stays and
 // leaves. Members do not confirm assignments, since several may read one partition. Only Kafka
@@ -41,6 +41,9 @@ type ShareGroupHeartbeatRequest struct {
 	// means no change.
 	// Versions 0+. Nullable. Default null.
 	SubscribedTopicNames wire.Null[[]string]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -83,6 +86,9 @@ type ShareGroupHeartbeatResponse struct {
 	// Assignment is all that the member should fetch from now on; null means no change.
 	// Versions 0+. Nullable. Default null.
 	Assignment wire.Null[ShareGroupHeartbeatResponseAssignment]
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -140,6 +146,9 @@ func (*ShareGroupHeartbeatRequest) NewResponse() wire.Response {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) || m.SubscribedTopicNames.V != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -155,7 +164,7 @@ func (m *ShareGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, v
 		i += 4
 		i = d.CompactNullString(&m.RackID, src, i)
 		n, i = impl.CompactNullCount(&m.SubscribedTopicNames.Valid, src, i, 1)
-		if !impl.SetLen(d, &m.SubscribedTopicNames.V, n, i) {
+		if !impl.Take(d, 2, &m.SubscribedTopicNames.V, n, i) {
 			i = impl.Failed
 			goto done
 		}
@@ -167,10 +176,10 @@ func (m *ShareGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, v
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&shareGroupHeartbeatRequestSchema, version, src)
+	return nil, d.Fail(m, &shareGroupHeartbeatRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -202,7 +211,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&shareGroupHeartbeatRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &shareGroupHeartbeatRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -215,15 +224,16 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ShareGroupHeartbeatRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupHeartbeatRequest) Reset() {
 	m.GroupID = ""
 	m.MemberID = ""
 	m.MemberEpoch = 0
 	m.RackID = wire.Null[string]{}
-	m.SubscribedTopicNames.V = m.SubscribedTopicNames.V[:0]
+	impl.Drop(&m.SubscribedTopicNames.V)
 	m.SubscribedTopicNames.Valid = false
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // NewShareGroupHeartbeatResponse returns the message with its defaults.
@@ -245,7 +255,9 @@ func (*ShareGroupHeartbeatResponse) NewRequest() wire.Request { return NewShareG
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Assignment.V.TopicPartitions))
+	if impl.Used(&m.Storage) || m.Assignment.V.TopicPartitions != nil || m.Assignment.V.UnknownTags != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	switch {
 	case version >= 0 && version <= 1:
@@ -277,13 +289,10 @@ func (m *ShareGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, 
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&shareGroupHeartbeatResponseTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&shareGroupHeartbeatResponseSchema, version, src, i)
+	return nil, d.Fail(m, &shareGroupHeartbeatResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -326,7 +335,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&shareGroupHeartbeatResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &shareGroupHeartbeatResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -339,7 +348,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *ShareGroupHeartbeatResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupHeartbeatResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
@@ -349,20 +358,21 @@ func (m *ShareGroupHeartbeatResponse) Reset() {
 	m.HeartbeatIntervalMs = 0
 	m.Assignment.V.Reset()
 	m.Assignment.Valid = false
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupHeartbeatResponseAssignment) Reset() {
-	impl.Truncate(&m.TopicPartitions, 0, (*ShareGroupHeartbeatResponseTopicPartitions).retire)
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.TopicPartitions, (*ShareGroupHeartbeatResponseTopicPartitions).Reset)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupHeartbeatResponseTopicPartitions) Reset() {
 	m.TopicID = wire.UUID{}
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 func (m *ShareGroupHeartbeatRequest) size(version int16) int {
@@ -379,7 +389,7 @@ func (m *ShareGroupHeartbeatRequest) size(version int16) int {
 func (m *ShareGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []byte, i int, version int16) int {
 	var n int
 	n, i = impl.CompactCount(src, i, 18)
-	if n|len(m.TopicPartitions) != 0 {
+	if n|cap(m.TopicPartitions) != 0 {
 		i = decodeShareGroupHeartbeatResponseTopicPartitionsV0(&m.TopicPartitions, n, d, src, i, version)
 	}
 	i = d.Tags(&m.UnknownTags, src, i)
@@ -388,7 +398,7 @@ func (m *ShareGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []
 
 // decodeShareGroupHeartbeatResponseTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeShareGroupHeartbeatResponseTopicPartitionsV0(p *[]ShareGroupHeartbeatResponseTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if count != len(*p) && !impl.Resize(d, p, count, i, (*ShareGroupHeartbeatResponseTopicPartitions).shelve, (*ShareGroupHeartbeatResponseTopicPartitions).revive) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -396,9 +406,6 @@ func decodeShareGroupHeartbeatResponseTopicPartitionsV0(p *[]ShareGroupHeartbeat
 	s := *p
 	for k := range s {
 		m := &s[k]
-		if impl.Sealed(m.UnknownTags) {
-			m.revive(k)
-		}
 		if !impl.Has(src, i, 16) {
 			return impl.Failed
 		}
@@ -475,28 +482,6 @@ func (m *ShareGroupHeartbeatResponseAssignment) isBlank() bool {
 	return m.isDefault() || !differs
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *ShareGroupHeartbeatResponseTopicPartitions) retire(k int) {
-	m.Reset()
-	impl.Seal(&m.UnknownTags, k)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *ShareGroupHeartbeatResponseTopicPartitions) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) || len(m.Partitions) != 0 {
-		*m = ShareGroupHeartbeatResponseTopicPartitions{}
-	}
-}
-
-// shelve is retire for Decode, which needs no defaults.
-func (m *ShareGroupHeartbeatResponseTopicPartitions) shelve(k int) {
-	m.Partitions = m.Partitions[:0]
-	impl.Clear(&m.UnknownTags)
-	impl.Seal(&m.UnknownTags, k)
-}
-
-var shareGroupHeartbeatRequestTable = impl.Table{Schema: &shareGroupHeartbeatRequestSchema, Message: (*ShareGroupHeartbeatRequest)(nil)}
-
 var shareGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "ShareGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
 	Fields: []wire.Field{
@@ -507,8 +492,6 @@ var shareGroupHeartbeatRequestSchema = wire.Schema{
 		{Name: "SubscribedTopicNames", GoName: "SubscribedTopicNames", Type: wire.TypeString, Array: true, Versions: "0+", NullableVersions: "0+", EntityType: wire.EntityTopicName, Default: "null"},
 	},
 }
-
-var shareGroupHeartbeatResponseTable = impl.Table{Schema: &shareGroupHeartbeatResponseSchema, Message: (*ShareGroupHeartbeatResponse)(nil)}
 
 var shareGroupHeartbeatResponseSchema = wire.Schema{
 	Name: "ShareGroupHeartbeatResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupMemberMetadataKey is the key of a ShareGroupMemberMetadataValue: record type 10 of __consumer_offsets.
 //
@@ -23,6 +24,9 @@ type ShareGroupMemberMetadataKey struct {
 	// MemberID is the id of the member.
 	// Versions 0+.
 	MemberID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -40,7 +44,7 @@ func (*ShareGroupMemberMetadataKey) Schema() *wire.Schema { return &shareGroupMe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupMemberMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupMemberMetadataKeyTable.Decode(m, decoder, src, version)
+	return shareGroupMemberMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -53,10 +57,10 @@ func (m *ShareGroupMemberMetadataKey) EncodedSize(version int16) int {
 	return shareGroupMemberMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupMemberMetadataKey) Reset() { shareGroupMemberMetadataKeyTable.Reset(m) }
 
-var shareGroupMemberMetadataKeyTable = impl.Table{Schema: &shareGroupMemberMetadataKeySchema, Message: (*ShareGroupMemberMetadataKey)(nil)}
+var shareGroupMemberMetadataKeyTable = tabledriven.Codec{Schema: &shareGroupMemberMetadataKeySchema, Message: (*ShareGroupMemberMetadataKey)(nil)}
 
 var shareGroupMemberMetadataKeySchema = wire.Schema{
 	Name: "ShareGroupMemberMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

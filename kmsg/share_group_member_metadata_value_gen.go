@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupMemberMetadataValue holds the identity and subscription of a share group's member.
 //
@@ -32,6 +33,9 @@ type ShareGroupMemberMetadataValue struct {
 	// SubscribedTopicNames lists the topics that the member subscribes to by name.
 	// Versions 0+.
 	SubscribedTopicNames []string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -64,10 +68,10 @@ func (m *ShareGroupMemberMetadataValue) EncodedSize(version int16) int {
 	return shareGroupMemberMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupMemberMetadataValue) Reset() { shareGroupMemberMetadataValueTable.Reset(m) }
 
-var shareGroupMemberMetadataValueTable = impl.Table{Schema: &shareGroupMemberMetadataValueSchema, Message: (*ShareGroupMemberMetadataValue)(nil)}
+var shareGroupMemberMetadataValueTable = tabledriven.Codec{Schema: &shareGroupMemberMetadataValueSchema, Message: (*ShareGroupMemberMetadataValue)(nil)}
 
 var shareGroupMemberMetadataValueSchema = wire.Schema{
 	Name: "ShareGroupMemberMetadataValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

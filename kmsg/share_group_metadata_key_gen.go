@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupMetadataKey is the key of a ShareGroupMetadataValue: record type 11 of __consumer_offsets.
 //
@@ -19,6 +20,9 @@ type ShareGroupMetadataKey struct {
 	// GroupID names the share group that the record belongs to.
 	// Versions 0+.
 	GroupID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -36,7 +40,7 @@ func (*ShareGroupMetadataKey) Schema() *wire.Schema { return &shareGroupMetadata
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupMetadataKeyTable.Decode(m, decoder, src, version)
+	return shareGroupMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -49,10 +53,10 @@ func (m *ShareGroupMetadataKey) EncodedSize(version int16) int {
 	return shareGroupMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupMetadataKey) Reset() { shareGroupMetadataKeyTable.Reset(m) }
 
-var shareGroupMetadataKeyTable = impl.Table{Schema: &shareGroupMetadataKeySchema, Message: (*ShareGroupMetadataKey)(nil)}
+var shareGroupMetadataKeyTable = tabledriven.Codec{Schema: &shareGroupMetadataKeySchema, Message: (*ShareGroupMetadataKey)(nil)}
 
 var shareGroupMetadataKeySchema = wire.Schema{
 	Name: "ShareGroupMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupMetadataValue holds the epoch of a share group.
 //
@@ -24,6 +25,9 @@ type ShareGroupMetadataValue struct {
 	// MetadataHash is a hash of the metadata of the group's topics; a change starts a rebalance.
 	// Versions 0+.
 	MetadataHash int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -41,7 +45,7 @@ func (*ShareGroupMetadataValue) Schema() *wire.Schema { return &shareGroupMetada
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupMetadataValueTable.Decode(m, decoder, src, version)
+	return shareGroupMetadataValueTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -54,10 +58,10 @@ func (m *ShareGroupMetadataValue) EncodedSize(version int16) int {
 	return shareGroupMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupMetadataValue) Reset() { shareGroupMetadataValueTable.Reset(m) }
 
-var shareGroupMetadataValueTable = impl.Table{Schema: &shareGroupMetadataValueSchema, Message: (*ShareGroupMetadataValue)(nil)}
+var shareGroupMetadataValueTable = tabledriven.Codec{Schema: &shareGroupMetadataValueSchema, Message: (*ShareGroupMetadataValue)(nil)}
 
 var shareGroupMetadataValueSchema = wire.Schema{
 	Name: "ShareGroupMetadataValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

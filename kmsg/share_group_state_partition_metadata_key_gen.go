@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupStatePartitionMetadataKey is the key of a ShareGroupStatePartitionMetadataValue:
 // record type 15 of __consumer_offsets.
@@ -20,6 +21,9 @@ type ShareGroupStatePartitionMetadataKey struct {
 	// GroupID names the share group that the record belongs to.
 	// Versions 0+.
 	GroupID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -39,7 +43,7 @@ func (*ShareGroupStatePartitionMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupStatePartitionMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupStatePartitionMetadataKeyTable.Decode(m, decoder, src, version)
+	return shareGroupStatePartitionMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -52,12 +56,12 @@ func (m *ShareGroupStatePartitionMetadataKey) EncodedSize(version int16) int {
 	return shareGroupStatePartitionMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupStatePartitionMetadataKey) Reset() {
 	shareGroupStatePartitionMetadataKeyTable.Reset(m)
 }
 
-var shareGroupStatePartitionMetadataKeyTable = impl.Table{Schema: &shareGroupStatePartitionMetadataKeySchema, Message: (*ShareGroupStatePartitionMetadataKey)(nil)}
+var shareGroupStatePartitionMetadataKeyTable = tabledriven.Codec{Schema: &shareGroupStatePartitionMetadataKeySchema, Message: (*ShareGroupStatePartitionMetadataKey)(nil)}
 
 var shareGroupStatePartitionMetadataKeySchema = wire.Schema{
 	Name: "ShareGroupStatePartitionMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

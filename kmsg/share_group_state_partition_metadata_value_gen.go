@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupStatePartitionMetadataValue says for which partitions a share group has state in __share_group_state.
 //
@@ -28,6 +29,9 @@ type ShareGroupStatePartitionMetadataValue struct {
 	// DeletingTopics lists the topics whose state the share coordinator has yet to delete.
 	// Versions 0+.
 	DeletingTopics []ShareGroupStatePartitionMetadataValueTopicInfo
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -97,28 +101,22 @@ func (m *ShareGroupStatePartitionMetadataValue) EncodedSize(version int16) int {
 	return shareGroupStatePartitionMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupStatePartitionMetadataValue) Reset() {
 	shareGroupStatePartitionMetadataValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupStatePartitionMetadataValueTopicPartitionsInfo) Reset() {
 	shareGroupStatePartitionMetadataValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupStatePartitionMetadataValueTopicInfo) Reset() {
 	shareGroupStatePartitionMetadataValueTable.Reset(m)
 }
-func (m *ShareGroupStatePartitionMetadataValueTopicPartitionsInfo) revive(int) {
-	shareGroupStatePartitionMetadataValueTable.Revive(m)
-}
-func (m *ShareGroupStatePartitionMetadataValueTopicInfo) revive(int) {
-	shareGroupStatePartitionMetadataValueTable.Revive(m)
-}
 
-var shareGroupStatePartitionMetadataValueTable = impl.Table{Schema: &shareGroupStatePartitionMetadataValueSchema, Message: (*ShareGroupStatePartitionMetadataValue)(nil)}
+var shareGroupStatePartitionMetadataValueTable = tabledriven.Codec{Schema: &shareGroupStatePartitionMetadataValueSchema, Message: (*ShareGroupStatePartitionMetadataValue)(nil)}
 
 var shareGroupStatePartitionMetadataValueSchema = wire.Schema{
 	Name: "ShareGroupStatePartitionMetadataValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupTargetAssignmentMemberKey is the key of a ShareGroupTargetAssignmentMemberValue:
 // record type 13 of __consumer_offsets.
@@ -24,6 +25,9 @@ type ShareGroupTargetAssignmentMemberKey struct {
 	// MemberID is the id of the member.
 	// Versions 0+.
 	MemberID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -43,7 +47,7 @@ func (*ShareGroupTargetAssignmentMemberKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupTargetAssignmentMemberKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupTargetAssignmentMemberKeyTable.Decode(m, decoder, src, version)
+	return shareGroupTargetAssignmentMemberKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -56,12 +60,12 @@ func (m *ShareGroupTargetAssignmentMemberKey) EncodedSize(version int16) int {
 	return shareGroupTargetAssignmentMemberKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMemberKey) Reset() {
 	shareGroupTargetAssignmentMemberKeyTable.Reset(m)
 }
 
-var shareGroupTargetAssignmentMemberKeyTable = impl.Table{Schema: &shareGroupTargetAssignmentMemberKeySchema, Message: (*ShareGroupTargetAssignmentMemberKey)(nil)}
+var shareGroupTargetAssignmentMemberKeyTable = tabledriven.Codec{Schema: &shareGroupTargetAssignmentMemberKeySchema, Message: (*ShareGroupTargetAssignmentMemberKey)(nil)}
 
 var shareGroupTargetAssignmentMemberKeySchema = wire.Schema{
 	Name: "ShareGroupTargetAssignmentMemberKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupTargetAssignmentMemberValue holds a member's part of a share group's target
 // assignment.
@@ -21,6 +22,9 @@ type ShareGroupTargetAssignmentMemberValue struct {
 	// TopicPartitions lists the partitions that the member is to get, by topic.
 	// Versions 0+.
 	TopicPartitions []ShareGroupTargetAssignmentMemberValueTopicPartition
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -69,20 +73,17 @@ func (m *ShareGroupTargetAssignmentMemberValue) EncodedSize(version int16) int {
 	return shareGroupTargetAssignmentMemberValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMemberValue) Reset() {
 	shareGroupTargetAssignmentMemberValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMemberValueTopicPartition) Reset() {
 	shareGroupTargetAssignmentMemberValueTable.Reset(m)
 }
-func (m *ShareGroupTargetAssignmentMemberValueTopicPartition) revive(int) {
-	shareGroupTargetAssignmentMemberValueTable.Revive(m)
-}
 
-var shareGroupTargetAssignmentMemberValueTable = impl.Table{Schema: &shareGroupTargetAssignmentMemberValueSchema, Message: (*ShareGroupTargetAssignmentMemberValue)(nil)}
+var shareGroupTargetAssignmentMemberValueTable = tabledriven.Codec{Schema: &shareGroupTargetAssignmentMemberValueSchema, Message: (*ShareGroupTargetAssignmentMemberValue)(nil)}
 
 var shareGroupTargetAssignmentMemberValueSchema = wire.Schema{
 	Name: "ShareGroupTargetAssignmentMemberValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupTargetAssignmentMetadataKey is the key of a
 // ShareGroupTargetAssignmentMetadataValue: record type 12 of __consumer_offsets.
@@ -21,6 +22,9 @@ type ShareGroupTargetAssignmentMetadataKey struct {
 	// GroupID names the share group that the record belongs to.
 	// Versions 0+.
 	GroupID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -40,7 +44,7 @@ func (*ShareGroupTargetAssignmentMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupTargetAssignmentMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupTargetAssignmentMetadataKeyTable.Decode(m, decoder, src, version)
+	return shareGroupTargetAssignmentMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -53,12 +57,12 @@ func (m *ShareGroupTargetAssignmentMetadataKey) EncodedSize(version int16) int {
 	return shareGroupTargetAssignmentMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMetadataKey) Reset() {
 	shareGroupTargetAssignmentMetadataKeyTable.Reset(m)
 }
 
-var shareGroupTargetAssignmentMetadataKeyTable = impl.Table{Schema: &shareGroupTargetAssignmentMetadataKeySchema, Message: (*ShareGroupTargetAssignmentMetadataKey)(nil)}
+var shareGroupTargetAssignmentMetadataKeyTable = tabledriven.Codec{Schema: &shareGroupTargetAssignmentMetadataKeySchema, Message: (*ShareGroupTargetAssignmentMetadataKey)(nil)}
 
 var shareGroupTargetAssignmentMetadataKeySchema = wire.Schema{
 	Name: "ShareGroupTargetAssignmentMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

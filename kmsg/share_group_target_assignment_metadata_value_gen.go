@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareGroupTargetAssignmentMetadataValue holds the epoch of a share group's target
 // assignment.
@@ -25,6 +26,9 @@ type ShareGroupTargetAssignmentMetadataValue struct {
 	// AssignmentTimestamp is when it was computed, in Unix milliseconds; 0 if not recorded.
 	// Versions 0+. Tag 0.
 	AssignmentTimestamp int64
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -44,7 +48,7 @@ func (*ShareGroupTargetAssignmentMetadataValue) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupTargetAssignmentMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupTargetAssignmentMetadataValueTable.Decode(m, decoder, src, version)
+	return shareGroupTargetAssignmentMetadataValueTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -57,12 +61,12 @@ func (m *ShareGroupTargetAssignmentMetadataValue) EncodedSize(version int16) int
 	return shareGroupTargetAssignmentMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMetadataValue) Reset() {
 	shareGroupTargetAssignmentMetadataValueTable.Reset(m)
 }
 
-var shareGroupTargetAssignmentMetadataValueTable = impl.Table{Schema: &shareGroupTargetAssignmentMetadataValueSchema, Message: (*ShareGroupTargetAssignmentMetadataValue)(nil)}
+var shareGroupTargetAssignmentMetadataValueTable = tabledriven.Codec{Schema: &shareGroupTargetAssignmentMetadataValueSchema, Message: (*ShareGroupTargetAssignmentMetadataValue)(nil)}
 
 var shareGroupTargetAssignmentMetadataValueSchema = wire.Schema{
 	Name: "ShareGroupTargetAssignmentMetadataValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareSnapshotKey is the key of a ShareSnapshotValue: record type 0 of __share_group_state.
 //
@@ -28,6 +29,9 @@ type ShareSnapshotKey struct {
 	// Versions 0+.
 	Partition int32
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
 }
@@ -40,7 +44,7 @@ func (*ShareSnapshotKey) Schema() *wire.Schema { return &shareSnapshotKeySchema 
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareSnapshotKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareSnapshotKeyTable.Decode(m, decoder, src, version)
+	return shareSnapshotKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -53,10 +57,10 @@ func (m *ShareSnapshotKey) EncodedSize(version int16) int {
 	return shareSnapshotKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareSnapshotKey) Reset() { shareSnapshotKeyTable.Reset(m) }
 
-var shareSnapshotKeyTable = impl.Table{Schema: &shareSnapshotKeySchema, Message: (*ShareSnapshotKey)(nil)}
+var shareSnapshotKeyTable = tabledriven.Codec{Schema: &shareSnapshotKeySchema, Message: (*ShareSnapshotKey)(nil)}
 
 var shareSnapshotKeySchema = wire.Schema{
 	Name: "ShareSnapshotKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

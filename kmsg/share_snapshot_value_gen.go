@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareSnapshotValue holds the whole delivery state of one partition for one share group.
 //
@@ -48,6 +49,9 @@ type ShareSnapshotValue struct {
 	// StateBatches lists ranges of offsets from StartOffset on, each with one state.
 	// Versions 0+.
 	StateBatches []ShareSnapshotValueStateBatch
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -98,14 +102,13 @@ func (m *ShareSnapshotValue) EncodedSize(version int16) int {
 	return shareSnapshotValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareSnapshotValue) Reset() { shareSnapshotValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *ShareSnapshotValueStateBatch) Reset()     { shareSnapshotValueTable.Reset(m) }
-func (m *ShareSnapshotValueStateBatch) revive(int) { shareSnapshotValueTable.Revive(m) }
+// Reset gives every field its default.
+func (m *ShareSnapshotValueStateBatch) Reset() { shareSnapshotValueTable.Reset(m) }
 
-var shareSnapshotValueTable = impl.Table{Schema: &shareSnapshotValueSchema, Message: (*ShareSnapshotValue)(nil)}
+var shareSnapshotValueTable = tabledriven.Codec{Schema: &shareSnapshotValueSchema, Message: (*ShareSnapshotValue)(nil)}
 
 var shareSnapshotValueSchema = wire.Schema{
 	Name: "ShareSnapshotValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareUpdateKey is the key of a ShareUpdateValue: record type 1 of __share_group_state.
 //
@@ -28,6 +29,9 @@ type ShareUpdateKey struct {
 	// Versions 0+.
 	Partition int32
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
 }
@@ -40,7 +44,7 @@ func (*ShareUpdateKey) Schema() *wire.Schema { return &shareUpdateKeySchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareUpdateKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareUpdateKeyTable.Decode(m, decoder, src, version)
+	return shareUpdateKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -53,10 +57,10 @@ func (m *ShareUpdateKey) EncodedSize(version int16) int {
 	return shareUpdateKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareUpdateKey) Reset() { shareUpdateKeyTable.Reset(m) }
 
-var shareUpdateKeyTable = impl.Table{Schema: &shareUpdateKeySchema, Message: (*ShareUpdateKey)(nil)}
+var shareUpdateKeyTable = tabledriven.Codec{Schema: &shareUpdateKeySchema, Message: (*ShareUpdateKey)(nil)}
 
 var shareUpdateKeySchema = wire.Schema{
 	Name: "ShareUpdateKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

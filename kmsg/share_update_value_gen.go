@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // ShareUpdateValue holds a change to the ShareSnapshotValue of the same group and partition.
 //
@@ -36,6 +37,9 @@ type ShareUpdateValue struct {
 	// StateBatches lists the ranges of offsets whose state changed.
 	// Versions 0+.
 	StateBatches []ShareUpdateValueStateBatch
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -86,14 +90,13 @@ func (m *ShareUpdateValue) EncodedSize(version int16) int {
 	return shareUpdateValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *ShareUpdateValue) Reset() { shareUpdateValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *ShareUpdateValueStateBatch) Reset()     { shareUpdateValueTable.Reset(m) }
-func (m *ShareUpdateValueStateBatch) revive(int) { shareUpdateValueTable.Revive(m) }
+// Reset gives every field its default.
+func (m *ShareUpdateValueStateBatch) Reset() { shareUpdateValueTable.Reset(m) }
 
-var shareUpdateValueTable = impl.Table{Schema: &shareUpdateValueSchema, Message: (*ShareUpdateValue)(nil)}
+var shareUpdateValueTable = tabledriven.Codec{Schema: &shareUpdateValueSchema, Message: (*ShareUpdateValue)(nil)}
 
 var shareUpdateValueSchema = wire.Schema{
 	Name: "ShareUpdateValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // SnapshotFooterRecord is the control record that ends a KRaft snapshot.
 //
@@ -20,6 +21,9 @@ type SnapshotFooterRecord struct {
 	// Version repeats the version of the message, as no prefix gives it.
 	// Versions 0+.
 	Version int16
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -37,7 +41,7 @@ func (*SnapshotFooterRecord) Schema() *wire.Schema { return &snapshotFooterRecor
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SnapshotFooterRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return snapshotFooterRecordTable.Decode(m, decoder, src, version)
+	return snapshotFooterRecordTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -50,10 +54,10 @@ func (m *SnapshotFooterRecord) EncodedSize(version int16) int {
 	return snapshotFooterRecordTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SnapshotFooterRecord) Reset() { snapshotFooterRecordTable.Reset(m) }
 
-var snapshotFooterRecordTable = impl.Table{Schema: &snapshotFooterRecordSchema, Message: (*SnapshotFooterRecord)(nil)}
+var snapshotFooterRecordTable = tabledriven.Codec{Schema: &snapshotFooterRecordSchema, Message: (*SnapshotFooterRecord)(nil)}
 
 var snapshotFooterRecordSchema = wire.Schema{
 	Name: "SnapshotFooterRecord", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

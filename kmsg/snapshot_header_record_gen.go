@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // SnapshotHeaderRecord is the control record that begins a KRaft snapshot.
 //
@@ -26,6 +27,9 @@ type SnapshotHeaderRecord struct {
 	// Versions 0+.
 	LastContainedLogTimestamp int64
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -42,7 +46,7 @@ func (*SnapshotHeaderRecord) Schema() *wire.Schema { return &snapshotHeaderRecor
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SnapshotHeaderRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return snapshotHeaderRecordTable.Decode(m, decoder, src, version)
+	return snapshotHeaderRecordTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -55,10 +59,10 @@ func (m *SnapshotHeaderRecord) EncodedSize(version int16) int {
 	return snapshotHeaderRecordTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SnapshotHeaderRecord) Reset() { snapshotHeaderRecordTable.Reset(m) }
 
-var snapshotHeaderRecordTable = impl.Table{Schema: &snapshotHeaderRecordSchema, Message: (*SnapshotHeaderRecord)(nil)}
+var snapshotHeaderRecordTable = tabledriven.Codec{Schema: &snapshotHeaderRecordSchema, Message: (*SnapshotHeaderRecord)(nil)}
 
 var snapshotHeaderRecordSchema = wire.Schema{
 	Name: "SnapshotHeaderRecord", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StickyAssignorUserData is the UserData of a subscription to the "sticky" assignor. No
 // version comes in front of it: try v1, then v0. A member that has had no assignment yet sends
@@ -27,6 +28,9 @@ type StickyAssignorUserData struct {
 	// members claim a partition, the higher one wins.
 	// Versions 1+; dropped in the others. Default -1.
 	Generation int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -73,14 +77,13 @@ func (m *StickyAssignorUserData) EncodedSize(version int16) int {
 	return stickyAssignorUserDataTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StickyAssignorUserData) Reset() { stickyAssignorUserDataTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *StickyAssignorUserDataTopicPartition) Reset()     { stickyAssignorUserDataTable.Reset(m) }
-func (m *StickyAssignorUserDataTopicPartition) revive(int) { stickyAssignorUserDataTable.Revive(m) }
+// Reset gives every field its default.
+func (m *StickyAssignorUserDataTopicPartition) Reset() { stickyAssignorUserDataTable.Reset(m) }
 
-var stickyAssignorUserDataTable = impl.Table{Schema: &stickyAssignorUserDataSchema, Message: (*StickyAssignorUserData)(nil)}
+var stickyAssignorUserDataTable = tabledriven.Codec{Schema: &stickyAssignorUserDataSchema, Message: (*StickyAssignorUserData)(nil)}
 
 var stickyAssignorUserDataSchema = wire.Schema{
 	Name: "StickyAssignorUserData", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StopReplicaRequest is how the controller of a ZooKeeper cluster makes a broker stop
 // replicating partitions, and perhaps delete them. Kafka 4 has removed it.
@@ -51,6 +52,9 @@ type StopReplicaRequest struct {
 	// TopicStates lists the partitions, topic by topic.
 	// Versions 3+; must be unset in the others.
 	TopicStates []StopReplicaRequestTopicState
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
@@ -140,6 +144,9 @@ type StopReplicaResponse struct {
 	// Versions 0+.
 	PartitionErrors []StopReplicaResponsePartitionError
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 2+.
 	UnknownTags []wire.Tag
 }
@@ -191,19 +198,19 @@ func (m *StopReplicaRequest) EncodedSize(version int16) int {
 	return stopReplicaRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StopReplicaRequest) Reset() { stopReplicaRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StopReplicaRequestPartitionV0) Reset() { stopReplicaRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StopReplicaRequestTopicV1) Reset() { stopReplicaRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StopReplicaRequestTopicState) Reset() { stopReplicaRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StopReplicaRequestPartitionState) Reset() { stopReplicaRequestTable.Reset(m) }
 
 // NewStopReplicaResponse returns the message with its defaults.
@@ -237,18 +244,13 @@ func (m *StopReplicaResponse) EncodedSize(version int16) int {
 	return stopReplicaResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StopReplicaResponse) Reset() { stopReplicaResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *StopReplicaResponsePartitionError) Reset()     { stopReplicaResponseTable.Reset(m) }
-func (m *StopReplicaRequestPartitionV0) revive(int)     { stopReplicaRequestTable.Revive(m) }
-func (m *StopReplicaRequestTopicV1) revive(int)         { stopReplicaRequestTable.Revive(m) }
-func (m *StopReplicaRequestTopicState) revive(int)      { stopReplicaRequestTable.Revive(m) }
-func (m *StopReplicaRequestPartitionState) revive(int)  { stopReplicaRequestTable.Revive(m) }
-func (m *StopReplicaResponsePartitionError) revive(int) { stopReplicaResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *StopReplicaResponsePartitionError) Reset() { stopReplicaResponseTable.Reset(m) }
 
-var stopReplicaRequestTable = impl.Table{Schema: &stopReplicaRequestSchema, Message: (*StopReplicaRequest)(nil)}
+var stopReplicaRequestTable = tabledriven.Codec{Schema: &stopReplicaRequestSchema, Message: (*StopReplicaRequest)(nil)}
 
 var stopReplicaRequestSchema = wire.Schema{
 	Name: "StopReplicaRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "2+",
@@ -285,7 +287,7 @@ var stopReplicaRequestPartitionStateFields = []wire.Field{
 	{Name: "DeletePartition", GoName: "DeletePartition", Type: wire.TypeBool, Versions: "3+"},
 }
 
-var stopReplicaResponseTable = impl.Table{Schema: &stopReplicaResponseSchema, Message: (*StopReplicaResponse)(nil)}
+var stopReplicaResponseTable = tabledriven.Codec{Schema: &stopReplicaResponseSchema, Message: (*StopReplicaResponse)(nil)}
 
 var stopReplicaResponseSchema = wire.Schema{
 	Name: "StopReplicaResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "2+",

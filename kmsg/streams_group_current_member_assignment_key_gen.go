@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupCurrentMemberAssignmentKey is the key of a
 // StreamsGroupCurrentMemberAssignmentValue: record type 22 of __consumer_offsets.
@@ -25,6 +26,9 @@ type StreamsGroupCurrentMemberAssignmentKey struct {
 	// MemberID is the id of the member.
 	// Versions 0+.
 	MemberID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -44,7 +48,7 @@ func (*StreamsGroupCurrentMemberAssignmentKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupCurrentMemberAssignmentKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupCurrentMemberAssignmentKeyTable.Decode(m, decoder, src, version)
+	return streamsGroupCurrentMemberAssignmentKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -57,12 +61,12 @@ func (m *StreamsGroupCurrentMemberAssignmentKey) EncodedSize(version int16) int 
 	return streamsGroupCurrentMemberAssignmentKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupCurrentMemberAssignmentKey) Reset() {
 	streamsGroupCurrentMemberAssignmentKeyTable.Reset(m)
 }
 
-var streamsGroupCurrentMemberAssignmentKeyTable = impl.Table{Schema: &streamsGroupCurrentMemberAssignmentKeySchema, Message: (*StreamsGroupCurrentMemberAssignmentKey)(nil)}
+var streamsGroupCurrentMemberAssignmentKeyTable = tabledriven.Codec{Schema: &streamsGroupCurrentMemberAssignmentKeySchema, Message: (*StreamsGroupCurrentMemberAssignmentKey)(nil)}
 
 var streamsGroupCurrentMemberAssignmentKeySchema = wire.Schema{
 	Name: "StreamsGroupCurrentMemberAssignmentKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

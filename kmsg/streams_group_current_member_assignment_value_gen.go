@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupCurrentMemberAssignmentValue holds how far a member of a streams group has come
 // towards its target assignment.
@@ -55,6 +56,9 @@ type StreamsGroupCurrentMemberAssignmentValue struct {
 	// WarmupTasksPendingRevocation lists the warm-up tasks that it has yet to give up.
 	// Versions 0+.
 	WarmupTasksPendingRevocation []StreamsGroupCurrentMemberAssignmentValueTaskIDs
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -111,20 +115,17 @@ func (m *StreamsGroupCurrentMemberAssignmentValue) EncodedSize(version int16) in
 	return streamsGroupCurrentMemberAssignmentValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupCurrentMemberAssignmentValue) Reset() {
 	streamsGroupCurrentMemberAssignmentValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupCurrentMemberAssignmentValueTaskIDs) Reset() {
 	streamsGroupCurrentMemberAssignmentValueTable.Reset(m)
 }
-func (m *StreamsGroupCurrentMemberAssignmentValueTaskIDs) revive(int) {
-	streamsGroupCurrentMemberAssignmentValueTable.Revive(m)
-}
 
-var streamsGroupCurrentMemberAssignmentValueTable = impl.Table{Schema: &streamsGroupCurrentMemberAssignmentValueSchema, Message: (*StreamsGroupCurrentMemberAssignmentValue)(nil)}
+var streamsGroupCurrentMemberAssignmentValueTable = tabledriven.Codec{Schema: &streamsGroupCurrentMemberAssignmentValueSchema, Message: (*StreamsGroupCurrentMemberAssignmentValue)(nil)}
 
 var streamsGroupCurrentMemberAssignmentValueSchema = wire.Schema{
 	Name: "StreamsGroupCurrentMemberAssignmentValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupDescribeRequest asks a coordinator about streams groups (KIP-1071).
 //
@@ -30,6 +31,9 @@ type StreamsGroupDescribeRequest struct {
 	// Versions 1+; must be unset in the others.
 	IncludeTopologyDescription bool
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -50,6 +54,9 @@ type StreamsGroupDescribeResponse struct {
 	// Groups holds an entry for each group of the request.
 	// Versions 0+.
 	Groups []StreamsGroupDescribeResponseDescribedGroup
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -488,7 +495,7 @@ func (m *StreamsGroupDescribeRequest) EncodedSize(version int16) int {
 	return streamsGroupDescribeRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeRequest) Reset() { streamsGroupDescribeRequestTable.Reset(m) }
 
 // NewStreamsGroupDescribeResponse returns the message with its defaults.
@@ -526,90 +533,62 @@ func (m *StreamsGroupDescribeResponse) EncodedSize(version int16) int {
 	return streamsGroupDescribeResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponse) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseDescribedGroup) Reset() {
 	streamsGroupDescribeResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseTopology) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseSubtopology) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseTopicInfo) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseMember) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseEndpoint) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseKeyValue) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseTaskOffset) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseAssignment) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseTaskIDs) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseTopologyDescription) Reset() {
 	streamsGroupDescribeResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseTopologyDescriptionSubtopology) Reset() {
 	streamsGroupDescribeResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseTopologyDescriptionGlobalStore) Reset() {
 	streamsGroupDescribeResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupDescribeResponseTopologyDescriptionNode) Reset() {
 	streamsGroupDescribeResponseTable.Reset(m)
 }
-func (m *StreamsGroupDescribeResponseDescribedGroup) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
-func (m *StreamsGroupDescribeResponseSubtopology) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
-func (m *StreamsGroupDescribeResponseTopicInfo) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
-func (m *StreamsGroupDescribeResponseMember) revive(int) { streamsGroupDescribeResponseTable.Revive(m) }
-func (m *StreamsGroupDescribeResponseKeyValue) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
-func (m *StreamsGroupDescribeResponseTaskOffset) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
-func (m *StreamsGroupDescribeResponseTaskIDs) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
-func (m *StreamsGroupDescribeResponseTopologyDescriptionSubtopology) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
-func (m *StreamsGroupDescribeResponseTopologyDescriptionGlobalStore) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
-func (m *StreamsGroupDescribeResponseTopologyDescriptionNode) revive(int) {
-	streamsGroupDescribeResponseTable.Revive(m)
-}
 
-var streamsGroupDescribeRequestTable = impl.Table{Schema: &streamsGroupDescribeRequestSchema, Message: (*StreamsGroupDescribeRequest)(nil)}
+var streamsGroupDescribeRequestTable = tabledriven.Codec{Schema: &streamsGroupDescribeRequestSchema, Message: (*StreamsGroupDescribeRequest)(nil)}
 
 var streamsGroupDescribeRequestSchema = wire.Schema{
 	Name: "StreamsGroupDescribeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -620,7 +599,7 @@ var streamsGroupDescribeRequestSchema = wire.Schema{
 	},
 }
 
-var streamsGroupDescribeResponseTable = impl.Table{Schema: &streamsGroupDescribeResponseSchema, Message: (*StreamsGroupDescribeResponse)(nil)}
+var streamsGroupDescribeResponseTable = tabledriven.Codec{Schema: &streamsGroupDescribeResponseSchema, Message: (*StreamsGroupDescribeResponse)(nil)}
 
 var streamsGroupDescribeResponseSchema = wire.Schema{
 	Name: "StreamsGroupDescribeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

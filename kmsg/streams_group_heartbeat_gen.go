@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupHeartbeatRequest is how a Kafka Streams thread joins a streams group (KIP-1071),
 // stays, confirms its tasks and leaves. The broker assigns the tasks. After joining, a null
@@ -93,6 +94,9 @@ type StreamsGroupHeartbeatRequest struct {
 	// ShutdownApplication asks the coordinator to tell every member to stop.
 	// Versions 0+.
 	ShutdownApplication bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -362,6 +366,9 @@ type StreamsGroupHeartbeatResponse struct {
 	// Versions 0+. Nullable. Default null.
 	PartitionsByUserEndpoint wire.Null[[]StreamsGroupHeartbeatResponseEndpointToPartitions]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -496,33 +503,33 @@ func (m *StreamsGroupHeartbeatRequest) EncodedSize(version int16) int {
 	return streamsGroupHeartbeatRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequest) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequestTopology) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequestSubtopology) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequestTopicInfo) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequestCopartitionGroup) Reset() {
 	streamsGroupHeartbeatRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequestTaskIDs) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequestEndpoint) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequestKeyValue) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatRequestTaskOffset) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
 
 // NewStreamsGroupHeartbeatResponse returns the message with its defaults.
@@ -560,59 +567,29 @@ func (m *StreamsGroupHeartbeatResponse) EncodedSize(version int16) int {
 	return streamsGroupHeartbeatResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatResponse) Reset() { streamsGroupHeartbeatResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatResponseStatus) Reset() { streamsGroupHeartbeatResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatResponseTaskIDs) Reset() { streamsGroupHeartbeatResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatResponseEndpointToPartitions) Reset() {
 	streamsGroupHeartbeatResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatResponseEndpoint) Reset() { streamsGroupHeartbeatResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupHeartbeatResponseTopicPartition) Reset() {
 	streamsGroupHeartbeatResponseTable.Reset(m)
 }
-func (m *StreamsGroupHeartbeatRequestSubtopology) revive(int) {
-	streamsGroupHeartbeatRequestTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatRequestTopicInfo) revive(int) {
-	streamsGroupHeartbeatRequestTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatRequestCopartitionGroup) revive(int) {
-	streamsGroupHeartbeatRequestTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatRequestTaskIDs) revive(int) {
-	streamsGroupHeartbeatRequestTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatRequestKeyValue) revive(int) {
-	streamsGroupHeartbeatRequestTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatRequestTaskOffset) revive(int) {
-	streamsGroupHeartbeatRequestTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatResponseStatus) revive(int) {
-	streamsGroupHeartbeatResponseTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatResponseTaskIDs) revive(int) {
-	streamsGroupHeartbeatResponseTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatResponseEndpointToPartitions) revive(int) {
-	streamsGroupHeartbeatResponseTable.Revive(m)
-}
-func (m *StreamsGroupHeartbeatResponseTopicPartition) revive(int) {
-	streamsGroupHeartbeatResponseTable.Revive(m)
-}
 
-var streamsGroupHeartbeatRequestTable = impl.Table{Schema: &streamsGroupHeartbeatRequestSchema, Message: (*StreamsGroupHeartbeatRequest)(nil)}
+var streamsGroupHeartbeatRequestTable = tabledriven.Codec{Schema: &streamsGroupHeartbeatRequestSchema, Message: (*StreamsGroupHeartbeatRequest)(nil)}
 
 var streamsGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "StreamsGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -686,7 +663,7 @@ var streamsGroupHeartbeatRequestTaskOffsetFields = []wire.Field{
 	{Name: "Offset", GoName: "Offset", Type: wire.TypeInt64, Versions: "0+"},
 }
 
-var streamsGroupHeartbeatResponseTable = impl.Table{Schema: &streamsGroupHeartbeatResponseSchema, Message: (*StreamsGroupHeartbeatResponse)(nil)}
+var streamsGroupHeartbeatResponseTable = tabledriven.Codec{Schema: &streamsGroupHeartbeatResponseSchema, Message: (*StreamsGroupHeartbeatResponse)(nil)}
 
 var streamsGroupHeartbeatResponseSchema = wire.Schema{
 	Name: "StreamsGroupHeartbeatResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupMemberMetadataKey is the key of a StreamsGroupMemberMetadataValue: record type
 // 19 of __consumer_offsets.
@@ -24,6 +25,9 @@ type StreamsGroupMemberMetadataKey struct {
 	// MemberID is the id of the member.
 	// Versions 0+.
 	MemberID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -43,7 +47,7 @@ func (*StreamsGroupMemberMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupMemberMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupMemberMetadataKeyTable.Decode(m, decoder, src, version)
+	return streamsGroupMemberMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -56,10 +60,10 @@ func (m *StreamsGroupMemberMetadataKey) EncodedSize(version int16) int {
 	return streamsGroupMemberMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupMemberMetadataKey) Reset() { streamsGroupMemberMetadataKeyTable.Reset(m) }
 
-var streamsGroupMemberMetadataKeyTable = impl.Table{Schema: &streamsGroupMemberMetadataKeySchema, Message: (*StreamsGroupMemberMetadataKey)(nil)}
+var streamsGroupMemberMetadataKeyTable = tabledriven.Codec{Schema: &streamsGroupMemberMetadataKeySchema, Message: (*StreamsGroupMemberMetadataKey)(nil)}
 
 var streamsGroupMemberMetadataKeySchema = wire.Schema{
 	Name: "StreamsGroupMemberMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupMemberMetadataValue holds the identity of a streams group's member.
 //
@@ -53,6 +54,9 @@ type StreamsGroupMemberMetadataValue struct {
 	// ClientTags lists the instance's client.tag settings, for placing standby tasks.
 	// Versions 0+.
 	ClientTags []StreamsGroupMemberMetadataValueKeyValue
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -117,23 +121,20 @@ func (m *StreamsGroupMemberMetadataValue) EncodedSize(version int16) int {
 	return streamsGroupMemberMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupMemberMetadataValue) Reset() { streamsGroupMemberMetadataValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupMemberMetadataValueEndpoint) Reset() {
 	streamsGroupMemberMetadataValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupMemberMetadataValueKeyValue) Reset() {
 	streamsGroupMemberMetadataValueTable.Reset(m)
 }
-func (m *StreamsGroupMemberMetadataValueKeyValue) revive(int) {
-	streamsGroupMemberMetadataValueTable.Revive(m)
-}
 
-var streamsGroupMemberMetadataValueTable = impl.Table{Schema: &streamsGroupMemberMetadataValueSchema, Message: (*StreamsGroupMemberMetadataValue)(nil)}
+var streamsGroupMemberMetadataValueTable = tabledriven.Codec{Schema: &streamsGroupMemberMetadataValueSchema, Message: (*StreamsGroupMemberMetadataValue)(nil)}
 
 var streamsGroupMemberMetadataValueSchema = wire.Schema{
 	Name: "StreamsGroupMemberMetadataValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupMetadataKey is the key of a StreamsGroupMetadataValue: record type 17 of __consumer_offsets.
 //
@@ -19,6 +20,9 @@ type StreamsGroupMetadataKey struct {
 	// GroupID names the streams group that the record belongs to.
 	// Versions 0+.
 	GroupID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -36,7 +40,7 @@ func (*StreamsGroupMetadataKey) Schema() *wire.Schema { return &streamsGroupMeta
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupMetadataKeyTable.Decode(m, decoder, src, version)
+	return streamsGroupMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -49,10 +53,10 @@ func (m *StreamsGroupMetadataKey) EncodedSize(version int16) int {
 	return streamsGroupMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupMetadataKey) Reset() { streamsGroupMetadataKeyTable.Reset(m) }
 
-var streamsGroupMetadataKeyTable = impl.Table{Schema: &streamsGroupMetadataKeySchema, Message: (*StreamsGroupMetadataKey)(nil)}
+var streamsGroupMetadataKeyTable = tabledriven.Codec{Schema: &streamsGroupMetadataKeySchema, Message: (*StreamsGroupMetadataKey)(nil)}
 
 var streamsGroupMetadataKeySchema = wire.Schema{
 	Name: "StreamsGroupMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupMetadataValue holds the epochs of a streams group (KIP-1071).
 //
@@ -42,6 +43,9 @@ type StreamsGroupMetadataValue struct {
 	// for good, or -1.
 	// Versions 0+. Tag 3. Default -1.
 	FailedDescriptionTopologyEpoch int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -88,18 +92,15 @@ func (m *StreamsGroupMetadataValue) EncodedSize(version int16) int {
 	return streamsGroupMetadataValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupMetadataValue) Reset() { streamsGroupMetadataValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupMetadataValueLastAssignmentConfig) Reset() {
 	streamsGroupMetadataValueTable.Reset(m)
 }
-func (m *StreamsGroupMetadataValueLastAssignmentConfig) revive(int) {
-	streamsGroupMetadataValueTable.Revive(m)
-}
 
-var streamsGroupMetadataValueTable = impl.Table{Schema: &streamsGroupMetadataValueSchema, Message: (*StreamsGroupMetadataValue)(nil)}
+var streamsGroupMetadataValueTable = tabledriven.Codec{Schema: &streamsGroupMetadataValueSchema, Message: (*StreamsGroupMetadataValue)(nil)}
 
 var streamsGroupMetadataValueSchema = wire.Schema{
 	Name: "StreamsGroupMetadataValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupTargetAssignmentMemberKey is the key of a
 // StreamsGroupTargetAssignmentMemberValue: record type 21 of __consumer_offsets.
@@ -25,6 +26,9 @@ type StreamsGroupTargetAssignmentMemberKey struct {
 	// MemberID is the id of the member.
 	// Versions 0+.
 	MemberID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -44,7 +48,7 @@ func (*StreamsGroupTargetAssignmentMemberKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupTargetAssignmentMemberKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupTargetAssignmentMemberKeyTable.Decode(m, decoder, src, version)
+	return streamsGroupTargetAssignmentMemberKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -57,12 +61,12 @@ func (m *StreamsGroupTargetAssignmentMemberKey) EncodedSize(version int16) int {
 	return streamsGroupTargetAssignmentMemberKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMemberKey) Reset() {
 	streamsGroupTargetAssignmentMemberKeyTable.Reset(m)
 }
 
-var streamsGroupTargetAssignmentMemberKeyTable = impl.Table{Schema: &streamsGroupTargetAssignmentMemberKeySchema, Message: (*StreamsGroupTargetAssignmentMemberKey)(nil)}
+var streamsGroupTargetAssignmentMemberKeyTable = tabledriven.Codec{Schema: &streamsGroupTargetAssignmentMemberKeySchema, Message: (*StreamsGroupTargetAssignmentMemberKey)(nil)}
 
 var streamsGroupTargetAssignmentMemberKeySchema = wire.Schema{
 	Name: "StreamsGroupTargetAssignmentMemberKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

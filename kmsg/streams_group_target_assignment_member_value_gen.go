@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupTargetAssignmentMemberValue holds a member's part of a streams group's target
 // assignment.
@@ -29,6 +30,9 @@ type StreamsGroupTargetAssignmentMemberValue struct {
 	// WarmupTasks lists the tasks whose state the member is to restore in order to take them over.
 	// Versions 0+.
 	WarmupTasks []StreamsGroupTargetAssignmentMemberValueTaskIDs
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -78,20 +82,17 @@ func (m *StreamsGroupTargetAssignmentMemberValue) EncodedSize(version int16) int
 	return streamsGroupTargetAssignmentMemberValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMemberValue) Reset() {
 	streamsGroupTargetAssignmentMemberValueTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMemberValueTaskIDs) Reset() {
 	streamsGroupTargetAssignmentMemberValueTable.Reset(m)
 }
-func (m *StreamsGroupTargetAssignmentMemberValueTaskIDs) revive(int) {
-	streamsGroupTargetAssignmentMemberValueTable.Revive(m)
-}
 
-var streamsGroupTargetAssignmentMemberValueTable = impl.Table{Schema: &streamsGroupTargetAssignmentMemberValueSchema, Message: (*StreamsGroupTargetAssignmentMemberValue)(nil)}
+var streamsGroupTargetAssignmentMemberValueTable = tabledriven.Codec{Schema: &streamsGroupTargetAssignmentMemberValueSchema, Message: (*StreamsGroupTargetAssignmentMemberValue)(nil)}
 
 var streamsGroupTargetAssignmentMemberValueSchema = wire.Schema{
 	Name: "StreamsGroupTargetAssignmentMemberValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupTargetAssignmentMetadataKey is the key of a
 // StreamsGroupTargetAssignmentMetadataValue: record type 20 of __consumer_offsets.
@@ -21,6 +22,9 @@ type StreamsGroupTargetAssignmentMetadataKey struct {
 	// GroupID names the streams group that the record belongs to.
 	// Versions 0+.
 	GroupID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -40,7 +44,7 @@ func (*StreamsGroupTargetAssignmentMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupTargetAssignmentMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupTargetAssignmentMetadataKeyTable.Decode(m, decoder, src, version)
+	return streamsGroupTargetAssignmentMetadataKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -53,12 +57,12 @@ func (m *StreamsGroupTargetAssignmentMetadataKey) EncodedSize(version int16) int
 	return streamsGroupTargetAssignmentMetadataKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMetadataKey) Reset() {
 	streamsGroupTargetAssignmentMetadataKeyTable.Reset(m)
 }
 
-var streamsGroupTargetAssignmentMetadataKeyTable = impl.Table{Schema: &streamsGroupTargetAssignmentMetadataKeySchema, Message: (*StreamsGroupTargetAssignmentMetadataKey)(nil)}
+var streamsGroupTargetAssignmentMetadataKeyTable = tabledriven.Codec{Schema: &streamsGroupTargetAssignmentMetadataKeySchema, Message: (*StreamsGroupTargetAssignmentMetadataKey)(nil)}
 
 var streamsGroupTargetAssignmentMetadataKeySchema = wire.Schema{
 	Name: "StreamsGroupTargetAssignmentMetadataKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupTopologyDescriptionUpdateRequest gives a streams group's coordinator the
 // application's graph of processors, when a heartbeat's response has asked for it (KIP-1331).
@@ -33,6 +34,9 @@ type StreamsGroupTopologyDescriptionUpdateRequest struct {
 	// TopologyDescription is what StreamsGroupDescribe will show.
 	// Versions 0+.
 	TopologyDescription StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -151,6 +155,9 @@ type StreamsGroupTopologyDescriptionUpdateResponse struct {
 	// Versions 0+. Nullable. Default null.
 	ErrorMessage wire.Null[string]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -190,27 +197,27 @@ func (m *StreamsGroupTopologyDescriptionUpdateRequest) EncodedSize(version int16
 	return streamsGroupTopologyDescriptionUpdateRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyDescriptionUpdateRequest) Reset() {
 	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription) Reset() {
 	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology) Reset() {
 	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore) Reset() {
 	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode) Reset() {
 	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
 }
@@ -237,7 +244,7 @@ func (*StreamsGroupTopologyDescriptionUpdateResponse) NewRequest() wire.Request 
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupTopologyDescriptionUpdateResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupTopologyDescriptionUpdateResponseTable.Decode(m, decoder, src, version)
+	return streamsGroupTopologyDescriptionUpdateResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -250,21 +257,12 @@ func (m *StreamsGroupTopologyDescriptionUpdateResponse) EncodedSize(version int1
 	return streamsGroupTopologyDescriptionUpdateResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyDescriptionUpdateResponse) Reset() {
 	streamsGroupTopologyDescriptionUpdateResponseTable.Reset(m)
 }
-func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology) revive(int) {
-	streamsGroupTopologyDescriptionUpdateRequestTable.Revive(m)
-}
-func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore) revive(int) {
-	streamsGroupTopologyDescriptionUpdateRequestTable.Revive(m)
-}
-func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode) revive(int) {
-	streamsGroupTopologyDescriptionUpdateRequestTable.Revive(m)
-}
 
-var streamsGroupTopologyDescriptionUpdateRequestTable = impl.Table{Schema: &streamsGroupTopologyDescriptionUpdateRequestSchema, Message: (*StreamsGroupTopologyDescriptionUpdateRequest)(nil)}
+var streamsGroupTopologyDescriptionUpdateRequestTable = tabledriven.Codec{Schema: &streamsGroupTopologyDescriptionUpdateRequestSchema, Message: (*StreamsGroupTopologyDescriptionUpdateRequest)(nil)}
 
 var streamsGroupTopologyDescriptionUpdateRequestSchema = wire.Schema{
 	Name: "StreamsGroupTopologyDescriptionUpdateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -300,7 +298,7 @@ var streamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNodeFields = 
 	{Name: "Successors", GoName: "Successors", Type: wire.TypeString, Array: true, Versions: "0+"},
 }
 
-var streamsGroupTopologyDescriptionUpdateResponseTable = impl.Table{Schema: &streamsGroupTopologyDescriptionUpdateResponseSchema, Message: (*StreamsGroupTopologyDescriptionUpdateResponse)(nil)}
+var streamsGroupTopologyDescriptionUpdateResponseTable = tabledriven.Codec{Schema: &streamsGroupTopologyDescriptionUpdateResponseSchema, Message: (*StreamsGroupTopologyDescriptionUpdateResponse)(nil)}
 
 var streamsGroupTopologyDescriptionUpdateResponseSchema = wire.Schema{
 	Name: "StreamsGroupTopologyDescriptionUpdateResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // StreamsGroupTopologyValue holds the topics that a streams group's topology reads and writes.
 //
@@ -24,6 +25,9 @@ type StreamsGroupTopologyValue struct {
 	// Subtopologies lists the parts of the topology; each has a task for each partition.
 	// Versions 0+.
 	Subtopologies []StreamsGroupTopologyValueSubtopology
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -151,28 +155,22 @@ func (m *StreamsGroupTopologyValue) EncodedSize(version int16) int {
 	return streamsGroupTopologyValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyValue) Reset() { streamsGroupTopologyValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyValueSubtopology) Reset() { streamsGroupTopologyValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyValueTopicInfo) Reset() { streamsGroupTopologyValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyValueTopicConfig) Reset() { streamsGroupTopologyValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *StreamsGroupTopologyValueCopartitionGroup) Reset() { streamsGroupTopologyValueTable.Reset(m) }
-func (m *StreamsGroupTopologyValueSubtopology) revive(int)  { streamsGroupTopologyValueTable.Revive(m) }
-func (m *StreamsGroupTopologyValueTopicInfo) revive(int)    { streamsGroupTopologyValueTable.Revive(m) }
-func (m *StreamsGroupTopologyValueTopicConfig) revive(int)  { streamsGroupTopologyValueTable.Revive(m) }
-func (m *StreamsGroupTopologyValueCopartitionGroup) revive(int) {
-	streamsGroupTopologyValueTable.Revive(m)
-}
 
-var streamsGroupTopologyValueTable = impl.Table{Schema: &streamsGroupTopologyValueSchema, Message: (*StreamsGroupTopologyValue)(nil)}
+var streamsGroupTopologyValueTable = tabledriven.Codec{Schema: &streamsGroupTopologyValueSchema, Message: (*StreamsGroupTopologyValue)(nil)}
 
 var streamsGroupTopologyValueSchema = wire.Schema{
 	Name: "StreamsGroupTopologyValue", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // SyncGroupRequest follows a successful join: the leader hands in the assignments, and every
 // member asks for its own. The answer waits until the leader's request has arrived.
@@ -49,6 +49,9 @@ type SyncGroupRequest struct {
 	// that is left out gets zero bytes.
 	// Versions 0+.
 	Assignments []SyncGroupRequestAssignment
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
@@ -103,6 +106,9 @@ type SyncGroupResponse struct {
 	// Versions 0+.
 	Assignment []byte
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 4+.
 	UnknownTags []wire.Tag
 }
@@ -122,7 +128,9 @@ func (*SyncGroupRequest) NewResponse() wire.Response { return NewSyncGroupRespon
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	d.Into(cap(m.Assignments))
+	if impl.Used(&m.Storage) || m.Assignments != nil || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
 	var b []byte
 	var n int
 	switch {
@@ -148,7 +156,7 @@ func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 			m.ProtocolName = wire.Null[string]{}
 		}
 		n, i = impl.CompactCount(src, i, 3)
-		if n|len(m.Assignments) != 0 {
+		if n|cap(m.Assignments) != 0 {
 			i = decodeSyncGroupRequestAssignmentV4(&m.Assignments, n, d, src, i, version)
 		}
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -168,23 +176,20 @@ func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int
 			m.GroupInstanceID = wire.Null[string]{}
 		}
 		n, i = impl.Count(src, i, 6)
-		if n|len(m.Assignments) != 0 {
+		if n|cap(m.Assignments) != 0 {
 			i = decodeSyncGroupRequestAssignmentV0(&m.Assignments, n, d, src, i, version)
 		}
 		m.ProtocolType = wire.Null[string]{}
 		m.ProtocolName = wire.Null[string]{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if d.Settled(i) {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	if d.Shed(&syncGroupRequestTable, m, i) {
-		return m.Decode(decoder, src, version) // it held far more than it needs
-	}
-	return d.Result(&syncGroupRequestSchema, version, src, i)
+	return nil, d.Fail(m, &syncGroupRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -247,7 +252,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&syncGroupRequestTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &syncGroupRequestSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -260,7 +265,7 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *SyncGroupRequest) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SyncGroupRequest) Reset() {
 	m.GroupID = ""
 	m.GenerationID = 0
@@ -268,18 +273,16 @@ func (m *SyncGroupRequest) Reset() {
 	m.GroupInstanceID = wire.Null[string]{}
 	m.ProtocolType = wire.Null[string]{}
 	m.ProtocolName = wire.Null[string]{}
-	for k := range m.Assignments {
-		m.Assignments[k].retire(k)
-	}
-	m.Assignments = m.Assignments[:0]
-	impl.Clear(&m.UnknownTags)
+	impl.Empty(&m.Assignments, (*SyncGroupRequestAssignment).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SyncGroupRequestAssignment) Reset() {
 	m.MemberID = ""
 	m.Assignment = nil
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewSyncGroupResponse returns the message with its defaults.
@@ -297,6 +300,9 @@ func (*SyncGroupResponse) NewRequest() wire.Request { return NewSyncGroupRequest
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SyncGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
+	if m.UnknownTags != nil {
+		d.Reuse(&m.Storage, nil)
+	}
 	var b []byte
 	switch {
 	case version >= 4 && version <= 5:
@@ -342,15 +348,15 @@ func (m *SyncGroupResponse) Decode(decoder *wire.Decoder, src []byte, version in
 		i = d.Bytes(&m.Assignment, src, i)
 		m.ProtocolType = wire.Null[string]{}
 		m.ProtocolName = wire.Null[string]{}
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	default:
 		i = impl.Failed
 	}
 done:
-	if i >= 0 {
+	if d.End(i) {
 		return src[i:], nil
 	}
-	return nil, d.Err(&syncGroupResponseSchema, version, src)
+	return nil, d.Fail(m, &syncGroupResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -405,7 +411,7 @@ done:
 	if i >= 0 {
 		return dst[:i], nil
 	}
-	out, err := e.Retry(&syncGroupResponseTable, m, version, dst[:start], m.size(version))
+	out, err := e.Retry(m, &syncGroupResponseSchema, version, dst[:start], m.size(version))
 	if err == nil {
 		out, err = m.AppendTo(out, version)
 	}
@@ -418,49 +424,40 @@ done:
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *SyncGroupResponse) EncodedSize(version int16) int { return m.size(version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *SyncGroupResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	m.ProtocolType = wire.Null[string]{}
 	m.ProtocolName = wire.Null[string]{}
 	m.Assignment = nil
-	impl.Clear(&m.UnknownTags)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // decodeSyncGroupRequestAssignmentV0 reads count elements at versions 0-3.
 func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].MemberID = ""
-		(*p)[j].Assignment = nil
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.String(&m.MemberID, src, i)
 		i = d.Bytes(&m.Assignment, src, i)
-		impl.Clear(&m.UnknownTags)
+		impl.Drop(&m.UnknownTags)
 	}
 	return i
 }
 
 // decodeSyncGroupRequestAssignmentV4 reads count elements at versions 4-5.
 func decodeSyncGroupRequestAssignmentV4(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	for j := count; j < len(*p); j++ { // these may view an old src
-		(*p)[j].MemberID = ""
-		(*p)[j].Assignment = nil
-	}
-	if !impl.ResizeLeaves(d, p, count, i) {
+	if !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
 	for k := range s {
 		m := &s[k]
-		impl.ClaimTags(&m.UnknownTags, k)
 		i = d.CompactString(&m.MemberID, src, i)
 		i = d.CompactBytes(&m.Assignment, src, i)
 		i = d.Tags(&m.UnknownTags, src, i)
@@ -524,19 +521,6 @@ func (m *SyncGroupRequestAssignment) size(version int16) int {
 	return n
 }
 
-// retire readies m, at index k, to wait in spare capacity.
-func (m *SyncGroupRequestAssignment) retire(k int) {
-	m.Reset()
-	impl.SealLeaf(&m.UnknownTags)
-}
-
-// revive takes m out of spare capacity, and drops slices that another element may share.
-func (m *SyncGroupRequestAssignment) revive(k int) {
-	if !impl.Unseal(&m.UnknownTags, k) {
-		*m = SyncGroupRequestAssignment{}
-	}
-}
-
 func (m *SyncGroupResponse) size(version int16) int {
 	n := 2
 	flexible := version >= 4
@@ -556,8 +540,6 @@ func (m *SyncGroupResponse) size(version int16) int {
 	return n
 }
 
-var syncGroupRequestTable = impl.Table{Schema: &syncGroupRequestSchema, Message: (*SyncGroupRequest)(nil)}
-
 var syncGroupRequestSchema = wire.Schema{
 	Name: "SyncGroupRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
 	Fields: []wire.Field{
@@ -575,8 +557,6 @@ var syncGroupRequestAssignmentFields = []wire.Field{
 	{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
 	{Name: "Assignment", GoName: "Assignment", Type: wire.TypeBytes, Versions: "0+"},
 }
-
-var syncGroupResponseTable = impl.Table{Schema: &syncGroupResponseSchema, Message: (*SyncGroupResponse)(nil)}
 
 var syncGroupResponseSchema = wire.Schema{
 	Name: "SyncGroupResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // TransactionLogKey is the key of a TransactionLogValue: record type 0 of __transaction_state.
 //
@@ -19,6 +20,9 @@ type TransactionLogKey struct {
 	// TransactionalID is the producer's transactional.id.
 	// Versions 0+.
 	TransactionalID string
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags must stay empty: no version of this struct has tagged fields.
 	UnknownTags []wire.Tag
@@ -32,7 +36,7 @@ func (*TransactionLogKey) Schema() *wire.Schema { return &transactionLogKeySchem
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *TransactionLogKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return transactionLogKeyTable.Decode(m, decoder, src, version)
+	return transactionLogKeyTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -45,10 +49,10 @@ func (m *TransactionLogKey) EncodedSize(version int16) int {
 	return transactionLogKeyTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *TransactionLogKey) Reset() { transactionLogKeyTable.Reset(m) }
 
-var transactionLogKeyTable = impl.Table{Schema: &transactionLogKeySchema, Message: (*TransactionLogKey)(nil)}
+var transactionLogKeyTable = tabledriven.Codec{Schema: &transactionLogKeySchema, Message: (*TransactionLogKey)(nil)}
 
 var transactionLogKeySchema = wire.Schema{
 	Name: "TransactionLogKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // TransactionLogValue holds the producer of a transactional id and the state of its
 // transaction.
@@ -64,6 +65,9 @@ type TransactionLogValue struct {
 	// Versions 1+; must be unset in the others. Tag 2.
 	ClientTransactionVersion int16
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
 }
@@ -109,14 +113,13 @@ func (m *TransactionLogValue) EncodedSize(version int16) int {
 	return transactionLogValueTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *TransactionLogValue) Reset() { transactionLogValueTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *TransactionLogValueTopic) Reset()     { transactionLogValueTable.Reset(m) }
-func (m *TransactionLogValueTopic) revive(int) { transactionLogValueTable.Revive(m) }
+// Reset gives every field its default.
+func (m *TransactionLogValueTopic) Reset() { transactionLogValueTable.Reset(m) }
 
-var transactionLogValueTable = impl.Table{Schema: &transactionLogValueSchema, Message: (*TransactionLogValue)(nil)}
+var transactionLogValueTable = tabledriven.Codec{Schema: &transactionLogValueSchema, Message: (*TransactionLogValue)(nil)}
 
 var transactionLogValueSchema = wire.Schema{
 	Name: "TransactionLogValue", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

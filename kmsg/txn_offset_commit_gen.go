@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // TxnOffsetCommitRequest commits offsets as part of a transaction, so that they count only if
 // it commits. It goes to the group's coordinator, after AddOffsetsToTxn. Versions from 5 spare
@@ -53,6 +54,9 @@ type TxnOffsetCommitRequest struct {
 	// Topics holds the offsets, topic by topic.
 	// Versions 0+.
 	Topics []TxnOffsetCommitRequestTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -124,6 +128,9 @@ type TxnOffsetCommitResponse struct {
 	// Topics holds the results, topic by topic.
 	// Versions 0+.
 	Topics []TxnOffsetCommitResponseTopic
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 3+.
 	UnknownTags []wire.Tag
@@ -198,13 +205,13 @@ func (m *TxnOffsetCommitRequest) EncodedSize(version int16) int {
 	return txnOffsetCommitRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *TxnOffsetCommitRequest) Reset() { txnOffsetCommitRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *TxnOffsetCommitRequestTopic) Reset() { txnOffsetCommitRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *TxnOffsetCommitRequestPartition) Reset() { txnOffsetCommitRequestTable.Reset(m) }
 
 // NewTxnOffsetCommitResponse returns the message with its defaults.
@@ -238,20 +245,16 @@ func (m *TxnOffsetCommitResponse) EncodedSize(version int16) int {
 	return txnOffsetCommitResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *TxnOffsetCommitResponse) Reset() { txnOffsetCommitResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *TxnOffsetCommitResponseTopic) Reset() { txnOffsetCommitResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *TxnOffsetCommitResponsePartition) Reset()     { txnOffsetCommitResponseTable.Reset(m) }
-func (m *TxnOffsetCommitRequestTopic) revive(int)      { txnOffsetCommitRequestTable.Revive(m) }
-func (m *TxnOffsetCommitRequestPartition) revive(int)  { txnOffsetCommitRequestTable.Revive(m) }
-func (m *TxnOffsetCommitResponseTopic) revive(int)     { txnOffsetCommitResponseTable.Revive(m) }
-func (m *TxnOffsetCommitResponsePartition) revive(int) { txnOffsetCommitResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *TxnOffsetCommitResponsePartition) Reset() { txnOffsetCommitResponseTable.Reset(m) }
 
-var txnOffsetCommitRequestTable = impl.Table{Schema: &txnOffsetCommitRequestSchema, Message: (*TxnOffsetCommitRequest)(nil)}
+var txnOffsetCommitRequestTable = tabledriven.Codec{Schema: &txnOffsetCommitRequestSchema, Message: (*TxnOffsetCommitRequest)(nil)}
 
 var txnOffsetCommitRequestSchema = wire.Schema{
 	Name: "TxnOffsetCommitRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
@@ -280,7 +283,7 @@ var txnOffsetCommitRequestPartitionFields = []wire.Field{
 	{Name: "CommittedMetadata", GoName: "CommittedMetadata", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 }
 
-var txnOffsetCommitResponseTable = impl.Table{Schema: &txnOffsetCommitResponseSchema, Message: (*TxnOffsetCommitResponse)(nil)}
+var txnOffsetCommitResponseTable = tabledriven.Codec{Schema: &txnOffsetCommitResponseSchema, Message: (*TxnOffsetCommitResponse)(nil)}
 
 var txnOffsetCommitResponseSchema = wire.Schema{
 	Name: "TxnOffsetCommitResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",

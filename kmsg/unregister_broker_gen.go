@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // UnregisterBrokerRequest makes a KRaft cluster forget a broker that is gone for good. Its
 // replicas are not moved.
@@ -21,6 +22,9 @@ type UnregisterBrokerRequest struct {
 	// BrokerID is the node.id to forget.
 	// Versions 0+.
 	BrokerID int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -46,6 +50,9 @@ type UnregisterBrokerResponse struct {
 	// Versions 0+. Nullable. Default empty, not null.
 	ErrorMessage wire.Null[string]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -68,7 +75,7 @@ func (*UnregisterBrokerRequest) NewResponse() wire.Response { return NewUnregist
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterBrokerRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterBrokerRequestTable.Decode(m, decoder, src, version)
+	return unregisterBrokerRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -81,7 +88,7 @@ func (m *UnregisterBrokerRequest) EncodedSize(version int16) int {
 	return unregisterBrokerRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UnregisterBrokerRequest) Reset() { unregisterBrokerRequestTable.Reset(m) }
 
 // NewUnregisterBrokerResponse returns the message with its defaults.
@@ -102,7 +109,7 @@ func (*UnregisterBrokerResponse) NewRequest() wire.Request { return NewUnregiste
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterBrokerResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterBrokerResponseTable.Decode(m, decoder, src, version)
+	return unregisterBrokerResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -115,10 +122,10 @@ func (m *UnregisterBrokerResponse) EncodedSize(version int16) int {
 	return unregisterBrokerResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UnregisterBrokerResponse) Reset() { unregisterBrokerResponseTable.Reset(m) }
 
-var unregisterBrokerRequestTable = impl.Table{Schema: &unregisterBrokerRequestSchema, Message: (*UnregisterBrokerRequest)(nil)}
+var unregisterBrokerRequestTable = tabledriven.Codec{Schema: &unregisterBrokerRequestSchema, Message: (*UnregisterBrokerRequest)(nil)}
 
 var unregisterBrokerRequestSchema = wire.Schema{
 	Name: "UnregisterBrokerRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -127,7 +134,7 @@ var unregisterBrokerRequestSchema = wire.Schema{
 	},
 }
 
-var unregisterBrokerResponseTable = impl.Table{Schema: &unregisterBrokerResponseSchema, Message: (*UnregisterBrokerResponse)(nil)}
+var unregisterBrokerResponseTable = tabledriven.Codec{Schema: &unregisterBrokerResponseSchema, Message: (*UnregisterBrokerResponse)(nil)}
 
 var unregisterBrokerResponseSchema = wire.Schema{
 	Name: "UnregisterBrokerResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

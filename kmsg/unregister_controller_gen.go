@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // UnregisterControllerRequest makes a KRaft cluster forget a controller that is gone for good.
 // RemoveRaftVoterRequest is what takes its vote away.
@@ -21,6 +22,9 @@ type UnregisterControllerRequest struct {
 	// ControllerID is the node.id to forget.
 	// Versions 0+.
 	ControllerID int32
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -46,6 +50,9 @@ type UnregisterControllerResponse struct {
 	// Versions 0+. Nullable. Default empty, not null.
 	ErrorMessage wire.Null[string]
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -70,7 +77,7 @@ func (*UnregisterControllerRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterControllerRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterControllerRequestTable.Decode(m, decoder, src, version)
+	return unregisterControllerRequestTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -83,7 +90,7 @@ func (m *UnregisterControllerRequest) EncodedSize(version int16) int {
 	return unregisterControllerRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UnregisterControllerRequest) Reset() { unregisterControllerRequestTable.Reset(m) }
 
 // NewUnregisterControllerResponse returns the message with its defaults.
@@ -108,7 +115,7 @@ func (*UnregisterControllerResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterControllerResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterControllerResponseTable.Decode(m, decoder, src, version)
+	return unregisterControllerResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -121,10 +128,10 @@ func (m *UnregisterControllerResponse) EncodedSize(version int16) int {
 	return unregisterControllerResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UnregisterControllerResponse) Reset() { unregisterControllerResponseTable.Reset(m) }
 
-var unregisterControllerRequestTable = impl.Table{Schema: &unregisterControllerRequestSchema, Message: (*UnregisterControllerRequest)(nil)}
+var unregisterControllerRequestTable = tabledriven.Codec{Schema: &unregisterControllerRequestSchema, Message: (*UnregisterControllerRequest)(nil)}
 
 var unregisterControllerRequestSchema = wire.Schema{
 	Name: "UnregisterControllerRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -133,7 +140,7 @@ var unregisterControllerRequestSchema = wire.Schema{
 	},
 }
 
-var unregisterControllerResponseTable = impl.Table{Schema: &unregisterControllerResponseSchema, Message: (*UnregisterControllerResponse)(nil)}
+var unregisterControllerResponseTable = tabledriven.Codec{Schema: &unregisterControllerResponseSchema, Message: (*UnregisterControllerResponse)(nil)}
 
 var unregisterControllerResponseSchema = wire.Schema{
 	Name: "UnregisterControllerResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

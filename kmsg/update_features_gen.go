@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // UpdateFeaturesRequest changes the cluster's feature levels, such as metadata.version.
 // ApiVersions shows the levels in force and those that a broker supports.
@@ -29,6 +30,9 @@ type UpdateFeaturesRequest struct {
 	// ValidateOnly makes it a dry run: the request is checked and answered, but nothing changes.
 	// Versions 1+; must be unset in the others.
 	ValidateOnly bool
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -79,8 +83,11 @@ type UpdateFeaturesResponse struct {
 	ErrorMessage wire.Null[string]
 
 	// Results holds a result for each feature. It can be empty if ErrorCode is set.
-	// Versions 0-1; dropped in the others.
+	// Versions 0-1; dropped in the others, if their fields have the same error code.
 	Results []UpdateFeaturesResponseUpdatableFeatureResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -138,10 +145,10 @@ func (m *UpdateFeaturesRequest) EncodedSize(version int16) int {
 	return updateFeaturesRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateFeaturesRequest) Reset() { updateFeaturesRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateFeaturesRequestFeatureUpdateKey) Reset() { updateFeaturesRequestTable.Reset(m) }
 
 // NewUpdateFeaturesResponse returns the message with its defaults.
@@ -175,17 +182,13 @@ func (m *UpdateFeaturesResponse) EncodedSize(version int16) int {
 	return updateFeaturesResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateFeaturesResponse) Reset() { updateFeaturesResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateFeaturesResponseUpdatableFeatureResult) Reset() { updateFeaturesResponseTable.Reset(m) }
-func (m *UpdateFeaturesRequestFeatureUpdateKey) revive(int)    { updateFeaturesRequestTable.Revive(m) }
-func (m *UpdateFeaturesResponseUpdatableFeatureResult) revive(int) {
-	updateFeaturesResponseTable.Revive(m)
-}
 
-var updateFeaturesRequestTable = impl.Table{Schema: &updateFeaturesRequestSchema, Message: (*UpdateFeaturesRequest)(nil)}
+var updateFeaturesRequestTable = tabledriven.Codec{Schema: &updateFeaturesRequestSchema, Message: (*UpdateFeaturesRequest)(nil)}
 
 var updateFeaturesRequestSchema = wire.Schema{
 	Name: "UpdateFeaturesRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -203,7 +206,7 @@ var updateFeaturesRequestFeatureUpdateKeyFields = []wire.Field{
 	{Name: "UpgradeType", GoName: "UpgradeType", Type: wire.TypeInt8, Versions: "1+", Default: "1"},
 }
 
-var updateFeaturesResponseTable = impl.Table{Schema: &updateFeaturesResponseSchema, Message: (*UpdateFeaturesResponse)(nil)}
+var updateFeaturesResponseTable = tabledriven.Codec{Schema: &updateFeaturesResponseSchema, Message: (*UpdateFeaturesResponse)(nil)}
 
 var updateFeaturesResponseSchema = wire.Schema{
 	Name: "UpdateFeaturesResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

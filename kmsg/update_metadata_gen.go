@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // UpdateMetadataRequest is how the controller of a ZooKeeper cluster feeds the cache from
 // which brokers answer Metadata. Kafka 4 has removed it.
@@ -52,6 +53,9 @@ type UpdateMetadataRequest struct {
 	// LiveBrokers lists all brokers that are up, and replaces the previous list.
 	// Versions 0+.
 	LiveBrokers []UpdateMetadataRequestBroker
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 6+.
 	UnknownTags []wire.Tag
@@ -189,6 +193,9 @@ type UpdateMetadataResponse struct {
 	// Versions 0+.
 	ErrorCode wire.ErrorCode
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 6+.
 	UnknownTags []wire.Tag
 }
@@ -224,19 +231,19 @@ func (m *UpdateMetadataRequest) EncodedSize(version int16) int {
 	return updateMetadataRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateMetadataRequest) Reset() { updateMetadataRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateMetadataRequestTopicState) Reset() { updateMetadataRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateMetadataRequestPartitionState) Reset() { updateMetadataRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateMetadataRequestBroker) Reset() { updateMetadataRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateMetadataRequestEndpoint) Reset() { updateMetadataRequestTable.Reset(m) }
 
 // NewUpdateMetadataResponse returns the message with its defaults.
@@ -257,7 +264,7 @@ func (*UpdateMetadataResponse) NewRequest() wire.Request { return NewUpdateMetad
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UpdateMetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return updateMetadataResponseTable.Decode(m, decoder, src, version)
+	return updateMetadataResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -270,14 +277,10 @@ func (m *UpdateMetadataResponse) EncodedSize(version int16) int {
 	return updateMetadataResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *UpdateMetadataResponse) Reset()                  { updateMetadataResponseTable.Reset(m) }
-func (m *UpdateMetadataRequestTopicState) revive(int)     { updateMetadataRequestTable.Revive(m) }
-func (m *UpdateMetadataRequestPartitionState) revive(int) { updateMetadataRequestTable.Revive(m) }
-func (m *UpdateMetadataRequestBroker) revive(int)         { updateMetadataRequestTable.Revive(m) }
-func (m *UpdateMetadataRequestEndpoint) revive(int)       { updateMetadataRequestTable.Revive(m) }
+// Reset gives every field its default.
+func (m *UpdateMetadataResponse) Reset() { updateMetadataResponseTable.Reset(m) }
 
-var updateMetadataRequestTable = impl.Table{Schema: &updateMetadataRequestSchema, Message: (*UpdateMetadataRequest)(nil)}
+var updateMetadataRequestTable = tabledriven.Codec{Schema: &updateMetadataRequestSchema, Message: (*UpdateMetadataRequest)(nil)}
 
 var updateMetadataRequestSchema = wire.Schema{
 	Name: "UpdateMetadataRequest", MinVersion: 0, MaxVersion: 8, FlexibleVersions: "6+",
@@ -326,7 +329,7 @@ var updateMetadataRequestEndpointFields = []wire.Field{
 	{Name: "SecurityProtocol", GoName: "SecurityProtocol", Type: wire.TypeInt16, Versions: "1+"},
 }
 
-var updateMetadataResponseTable = impl.Table{Schema: &updateMetadataResponseSchema, Message: (*UpdateMetadataResponse)(nil)}
+var updateMetadataResponseTable = tabledriven.Codec{Schema: &updateMetadataResponseSchema, Message: (*UpdateMetadataResponse)(nil)}
 
 var updateMetadataResponseSchema = wire.Schema{
 	Name: "UpdateMetadataResponse", MinVersion: 0, MaxVersion: 8, FlexibleVersions: "6+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // UpdateRaftVoterRequest is how a KRaft voter tells the leader its present addresses and the
 // kraft.version levels that it supports.
@@ -42,6 +43,9 @@ type UpdateRaftVoterRequest struct {
 	// KRaftVersionFeature is the range of kraft.version that the sender can run at.
 	// Versions 0+.
 	KRaftVersionFeature UpdateRaftVoterRequestKRaftVersionFeature
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -103,6 +107,9 @@ type UpdateRaftVoterResponse struct {
 	// Versions 0+. Tag 0.
 	CurrentLeader UpdateRaftVoterResponseCurrentLeader
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -162,13 +169,13 @@ func (m *UpdateRaftVoterRequest) EncodedSize(version int16) int {
 	return updateRaftVoterRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateRaftVoterRequest) Reset() { updateRaftVoterRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateRaftVoterRequestListener) Reset() { updateRaftVoterRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateRaftVoterRequestKRaftVersionFeature) Reset() { updateRaftVoterRequestTable.Reset(m) }
 
 // NewUpdateRaftVoterResponse returns the message with its defaults.
@@ -189,7 +196,7 @@ func (*UpdateRaftVoterResponse) NewRequest() wire.Request { return NewUpdateRaft
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UpdateRaftVoterResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return updateRaftVoterResponseTable.Decode(m, decoder, src, version)
+	return updateRaftVoterResponseTable.DecodeFlat(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -202,14 +209,13 @@ func (m *UpdateRaftVoterResponse) EncodedSize(version int16) int {
 	return updateRaftVoterResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateRaftVoterResponse) Reset() { updateRaftVoterResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *UpdateRaftVoterResponseCurrentLeader) Reset() { updateRaftVoterResponseTable.Reset(m) }
-func (m *UpdateRaftVoterRequestListener) revive(int)   { updateRaftVoterRequestTable.Revive(m) }
 
-var updateRaftVoterRequestTable = impl.Table{Schema: &updateRaftVoterRequestSchema, Message: (*UpdateRaftVoterRequest)(nil)}
+var updateRaftVoterRequestTable = tabledriven.Codec{Schema: &updateRaftVoterRequestSchema, Message: (*UpdateRaftVoterRequest)(nil)}
 
 var updateRaftVoterRequestSchema = wire.Schema{
 	Name: "UpdateRaftVoterRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
@@ -234,7 +240,7 @@ var updateRaftVoterRequestKRaftVersionFeatureFields = []wire.Field{
 	{Name: "MaxSupportedVersion", GoName: "MaxSupportedVersion", Type: wire.TypeInt16, Versions: "0+"},
 }
 
-var updateRaftVoterResponseTable = impl.Table{Schema: &updateRaftVoterResponseSchema, Message: (*UpdateRaftVoterResponse)(nil)}
+var updateRaftVoterResponseTable = tabledriven.Codec{Schema: &updateRaftVoterResponseSchema, Message: (*UpdateRaftVoterResponse)(nil)}
 
 var updateRaftVoterResponseSchema = wire.Schema{
 	Name: "UpdateRaftVoterResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // VoteRequest is how a KRaft controller asks another to elect it leader of the metadata
 // quorum.
@@ -30,6 +31,9 @@ type VoteRequest struct {
 	// Topics has one entry, for the metadata log.
 	// Versions 0+.
 	Topics []VoteRequestTopicData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -112,6 +116,9 @@ type VoteResponse struct {
 	// NodeEndpoints gives the address of the leader that the response names.
 	// Versions 1+; must be unset in the others. Tag 0.
 	NodeEndpoints []VoteResponseNodeEndpoint
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -206,13 +213,13 @@ func (m *VoteRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 // EncodedSize is the number of bytes that AppendTo appends.
 func (m *VoteRequest) EncodedSize(version int16) int { return voteRequestTable.EncodedSize(m, version) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VoteRequest) Reset() { voteRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VoteRequestTopicData) Reset() { voteRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VoteRequestPartitionData) Reset() { voteRequestTable.Reset(m) }
 
 // NewVoteResponse returns the message with its defaults.
@@ -242,24 +249,19 @@ func (m *VoteResponse) EncodedSize(version int16) int {
 	return voteResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VoteResponse) Reset() { voteResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VoteResponseTopicData) Reset() { voteResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VoteResponsePartitionData) Reset() { voteResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
-func (m *VoteResponseNodeEndpoint) Reset()      { voteResponseTable.Reset(m) }
-func (m *VoteRequestTopicData) revive(int)      { voteRequestTable.Revive(m) }
-func (m *VoteRequestPartitionData) revive(int)  { voteRequestTable.Revive(m) }
-func (m *VoteResponseTopicData) revive(int)     { voteResponseTable.Revive(m) }
-func (m *VoteResponsePartitionData) revive(int) { voteResponseTable.Revive(m) }
-func (m *VoteResponseNodeEndpoint) revive(int)  { voteResponseTable.Revive(m) }
+// Reset gives every field its default.
+func (m *VoteResponseNodeEndpoint) Reset() { voteResponseTable.Reset(m) }
 
-var voteRequestTable = impl.Table{Schema: &voteRequestSchema, Message: (*VoteRequest)(nil)}
+var voteRequestTable = tabledriven.Codec{Schema: &voteRequestSchema, Message: (*VoteRequest)(nil)}
 
 var voteRequestSchema = wire.Schema{
 	Name: "VoteRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
@@ -286,7 +288,7 @@ var voteRequestPartitionDataFields = []wire.Field{
 	{Name: "PreVote", GoName: "PreVote", Type: wire.TypeBool, Versions: "2+"},
 }
 
-var voteResponseTable = impl.Table{Schema: &voteResponseSchema, Message: (*VoteResponse)(nil)}
+var voteResponseTable = tabledriven.Codec{Schema: &voteResponseSchema, Message: (*VoteResponse)(nil)}
 
 var voteResponseSchema = wire.Schema{
 	Name: "VoteResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",

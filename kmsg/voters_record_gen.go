@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // VotersRecord is the control record of a KRaft log that replaces the set of voters.
 //
@@ -23,6 +24,9 @@ type VotersRecord struct {
 	// Voters lists all members of the quorum from this record on.
 	// Versions 0+.
 	Voters []VotersRecordVoter
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -109,21 +113,19 @@ func (m *VotersRecord) EncodedSize(version int16) int {
 	return votersRecordTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VotersRecord) Reset() { votersRecordTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VotersRecordVoter) Reset() { votersRecordTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VotersRecordEndpoint) Reset() { votersRecordTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *VotersRecordKRaftVersionFeature) Reset() { votersRecordTable.Reset(m) }
-func (m *VotersRecordVoter) revive(int)           { votersRecordTable.Revive(m) }
-func (m *VotersRecordEndpoint) revive(int)        { votersRecordTable.Revive(m) }
 
-var votersRecordTable = impl.Table{Schema: &votersRecordSchema, Message: (*VotersRecord)(nil)}
+var votersRecordTable = tabledriven.Codec{Schema: &votersRecordSchema, Message: (*VotersRecord)(nil)}
 
 var votersRecordSchema = wire.Schema{
 	Name: "VotersRecord", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",

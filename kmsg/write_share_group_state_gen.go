@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // WriteShareGroupStateRequest is how a partition's leader has the share coordinator store
 // acknowledgements in __share_group_state.
@@ -26,6 +27,9 @@ type WriteShareGroupStateRequest struct {
 	// each.
 	// Versions 0+.
 	Topics []WriteShareGroupStateRequestStateData
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
@@ -117,6 +121,9 @@ type WriteShareGroupStateResponse struct {
 	// Versions 0+.
 	Results []WriteShareGroupStateResponseStateResult
 
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
+
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 0+.
 	UnknownTags []wire.Tag
 }
@@ -190,16 +197,16 @@ func (m *WriteShareGroupStateRequest) EncodedSize(version int16) int {
 	return writeShareGroupStateRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteShareGroupStateRequest) Reset() { writeShareGroupStateRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteShareGroupStateRequestStateData) Reset() { writeShareGroupStateRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteShareGroupStateRequestPartitionData) Reset() { writeShareGroupStateRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteShareGroupStateRequestStateBatch) Reset() { writeShareGroupStateRequestTable.Reset(m) }
 
 // NewWriteShareGroupStateResponse returns the message with its defaults.
@@ -237,33 +244,18 @@ func (m *WriteShareGroupStateResponse) EncodedSize(version int16) int {
 	return writeShareGroupStateResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteShareGroupStateResponse) Reset() { writeShareGroupStateResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteShareGroupStateResponseStateResult) Reset() { writeShareGroupStateResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteShareGroupStateResponsePartitionResult) Reset() {
 	writeShareGroupStateResponseTable.Reset(m)
 }
-func (m *WriteShareGroupStateRequestStateData) revive(int) {
-	writeShareGroupStateRequestTable.Revive(m)
-}
-func (m *WriteShareGroupStateRequestPartitionData) revive(int) {
-	writeShareGroupStateRequestTable.Revive(m)
-}
-func (m *WriteShareGroupStateRequestStateBatch) revive(int) {
-	writeShareGroupStateRequestTable.Revive(m)
-}
-func (m *WriteShareGroupStateResponseStateResult) revive(int) {
-	writeShareGroupStateResponseTable.Revive(m)
-}
-func (m *WriteShareGroupStateResponsePartitionResult) revive(int) {
-	writeShareGroupStateResponseTable.Revive(m)
-}
 
-var writeShareGroupStateRequestTable = impl.Table{Schema: &writeShareGroupStateRequestSchema, Message: (*WriteShareGroupStateRequest)(nil)}
+var writeShareGroupStateRequestTable = tabledriven.Codec{Schema: &writeShareGroupStateRequestSchema, Message: (*WriteShareGroupStateRequest)(nil)}
 
 var writeShareGroupStateRequestSchema = wire.Schema{
 	Name: "WriteShareGroupStateRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
@@ -294,7 +286,7 @@ var writeShareGroupStateRequestStateBatchFields = []wire.Field{
 	{Name: "DeliveryCount", GoName: "DeliveryCount", Type: wire.TypeInt16, Versions: "0+"},
 }
 
-var writeShareGroupStateResponseTable = impl.Table{Schema: &writeShareGroupStateResponseSchema, Message: (*WriteShareGroupStateResponse)(nil)}
+var writeShareGroupStateResponseTable = tabledriven.Codec{Schema: &writeShareGroupStateResponseSchema, Message: (*WriteShareGroupStateResponse)(nil)}
 
 var writeShareGroupStateResponseSchema = wire.Schema{
 	Name: "WriteShareGroupStateResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",

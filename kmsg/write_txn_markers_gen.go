@@ -5,10 +5,11 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV2
+const _ = impl.UpgradeKcodecOrRunGoGenerateV3
 
 // WriteTxnMarkersRequest makes partition leaders append commit or abort markers. Transaction
 // coordinators send it, and so do tools that abort a hanging transaction.
@@ -21,6 +22,9 @@ type WriteTxnMarkersRequest struct {
 	// Markers has an entry for each transaction to end.
 	// Versions 0+.
 	Markers []WriteTxnMarkersRequestWritableTxnMarker
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -85,6 +89,9 @@ type WriteTxnMarkersResponse struct {
 	// Markers has an entry for each transaction of the request.
 	// Versions 0+.
 	Markers []WriteTxnMarkersResponseWritableTxnMarkerResult
+
+	// Storage is for Decode's own use.
+	Storage wire.Storage `json:"-"`
 
 	// UnknownTags holds the tagged fields that the schema does not name. Versions 1+.
 	UnknownTags []wire.Tag
@@ -169,13 +176,13 @@ func (m *WriteTxnMarkersRequest) EncodedSize(version int16) int {
 	return writeTxnMarkersRequestTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteTxnMarkersRequest) Reset() { writeTxnMarkersRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteTxnMarkersRequestWritableTxnMarker) Reset() { writeTxnMarkersRequestTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteTxnMarkersRequestWritableTxnMarkerTopic) Reset() { writeTxnMarkersRequestTable.Reset(m) }
 
 // NewWriteTxnMarkersResponse returns the message with its defaults.
@@ -209,38 +216,25 @@ func (m *WriteTxnMarkersResponse) EncodedSize(version int16) int {
 	return writeTxnMarkersResponseTable.EncodedSize(m, version)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteTxnMarkersResponse) Reset() { writeTxnMarkersResponseTable.Reset(m) }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteTxnMarkersResponseWritableTxnMarkerResult) Reset() {
 	writeTxnMarkersResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteTxnMarkersResponseWritableTxnMarkerTopicResult) Reset() {
 	writeTxnMarkersResponseTable.Reset(m)
 }
 
-// Reset gives every field its default. Slices keep their capacity.
+// Reset gives every field its default.
 func (m *WriteTxnMarkersResponseWritableTxnMarkerPartitionResult) Reset() {
 	writeTxnMarkersResponseTable.Reset(m)
 }
-func (m *WriteTxnMarkersRequestWritableTxnMarker) revive(int) { writeTxnMarkersRequestTable.Revive(m) }
-func (m *WriteTxnMarkersRequestWritableTxnMarkerTopic) revive(int) {
-	writeTxnMarkersRequestTable.Revive(m)
-}
-func (m *WriteTxnMarkersResponseWritableTxnMarkerResult) revive(int) {
-	writeTxnMarkersResponseTable.Revive(m)
-}
-func (m *WriteTxnMarkersResponseWritableTxnMarkerTopicResult) revive(int) {
-	writeTxnMarkersResponseTable.Revive(m)
-}
-func (m *WriteTxnMarkersResponseWritableTxnMarkerPartitionResult) revive(int) {
-	writeTxnMarkersResponseTable.Revive(m)
-}
 
-var writeTxnMarkersRequestTable = impl.Table{Schema: &writeTxnMarkersRequestSchema, Message: (*WriteTxnMarkersRequest)(nil)}
+var writeTxnMarkersRequestTable = tabledriven.Codec{Schema: &writeTxnMarkersRequestSchema, Message: (*WriteTxnMarkersRequest)(nil)}
 
 var writeTxnMarkersRequestSchema = wire.Schema{
 	Name: "WriteTxnMarkersRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "1+",
@@ -263,7 +257,7 @@ var writeTxnMarkersRequestWritableTxnMarkerTopicFields = []wire.Field{
 	{Name: "PartitionIndexes", GoName: "PartitionIndexes", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
 
-var writeTxnMarkersResponseTable = impl.Table{Schema: &writeTxnMarkersResponseSchema, Message: (*WriteTxnMarkersResponse)(nil)}
+var writeTxnMarkersResponseTable = tabledriven.Codec{Schema: &writeTxnMarkersResponseSchema, Message: (*WriteTxnMarkersResponse)(nil)}
 
 var writeTxnMarkersResponseSchema = wire.Schema{
 	Name: "WriteTxnMarkersResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "1+",

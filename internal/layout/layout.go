@@ -123,3 +123,11 @@ func (f *Field) ValidAt(m mem.Place) *bool { return mem.As[bool](m.Plus(f.Valid)
 
 // ListAt returns the array of the struct at m.
 func (f *Field) ListAt(m mem.Place) *mem.List { return mem.As[mem.List](m.Plus(f.At)) }
+
+// ValuesAt returns the elements of the array of the struct at m, or any other value as a list of one.
+func (f *Field) ValuesAt(m mem.Place) mem.List {
+	if f.Array {
+		return *f.ListAt(m)
+	}
+	return mem.List{First: m.Plus(f.At), Len: 1, Cap: 1}
+}

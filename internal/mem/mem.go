@@ -37,6 +37,11 @@ func As[T any](p Place) *T { return (*T)(p.p) }
 // SizeOf is the size of a T.
 func SizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
+// CanEndInList reports whether a T is large enough, and aligned, for its last field to be a slice.
+func CanEndInList[T any]() bool {
+	return unsafe.Sizeof(*new(T)) >= unsafe.Sizeof(List{}) && unsafe.Alignof(*new(T)) >= unsafe.Alignof(List{})
+}
+
 // A List is a slice of any type.
 type List struct {
 	First    Place
@@ -49,7 +54,7 @@ func ListOf[T any](p *[]T) *List { return (*List)(unsafe.Pointer(p)) }
 // At returns the element k, which may be in spare capacity, of elements of the given size.
 func (l *List) At(k, size int) Place { return l.First.Plus(k * size) }
 
-// Make gives l, whose type is slice, a new array of n elements. l must be on the heap.
+// Make gives l, whose type is slice, a new array of n elements.
 func (l *List) Make(slice reflect.Type, n int) {
 	*l = List{}
 	Of(l).Value(slice).Grow(n)

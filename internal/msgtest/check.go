@@ -80,9 +80,6 @@ func (c *Checker) Bytes(t testing.TB, m wire.Message, version int16, src []byte)
 			if !sameError(err, usedErr) || !bytes.Equal(rest, usedRest) {
 				t.Fatalf("a new message gives %x, %v; a used one %x, %v", rest, err, usedRest, usedErr)
 			}
-			if err != nil {
-				continue
-			}
 			if diff := Diff(fresh, used); diff != "" {
 				t.Fatalf("UnsafeStrings %t (-new +used):\n%s", d.UnsafeStrings, diff)
 			}
@@ -134,7 +131,8 @@ func (c *Checker) checkStringsSurvive(t testing.TB, want wire.Message, version i
 	}
 }
 
-// Truncations checks that each start of m's bytes is refused, with the field in which it ends.
+// Truncations checks that each start of m's bytes is refused, with the field in which it ends, and
+// leaves what was read before.
 func (c *Checker) Truncations(t testing.TB, m wire.Message, version int16) {
 	t.Helper()
 	r, used := encodeByReference(m, version), c.usedMessage(m)
@@ -142,6 +140,9 @@ func (c *Checker) Truncations(t testing.TB, m wire.Message, version int16) {
 		var err error
 		for buf := range guard.Sides(r.out[:cut]) {
 			_, err = used.Decode([]*wire.Decoder{nil, &c.safe, &c.unsafe}[cut%3], buf, version)
+			if diff := Diff(r.startOf(m, cut), used); diff != "" {
+				t.Fatalf("cut at %d: %v (-want +got):\n%s", cut, err, diff)
+			}
 			break // the copy that ends at the guard page
 		}
 		var located *wire.Error

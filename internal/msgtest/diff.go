@@ -43,7 +43,7 @@ func same(a, b reflect.Value) bool {
 		return math.Float64bits(a.Float()) == math.Float64bits(b.Float())
 	case reflect.Struct:
 		for k := range a.NumField() {
-			if !same(a.Field(k), b.Field(k)) {
+			if a.Type() != reflect.TypeFor[wire.Storage]() && !same(a.Field(k), b.Field(k)) {
 				return false
 			}
 		}

@@ -7,12 +7,12 @@ import (
 
 	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/wire"
-	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // A byTable runs the table engine on a message's struct, whichever engine the message itself has.
 type byTable struct {
-	table   impl.Table
+	table   tabledriven.Codec
 	used    wire.Message
 	decoder wire.Decoder
 }
@@ -22,7 +22,7 @@ func (c *Checker) engine(m wire.Message) *byTable {
 		c.engines = map[*wire.Schema]*byTable{}
 	}
 	if c.engines[m.Schema()] == nil {
-		c.engines[m.Schema()] = &byTable{table: impl.Table{Schema: m.Schema(), Message: m}, used: zero(m)}
+		c.engines[m.Schema()] = &byTable{table: tabledriven.Codec{Schema: m.Schema(), Message: m}, used: zero(m)}
 	}
 	return c.engines[m.Schema()]
 }
@@ -41,12 +41,12 @@ func (c *Checker) compareEngines(t testing.TB, want wire.Message, version int16,
 		if !sameError(err, wantErr) || !bytes.Equal(rest, wantRest) {
 			t.Fatalf("the message gives %x, %v; the table engine %x, %v", wantRest, wantErr, rest, err)
 		}
-		if err != nil {
-			return
-		}
 		if diff := Diff(want, e.used); diff != "" {
 			t.Fatalf("decoded (-by the message +by the table engine):\n%s", diff)
 		}
+	}
+	if wantErr != nil {
+		return
 	}
 	c.compareEncoding(t, want, version)
 	if s := want.Schema(); !c.NoPairs {

@@ -13,41 +13,41 @@ import (
 )
 
 // A reference is a slow, plain encoder that goes by a message's schema. It shares no code with the
-// generated ones, and notes where each field starts.
+// generated ones, and notes where each field starts and ends.
 type reference struct {
 	version  int16
 	flexible bool
 
-	out    []byte
-	starts map[string]int // by path
+	out          []byte
+	starts, ends map[string]int // by path; an unknown tag has its key in the place of a name
 }
 
 func encodeByReference(m wire.Message, version int16) *reference {
-	r := &reference{version: version, flexible: m.Schema().Flexible(version), starts: map[string]int{}}
+	r := &reference{version: version, flexible: m.Schema().Flexible(version), starts: map[string]int{}, ends: map[string]int{}}
 	r.structure(reflect.ValueOf(m).Elem(), m.Schema().Fields, "")
 	return r
 }
 
 func (r *reference) mark(path string) { r.starts[strings.TrimPrefix(path, ".")] = len(r.out) }
 
+func (r *reference) end(path string) { r.ends[strings.TrimPrefix(path, ".")] = len(r.out) }
+
 func (r *reference) uvarint(n int64) { r.out = binary.AppendUvarint(r.out, uint64(n)) }
 
 // alone returns the bytes of one field of the struct v.
 func (r *reference) alone(v reflect.Value, f *wire.Field) []byte {
-	scratch := reference{version: r.version, flexible: true, starts: map[string]int{}}
+	scratch := reference{version: r.version, flexible: true, starts: map[string]int{}, ends: map[string]int{}}
 	scratch.field(v, f, "")
 	return scratch.out
 }
 
 func (r *reference) structure(v reflect.Value, fields []wire.Field, path string) {
 	tags := slices.Clone(v.FieldByName("UnknownTags").Interface().([]wire.Tag))
-	defaults := reflect.New(v.Type())
-	defaults.Interface().(interface{ Reset() }).Reset()
 	known := map[uint32]*wire.Field{}
 	for k := range fields {
 		switch f := &fields[k]; {
 		case f.TaggedVersions.Has(r.version):
-			if data := r.alone(v, f); !bytes.Equal(data, r.alone(defaults.Elem(), f)) {
+			if data := r.alone(v, f); !bytes.Equal(data, r.alone(defaultsOf(v.Type()), f)) {
 				tags, known[f.Tag] = append(tags, wire.Tag{Key: f.Tag, Data: data}), f
 			}
 		case f.Versions.Has(r.version):
@@ -67,6 +67,7 @@ func (r *reference) structure(v reflect.Value, fields []wire.Field, path string)
 			r.field(v, f, path)
 		} else {
 			r.out = append(r.out, tag.Data...)
+			r.end(fmt.Sprint(path, ".", tag.Key))
 		}
 	}
 }
@@ -74,6 +75,7 @@ func (r *reference) structure(v reflect.Value, fields []wire.Field, path string)
 func (r *reference) field(owner reflect.Value, f *wire.Field, path string) {
 	v, path := owner.FieldByName(f.GoName), path+"."+f.GoName
 	r.mark(path)
+	defer r.end(path)
 	nullable, null := f.NullableVersions.Has(r.version), false
 	if isWrapped(f) {
 		v, null = v.FieldByName("V"), !v.FieldByName("Valid").Bool()
@@ -87,6 +89,7 @@ func (r *reference) field(owner reflect.Value, f *wire.Field, path string) {
 			element := fmt.Sprintf("%s[%d]", path, k)
 			r.mark(element)
 			r.value(v.Index(k), f, false, element)
+			r.end(element)
 		}
 		return
 	case f.Type != wire.TypeStruct || !nullable:

@@ -5,6 +5,8 @@ package impl
 import (
 	"encoding/binary"
 	"unsafe"
+
+	"github.com/kcodec/kcodec/internal/mem"
 )
 
 // This is addr_unchecked.go with Go's bounds checks on every access.
@@ -20,11 +22,11 @@ func addrOfString(s string) addr { return addr{s} }
 
 func (a addr) plus(n int) addr { return addr{a.s[n:]} }
 
-func (a addr) window(n int) []byte  { return bytesOf(a.s[:n]) }
-func (a addr) bytes(n int) []byte   { return bytesOf(a.s[:n]) }
+func (a addr) window(n int) []byte  { return mem.BytesOf(a.s[:n]) }
+func (a addr) bytes(n int) []byte   { return mem.BytesOf(a.s[:n]) }
 func (a addr) text(n int) string    { return a.s[:n] }
-func (a addr) at1(i int) *byte      { return &bytesOf(a.s)[i] }
-func (a addr) at4(i int) *[4]byte   { return (*[4]byte)(bytesOf(a.s[i:])) }
-func (a addr) at8(i int) *[8]byte   { return (*[8]byte)(bytesOf(a.s[i:])) }
-func (a addr) at16(i int) *[16]byte { return (*[16]byte)(bytesOf(a.s[i:])) }
-func (a addr) word(i int) uint64    { return binary.LittleEndian.Uint64(bytesOf(a.s[i:])) }
+func (a addr) at1(i int) *byte      { return &mem.BytesOf(a.s)[i] }
+func (a addr) at4(i int) *[4]byte   { return (*[4]byte)(mem.BytesOf(a.s[i:])) }
+func (a addr) at8(i int) *[8]byte   { return (*[8]byte)(mem.BytesOf(a.s[i:])) }
+func (a addr) at16(i int) *[16]byte { return (*[16]byte)(mem.BytesOf(a.s[i:])) }
+func (a addr) word(i int) uint64    { return binary.LittleEndian.Uint64(mem.BytesOf(a.s[i:])) }

@@ -13,6 +13,8 @@ import (
 
 const checked = false
 
+const maxWindow = 1 << 20 // far above the largest run of fields of a fixed size
+
 // An addr points at a byte of a buffer or a string. It must never point past the last one.
 type addr struct{ p unsafe.Pointer }
 
@@ -23,7 +25,7 @@ func (a addr) plus(n int) addr { return addr{unsafe.Add(a.p, n)} }
 
 // These view the bytes from a on, which the caller knows to be there.
 
-func (a addr) window(n int) []byte  { return (*[1<<31 - 1]byte)(a.p)[:n:n] }
+func (a addr) window(n int) []byte  { return (*[maxWindow]byte)(a.p)[:n:n] }
 func (a addr) at1(i int) *byte      { return (*byte)(unsafe.Add(a.p, i)) }
 func (a addr) at4(i int) *[4]byte   { return (*[4]byte)(unsafe.Add(a.p, i)) }
 func (a addr) at8(i int) *[8]byte   { return (*[8]byte)(unsafe.Add(a.p, i)) }
@@ -34,6 +36,10 @@ func (a addr) word(i int) uint64 {
 }
 
 // unsafe.Slice and unsafe.String would check n again.
+type header struct {
+	p        unsafe.Pointer
+	len, cap int
+}
 
-func (a addr) bytes(n int) []byte { return *(*[]byte)(unsafe.Pointer(&list{place(a), n, n})) }
-func (a addr) text(n int) string  { return *(*string)(unsafe.Pointer(&list{place(a), n, n})) }
+func (a addr) bytes(n int) []byte { return *(*[]byte)(unsafe.Pointer(&header{a.p, n, n})) }
+func (a addr) text(n int) string  { return *(*string)(unsafe.Pointer(&header{a.p, n, n})) }

@@ -1,10 +1,6 @@
 package impl
 
-import (
-	"encoding/binary"
-
-	"github.com/kcodec/kcodec/wire/internal/state"
-)
+import "encoding/binary"
 
 // A Cursor is the position of a skimming loop: a loop over an array of small structs that makes no
 // call, and so keeps all its state in registers. It handles only plain elements (no tags, no text),
@@ -15,8 +11,7 @@ import (
 // end of its buffer, where its address would be invalid, so it always has a next byte to look at.
 type Cursor struct {
 	at   addr
-	left int          // bytes from at on; negative if the position is Failed
-	last *state.Entry // of the latest string, if the Cursor is from [Decoder.Cursor]
+	left int // bytes from at on; negative if the position is Failed
 }
 
 // NewCursor returns a Cursor at position i of b.
@@ -50,7 +45,7 @@ func (c Cursor) Room(n, size int) int {
 func (c Cursor) Peek(n int) []byte { return c.at.window(n) }
 
 // Skip moves on by n bytes.
-func (c Cursor) Skip(n int) Cursor { return Cursor{c.at.plus(n), c.left - n, c.last} }
+func (c Cursor) Skip(n int) Cursor { return Cursor{c.at.plus(n), c.left - n} }
 
 // ShortLen reads a compact length of one byte. It is -1 for null, and less for a longer one.
 func ShortLen(b []byte) int { return int(int8(b[0])) - 1 }

@@ -1,7 +1,13 @@
 package impl
 
-// Count reads an array's int32 count. It fails if the bytes that are left cannot hold that many
-// elements of minSize bytes, so that a false count never causes an allocation.
+import (
+	"github.com/kcodec/kcodec/internal/mem"
+	"github.com/kcodec/kcodec/wire/internal/varint"
+)
+
+// Count reads an array's int32 count. An element takes at least minSize bytes. If the bytes that are
+// left cannot hold that many, the result is one more than they can: the elements of a message that is
+// cut off are read until they fail, and a false count allocates no more than a true one could.
 func Count(src []byte, i, minSize int) (n, next int) {
 	n, i = int32Len(src, i)
 	return checkCount(src, i, n, minSize)
@@ -34,8 +40,11 @@ func compactCount(src []byte, i, minSize int) (n, next int) {
 }
 
 func checkCount(src []byte, i, n, minSize int) (int, int) {
-	if i < 0 || n < 0 || uint64(n)*uint64(minSize) > uint64(len(src)-i) {
+	switch {
+	case i < 0 || n < 0 || minSize == 0 && n > len(src)-i: // Java counts at least a byte for each
 		return 0, Failed
+	case uint64(n)*uint64(minSize) > uint64(len(src)-i):
+		return (len(src)-i)/minSize + 1, i
 	}
 	return n, i
 }
@@ -54,59 +63,14 @@ func CompactNullCount(valid *bool, src []byte, i, minSize int) (n, next int) {
 	return checkCount(src, i, max(n, 0), minSize)
 }
 
-// SetLen gives *p the length n, for the elements that begin at position i, and reports whether
-// the memory limit allows that. It serves elements that own no slices.
-func SetLen[T any](d *Decoder, p *[]T, n, i int) bool {
-	if n > cap(*p) {
-		if !d.grow(n, sizeOf[T](), i) {
-			return false
-		}
-		*p = make([]T, n)
-	}
-	*p = (*p)[:n]
-	return true
-}
-
-// Int32s reads the n elements of an array of int32, the only kind that is common and hot.
-func (d *Decoder) Int32s(p *[]int32, n int, src []byte, i int) int {
-	if !Has(src, i, 4*n) || n > cap(*p) && !d.growInt32s(p, n, len(src)-i, i) {
-		return Failed
-	}
-	if *p = (*p)[:n]; n > 0 {
-		readInt32s(addrOf(src).plus(i), *p)
-	}
-	return i + 4*n
-}
-
-// A slab is this many bytes, or as many as are left to decode.
-const slabSize = 1024
-
-// growInt32s gives *p room for n elements. The small arrays of a fresh message share slabs, which
-// saves a Metadata response nine allocations in ten. Those of a reused message do not, as each
-// could come to keep a slab of its own alive.
-func (d *Decoder) growInt32s(p *[]int32, n, left, i int) bool {
-	s := &d.state
-	if n > int(s.SlabLeft) {
-		size := min(left, slabSize, d.unspent()/8) / 4
-		if !s.Fresh || 2*n > size {
-			return SetLen(d, p, n, i)
-		}
-		d.grow(size, 4, i) // cannot fail, as size is within what is unspent
-		s.Slab, s.SlabLeft = make([]int32, size), int32(size)
-	}
-	end := int(s.SlabLeft)
-	*p, s.SlabLeft = s.Slab[end-n:end:end], int32(end-n)
-	return true
-}
-
-// Values reads the n elements of an array of any other fixed-size type.
-func Values[T any](d *Decoder, p *[]T, n int, src []byte, i int, read func([]byte) T) int {
-	if !SetLen(d, p, n, i) || !Has(src, i, n*sizeOf[T]()) {
+// Values reads the n elements of an array of a fixed-size type, into the slab k.
+func Values[T any](d *Decoder, k int, p *[]T, n int, src []byte, i int, read func([]byte) T) int {
+	if !Has(src, i, n*mem.SizeOf[T]()) || !Take(d, k, p, n, i) {
 		return Failed
 	}
 	for k := range *p {
 		(*p)[k] = read(src[i:])
-		i += sizeOf[T]()
+		i += mem.SizeOf[T]()
 	}
 	return i
 }
@@ -122,7 +86,7 @@ func Marker(valid *bool, src []byte, i int) int {
 
 // TaggedMarker reads the varint before a nullable struct that is a tagged field.
 func TaggedMarker(valid *bool, src []byte, i int) int {
-	v, i := uvarint(src, i)
+	v, i := varint.Read(src, i)
 	*valid = int32(v) > 0
 	return i
 }

@@ -1,6 +1,9 @@
 package impl
 
-import "github.com/kcodec/kcodec/wire"
+import (
+	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/intern"
+)
 
 // decodeOr tries the fast path, then the general one. See "Inlining" in the package comment.
 // For tags and blank strings it gains 6% on varied messages, and for bytes 5% on repeated ones.
@@ -93,10 +96,7 @@ func (d *Decoder) text(p *string, src []byte, i, n int) int {
 	a, e := addrOf(src).plus(i), last.Next
 	if len(e.Text) != n || xor8(a, addrOfString(e.Text), n-8) != 0 {
 		t := d.state.Table
-		if t.Sampling {
-			return d.keep(p, src, i, n)
-		}
-		hash := hashEnds(t.Salt, a.word(0), a.word(n-8), n)
+		hash := intern.HashEnds(t.Salt, a.word(0), a.word(n-8), n)
 		at := hash & uint32(len(t.Slots)-1)
 		at ^= uint32(One(uint32(t.Slots[at])^hash > 0xffff))
 		if e = &t.Entries[uint16(t.Slots[at])]; len(e.Text) != n {

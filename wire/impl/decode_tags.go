@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/slab"
+	"github.com/kcodec/kcodec/wire/internal/varint"
 )
 
 // NoTags reports whether the tag section at position i is the one byte that says "none", and tags
-// is empty already.
-func NoTags(tags []wire.Tag, src []byte, i int) bool { return nextIs(src, i, 0) && len(tags) == 0 }
+// has no array.
+func NoTags(tags []wire.Tag, src []byte, i int) bool { return nextIs(src, i, 0) && cap(tags) == 0 }
 
 // Tags reads the tag section of a struct whose schema names no tagged field.
 func (d *Decoder) Tags(p *[]wire.Tag, src []byte, i int) int {
@@ -17,7 +19,7 @@ func (d *Decoder) Tags(p *[]wire.Tag, src []byte, i int) int {
 }
 
 func (*Decoder) noTags(p *[]wire.Tag, src []byte, i int) (int, bool) {
-	if uint(i) < uint(len(src)) && src[i] == 0 && len(*p) == 0 {
+	if uint(i) < uint(len(src)) && src[i] == 0 && cap(*p) == 0 {
 		return i + 1, true
 	}
 	return 0, false
@@ -40,8 +42,8 @@ type TagReader struct {
 
 // BeginTags empties *p, and reads the count of a tag section.
 func BeginTags(p *[]wire.Tag, src []byte, i int) (TagReader, int) {
-	Clear(p)
-	count, i := uvarint(src, i)
+	Drop(p)
+	count, i := varint.Read(src, i)
 	n, i := checkCount(src, i, int(int32(count)), 2) // a tag has a key and a size
 	return TagReader{left: n}, i
 }
@@ -54,8 +56,8 @@ func (t *TagReader) Next(src []byte, i *int) bool {
 	}
 	t.left--
 	var size uint32
-	t.Key, *i = uvarint(src, *i)
-	size, *i = uvarint(src, *i)
+	t.Key, *i = varint.Read(src, *i)
+	size, *i = varint.Read(src, *i)
 	t.size = int(int32(size))
 	return *i >= 0
 }
@@ -65,12 +67,11 @@ func (t *TagReader) Keep(d *Decoder, p *[]wire.Tag, src []byte, i int) int {
 	if t.size < 0 || !Has(src, i, t.size) {
 		return Failed
 	}
-	if len(*p)+1 >= cap(*p) {
-		n := len(*p) + 2 + t.left // the last slot is for ClaimTags
-		if !d.grow(n, sizeOf[wire.Tag](), i) {
+	if cap(*p) == 0 {
+		if !Take(d, slab.Tags, p, 1+t.left, i) {
 			return Failed
 		}
-		*p = append(make([]wire.Tag, 0, n), *p...)
+		*p = (*p)[:0]
 	}
 	// Until End clips it, the capacity tells which of two tags came later.
 	*p = append(*p, wire.Tag{Key: t.Key, Data: src[i : i+t.size]})
@@ -85,8 +86,9 @@ func (t *TagReader) End(p *[]wire.Tag, i int) int {
 			return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(cap(a.Data), cap(b.Data)))
 		})
 		tags = slices.CompactFunc(tags, func(a, b wire.Tag) bool { return a.Key == b.Key })
-		*p = (*p)[:len(tags)]
 	}
+	clear(tags[len(tags):cap(tags)])
+	*p = (*p)[:len(tags):len(tags)]
 	for k := range tags {
 		tags[k].Data = slices.Clip(tags[k].Data)
 	}

@@ -1,13 +1,15 @@
 package impl
 
 import (
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/fault"
 	"github.com/kcodec/kcodec/wire/internal/state"
 )
 
 const defaultMaxMemory = 256 << 20
 
-// A Decoder is a wire.Decoder with its private state in reach.
+// A Decoder is a wire.Decoder with its private state in reach. A test checks that the two types match.
 type Decoder struct {
 	unsafeStrings bool
 	maxMemory     int
@@ -16,27 +18,39 @@ type Decoder struct {
 }
 
 // Begin starts a call of Decode. It is inlined, so a stand-in for a nil d lives on the stack.
-func Begin(d *wire.Decoder) *Decoder {
-	if d == nil {
+func Begin(decoder *wire.Decoder) *Decoder { return begin(decoder, resume) }
+
+func begin(decoder *wire.Decoder, resume func(*wire.Decoder) *Decoder) *Decoder {
+	if decoder == nil {
 		return &Decoder{state: state.Decode{OneCall: true}}
 	}
-	open(d).state.Call = state.Call{}
-	return open(d)
+	return resume(decoder)
 }
 
-// Err explains why decoding src has failed.
-func (d *Decoder) Err(s *wire.Schema, version int16, src []byte) error {
-	w := walker{src: src, version: version, deniedAt: d.state.DeniedAt, limit: d.limit(), nullAsEmpty: d.nullAsEmpty}
-	d.state.DeniedAt = 0
-	return w.explainDecode(s)
-}
-
-// Result returns what Decode does, after it has stopped at position i.
-func (d *Decoder) Result(s *wire.Schema, version int16, src []byte, i int) ([]byte, error) {
-	if i < 0 {
-		return nil, d.Err(s, version, src)
+// Copies of a Decoder have the same table. The first to take the next turn keeps it, and the others start again.
+func resume(decoder *wire.Decoder) *Decoder {
+	d := mem.As[Decoder](mem.Of(decoder))
+	s := &d.state
+	if s.Table != nil && !s.Table.Turn.CompareAndSwap(s.Turn, s.Turn+1) {
+		s.Table, s.Last = nil, nil
 	}
-	return src[i:], nil
+	s.Turn, s.Spent, s.Learned = s.Turn+1, 0, 0
+	return d
+}
+
+// End ends a call of Decode that has stopped at position i, and reports whether it has succeeded.
+func (d *Decoder) End(i int) bool {
+	if d.state.Slabs != nil || d.state.Int32s != nil {
+		d.rewind(i)
+	}
+	return i >= 0
+}
+
+// Fail explains why decoding src into the message m has failed, and leaves in m only what was read.
+func (d *Decoder) Fail(m any, s *wire.Schema, version int16, src []byte) error {
+	options := fault.Options{DeniedAt: d.state.DeniedAt, Limit: d.limit(), NullAsEmpty: d.nullAsEmpty}
+	d.state.DeniedAt = 0
+	return fault.Decoding(m, s, version, src, options)
 }
 
 func (d *Decoder) limit() int {
@@ -56,14 +70,5 @@ func (d *Decoder) spend(n, size, i int) bool {
 		return false
 	}
 	d.state.Spent += n * size
-	return true
-}
-
-// grow is spend for a slice that the message keeps.
-func (d *Decoder) grow(n, size, i int) bool {
-	if !d.spend(n, size, i) {
-		return false
-	}
-	d.state.Grown += n * size
 	return true
 }

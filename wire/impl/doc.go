@@ -5,8 +5,8 @@
 //
 // A helper takes a buffer and a position in it, and returns the position after its field, or
 // [Failed]. A helper that is given Failed returns Failed, so generated code need not check each
-// step. Nothing on the good path knows about errors: after a failure, a slow walk over the same
-// bytes, guided by the wire.Schema, finds the field and the cause.
+// step. Nothing on the good path knows about errors: after a failure, package fault walks the
+// same bytes, and finds the field and the cause.
 //
 // # Inlining
 //
@@ -16,22 +16,18 @@
 // turn if it is small. So such a helper hands its two halves to a dispatcher, such as decodeOr.
 //
 // Each such device has its gain beside it: how much faster the workloads of docs/performance.md
-// are with it than without, on an Intel Xeon at 2.6 GHz. One that gains under 5% is not kept.
+// are with it than without. One that gains under 5% is not kept.
 package impl
 
-import "math"
+import "github.com/kcodec/kcodec/wire/internal/varint"
 
-// UpgradeKcodecOrRunGoGenerateV1 is named by every generated file, so that code from a generator
-// that this package does not match fails to compile, with the remedy in the message.
-// A generator that needs more from this package adds the next number. None is ever removed.
-const UpgradeKcodecOrRunGoGenerateV1 = true
-
-// UpgradeKcodecOrRunGoGenerateV2 is named by generated files that describe their messages in a [Table].
-const UpgradeKcodecOrRunGoGenerateV2 = true
+// UpgradeKcodecOrRunGoGenerateV3 is named by every generated file, so that code from any other
+// generator fails to compile, with the remedy in the message. Its number changes with the helpers.
+const UpgradeKcodecOrRunGoGenerateV3 = true
 
 // Failed is the position after a failure. As a uint it is beyond any buffer, and adding a length
 // to it does not wrap around.
-const Failed = math.MinInt
+const Failed = varint.Failed
 
 // Window returns b[i:i+n:i+n]. n must be above 0, and [Has] must have said yes.
 func Window(b []byte, i, n int) []byte { return addrOf(b).plus(i).window(n) }

@@ -1,9 +1,14 @@
 package impl
 
+import (
+	"github.com/kcodec/kcodec/internal/mem"
+	"github.com/kcodec/kcodec/wire/internal/fault"
+)
+
 // Count writes an array's int32 count.
 func (e *Encoder) Count(dst []byte, i, n int) int {
 	if n > maxLen {
-		return e.refuse(longBytes, i, int64(n))
+		return e.refuse(fault.LongBytes, i, int64(n))
 	}
 	return putInt32Len(dst, i, n)
 }
@@ -23,7 +28,7 @@ func putShortCount(dst []byte, i, n int) (int, bool) {
 
 func (e *Encoder) compactCount(dst []byte, i, n int) int {
 	if n > maxLen {
-		return e.refuse(longBytes, i, int64(n))
+		return e.refuse(fault.LongBytes, i, int64(n))
 	}
 	return putCompactLen(dst, i, n)
 }
@@ -57,18 +62,18 @@ func PutInt32s(dst []byte, i int, s []int32) int {
 
 // PutValues writes the elements of an array of any other fixed-size type.
 func PutValues[T any](dst []byte, i int, s []T, write func([]byte, T)) int {
-	if !Has(dst, i, len(s)*sizeOf[T]()) {
+	if !Has(dst, i, len(s)*mem.SizeOf[T]()) {
 		return Failed
 	}
 	for _, v := range s {
 		write(dst[i:], v)
-		i += sizeOf[T]()
+		i += mem.SizeOf[T]()
 	}
 	return i
 }
 
 // PutMarker writes the byte before a nullable struct.
-func PutMarker(dst []byte, i int, valid bool) int { return putByte(dst, i, byte(2*One(valid)-1)) }
+func PutMarker(dst []byte, i int, valid bool) int { return PutByte(dst, i, byte(2*One(valid)-1)) }
 
 // PutTaggedMarker writes the varint before a nullable struct that is a tagged field.
-func PutTaggedMarker(dst []byte, i int, valid bool) int { return putByte(dst, i, byte(One(valid))) }
+func PutTaggedMarker(dst []byte, i int, valid bool) int { return PutByte(dst, i, byte(One(valid))) }

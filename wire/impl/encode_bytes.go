@@ -1,9 +1,14 @@
 package impl
 
+import (
+	"github.com/kcodec/kcodec/internal/mem"
+	"github.com/kcodec/kcodec/wire/internal/fault"
+)
+
 // Bytes writes bytes with an int32 length. Nil is empty.
 func (e *Encoder) Bytes(dst []byte, i int, b []byte) int {
 	if len(b) > maxLen {
-		return e.refuse(longBytes, i, int64(len(b)))
+		return e.refuse(fault.LongBytes, i, int64(len(b)))
 	}
 	return e.put(dst, i, putInt32Len(dst, i, len(b)), b)
 }
@@ -28,14 +33,14 @@ func (e *Encoder) CompactNullBytes(dst []byte, i int, b []byte) int {
 
 func (e *Encoder) compactBytes(dst []byte, i int, b []byte, nullable bool) int {
 	switch {
-	case uint(len(b)-1) < maxQuickLen && Has(dst, i, len(b)+2) && !overlap(dst, b):
+	case uint(len(b)-1) < maxQuickLen && Has(dst, i, len(b)+2) && !mem.Overlap(dst, b):
 		i += putQuickLen(addrOf(dst).plus(i), len(b))
 		copy(addrOf(dst).plus(i).bytes(len(b)), b)
 		return i + len(b)
 	case len(b) > maxLen:
-		return e.refuse(longBytes, i, int64(len(b)))
+		return e.refuse(fault.LongBytes, i, int64(len(b)))
 	case b == nil && nullable:
-		return putByte(dst, i, 0)
+		return PutByte(dst, i, 0)
 	}
 	return e.put(dst, i, putCompactLen(dst, i, len(b)), b)
 }

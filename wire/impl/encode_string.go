@@ -1,6 +1,10 @@
 package impl
 
-import "github.com/kcodec/kcodec/wire"
+import (
+	"github.com/kcodec/kcodec/internal/mem"
+	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/fault"
+)
 
 // encodeOr tries the fast path, then the general one. See "Inlining" in the package comment.
 // On varied messages it gains 10% for tags and blank strings, and 6% for counts.
@@ -14,7 +18,7 @@ func encodeOr[T any](e *Encoder, dst []byte, i int, v T, common func([]byte, int
 // String writes a string with an int16 length.
 func (e *Encoder) String(dst []byte, i int, s string) int {
 	n := len(s)
-	if uint(n-1) >= maxStringLen || !Has(dst, i, n+2) || overlapText(dst, s) {
+	if uint(n-1) >= maxStringLen || !Has(dst, i, n+2) || mem.OverlapText(dst, s) {
 		return e.anyString(dst, i, s, false)
 	}
 	a := addrOf(dst).plus(i)
@@ -37,7 +41,7 @@ func (e *Encoder) compactString(dst []byte, i int, s string, valid bool) int {
 	switch {
 	case !valid && n != 0:
 		return e.NotValid(i)
-	case uint(n-1) >= maxQuickLen || !Has(dst, i, n+2) || overlapText(dst, s):
+	case uint(n-1) >= maxQuickLen || !Has(dst, i, n+2) || mem.OverlapText(dst, s):
 		return e.anyString(dst, i, s, true)
 	case n > 48:
 		i += putQuickLen(addrOf(dst).plus(i), n)
@@ -61,11 +65,11 @@ func (e *Encoder) compactString(dst []byte, i int, s string, valid bool) int {
 func (e *Encoder) anyString(dst []byte, i int, s string, compact bool) int {
 	switch {
 	case len(s) > maxStringLen:
-		return e.refuse(longString, i, int64(len(s)))
+		return e.refuse(fault.LongString, i, int64(len(s)))
 	case compact:
-		return e.put(dst, i, putCompactLen(dst, i, len(s)), bytesOf(s))
+		return e.put(dst, i, putCompactLen(dst, i, len(s)), mem.BytesOf(s))
 	}
-	return e.put(dst, i, putInt16Len(dst, i, len(s)), bytesOf(s))
+	return e.put(dst, i, putInt16Len(dst, i, len(s)), mem.BytesOf(s))
 }
 
 // NullString writes a nullable string with an int16 length.

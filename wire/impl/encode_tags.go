@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/fault"
+	"github.com/kcodec/kcodec/wire/internal/varint"
 )
 
 // Tags writes the tag section of a struct whose schema names no tagged field.
@@ -53,20 +55,20 @@ func (e *Encoder) BeginTags(dst []byte, i int, tags []wire.Tag, set int, known .
 		}
 		switch {
 		case slices.Contains(known, tag.Key):
-			return TagWriter{}, e.refuse(knownTag, i, int64(tag.Key))
+			return TagWriter{}, e.refuse(fault.KnownTag, i, int64(tag.Key))
 		case slices.ContainsFunc(earlier, func(o wire.Tag) bool { return o.Key == tag.Key }):
-			return TagWriter{}, e.refuse(repeatedTag, i, int64(tag.Key))
+			return TagWriter{}, e.refuse(fault.RepeatedTag, i, int64(tag.Key))
 		case len(tag.Data) > maxLen:
-			return TagWriter{}, e.refuse(longBytes, i, int64(len(tag.Data)))
+			return TagWriter{}, e.refuse(fault.LongBytes, i, int64(len(tag.Data)))
 		}
 	}
-	return t, putUvarint(dst, i, uint32(len(tags)+set))
+	return t, varint.Put(dst, i, uint32(len(tags)+set))
 }
 
 // Begin writes the unknown tags that come before a known one, then its key and size.
 func (t *TagWriter) Begin(dst []byte, i int, key uint32, size int) int {
 	i = t.writeBelow(dst, i, int64(key))
-	return putUvarint(dst, putUvarint(dst, i, key), uint32(size))
+	return varint.Put(dst, varint.Put(dst, i, key), uint32(size))
 }
 
 // End writes the unknown tags that are left.
@@ -79,7 +81,7 @@ func (t *TagWriter) writeBelow(dst []byte, i int, limit int64) int {
 			break
 		}
 		t.last = int64(tag.Key)
-		i = t.e.put(dst, i, putUvarint(dst, putUvarint(dst, i, tag.Key), uint32(len(tag.Data))), tag.Data)
+		i = t.e.put(dst, i, varint.Put(dst, varint.Put(dst, i, tag.Key), uint32(len(tag.Data))), tag.Data)
 	}
 	return i
 }

@@ -1,85 +1,72 @@
 package impl
 
 import (
+	"reflect"
 	"slices"
 
+	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/fault"
 )
 
 // An Encoder remembers why a call of AppendTo has failed. A failure with no refusal is lack of
 // room: messages are encoded straight into spare capacity, and measured only if that runs out.
 type Encoder struct {
-	refusal *refusal
-	start   int  // where in dst the message begins
-	wary    bool // start is known
+	refusal *fault.Refusal
+	start   int // where in dst the message begins
 }
 
 // NewEncoder starts a call of AppendTo, at position start. It is inlined, so the result lives on the stack.
-func NewEncoder(start int) *Encoder { return &Encoder{start: start, wary: true} }
-
-// A refusal is a value that cannot be encoded.
-type refusal struct {
-	reason reason
-	at     int    // where the field would begin; for the reasons with a name, where its struct does
-	name   string // Go name of a field that the version lacks
-	other  string // Go name of the field that replaces it
-	n      int64  // the length or the key at fault
-}
-
-type reason uint8
-
-const (
-	absentField reason = iota
-	forbiddenNull
-	valueInNull
-	longString
-	longBytes
-	repeatedTag
-	knownTag
-	overwritten
-)
+func NewEncoder(start int) *Encoder { return &Encoder{start: start} }
 
 // refuse keeps the first failure. After one, the position is Failed, and what follows is of no interest.
 //
 //go:noinline
-func (e *Encoder) refuse(why reason, i int, n int64) int {
+func (e *Encoder) refuse(why fault.Reason, i int, n int64) int {
 	if i >= 0 {
-		e.refusal = &refusal{reason: why, at: i, n: n}
+		e.refusal = &fault.Refusal{Reason: why, At: i, N: n}
 	}
 	return Failed
 }
 
 // Absent refuses a field that is set, of the struct at position i, because the version lacks it.
-func (e *Encoder) Absent(i int, field string) int { return e.Unpaired(i, field, "") }
-
-// Unpaired is Absent for a field that could be dropped if the other were set.
 //
 //go:noinline
-func (e *Encoder) Unpaired(i int, field, other string) int {
+func (e *Encoder) Absent(i int, field string) int {
 	if i >= 0 {
-		e.refusal = &refusal{reason: absentField, at: i, name: field, other: other}
+		e.refusal = &fault.Refusal{Reason: fault.Absent, At: i, Name: field}
 	}
 	return Failed
 }
 
 // Null refuses a null at position i.
-func (e *Encoder) Null(i int) int { return e.refuse(forbiddenNull, i, 0) }
+func (e *Encoder) Null(i int) int { return e.refuse(fault.Null, i, 0) }
 
 // NotValid refuses a wire.Null at position i that holds a value without Valid.
-func (e *Encoder) NotValid(i int) int { return e.refuse(valueInNull, i, 0) }
+func (e *Encoder) NotValid(i int) int { return e.refuse(fault.NotValid, i, 0) }
 
-// Grow is called when encoding into the spare capacity of dst has failed. If room was lacking, it
-// returns a copy of dst with room for size bytes; otherwise it explains the failure.
-func (e *Encoder) Grow(s *wire.Schema, version int16, dst []byte, size int) ([]byte, error) {
-	switch {
+// LosesCode reports whether dropping a field of the struct m, which the version lacks, would lose an
+// error code.
+func LosesCode(m any, fields []wire.Field, goName string, version int16) bool {
+	s := layout.Of(reflect.TypeOf(m).Elem(), fields)
+	return s.LosesCodeAt(mem.OfAny(m), s.Named(goName), version)
+}
+
+// Retry is called when encoding the message m into the spare capacity of dst has failed. If room was
+// lacking, it returns a copy of dst with room for size bytes; otherwise it explains the failure.
+func (e *Encoder) Retry(m any, s *wire.Schema, version int16, dst []byte, size int) ([]byte, error) {
+	t := reflect.TypeOf(m).Elem()
+	switch spare := dst[len(dst):cap(dst)]; {
 	case version < s.MinVersion || version > s.MaxVersion:
-		return nil, versionError(s, version)
+		return nil, fault.Version(s, version)
 	case e.refusal != nil:
-		return nil, explainEncode(s, version, dst[len(dst):e.refusal.at], e.refusal)
-	case size <= cap(dst)-len(dst):
-		// A size of 32 bits can overflow; otherwise this is a data race.
-		err := because(wire.ErrTooLarge, "the message outgrew its size: was it changed meanwhile?")
-		return nil, &wire.Error{Message: s.Name, Version: version, Offset: -1, Err: err}
+		return nil, e.refusal.Locate(t, s, version, spare[:e.refusal.At-len(dst)])
+	case size <= len(spare):
+		return nil, (&fault.Refusal{Reason: fault.Outgrown}).Whole(s, version)
+	case len(spare) > 0 && views(layout.Of(t, s.Fields), mem.OfAny(m), spare):
+		// The first attempt may have written to all of it.
+		return nil, (&fault.Refusal{Reason: fault.Overwritten}).Whole(s, version)
 	}
 	return slices.Grow(dst, size), nil
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/varint"
 )
 
 func TestDecoderTypesMatch(t *testing.T) {
@@ -28,10 +29,10 @@ func TestVarints(t *testing.T) {
 		for _, v := range []uint32{uint32(uint64(1)<<shift - 1), uint32(uint64(1) << shift)} {
 			want := binary.AppendUvarint(nil, uint64(v))
 			got := make([]byte, len(want))
-			if putUvarint(got, 0, v) != len(want) || !bytes.Equal(got, want) || sizeUvarint(v) != len(want) || putUvarint(got[1:], 0, v) != Failed {
-				t.Errorf("%d is written as %x, of size %d; want %x", v, got, sizeUvarint(v), want)
+			if varint.Put(got, 0, v) != len(want) || !bytes.Equal(got, want) || varint.Size(v) != len(want) || varint.Put(got[1:], 0, v) != Failed {
+				t.Errorf("%d is written as %x, of size %d; want %x", v, got, varint.Size(v), want)
 			}
-			if read, next := uvarint(want, 0); read != v || next != len(want) {
+			if read, next := varint.Read(want, 0); read != v || next != len(want) {
 				t.Errorf("%x is read as %d, up to %d", want, read, next)
 			}
 		}

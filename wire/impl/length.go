@@ -2,7 +2,9 @@ package impl
 
 import (
 	"encoding/binary"
-	"math"
+
+	"github.com/kcodec/kcodec/wire/internal/fault"
+	"github.com/kcodec/kcodec/wire/internal/varint"
 )
 
 // A length comes before each string, byte slice and array. Flexible versions write it plus one as
@@ -10,15 +12,15 @@ import (
 // Readers take every negative length for null, as Java does.
 
 const (
-	maxStringLen = math.MaxInt16
-	maxLen       = math.MaxInt32 - 1 // so that the length plus one is an int32
+	maxStringLen = fault.MaxStringLen
+	maxLen       = fault.MaxLen
 
 	// MaxShortLen is the greatest compact length that takes one byte.
 	MaxShortLen = 126
 )
 
 func compactLen(src []byte, i int) (n, next int) {
-	v, i := uvarint(src, i)
+	v, i := varint.Read(src, i)
 	return int(int32(v - 1)), i
 }
 
@@ -36,7 +38,7 @@ func int32Len(src []byte, i int) (n, next int) {
 	return int(Int32(Window(src, i, 4))), i + 4
 }
 
-func putCompactLen(dst []byte, i, n int) int { return putUvarint(dst, i, uint32(n+1)) }
+func putCompactLen(dst []byte, i, n int) int { return varint.Put(dst, i, uint32(n+1)) }
 
 // maxQuickLen is the greatest compact length that takes two bytes.
 const maxQuickLen = 1<<14 - 2
@@ -68,8 +70,8 @@ func putInt32Len(dst []byte, i, n int) int {
 // nextIs reports whether the byte at position i is c.
 func nextIs(src []byte, i int, c byte) bool { return uint(i) < uint(len(src)) && src[i] == c }
 
-// putByte writes c at position i.
-func putByte(dst []byte, i int, c byte) int {
+// PutByte writes c at position i.
+func PutByte(dst []byte, i int, c byte) int {
 	if uint(i) >= uint(len(dst)) {
 		return Failed
 	}

@@ -1,86 +1,92 @@
 package impl
 
-// Elements in a slice's spare capacity are reused together with their inner slices. That is sound
-// only for those that were retired here. A user who drops an element with
-// append(s[:i], s[i+1:]...) leaves a twin behind, which shares its inner slices with a live
-// element, even those that are empty but have capacity. So retiring empties the inner slices and
-// seals the element; one that comes back without both is zeroed instead of reused.
-//
-// A user may also lengthen the slice over retired elements, and then move them about. So a seal
-// holds only at the address where it was made, and live elements are looked at for one too.
-//
-// A leaf, which is an element with no slice to reuse but UnknownTags, needs none of this when
-// decoding: see [ClaimTags].
+import (
+	"reflect"
 
-// Truncate retires the elements of *p from index n on.
-func Truncate[T any](p *[]T, n int, retire func(*T, int)) {
-	s := *p
-	for k := n; k < len(s); k++ {
-		if tags := tagsOf(&s[k]); *tags != nil && movedSeal(tags) {
-			clear(s[k : k+1])
-		}
-		retire(&s[k], k)
-	}
-	*p = (*p)[:n]
+	"github.com/kcodec/kcodec/internal/mem"
+	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/internal/mark"
+	"github.com/kcodec/kcodec/wire/internal/slab"
+)
+
+// Decode, Reset and Add write only into arrays that they allocated for the same message. Package
+// slab knows those of Decode, and package mark those of Add.
+
+func handle(s *wire.Storage) **slab.Set { return mem.As[*slab.Set](mem.Of(s)) }
+
+// Reuse makes this call cut its slices from the Storage of a message that has been used before.
+// owner is the message, which moves it to the heap, or nil if it has no array and may stay on the stack.
+func (d *Decoder) Reuse(s *wire.Storage, owner any) {
+	set := slab.Open(handle(s), owner)
+	d.state.Slabs, set.Unsafe = set, set.Unsafe || d.unsafeStrings
+	set.AllInt32s(mem.ListOf(&d.state.Int32s))
 }
 
-// Resize gives *p the length n, for the structs that begin at position i, and reports whether the
-// memory limit allows that.
-func Resize[T any](d *Decoder, p *[]T, n, i int, retire, revive func(*T, int)) bool {
-	live := len(*p)
-	if n <= live {
-		Truncate(p, n, retire)
-		return true
+// Used reports whether Decode has given the message slabs.
+func Used(s *wire.Storage) bool { return *handle(s) != nil }
+
+func (d *Decoder) rewind(i int) {
+	if set := d.state.Slabs; set != nil {
+		set.Rewind(d.limit() * One(i >= 0)) // bad input earns no memory
 	}
-	*p = (*p)[:min(n, cap(*p))]
-	s := *p
-	for k := range s {
-		if k >= live || Sealed(*tagsOf(&s[k])) {
-			revive(&s[k], k)
-		}
-	}
-	return n == len(s) || regrow(d, p, n, i)
+	d.state.Slabs, d.state.Int32s = nil, nil
 }
 
-// ResizeLeaves is Resize for leaves, each of which must then be passed to [ClaimTags].
-func ResizeLeaves[T any](d *Decoder, p *[]T, n, i int) bool {
-	if n > cap(*p) {
-		return regrow(d, p, n, i)
-	}
-	*p = (*p)[:n]
-	return true
-}
-
-// regrow moves all elements of *p, spare ones too, to a new array of n.
-func regrow[T any](d *Decoder, p *[]T, n, i int) bool {
-	if !d.grow(n, sizeOf[T](), i) {
+// Take gives *p n elements from the slab k, or else new ones, for the content that begins at position i.
+// It reports whether the memory limit allows that. The caller must set every field of each.
+func Take[T any](d *Decoder, k int, p *[]T, n, i int) bool {
+	switch {
+	case n == 0:
+		Drop(p)
+	case d.state.Slabs.Cut(k, mem.ListOf(p), n, mem.SizeOf[T]()):
+	case d.state.Slabs != nil:
+		return d.TakeList(k, mem.ListOf(p), reflect.TypeFor[[]T](), n, mem.SizeOf[T](), i)
+	case d.spend(n, mem.SizeOf[T](), i):
+		*p = make([]T, n)
+	default:
 		return false
 	}
-	s := make([]T, n)
-	if cap(*p) > 0 {
-		copy(s, (*p)[:cap(*p)])
-	}
-	*p = s
 	return true
 }
 
-// Extend appends an element to *p and returns it. If reused is true, the element comes from spare
-// capacity, and must be revived or zeroed.
-func Extend[T any](p *[]T) (elem *T, reused bool) {
-	k := len(*p)
-	// After an element that the user has taken out of spare capacity, the next may be a twin.
-	if reused = k < cap(*p) && (k == 0 || !endsInSeal(&(*p)[k-1])); reused {
-		*p = (*p)[:k+1]
-	} else {
-		*p = append(*p, *new(T))
+// TakeList is Take for a list of the type slice, whose elements have the given size.
+func (d *Decoder) TakeList(k int, l *mem.List, slice reflect.Type, n, size, i int) bool {
+	switch set := d.state.Slabs; {
+	case n == 0:
+		l.Drop()
+	case set.Cut(k, l, n, size):
+	case !d.spend(n, size, i):
+		return false
+	case set == nil:
+		l.Make(slice, n)
+	default:
+		d.state.Spent += (set.Spill(k, slice, n, d.unspent()/8/size) - n) * size
+		set.Cut(k, l, n, size)
 	}
-	return &(*p)[k], reused
+	return true
 }
 
-// Clear empties *p, whose elements hold views of an old src, and lets go of those.
-func Clear[T any](p *[]T) {
-	if len(*p) != 0 {
-		clear(*p)
-		*p = (*p)[:0]
+// Drop makes *p let go of its array. It stays nil or not nil, which tells Decode whether the message
+// has been used.
+func Drop[T any](p *[]T) {
+	if cap(*p) != 0 {
+		*p = []T{}
 	}
 }
+
+// Empty is Drop for Reset: it keeps an array that Add has made for *p.
+func Empty[T any](p *[]T, reset func(*T)) {
+	if cap(*p) != 0 {
+		mark.Empty(mem.ListOf(p), mem.SizeOf[T](), func(m mem.Place) { reset(mem.As[T](m)) })
+	}
+}
+
+// Release makes a message's Storage let go of the bytes that it was decoded from.
+func Release(s *wire.Storage) {
+	if Used(s) {
+		slab.Release(handle(s))
+	}
+}
+
+// Extend appends an element to *p, and returns it for Add to reset.
+func Extend[T any](p *[]T) *T { return mark.Extend(p) }

@@ -16,6 +16,14 @@ type Struct struct {
 	Fields  []Field // in the schema's order
 	Storage int     // the offset of the wire.Storage, or -1
 	Tags    int     // the offset of UnknownTags
+
+	Slices []Slice // its arrays and UnknownTags, and those of the structs that it holds by value
+}
+
+// A Slice is a slice in a struct, other than one of bytes.
+type Slice struct {
+	At         int // its offset
+	StructSize int // of an element, if that is a generated struct; otherwise 0
 }
 
 // A Field describes one field of the schema.
@@ -48,7 +56,7 @@ func describe(t reflect.Type) *Struct {
 	if tags.Name != "UnknownTags" || tags.Type.String() != "[]wire.Tag" {
 		return nil
 	}
-	s := &Struct{Type: t, Storage: -1, Tags: int(tags.Offset)}
+	s := &Struct{Type: t, Storage: -1, Tags: int(tags.Offset), Slices: []Slice{{At: int(tags.Offset)}}}
 	for k := 1; k < t.NumField()-1; k++ {
 		field := t.Field(k)
 		f := Field{Index: k, At: int(field.Offset), Elem: field.Type}
@@ -64,6 +72,16 @@ func describe(t reflect.Type) *Struct {
 		}
 		f.Size = int(f.Elem.Size())
 		s.Fields = append(s.Fields, f)
+		switch child := Of(f.Elem); {
+		case f.Slice != nil && child != nil:
+			s.Slices = append(s.Slices, Slice{f.At, f.Size})
+		case f.Slice != nil:
+			s.Slices = append(s.Slices, Slice{At: f.At})
+		case child != nil:
+			for _, inner := range child.Slices {
+				s.Slices = append(s.Slices, Slice{f.At + inner.At, inner.StructSize})
+			}
+		}
 	}
 	return s
 }
@@ -77,4 +95,26 @@ func (f *Field) Get(s reflect.Value) reflect.Value {
 		return s.Field(f.Index).Field(0)
 	}
 	return s.Field(f.Index)
+}
+
+// In reports whether a value of type t can hold a generated struct, at any depth.
+func In(t reflect.Type) bool { return in(t, map[reflect.Type]bool{}) }
+
+func in(t reflect.Type, met map[reflect.Type]bool) bool {
+	if met[t] {
+		return false
+	}
+	switch met[t] = true; t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return in(t.Elem(), met)
+	case reflect.Interface:
+		return t.Implements(reflect.TypeFor[interface{ EncodedSize(int16) int }]()) // as wire.Message does
+	case reflect.Struct:
+		for k := range t.NumField() {
+			if in(t.Field(k).Type, met) {
+				return true
+			}
+		}
+	}
+	return Of(t) != nil
 }

@@ -1,4 +1,4 @@
-package impl_test
+package tabledriven_test
 
 import (
 	"bytes"
@@ -8,13 +8,13 @@ import (
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
-	"github.com/kcodec/kcodec/wire/impl"
+	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
-// A Table works out its shapes and plans on first use, which many goroutines may make at once.
+// A Codec works out its plans on first use, which many goroutines may make at once.
 func TestFirstUseFromManyGoroutines(t *testing.T) {
 	want := kmsg.NewFetchResponse()
-	table := impl.Table{Schema: want.Schema(), Message: (*kmsg.FetchResponse)(nil)}
+	table := tabledriven.Codec{Schema: want.Schema(), Message: (*kmsg.FetchResponse)(nil)}
 	var group sync.WaitGroup
 	for k := range int16(16) {
 		version, want := 11+k%3, msgtest.New(want)

@@ -1,9 +1,12 @@
-package impl
+package tabledriven
 
 import (
+	"reflect"
 	"slices"
 
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/wire/impl"
 )
 
 // A plan is how a struct, an element or a tagged field is read and written at one version.
@@ -26,12 +29,15 @@ type op struct {
 	compact, nullable bool
 	at                int // the offset of the value
 	next              *op
-	field             *member
+	field             *layout.Field
 
 	child *plan       // of a struct, or of an element
 	least int         // the fewest bytes that an element takes
-	pair  *member     // of opLacked: the field that may stand in for it
+	slab  int         // of an array
 	tags  *tagSection // of opKnownTags
+
+	lacking *layout.Struct // of opLackedCode: the field's struct
+	version int16          // and the version that lacks the field
 }
 
 // A tagSection is that of a struct whose schema names tagged fields.
@@ -41,7 +47,7 @@ type tagSection struct {
 }
 
 type taggedField struct {
-	*member
+	*layout.Field
 	plan *plan
 }
 
@@ -68,10 +74,12 @@ const (
 	opKnownTags // any other
 
 	// These take no bytes.
-	opNoTags // the version is not flexible
-	opValid  // a wire.Null, at a version that allows no null
-	opLacked // reading resets the field, and writing refuses to lose it
-	opEnd    // the next element begins, if there is one
+	opNoTags     // the version is not flexible
+	opValid      // a wire.Null, at a version that allows no null
+	opLacked     // reading resets the field, and writing refuses to lose it
+	opUnpaired   // writing drops the field only if the other of its pair is set
+	opLackedCode // writing drops the field only if the version has its error code elsewhere
+	opEnd        // the next element begins, if there is one
 )
 
 var opcodes = [...]opcode{
@@ -83,21 +91,22 @@ var opcodes = [...]opcode{
 type planner struct {
 	version  int16
 	flexible bool
-	done     map[*shape]*plan
+	slabs    []reflect.Type
+	done     map[*layout.Struct]*plan
 }
 
-func (pl planner) plan(s *shape) *plan {
+func (pl planner) plan(s *layout.Struct) *plan {
 	if p := pl.done[s]; p != nil {
 		return p
 	}
 	var resets, checks, fields []op
 	var tags tagSection
-	for k := range s.members {
-		f := &s.members[k]
+	for k := range s.Fields {
+		f := &s.Fields[k]
 		if f.TaggedVersions != "" {
 			tags.keys = append(tags.keys, f.Tag)
 		}
-		switch pair := s.pairOf(f); {
+		switch {
 		case f.TaggedVersions.Has(pl.version):
 			at, ops := 0, pl.ops(f)
 			for at < len(tags.fields) && tags.fields[at].Tag < f.Tag {
@@ -109,35 +118,30 @@ func (pl planner) plan(s *shape) *plan {
 			continue
 		case !f.Ignorable:
 			checks = append(checks, op{code: opLacked, field: f})
-		case pair != nil && pair.Versions.Has(pl.version):
-			checks = append(checks, op{code: opLacked, field: f, pair: pair})
+		default:
+			if f.Pair != nil && f.Pair.Versions.Has(pl.version) {
+				checks = append(checks, op{code: opUnpaired, field: f})
+			}
+			if f.HoldsCode() {
+				checks = append(checks, op{code: opLackedCode, field: f, lacking: s, version: pl.version})
+			}
 		}
 		resets = append(resets, op{code: opLacked, field: f})
 	}
 	switch {
 	case !pl.flexible:
-		fields = append([]op{{code: opNoTags, at: s.tags}}, fields...)
+		fields = append([]op{{code: opNoTags, at: s.Tags}}, fields...)
 	case len(tags.keys) == 0:
-		fields = append(fields, op{code: opTags, at: s.tags})
+		fields = append(fields, op{code: opTags, at: s.Tags})
 	default:
-		fields = append(fields, op{code: opKnownTags, at: s.tags, tags: &tags})
+		fields = append(fields, op{code: opKnownTags, at: s.Tags, tags: &tags})
 	}
 	pl.done[s] = &plan{ring(append(resets, fields...)...), ring(append(checks, fields...)...)}
 	return pl.done[s]
 }
 
-// pairOf returns the field that f replaces, or that replaces f, or nil.
-func (s *shape) pairOf(f *member) *member {
-	for k := range s.members {
-		if other := &s.members[k]; other.GoName == f.Replaces || other.Replaces == f.GoName {
-			return other
-		}
-	}
-	return nil
-}
-
-func (pl planner) ops(f *member) []op {
-	o := op{compact: pl.flexible, nullable: f.NullableVersions.Has(pl.version), at: f.at, field: f}
+func (pl planner) ops(f *layout.Field) []op {
+	o := op{compact: pl.flexible, nullable: f.NullableVersions.Has(pl.version), at: f.At, field: f}
 	if f.FlexibleVersions != "" {
 		o.compact = f.FlexibleVersions.Has(pl.version)
 	}
@@ -146,12 +150,12 @@ func (pl planner) ops(f *member) []op {
 		if o.child = element.child; o.child == nil {
 			o.child = &plan{ring(element), ring(element)}
 		}
-		o.code, o.least = opArray, max(element.leastSize(), 1) // like Java, it counts at least one
+		o.code, o.least, o.slab = opArray, element.leastSize(), slices.Index(pl.slabs, f.Slice)
 	} else {
 		o = pl.value(o)
 	}
-	if f.wrapped() && !o.nullable {
-		return []op{{code: opValid, at: f.valid}, o}
+	if f.Wrapped() && !o.nullable {
+		return []op{{code: opValid, at: f.Valid}, o}
 	}
 	return []op{o}
 }
@@ -160,9 +164,9 @@ func (pl planner) ops(f *member) []op {
 func (pl planner) value(o op) op {
 	switch o.code = opcodes[o.field.Type]; o.code {
 	case opString, opBytes:
-		o.code += opcode(One(o.compact) + 2*One(o.nullable))
+		o.code += opcode(impl.One(o.compact) + 2*impl.One(o.nullable))
 	case opStruct:
-		o.child = pl.plan(o.field.child)
+		o.child = pl.plan(o.field.Child)
 		o.compact = o.field.TaggedVersions.Has(pl.version) // which gives the form of the marker for null
 	}
 	return o
@@ -172,7 +176,7 @@ func (pl planner) value(o op) op {
 func (o *op) leastSize() int {
 	switch {
 	case o.code <= opUUID:
-		return o.field.size
+		return o.field.Size
 	case o.code >= opNoTags:
 		return 0
 	case o.code == opStruct && !o.nullable:
