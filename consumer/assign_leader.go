@@ -91,7 +91,7 @@ func (l *Leader) Unreadable() error { return errors.Join(l.unreadable...) }
 // partitionCounts is taken not to exist. If the JoinGroup response had SkipAssignment, the group's
 // assignment stands, and req gets none.
 func (l *Leader) Assign(req *kmsg.SyncGroupRequest, partitionCounts map[string]int) error {
-	req.Assignments = req.Assignments[:0]
+	req.Assignments = nil
 	if l.skip {
 		return nil
 	}

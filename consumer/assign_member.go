@@ -96,7 +96,7 @@ func (s *Subscription) Fill(req *kmsg.JoinGroupRequest) error {
 	if _, revoked := s.splitBeforeJoin(); len(revoked) > 0 {
 		return errors.New("consumer: the member may not join while it owns " + revoked[0].String() + ": call Revoke first")
 	}
-	req.ProtocolType, req.Protocols = consumerProtocolType, req.Protocols[:0]
+	req.ProtocolType, req.Protocols = consumerProtocolType, nil
 	for _, assignor := range s.offered() {
 		metadata, err := s.metadata(assignor)
 		if err != nil {

@@ -3,6 +3,7 @@ package consumer
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -23,15 +24,62 @@ const (
 //
 // The zero value is ready to use. A FetchSession must not be copied after its first use.
 type FetchSession struct {
-	id, epoch int32 // for the next request; the epoch 0 opens a session, and closes id if there is one
-	version   int16
-	inDoubt   bool // the last request has no sound response, so the broker's state is not known
+	fetchEpochs
 
 	known       map[sessionKey]sessionEntry // the partitions of the last full request
 	order, prev []sessionKey                // the same in their order, and those of the request before
+	names       map[string]string           // the session's own copies
 	round       uint64                      // counts requests
 
 	req, spare *kmsg.FetchRequest // req is the last one returned
+	forgotten  numbers[int32]
+}
+
+// fetchEpochs counts the requests of a fetch session.
+type fetchEpochs struct {
+	id, epoch int32 // for the next request; the epoch 0 opens a session, and closes id if there is one
+	version   int16
+	inDoubt   bool // the last request has no sound response, so the broker's state is not known
+}
+
+// begin numbers a request, and reports whether it must list every partition.
+func (s *fetchEpochs) begin(req *kmsg.FetchRequest, version int16) (full bool) {
+	if s.inDoubt || (version >= fetchTopicIDsSince) != (s.version >= fetchTopicIDsSince) || version < fetchSessionsSince {
+		s.epoch = kmsg.SessionEpochInitial
+	}
+	s.version, s.inDoubt = version, true
+	if req.SessionID, req.SessionEpoch = s.id, s.epoch; version < fetchSessionsSince {
+		req.SessionID, req.SessionEpoch = 0, kmsg.SessionEpochFinal
+	}
+	return s.epoch == kmsg.SessionEpochInitial
+}
+
+// refused digests the error code of a whole response.
+func (s *fetchEpochs) refused(code wire.ErrorCode) (Action, error) {
+	if code == kmsg.CodeFetchSessionIDNotFound {
+		s.id = 0 // there is nothing to close
+	}
+	return ActionFor(kmsg.KeyFetch, code), code.Err()
+}
+
+// accepted digests a response with no error. A throttled broker answers a full request with no
+// partitions, and does not keep the session.
+func (s *fetchEpochs) accepted(id int32, answeredAll bool) {
+	s.id = id
+	if s.inDoubt = id == 0 || s.epoch == kmsg.SessionEpochInitial && !answeredAll; !s.inDoubt {
+		s.epoch = s.epoch%math.MaxInt32 + 1 // after the largest comes 1
+	}
+}
+
+// close makes req the request that frees the session, if there is one.
+func (s *fetchEpochs) close(req *kmsg.FetchRequest) bool {
+	if s.id == 0 || s.version < fetchSessionsSince {
+		return false
+	}
+	req.Reset()
+	req.SessionID, req.SessionEpoch = s.id, kmsg.SessionEpochFinal
+	s.id, s.inDoubt = 0, true
+	return true
 }
 
 // A sessionKey names a partition as the version does: by its topic's name or by its id.
@@ -60,19 +108,13 @@ type sessionParameters struct {
 //
 // Before v7 there are no sessions, and every request lists all partitions. UnknownTags are not sent.
 func (s *FetchSession) Request(full *kmsg.FetchRequest, version int16) *kmsg.FetchRequest {
-	if s.inDoubt || (version >= fetchTopicIDsSince) != (s.version >= fetchTopicIDsSince) || version < fetchSessionsSince {
-		s.epoch = kmsg.SessionEpochInitial
-	}
 	if s.known == nil {
 		s.known, s.req, s.spare = map[sessionKey]sessionEntry{}, kmsg.NewFetchRequest(), kmsg.NewFetchRequest()
+		s.names = map[string]string{}
 	}
 	if full == s.req { // the caller has built this request in the one that it got last
 		s.req, s.spare = s.spare, s.req
 	}
-	if s.epoch == kmsg.SessionEpochInitial {
-		clear(s.known)
-	}
-	s.version, s.inDoubt = version, true
 	s.order, s.prev = s.prev[:0], s.order
 	s.round++
 
@@ -80,9 +122,9 @@ func (s *FetchSession) Request(full *kmsg.FetchRequest, version int16) *kmsg.Fet
 	topics, forgotten := s.req.Topics, s.req.ForgottenTopicsData
 	*s.req = *full
 	s.req.Topics, s.req.ForgottenTopicsData = topics, forgotten
-	s.req.UnknownTags, s.req.ReplicaState.UnknownTags = nil, nil // or the next Reset would clear full's
-	if s.req.SessionID, s.req.SessionEpoch = s.id, s.epoch; version < fetchSessionsSince {
-		s.req.SessionID, s.req.SessionEpoch = 0, kmsg.SessionEpochFinal
+	s.req.UnknownTags, s.req.ReplicaState.UnknownTags = nil, nil
+	if s.forgotten.begin(s.req); s.begin(s.req, version) {
+		clear(s.known)
 	}
 	for i := range full.Topics {
 		t := &full.Topics[i]
@@ -109,11 +151,15 @@ func (s *FetchSession) key(topic string, topicID wire.UUID, index int32) session
 func (s *FetchSession) want(t *kmsg.FetchRequestTopic, p *kmsg.FetchRequestPartition) {
 	key := s.key(t.Topic, t.TopicID, p.Partition)
 	asked := sessionParameters{
-		topic: t.Topic, topicID: t.TopicID, directoryID: p.ReplicaDirectoryID,
+		topicID: t.TopicID, directoryID: p.ReplicaDirectoryID,
 		offset: p.FetchOffset, logStartOffset: p.LogStartOffset, highWatermark: p.HighWatermark,
 		leaderEpoch: p.CurrentLeaderEpoch, lastFetchedEpoch: p.LastFetchedEpoch, maxBytes: p.PartitionMaxBytes,
 	}
-	if before, ok := s.known[key]; !ok || before.asked != asked {
+	before, ok := s.known[key]
+	if asked.topic = before.asked.topic; asked.topic != t.Topic {
+		asked.topic = s.own(t.Topic)
+	}
+	if key = s.key(asked.topic, t.TopicID, p.Partition); !ok || before.asked != asked {
 		listed := addFetch(s.req, t.Topic, t.TopicID)
 		*listed = *p
 		listed.UnknownTags = nil
@@ -122,15 +168,32 @@ func (s *FetchSession) want(t *kmsg.FetchRequestTopic, p *kmsg.FetchRequestParti
 	s.order = append(s.order, key)
 }
 
+// own returns a copy of a topic's name, which may be a view of a frame.
+func (s *FetchSession) own(topic string) string {
+	name, ok := s.names[topic]
+	if !ok {
+		if len(s.names) > 2*len(s.prev)+len(s.order)+64 { // most are of topics that are gone
+			clear(s.names)
+		}
+		name = strings.Clone(topic)
+		s.names[name] = name
+	}
+	return name
+}
+
 func (s *FetchSession) forget(key sessionKey) {
 	delete(s.known, key)
-	topics := &s.req.ForgottenTopicsData
+	addForgotten(s.req, &s.forgotten, key)
+}
+
+func addForgotten(req *kmsg.FetchRequest, indexes *numbers[int32], key sessionKey) {
+	topics := &req.ForgottenTopicsData
 	if n := len(*topics); n == 0 || (*topics)[n-1].Topic != key.topic || (*topics)[n-1].TopicID != key.topicID {
 		t := kmsg.Add(topics)
 		t.Topic, t.TopicID = key.topic, key.topicID
 	}
 	t := &(*topics)[len(*topics)-1]
-	t.Partitions = append(t.Partitions, key.index)
+	t.Partitions = indexes.extend(t.Partitions, key.index)
 }
 
 // Handle digests the response to the last request. It gives each topic in resp both the name and
@@ -142,10 +205,7 @@ func (s *FetchSession) forget(key sessionKey) {
 // partitions are left to the caller: see [ActionFor].
 func (s *FetchSession) Handle(resp *kmsg.FetchResponse) (Action, error) {
 	if resp.ErrorCode != kmsg.CodeNone {
-		if resp.ErrorCode == kmsg.CodeFetchSessionIDNotFound {
-			s.id = 0 // there is nothing to close
-		}
-		return ActionFor(kmsg.KeyFetch, resp.ErrorCode), resp.ErrorCode.Err()
+		return s.refused(resp.ErrorCode)
 	}
 	s.id = resp.SessionID
 	answered := 0
@@ -162,11 +222,7 @@ func (s *FetchSession) Handle(resp *kmsg.FetchResponse) (Action, error) {
 			answered++
 		}
 	}
-	// A throttled broker answers a full request with no partitions, and does not keep the session.
-	incomplete := s.epoch == kmsg.SessionEpochInitial && answered < len(s.known)
-	if s.inDoubt = s.id == 0 || incomplete; !s.inDoubt {
-		s.epoch = s.epoch%math.MaxInt32 + 1 // after the largest comes 1
-	}
+	s.accepted(resp.SessionID, answered >= len(s.known))
 	return ActionNone, nil
 }
 
@@ -174,11 +230,8 @@ func (s *FetchSession) Handle(resp *kmsg.FetchResponse) (Action, error) {
 // at. Its response is of no interest. The request is nil if there is no session to close.
 // A later Request opens another session.
 func (s *FetchSession) CloseRequest() (req *kmsg.FetchRequest, version int16) {
-	if s.id == 0 || s.version < fetchSessionsSince {
+	if !s.close(s.req) {
 		return nil, 0
 	}
-	s.req.Reset()
-	s.req.SessionID, s.req.SessionEpoch = s.id, kmsg.SessionEpochFinal
-	s.id, s.inDoubt = 0, true
 	return s.req, s.version
 }

@@ -273,3 +273,24 @@ func TestFetchSessionAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations", allocs)
 	}
 }
+
+func TestFetchSessionKeepsNoViews(t *testing.T) {
+	var s consumer.FetchSession
+	var frame []byte
+	var full kmsg.FetchRequest
+	var got string
+	for _, words := range []string{"a0@0", "b0@0"} {
+		frame, _ = fullFetch(words).AppendTo(frame[:0], 12)
+		if _, err := full.Decode(&wire.Decoder{UnsafeStrings: true}, frame, 12); err != nil {
+			t.Fatal(err)
+		}
+		sent := overTheWire(t, s.Request(&full, 12), 12)
+		if _, err := s.Handle(answerFetch(sent, 9)); err != nil {
+			t.Fatal(err)
+		}
+		got = describeFetch(sent)
+	}
+	if want := "9/1 b0@0 -a[0]"; got != want {
+		t.Errorf("sent %q, want %q", got, want)
+	}
+}

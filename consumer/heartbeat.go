@@ -39,7 +39,7 @@ func (h *heartbeats) begin() (full bool) {
 func (h *heartbeats) fillTopics(field *wire.Null[[]string], topics []string, full bool) {
 	if full || !slices.Equal(topics, h.sentTopics) {
 		h.sentTopics = append(h.sentTopics[:0], topics...)
-		*field = wire.Some(append(field.V[:0], topics...))
+		*field = wire.Some(slices.Clone(topics))
 	}
 }
 

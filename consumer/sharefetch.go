@@ -34,6 +34,10 @@ type ShareSession struct {
 	epoch      int32            // of the request in flight, or else of the next
 	inFlight   bool             // a request has been filled, and its response not handled
 	partitions []sharePartition // sorted
+
+	// The memory of the requests' arrays of numbers.
+	fetchTypes, acknowledgeTypes numbers[int8]
+	forgotten                    numbers[int32]
 }
 
 type sharePartition struct {
@@ -51,6 +55,8 @@ type sharePartition struct {
 func (s *ShareSession) Fill(req *kmsg.ShareFetchRequest, partitions []PartitionID) bool {
 	s.beginRequest()
 	req.Reset()
+	s.fetchTypes.begin(req)
+	s.forgotten.begin(req)
 	req.GroupID, req.MemberID = wire.Some(s.GroupID), wire.Some(s.MemberID)
 	req.ShareSessionEpoch, req.ShareAcquireMode = s.epoch, s.AcquireMode
 	if req.IsRenewAck = s.renewing(); req.IsRenewAck {
@@ -69,12 +75,12 @@ func (s *ShareSession) Fill(req *kmsg.ShareFetchRequest, partitions []PartitionI
 			entry := addShareFetchPartition(req, p.id)
 			p.held.send(func(r shareRange) {
 				batch := kmsg.Add(&entry.AcknowledgementBatches)
-				batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, append(batch.AcknowledgeTypes, r.state)
+				batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, s.fetchTypes.extend(nil, r.state)
 			})
 		}
 		// Listing a partition adds it to the session, even if it is listed only for acknowledgements.
 		if !p.wanted && (p.inSession || listed) {
-			forgetSharePartition(req, p.id)
+			s.forget(req, p.id)
 		}
 		p.inSession = p.wanted
 		s.inFlight = s.inFlight || p.inSession
@@ -93,12 +99,12 @@ func addShareFetchPartition(req *kmsg.ShareFetchRequest, id PartitionID) *kmsg.S
 	return entry
 }
 
-func forgetSharePartition(req *kmsg.ShareFetchRequest, id PartitionID) {
+func (s *ShareSession) forget(req *kmsg.ShareFetchRequest, id PartitionID) {
 	if n := len(req.ForgottenTopicsData); n == 0 || req.ForgottenTopicsData[n-1].TopicID != id.TopicID {
 		kmsg.Add(&req.ForgottenTopicsData).TopicID = id.TopicID
 	}
 	topic := &req.ForgottenTopicsData[len(req.ForgottenTopicsData)-1]
-	topic.Partitions = append(topic.Partitions, id.Index)
+	topic.Partitions = s.forgotten.extend(topic.Partitions, id.Index)
 }
 
 // Handle digests the response to [ShareSession.Fill], and returns a scanner of its acquired records,
@@ -112,6 +118,14 @@ func (s *ShareSession) Handle(resp *kmsg.ShareFetchResponse, records RecordScann
 		return ShareScanner{}, shareError(resp.ErrorCode, resp.ErrorMessage)
 	}
 	s.advance()
+	for _, topic := range resp.Responses {
+		for k := range topic.Partitions {
+			p := &topic.Partitions[k]
+			if i, ok := s.search(PartitionID{topic.TopicID, p.PartitionIndex}); ok {
+				s.partitions[i].held.expire(p.AcquiredRecords)
+			}
+		}
+	}
 	return ShareScanner{session: s, records: records, topics: resp.Responses, errs: sharePartitionErrors(resp)}, nil
 }
 
@@ -147,6 +161,11 @@ func (s *ShareSession) FillClose(req *kmsg.ShareAcknowledgeRequest) bool {
 		return false
 	}
 	s.epoch, s.inFlight = kmsg.SessionEpochFinal, true
+	for _, p := range s.partitions {
+		if !p.inSession { // the broker releases only the records of the session's partitions
+			p.held.release()
+		}
+	}
 	s.fillAcknowledge(req)
 	s.partitions = s.partitions[:0]
 	return true
@@ -154,6 +173,7 @@ func (s *ShareSession) FillClose(req *kmsg.ShareAcknowledgeRequest) bool {
 
 func (s *ShareSession) fillAcknowledge(req *kmsg.ShareAcknowledgeRequest) {
 	req.Reset()
+	s.acknowledgeTypes.begin(req)
 	req.GroupID, req.MemberID = wire.Some(s.GroupID), wire.Some(s.MemberID)
 	req.ShareSessionEpoch, req.IsRenewAck = s.epoch, s.renewing()
 	for i := range s.partitions {
@@ -168,7 +188,7 @@ func (s *ShareSession) fillAcknowledge(req *kmsg.ShareAcknowledgeRequest) {
 		entry.PartitionIndex = p.id.Index
 		p.held.send(func(r shareRange) {
 			batch := kmsg.Add(&entry.AcknowledgementBatches)
-			batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, append(batch.AcknowledgeTypes, r.state)
+			batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, s.acknowledgeTypes.extend(nil, r.state)
 		})
 	}
 }
@@ -234,8 +254,19 @@ func (s *ShareSession) want(partitions []PartitionID) {
 	for i := range s.partitions {
 		s.partitions[i].wanted = false
 	}
+	var added []PartitionID
 	for _, id := range partitions {
-		s.partition(id).wanted = true
+		if i, ok := s.search(id); ok {
+			s.partitions[i].wanted = true
+		} else {
+			added = append(added, id)
+		}
+	}
+	for _, id := range sortedIDs(added) {
+		s.partitions = append(s.partitions, sharePartition{id: id, wanted: true})
+	}
+	if len(added) > 0 {
+		slices.SortFunc(s.partitions, func(p, q sharePartition) int { return p.id.Compare(q.id) })
 	}
 }
 

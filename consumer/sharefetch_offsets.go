@@ -56,6 +56,32 @@ func (o *shareOffsets) set(r shareRange) {
 	*o = slices.Replace(ranges, start, end, pieces...)
 }
 
+// release gives back the records that are neither finished nor about to be.
+func (o shareOffsets) release() {
+	for i := range o {
+		if o[i].state == shareDelivered || o[i].state == kmsg.AcknowledgeRenew {
+			o[i].state = kmsg.AcknowledgeRelease
+		}
+	}
+}
+
+// shareWindow is far more offsets than a broker lets lie between a partition's oldest unfinished record
+// and one that it hands out for the first time: about group.share.partition.max.record.locks, which is
+// at most 10,000.
+const shareWindow = 100_000
+
+// expire forgets the delivered records that must have lost their locks, as the broker has moved on.
+func (o *shareOffsets) expire(acquired []kmsg.ShareFetchResponseAcquiredRecords) {
+	if len(acquired) == 0 || acquired[0].DeliveryCount != 1 || len(*o) == 0 || (*o)[0].first >= acquired[0].FirstOffset-shareWindow {
+		return
+	}
+	below := acquired[0].FirstOffset - shareWindow
+	*o = slices.DeleteFunc(*o, func(r shareRange) bool { return r.state == shareDelivered && r.last < below })
+	if i := o.find(below); i < len(*o) && (*o)[i].state == shareDelivered {
+		(*o)[i].first = max((*o)[i].first, below)
+	}
+}
+
 // send calls add for each waiting acknowledgement, and forgets it. A renewed record stays delivered.
 func (o *shareOffsets) send(add func(shareRange)) {
 	kept := (*o)[:0]

@@ -403,3 +403,42 @@ func TestShareSessionAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations a round, and %d records", allocs, delivered)
 	}
 }
+
+func TestShareSessionReleasesDroppedPartitionsOnClose(t *testing.T) {
+	m := newShareMember(t)
+	m.wantFetch("epoch 0 a0 b0", shareB0, shareA0, shareB0)
+	_, err := m.receive(shareResponse(shareA0, shareBatch(0, 1, 2), acquiredRange(0, 2)))
+	m.wantFetch("epoch 1 forget a0", shareB0)
+	_, err2 := m.receive(shareResponse(shareB0, shareBatch(7), acquiredRange(7, 7)))
+	if err := errors.Join(err, err2, m.Acknowledge(shareA0, 1, kmsg.AcknowledgeAccept)); err != nil {
+		t.Fatal(err)
+	}
+	m.wantAcknowledge("epoch -1 a0[0-0 release][1-1 accept][2-2 release]", m.FillClose)
+}
+
+func TestShareSessionForgetsRecordsThatTheBrokerHasPassed(t *testing.T) {
+	m := newShareMember(t)
+	for _, offset := range []int64{0, 50_000, 100_001} {
+		m.nextFetch(shareA0)
+		if _, err := m.receive(shareResponse(shareA0, shareBatch(offset), acquiredRange(offset, offset))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	old, recent := m.Acknowledge(shareA0, 0, kmsg.AcknowledgeAccept), m.Acknowledge(shareA0, 50_000, kmsg.AcknowledgeAccept)
+	if !errors.Is(old, consumer.ErrNotAcquired) || recent != nil {
+		t.Errorf("got %v and %v, want ErrNotAcquired and nil", old, recent)
+	}
+}
+
+// It would take minutes in quadratic time.
+func TestShareSessionTakesManyPartitionsInAnyOrder(t *testing.T) {
+	partitions := make([]consumer.PartitionID, 200_000)
+	for i := range partitions {
+		partitions[i].Index = int32(len(partitions) - 1 - i)
+	}
+	m := newShareMember(t)
+	m.Fill(&m.fetch, partitions)
+	if listed := m.fetch.Topics[0].Partitions; len(listed) != len(partitions) || listed[5].PartitionIndex != 5 {
+		t.Errorf("%d partitions are listed, and the sixth is %d", len(listed), listed[5].PartitionIndex)
+	}
+}
