@@ -1,14 +1,11 @@
 package consumer
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "slices"
 
 // The cooperative-sticky assignor works in three steps:
 //
 //  1. It settles who holds each partition, from the members' claims.
-//  2. It decides how many partitions of each pool each member gets. See sticky_flow.go.
+//  2. It decides how many partitions of each topic each member gets. See sticky_flow.go.
 //  3. It picks the partitions. One that changes hands goes to nobody, until its holder has revoked it
 //     and joined again.
 
@@ -16,24 +13,16 @@ import (
 // them must revoke it.
 const disputed = -2
 
-// A pool is all topics that have the same subscribers. For balance, its partitions are
-// interchangeable. If all members subscribe to the same topics, there is one pool.
-type pool struct {
-	topics []int
-	size   int32  // partitions
-	links  []link // one for each subscriber, in the members' order
-}
-
 func (p *plan) assignSticky() {
 	holders := p.settleClaims()
-	pools := p.pools()
-	linkOf := make([]*link, len(p.members)) // scratch space for one pool at a time
-	for _, pool := range pools {
-		p.countHeld(pool, holders, linkOf)
+	topics := make([]node, len(p.topics))
+	held, linkOf := make([]int32, len(p.members)), make([]*link, len(p.members)) // for one topic at a time
+	for t := range topics {
+		topics[t] = p.topicNode(t, holders[p.first[t]:p.first[t+1]], held)
 	}
-	balance(pools, len(p.members))
-	for _, pool := range pools {
-		p.pick(pool, holders, linkOf)
+	balance(topics, len(p.members))
+	for t := range topics {
+		pick(p.ownersOf(t), holders[p.first[t]:p.first[t+1]], topics[t].links, linkOf)
 	}
 }
 
@@ -59,77 +48,53 @@ func (p *plan) settleClaims() []int32 {
 	return holders
 }
 
-func (p *plan) pools() []*pool {
-	var pools []*pool
-	bySubscribers := map[string]*pool{}
-	var key []byte
-	for t, topic := range p.topics {
-		key = key[:0]
-		for _, member := range topic.subscribers {
-			key = binary.LittleEndian.AppendUint32(key, uint32(member))
+// topicNode links a topic to its subscribers. Held is all zero, before and after.
+func (p *plan) topicNode(t int, holders, held []int32) node {
+	for _, holder := range holders {
+		if holder >= 0 {
+			held[holder]++
 		}
-		same := bySubscribers[string(key)]
-		if same == nil {
-			same = &pool{links: make([]link, len(topic.subscribers))}
-			for i, member := range topic.subscribers {
-				same.links[i] = link{pool: int32(len(pools)), member: member}
-			}
-			pools, bySubscribers[string(key)] = append(pools, same), same
-		}
-		same.topics = append(same.topics, t)
-		same.size += int32(len(p.ownersOf(t)))
 	}
-	return pools
+	links := make([]link, len(p.topics[t].subscribers))
+	for i, member := range p.topics[t].subscribers {
+		links[i] = link{topic: int32(t), member: member, held: held[member]}
+	}
+	for _, holder := range holders {
+		if holder >= 0 {
+			held[holder] = 0
+		}
+	}
+	return node{isTopic: true, size: int32(len(holders)), links: links}
 }
 
-// index makes linkOf give the pool's link for each of its subscribers, and nil for other members.
-func (pool *pool) index(linkOf []*link) {
-	clear(linkOf)
-	for i := range pool.links {
-		linkOf[pool.links[i].member] = &pool.links[i]
-	}
-}
-
-func (p *plan) countHeld(pool *pool, holders []int32, linkOf []*link) {
-	pool.index(linkOf)
-	for _, t := range pool.topics {
-		for _, holder := range holders[p.first[t]:p.first[t+1]] {
-			if holder >= 0 && linkOf[holder] != nil {
-				linkOf[holder].held++
-			}
+// pick gives each subscriber of a topic its share. A member that holds too many partitions keeps
+// evenly spaced ones, and the rest are dealt in turn. LinkOf is all nil, before and after.
+func pick(owners, holders []int32, links []link, linkOf []*link) {
+	var takers []int32 // once for each partition, in the order of dealing
+	var open []*link
+	for i := range links {
+		if l := &links[i]; l.share > 0 {
+			linkOf[l.member], open = l, append(open, l)
 		}
 	}
-}
-
-// pick gives each subscriber of the pool its share. A member that holds too many partitions keeps
-// evenly spaced ones, and the rest are dealt in turn, so that each topic is spread over the members.
-func (p *plan) pick(pool *pool, holders []int32, linkOf []*link) {
-	pool.index(linkOf)
-	var takers []link // whose share is counted down to what they hold
-	for _, l := range pool.links {
-		if l.share > l.held {
-			takers = append(takers, l)
+	for round := int32(0); len(open) > 0; round++ {
+		open = slices.DeleteFunc(open, func(l *link) bool { return l.held+round >= l.share })
+		for _, l := range open {
+			takers = append(takers, l.member)
 		}
 	}
-	turn := 0
-	for _, t := range pool.topics {
-		for n := p.first[t]; n < p.first[t+1]; n++ {
-			holder := holders[n]
-			if holder >= 0 && linkOf[holder] != nil && linkOf[holder].keepsNext() {
-				p.owners[n] = holder
-				continue
-			}
-			turn %= len(takers)
-			taker := &takers[turn]
-			if holder == nobody {
-				p.owners[n] = taker.member
-			}
-			if taker.share--; taker.share > taker.held {
-				turn++
-			} else {
-				takers = slices.Delete(takers, turn, turn+1)
-			}
+	for n, holder := range holders {
+		if holder >= 0 && linkOf[holder] != nil && linkOf[holder].keepsNext() {
+			owners[n] = holder
+			continue
 		}
+		if holder == nobody {
+			owners[n] = takers[0]
+		}
+		takers = takers[1:]
+	}
+	for i := range links {
+		linkOf[links[i].member] = nil
 	}
 }
 

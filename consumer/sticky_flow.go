@@ -2,61 +2,62 @@ package consumer
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
-// Balancing is a minimum-cost flow problem. Partitions flow from pools to members over links. A
-// partition is free of cost while the member gets no more from the pool than it holds, and costs one
-// beyond that. So the cheapest of the most even flows is the one that moves the fewest partitions.
+// Balancing is a minimum-cost flow problem. Partitions flow from topics to members over links. A
+// partition costs as much as the number that its link carries already, and much more if the member
+// does not hold it. So of the most even flows, the cheapest moves the fewest partitions, and of those
+// it has the fewest pairs of a topic's partitions on one member.
 
-// A link joins a pool to one of its subscribers.
+// A link joins a topic to one of its subscribers.
 type link struct {
-	pool, member int32
-	held         int32 // partitions of the pool that the member holds
-	share        int32 // partitions of the pool that the member gets
-	credit       int32 // see keepsNext
+	topic, member int32
+	held          int32 // partitions of the topic that the member holds
+	share         int32 // partitions of the topic that the member gets
+	credit        int32 // see keepsNext
+	listed        bool  // it is in the member's used
 }
 
-// A node is a pool or a member.
+// A node is a topic or a member.
 type node struct {
-	isPool bool
-	size   int32 // of a pool
-	count  int32 // partitions that a pool has left, or that a member has got
-	links  []*link
+	isTopic bool
+	size    int32   // of a topic
+	count   int32   // partitions that a topic has left, or that a member has got
+	links   []link  // of a topic
+	used    []*link // of a member: those that have had a share, or that it holds partitions of
 
-	// distance is the length of the shortest path from a pool that has partitions left.
+	// distance is the length of the shortest path from a topic that has partitions left. It counts
+	// cost first, and steps second. Counting steps keeps shortest paths free of cycles.
 	distance int64
 	queued   bool
-	// open holds the links that may still lead on along a shortest path, and turn the next to try.
-	open []*link
-	turn int
+	// A round of pushes tries each link once, going around from next.
+	next, untried int
 }
 
-// A distance counts cost first, and steps second. Counting steps keeps shortest paths free of cycles.
 const (
-	costShift   = 32
 	unreachable = math.MaxInt64
+	anyCost     = math.MaxInt64
 )
 
 type network struct {
-	pools, members []node
-	queue          []*node
-	limit          int32 // the most that a member may get
-	cost           int64 // of the paths that are being used
+	topics, members []node
+	queue           []*node
+	stepBits        int   // the low bits of a distance, which count steps
+	moveCost        int64 // more than any gain in spread
+
+	limit   int32 // the most that a member may get
+	maxCost int64 // of the paths that may be used
 }
 
 // balance sets the share of every link.
-func balance(pools []*pool, members int) {
-	w := network{pools: make([]node, len(pools)), members: make([]node, members)}
-	var nodes []*node
-	for i, pool := range pools {
-		w.pools[i] = node{isPool: true, size: pool.size, links: make([]*link, len(pool.links))}
-		for k := range pool.links {
-			l := &pool.links[k]
-			w.pools[i].links[k] = l
-			w.members[l.member].links = append(w.members[l.member].links, l)
-		}
-		nodes = append(nodes, &w.pools[i])
+func balance(topics []node, members int) {
+	w := network{topics: topics, members: make([]node, members), stepBits: bits.Len(uint(len(topics) + members)), moveCost: 1}
+	nodes := make([]*node, 0, len(topics)+members)
+	for i := range w.topics {
+		nodes = append(nodes, &w.topics[i])
+		w.moveCost += int64(w.topics[i].size)
 	}
 	for i := range w.members {
 		nodes = append(nodes, &w.members[i])
@@ -64,68 +65,108 @@ func balance(pools []*pool, members int) {
 	w.solve(nodes)
 }
 
-// solve shares out the pools among the members, for a part of the network that has no link to the rest.
+// solve shares out the topics among the members, for a part of the network that has no link to the rest.
 //
 // It tries to give every member the average, rounded down or up. If the subscriptions rule that out,
-// the nodes that the leftover partitions can reach are an overloaded part: its pools have no
-// subscriber outside it, and in an even assignment its members get nothing from other pools. Then the
+// the nodes that the leftover partitions can reach are an overloaded part: its topics have no
+// subscriber outside it, and in an even assignment its members get nothing from other topics. Then the
 // two parts are solved separately.
 func (w *network) solve(nodes []*node) {
-	var partitions, members int32
-	for _, n := range nodes {
-		n.count = n.size
-		partitions += n.size
-		if !n.isPool {
-			members++
-			continue
-		}
-		for _, l := range n.links {
-			l.share = 0
-		}
-	}
+	partitions, members := w.empty(nodes)
 	if partitions == 0 {
 		return
 	}
 	average, extra := partitions/members, partitions%members
-	if w.fill(nodes, average, average*members) && w.fill(nodes, average+1, extra) {
-		return
+	w.limit = average
+	if kept := w.keep(nodes); w.fill(nodes, average*members-kept, false) {
+		if w.limit++; w.fill(nodes, extra, true) {
+			return
+		}
 	}
 
 	var overloaded, others []*node
 	for _, n := range nodes {
-		n.links = slices.DeleteFunc(n.links, func(l *link) bool {
-			return w.pools[l.pool].distance == unreachable && w.members[l.member].distance != unreachable
-		})
-		if n.distance == unreachable {
-			others = append(others, n)
-		} else {
+		if n.distance != unreachable {
 			overloaded = append(overloaded, n)
+			continue
 		}
+		others = append(others, n)
+		n.links = slices.DeleteFunc(n.links, func(l link) bool { return w.members[l.member].distance != unreachable })
 	}
 	w.solve(overloaded)
 	w.solve(others)
 }
 
-// fill hands out want partitions as cheaply as it can, with no member going over the limit. If it
-// cannot, it returns false, and the distances tell which nodes the leftover partitions can reach.
-func (w *network) fill(nodes []*node, limit, want int32) bool {
-	w.limit = limit
-	for want > 0 {
-		w.measure(nodes)
-		w.cost = unreachable
-		for _, n := range nodes {
-			n.open, n.turn = append(n.open[:0], n.links...), 0
-			if !n.isPool && n.count < limit && n.distance != unreachable {
-				w.cost = min(w.cost, n.distance>>costShift)
+// empty takes all partitions back to their topics, and counts them and the members.
+func (w *network) empty(nodes []*node) (partitions, members int32) {
+	for _, n := range nodes {
+		n.count, n.used = n.size, n.used[:0]
+		if partitions += n.size; !n.isTopic {
+			members++
+		}
+	}
+	for _, n := range nodes {
+		for i := range n.links {
+			l := &n.links[i]
+			if l.share, l.listed = 0, false; l.held > 0 {
+				w.list(l)
 			}
 		}
-		if w.cost == unreachable {
+	}
+	return partitions, members
+}
+
+func (w *network) list(l *link) {
+	if member := &w.members[l.member]; !l.listed {
+		l.listed, member.used = true, append(member.used, l)
+	}
+}
+
+// keep gives each member what it holds, up to the limit, one partition of each topic in turn. No flow
+// that leaves the same partitions over is cheaper, so fill can start from there.
+func (w *network) keep(nodes []*node) (kept int32) {
+	var open []*link
+	for i, n := range nodes {
+		first := i % max(len(n.used), 1) // so that the members do not all give up the same topic
+		open = append(append(open[:0], n.used[first:]...), n.used[:first]...)
+		for len(open) > 0 && n.count < w.limit {
+			for _, l := range open[:min(len(open), int(w.limit-n.count))] {
+				l.share++
+				w.topics[l.topic].count--
+				n.count++
+				kept++
+			}
+			open = slices.DeleteFunc(open, func(l *link) bool { return l.share == l.held })
+		}
+	}
+	return kept
+}
+
+// fill hands out want partitions as cheaply as it can, with no member going over the limit. If it
+// cannot, it returns false, and the distances tell which nodes the leftover partitions can reach.
+// If not all members are to reach the limit, choose must be true, so that the nearest ones do.
+func (w *network) fill(nodes []*node, want int32, choose bool) bool {
+	for want > 0 {
+		w.measure(nodes)
+		nearest := int64(unreachable)
+		for _, n := range nodes {
+			if n.untried = len(n.links) + len(n.used); !n.isTopic && n.count < w.limit {
+				nearest = min(nearest, n.distance)
+			}
+		}
+		if nearest == unreachable {
 			return false
 		}
+		if w.maxCost = anyCost; choose {
+			w.maxCost = nearest >> w.stepBits
+		}
+		next := 0 // each topic goes on where the one before stopped, which fills the members evenly
 		for _, n := range nodes {
-			for n.isPool && n.count > 0 && w.push(n) {
-				n.count--
-				want--
+			if n.isTopic && n.count > 0 {
+				for n.next = next % len(n.links); n.count > 0 && want > 0 && w.push(n); n.count-- {
+					want--
+				}
+				next = n.next
 			}
 		}
 	}
@@ -134,71 +175,73 @@ func (w *network) fill(nodes []*node, limit, want int32) bool {
 
 // measure sets the distances, by the Bellman-Ford method: a step can have a negative cost.
 func (w *network) measure(nodes []*node) {
-	queue := w.queue[:0]
+	w.queue = w.queue[:0]
 	for _, n := range nodes {
-		n.distance = unreachable
-		if n.isPool && n.count > 0 {
-			n.distance, n.queued = 0, true
-			queue = append(queue, n)
+		if n.distance = unreachable; n.isTopic && n.count > 0 {
+			w.reach(n, 0)
 		}
 	}
-	for i := 0; i < len(queue); i++ {
-		from := queue[i]
+	for i := 0; i < len(w.queue); i++ {
+		from := w.queue[i]
 		from.queued = false
-		for _, l := range from.links {
-			if to, distance := w.step(from, l); distance < to.distance {
-				to.distance = distance
-				if !to.queued {
-					to.queued = true
-					queue = append(queue, to)
-				}
+		for k := range from.links {
+			l := &from.links[k]
+			w.reach(&w.members[l.member], from.distance+w.give(l))
+		}
+		for _, l := range from.used {
+			if l.share > 0 {
+				w.reach(&w.topics[l.topic], from.distance+w.takeBack(l))
 			}
 		}
 	}
-	w.queue = queue
 }
 
-// step returns the other end of a link, and its distance by this way. A step from a pool gives the
-// member a partition. A step from a member returns one to the pool, for another member to take.
-func (w *network) step(from *node, l *link) (to *node, distance int64) {
-	distance = from.distance + 1
-	if from.isPool {
-		if l.share >= l.held {
-			distance += 1 << costShift
+func (w *network) reach(n *node, distance int64) {
+	if distance < n.distance {
+		if n.distance = distance; !n.queued {
+			n.queued, w.queue = true, append(w.queue, n)
 		}
-		return &w.members[l.member], distance
 	}
-	if l.share == 0 {
-		distance = unreachable
-	} else if l.share > l.held {
-		distance -= 1 << costShift
-	}
-	return &w.pools[l.pool], distance
 }
 
-// push sends one partition from a node along a shortest path to a member with room for it. A node
-// uses its links in turn, which spreads each pool over its subscribers.
+// give returns the length of the step that gives a link's member one more partition.
+func (w *network) give(l *link) int64 { return w.cost(l, l.share)<<w.stepBits + 1 }
+
+// takeBack returns the length of the step that returns one to the topic, for another member to take.
+func (w *network) takeBack(l *link) int64 { return -w.cost(l, l.share-1)<<w.stepBits + 1 }
+
+// cost returns the cost of a link's partition number n, counted from 0.
+func (w *network) cost(l *link, n int32) int64 {
+	if n >= l.held {
+		return int64(n) + w.moveCost
+	}
+	return int64(n)
+}
+
+// push sends one partition from a node along a shortest path to a member with room for it.
 func (w *network) push(from *node) bool {
-	if !from.isPool && from.count < w.limit && from.distance>>costShift == w.cost {
+	if !from.isTopic && from.count < w.limit && from.distance>>w.stepBits <= w.maxCost {
 		from.count++
 		return true
 	}
-	for len(from.open) > 0 {
-		if from.turn >= len(from.open) {
-			from.turn = 0
+	for from.untried > 0 {
+		from.untried--
+		if from.next++; from.next > len(from.links)+len(from.used) {
+			from.next = 1
 		}
-		l := from.open[from.turn]
-		if to, distance := w.step(from, l); distance == to.distance && distance != unreachable && w.push(to) {
-			if from.isPool {
+		if from.isTopic {
+			l := &from.links[from.next-1]
+			if to := &w.members[l.member]; to.distance == from.distance+w.give(l) && w.push(to) {
 				l.share++
-			} else {
-				l.share--
+				w.list(l)
+				return true
 			}
-			from.turn++
-			return true
+		} else if l := from.used[from.next-1]; l.share > 0 {
+			if to := &w.topics[l.topic]; to.distance == from.distance+w.takeBack(l) && w.push(to) {
+				l.share--
+				return true
+			}
 		}
-		last := len(from.open) - 1
-		from.open[from.turn], from.open = from.open[last], from.open[:last]
 	}
 	return false
 }

@@ -89,14 +89,26 @@ func (g *stickyGroup) settle(t *testing.T) (final [][]consumer.Partition, revoke
 	return final, revoked
 }
 
-// unevenness outweighs any number of moves. Times the sum of the squared loads, it is least for the
-// most even assignment.
-const unevenness = 1000
+// An assignment's score is the sum of the squared loads, the moves, and the pairs of a topic's
+// partitions that are on one member. Each outweighs any amount of the next.
+const (
+	unevenness = 1_000_000
+	moving     = 1000
+)
+
+// perTopic counts a member's partitions of each topic.
+func perTopic(partitions []consumer.Partition) map[string]int {
+	counts := map[string]int{}
+	for _, p := range partitions {
+		counts[p.Topic]++
+	}
+	return counts
+}
 
 func TestStickyEqualsExhaustiveSearch(t *testing.T) {
 	for seed := range uint64(1000) {
 		g := randomStickyGroup(rand.New(rand.NewPCG(seed, 2)), 4, 3, 3)
-		loads := make([]int, len(g.joiners))
+		loads, ofTopic := make([]int, len(g.joiners)), make([][3]int, len(g.joiners))
 		var search func(rest []consumer.Partition) int
 		search = func(rest []consumer.Partition) int {
 			if len(rest) == 0 {
@@ -105,16 +117,24 @@ func TestStickyEqualsExhaustiveSearch(t *testing.T) {
 			best := math.MaxInt
 			for i, j := range g.joiners {
 				if slices.Contains(j.topics, rest[0].Topic) {
+					same := &ofTopic[i][rest[0].Topic[1]-'0']
+					score := unevenness*(2*loads[i]+1) + moving*g.move(rest[0], i) + *same
 					loads[i]++
-					best = min(best, unevenness*(2*loads[i]-1)+g.move(rest[0], i)+search(rest[1:]))
+					*same++
+					best = min(best, score+search(rest[1:]))
 					loads[i]--
+					*same--
 				}
 			}
 			return best
 		}
-		final, got := g.settle(t)
+		final, revoked := g.settle(t)
+		got := moving * revoked
 		for _, partitions := range final {
 			got += unevenness * len(partitions) * len(partitions)
+			for _, n := range perTopic(partitions) {
+				got += n * (n - 1) / 2
+			}
 		}
 		if want := search(g.partitions); got != want {
 			t.Fatalf("seed %d: %v scores %d, and the best is %d", seed, final, got, want)
@@ -123,22 +143,31 @@ func TestStickyEqualsExhaustiveSearch(t *testing.T) {
 }
 
 // An assignment is the best there is if no chain of members, each passing one partition to the next,
-// makes it more even, or as even with fewer moves.
+// makes it more even, or as even with fewer moves, or spreads the topics better at no other cost.
 func TestStickyCannotBeImproved(t *testing.T) {
 	for seed := range uint64(400) {
 		g := randomStickyGroup(rand.New(rand.NewPCG(seed, 3)), 24, 16, 30)
 		final, revoked := g.settle(t)
 		const noChain = math.MaxInt / 4
-		n, moves := len(final), 0
-		chain := make([][]int, n) // the fewest extra moves for passing a partition from one member to another
+		members, moves := len(final), 0
+		n := members + len(g.counts) // a partition passes from a member to its topic, and on to another
+		chain := make([][]int, n)    // the least that passing a partition adds to the score
 		for from := range n {
 			chain[from] = slices.Repeat([]int{noChain}, n)
-			for _, p := range final[from] {
-				moves += g.move(p, from)
-				for to, j := range g.joiners {
-					if slices.Contains(j.topics, p.Topic) {
-						chain[from][to] = min(chain[from][to], g.move(p, to)-g.move(p, from))
-					}
+		}
+		for i, j := range g.joiners {
+			has, held := perTopic(final[i]), perTopic(j.owned)
+			for _, p := range final[i] {
+				moves += g.move(p, i)
+			}
+			for k := range len(g.counts) {
+				topic := fmt.Sprint("t", k)
+				score := func(nth int) int { return nth + moving*min(1, max(0, nth+1-held[topic])) }
+				if slices.Contains(j.topics, topic) {
+					chain[members+k][i] = score(has[topic])
+				}
+				if has[topic] > 0 {
+					chain[i][members+k] = -score(has[topic] - 1)
 				}
 			}
 		}
@@ -152,10 +181,39 @@ func TestStickyCannotBeImproved(t *testing.T) {
 						continue
 					}
 					chain[from][to] = min(chain[from][to], chain[from][via]+chain[via][to])
+					if from >= members || to >= members {
+						continue
+					}
 					surplus := len(final[from]) - len(final[to])
 					if surplus > 1 || chain[from][to] < 0 && (surplus == 1 || from == to) {
 						t.Fatalf("seed %d: a partition should pass from m%d to m%d in %v", seed, from, to, final)
 					}
+				}
+			}
+		}
+	}
+}
+
+// Members that all read the same topics join one by one, until each can have one partition of each.
+func TestStickySpreadsTopicsAsMembersJoin(t *testing.T) {
+	for _, size := range []struct{ topics, partitions int }{{2, 4}, {3, 6}, {5, 12}, {20, 30}} {
+		g := &stickyGroup{counts: map[string]int{}, holder: map[consumer.Partition]int{}}
+		for k := range size.topics {
+			g.counts[fmt.Sprint("t", k)] = size.partitions
+			for index := range int32(size.partitions) {
+				g.partitions = append(g.partitions, consumer.Partition{Topic: fmt.Sprint("t", k), Index: index})
+			}
+		}
+		for n := range size.partitions {
+			g.joiners = append(g.joiners, joiner{id: fmt.Sprint("m", n), generation: 1, topics: slices.Collect(maps.Keys(g.counts))})
+			final, _ := g.settle(t)
+			for i, partitions := range final {
+				if got := len(perTopic(partitions)); got != size.topics {
+					t.Fatalf("%+v: member %d of %d reads %d topics", size, i, n+1, got)
+				}
+				g.joiners[i].owned = partitions
+				for _, p := range partitions {
+					g.holder[p] = i
 				}
 			}
 		}

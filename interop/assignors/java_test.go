@@ -1,7 +1,7 @@
 package assignors
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
@@ -82,50 +82,52 @@ func (g *group) lead(t *testing.T) [][]byte {
 	return assignments
 }
 
-// leadInJava returns each member's assignment in each group, as Java's leader makes it.
-func leadInJava(t *testing.T, groups []*group) (assignments [][][]byte) {
-	var in bytes.Buffer
-	for _, g := range groups {
+// startJava starts Java's leader, and returns a function that is like [group.lead].
+func startJava(t *testing.T) func(*group, *testing.T) [][]byte {
+	classpath, err := oracle.Classpath(t.Context(), oracle.Newest)
+	check(t, err)
+	cmd := exec.CommandContext(t.Context(), "java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xlog:disable",
+		"-cp", classpath, "testdata/Assign.java")
+	cmd.Stderr = os.Stderr
+	stdin, err := cmd.StdinPipe()
+	check(t, err)
+	stdout, err := cmd.StdoutPipe()
+	check(t, err)
+	check(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() }) // the end of the context kills it
+	in, out := bufio.NewWriter(stdin), bufio.NewReader(stdout)
+
+	return func(g *group, t *testing.T) (assignments [][]byte) {
 		var topics []string
 		for topic, n := range g.counts {
 			topics = append(topics, fmt.Sprint(topic, "=", n))
 		}
-		fmt.Fprint(&in, g.joined.ProtocolName.V, " ", strings.Join(topics, ","))
+		fmt.Fprint(in, g.joined.ProtocolName.V, " ", strings.Join(topics, ","))
 		for _, m := range g.joined.Members {
 			instance := "-"
 			if m.GroupInstanceID.Valid {
 				instance = hex.EncodeToString([]byte(m.GroupInstanceID.V))
 			}
-			fmt.Fprintf(&in, " %x:%s:%x", m.MemberID, instance, m.Metadata)
+			fmt.Fprintf(in, " %x:%s:%x", m.MemberID, instance, m.Metadata)
 		}
-		fmt.Fprintln(&in)
-	}
-	classpath, err := oracle.Classpath(t.Context(), oracle.Newest)
-	if err != nil {
-		t.Fatal(err)
-	}
-	cmd := exec.CommandContext(t.Context(), "java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xlog:disable",
-		"-cp", classpath, "testdata/Assign.java")
-	cmd.Stdin, cmd.Stderr = &in, os.Stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(out)) {
-		var ofGroup [][]byte
+		fmt.Fprintln(in)
+		check(t, in.Flush())
+		line, err := out.ReadString('\n')
+		check(t, err)
 		for word := range strings.FieldsSeq(line) {
 			assignment, err := hex.DecodeString(word)
-			if err != nil {
-				t.Fatal(err)
-			}
-			ofGroup = append(ofGroup, assignment)
+			check(t, err)
+			assignments = append(assignments, assignment)
 		}
-		assignments = append(assignments, ofGroup)
+		return assignments
 	}
-	if len(assignments) != len(groups) {
-		t.Fatalf("Java led %d of %d groups", len(assignments), len(groups))
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	return assignments
 }
 
 func accept(t *testing.T, member *consumer.Subscription, generation int32, assignment []byte) consumer.AssignmentChange {
@@ -137,13 +139,11 @@ func accept(t *testing.T, member *consumer.Subscription, generation int32, assig
 }
 
 func TestEagerAssignorsEqualJava(t *testing.T) {
-	var groups []*group
+	leadInJava := startJava(t)
 	for seed := range uint64(4000) {
 		assignor := []consumer.Assignor{consumer.Range, consumer.RoundRobin}[seed%2]
-		groups = append(groups, randomGroup(t, rand.New(rand.NewPCG(seed, 1)), assignor))
-	}
-	for seed, java := range leadInJava(t, groups) {
-		g := groups[seed]
+		g := randomGroup(t, rand.New(rand.NewPCG(seed, 1)), assignor)
+		java := leadInJava(g, t)
 		for i, ours := range g.lead(t) {
 			want := accept(t, g.members[i], 1, java[i])
 			if differs := accept(t, g.members[i], 1, ours); want.Rejoin || differs.Rejoin || len(differs.Added) > 0 {
@@ -156,7 +156,7 @@ func TestEagerAssignorsEqualJava(t *testing.T) {
 // A group that kcodec has balanced gets a Java leader, which must find the members' claims in their
 // metadata. With equal subscriptions Java's assignor also moves nothing that it need not.
 func TestJavaKeepsACooperativeAssignment(t *testing.T) {
-	var groups []*group
+	leadInJava := startJava(t)
 	for seed := range uint64(500) {
 		g := randomGroup(t, rand.New(rand.NewPCG(seed, 2)), consumer.CooperativeSticky)
 		for _, member := range g.members {
@@ -167,10 +167,8 @@ func TestJavaKeepsACooperativeAssignment(t *testing.T) {
 			accept(t, g.members[(i+1)%len(g.members)], 1, ours) // not what a fresh assignment would be
 		}
 		g.join(t)
-		groups = append(groups, g)
-	}
-	for seed, java := range leadInJava(t, groups) {
-		for i, member := range groups[seed].members {
+		java := leadInJava(g, t)
+		for i, member := range g.members {
 			if change := accept(t, member, 2, java[i]); change.Rejoin || len(change.Added) > 0 {
 				t.Fatalf("seed %d: Java changes the assignment of member %d: %+v", seed, i, change)
 			}
