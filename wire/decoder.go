@@ -4,12 +4,9 @@ import "github.com/kcodec/kcodec/wire/internal/state"
 
 // A Decoder holds the options of Decode, and a table of the strings that it has seen. A string
 // that comes again is taken from the table, so decoding into a reused message allocates nothing
-// once the table is warm, and the strings are still safe to keep.
+// once the table is warm, and the strings are still safe to keep. The table is bounded.
 //
-// The table holds at most 65,535 strings and 4 MiB of text; when full, it starts again empty.
-//
-// The zero value is ready to use. A Decoder serves one goroutine at a time: keep one for each
-// connection. Copies of a used Decoder share its table, so together they are still one.
+// The zero value is ready to use. A Decoder serves one goroutine at a time; a copy works alone.
 type Decoder struct {
 	// UnsafeStrings makes strings views of src, like byte slices: they cost nothing, even when
 	// they are new, but the caller must not change src while they are in use.

@@ -2,13 +2,13 @@ package wire
 
 // A Message is a generated struct that can be encoded and decoded at each version of its schema.
 //
-// A message owns its slices, except those of bytes: Decode and Reset reuse their capacity, at
-// every depth. Byte slices are never written through; after Decode they are views of src.
+// Decode, Reset and Add write only into arrays that they allocated for the same message. What they
+// gave you is valid until its next Decode or Reset. Decoded byte slices are views of src.
 type Message interface {
 	// Schema describes the message. The result is shared: do not change it.
 	Schema() *Schema
 
-	// Reset gives every field the schema's default. Slices keep their capacity.
+	// Reset gives every field the schema's default. It keeps the arrays that Add has made.
 	Reset()
 
 	// EncodedSize is the number of bytes that AppendTo appends, whenever AppendTo would succeed.
@@ -22,7 +22,7 @@ type Message interface {
 
 	// Decode sets the whole message from the start of src, and returns the bytes that follow it.
 	// Fields that the version lacks get their defaults. With a nil d, strings are copied.
-	// On failure it returns an [*Error]; the message is then partly set, and can be used again.
+	// On failure it returns an [*Error]; the message then holds what was read, and defaults.
 	Decode(d *Decoder, src []byte, version int16) (rest []byte, err error)
 }
 
