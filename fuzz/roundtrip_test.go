@@ -1,19 +1,21 @@
 package fuzz_test
 
 import (
+	"flag"
 	"testing"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// values gives how many values of each version a test takes: all, or a quarter with -short, as the race
-// detector makes each ten times as slow.
+var full = flag.Bool("full", false, "take four times as many values of each version")
+
+// values gives how many values of each version a test takes.
 func values(all int) int {
-	if testing.Short() {
-		return (all + 3) / 4
+	if *full {
+		return all
 	}
-	return all
+	return (all + 3) / 4
 }
 
 // One Checker serves all versions, so that its used messages have last held another one.

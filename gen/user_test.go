@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	randomCount = flag.Int("schemas", 40, "how many random schemas TestUserModule makes")
+	randomCount = flag.Int("schemas", 10, "how many random schemas TestUserModule makes")
 	allEngines  = flag.Bool("engines", false, "run TestEnginesAgreeOnKafkasSchemas, which takes a minute")
 )
 

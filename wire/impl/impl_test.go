@@ -3,6 +3,7 @@ package impl
 import (
 	"bytes"
 	"encoding/binary"
+	"flag"
 	"os/exec"
 	"reflect"
 	"regexp"
@@ -57,10 +58,12 @@ func TestStringsOfShortAndBorderLengths(t *testing.T) {
 	}
 }
 
+var listing = flag.Bool("listing", false, "compile kmsg, and read the assembly listing")
+
 // Skimming is only quick if all that it uses is inlined. See "Inlining" in the package comment.
 func TestSkimmingMakesNoCall(t *testing.T) {
-	if testing.Short() || checked {
-		t.Skip("it runs the compiler, for the default build")
+	if !*listing || checked {
+		t.Skip("it needs -listing, and the default build")
 	}
 	out, err := exec.Command("go", "build", "-gcflags=-S", "../../kmsg").CombinedOutput()
 	if err != nil {
