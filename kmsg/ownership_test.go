@@ -57,6 +57,15 @@ func TestATopicAppendedToItsOwnMessage(t *testing.T) {
 	}
 }
 
+func TestAddLeavesWhatWasCutOffAlone(t *testing.T) {
+	m := addTopics(kmsg.NewMetadataResponse(), true, 1, 2, 3)
+	all, want := m.Topics, wire.Clone(m.Topics)
+	m.Topics = m.Topics[:1]
+	if kmsg.Add(&m.Topics); !wire.Equal(all, want) {
+		t.Errorf("got %v, want %v", all, want)
+	}
+}
+
 func TestSettersLeaveTheCallersSlicesAlone(t *testing.T) {
 	keys, members := []string{"a", "b"}, []kmsg.LeaveGroupRequestMemberIdentity{{MemberID: "a"}, {}}
 	(&kmsg.FindCoordinatorRequest{CoordinatorKeys: keys}).SetKey(4, "x")
