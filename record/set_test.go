@@ -88,13 +88,14 @@ func TestReusedSetAllocatesNothing(t *testing.T) {
 		data := join(wrapped, batches(t, codec, 70))
 		s := newScanner(nil)
 		var set record.Set
-		n := testing.AllocsPerRun(3, func() {
+		read := func() {
 			set.Reset()
 			if s.Reset(data); s.AppendAll(&set) != nil || len(set.Records) != 282 {
 				t.Fatalf("%v: %d records, error %v", codec, len(set.Records), s.Err())
 			}
-		})
-		if n != 0 && countsAllocations(codec) {
+		}
+		// A Scanner on a stack that grows has moved, and makes its buffers once more.
+		if n := testing.AllocsPerRun(50, read); n != 0 && countsAllocations(codec) {
 			t.Errorf("%v: %v allocations", codec, n)
 		}
 	}
