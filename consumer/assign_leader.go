@@ -18,6 +18,7 @@ import (
 // The result does not depend on the order of the members in the response.
 type Leader struct {
 	assignor   Assignor
+	custom     *CustomAssignor
 	skip       bool
 	members    []subscriber      // in Java's order; a member is known by its index here
 	topics     []subscribedTopic // sorted by name
@@ -25,14 +26,14 @@ type Leader struct {
 }
 
 type subscriber struct {
-	id         string
-	generation int32 // in which it got the partitions that it claims
+	id, instanceID string
+	generation     int32 // in which it got the partitions that it claims
 }
 
 type subscribedTopic struct {
 	name        string
 	subscribers []int32 // ascending
-	claims      []claim // kept only for CooperativeSticky
+	claims      []claim // kept only for a cooperative assignor
 }
 
 // A claim is a member's statement that it owns a partition.
@@ -40,15 +41,17 @@ type claim struct{ member, index int32 }
 
 // NewLeader reads a JoinGroup response whose Leader equals its MemberID. It keeps no reference to
 // the response or its bytes. It fails if the group's protocol is not one of the assignors.
-func NewLeader(joined *kmsg.JoinGroupResponse) (*Leader, error) {
+func NewLeader(joined *kmsg.JoinGroupResponse) (*Leader, error) { return newLeader(joined, nil) }
+
+func newLeader(joined *kmsg.JoinGroupResponse, custom *CustomAssignor) (*Leader, error) {
 	if err := joined.ErrorCode.Err(); err != nil {
 		return nil, err
 	}
 	if joined.Leader != joined.MemberID {
 		return nil, fmt.Errorf("consumer: the group's leader is %q, not %q", joined.Leader, joined.MemberID)
 	}
-	l := &Leader{assignor: Assignor(strings.Clone(joined.ProtocolName.V)), skip: joined.SkipAssignment}
-	if err := l.assignor.check(); err != nil {
+	l := &Leader{assignor: Assignor(strings.Clone(joined.ProtocolName.V)), custom: custom, skip: joined.SkipAssignment}
+	if err := l.assignor.check(); err != nil && !custom.is(l.assignor) {
 		return nil, err
 	}
 
@@ -60,9 +63,9 @@ func NewLeader(joined *kmsg.JoinGroupResponse) (*Leader, error) {
 			l.unreadable = append(l.unreadable, fmt.Errorf("consumer: the subscription of member %q: %w", m.MemberID, err))
 			subscription.Reset()
 		}
-		member := subscriber{id: strings.Clone(m.MemberID)}
+		member := subscriber{id: strings.Clone(m.MemberID), instanceID: strings.Clone(m.GroupInstanceID.V)}
 		topics.addSubscriber(int32(i), subscription.Topics)
-		if l.assignor == CooperativeSticky {
+		if l.assignor.cooperative(custom) {
 			member.generation = generationOf(&subscription)
 			topics.addClaims(int32(i), subscription.OwnedPartitions)
 		}
@@ -106,6 +109,10 @@ func (l *Leader) Assign(req *kmsg.SyncGroupRequest, partitionCounts map[string]i
 		p.assignRoundRobin()
 	case CooperativeSticky:
 		p.assignSticky()
+	default:
+		if err := p.assignCustom(l.custom); err != nil {
+			return err
+		}
 	}
 	return p.fill(req)
 }

@@ -21,8 +21,9 @@ type Subscription struct {
 	// [CooperativeSticky] are offered, as in Java.
 	Assignors []Assignor
 
-	owned      []Partition // sorted
-	generation int32       // of the last assignment; 0 if there is none, as generations start at 1
+	custom     *CustomAssignor // of a Core
+	owned      []Partition     // sorted
+	generation int32           // of the last assignment; 0 if there is none, as generations start at 1
 }
 
 // An AssignmentChange is the difference between what a member owned and what it was assigned.
@@ -41,10 +42,13 @@ func (s *Subscription) Owned() []Partition { return slices.Clone(s.owned) }
 // Cooperative reports whether the member keeps its partitions during a rebalance. As in Java, it
 // does so only if it offers no assignor but [CooperativeSticky]: the broker may pick any of them.
 func (s *Subscription) Cooperative() bool {
-	return !slices.ContainsFunc(s.offered(), func(a Assignor) bool { return a != CooperativeSticky })
+	return !slices.ContainsFunc(s.offered(), func(a Assignor) bool { return !a.cooperative(s.custom) })
 }
 
 func (s *Subscription) offered() []Assignor {
+	if s.custom != nil {
+		return append([]Assignor{s.custom.Name}, s.Assignors...)
+	}
 	if len(s.Assignors) == 0 {
 		return []Assignor{Range, CooperativeSticky}
 	}
@@ -109,7 +113,7 @@ func (s *Subscription) Fill(req *kmsg.JoinGroupRequest) error {
 }
 
 func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
-	if err := assignor.check(); err != nil {
+	if err := assignor.check(); err != nil && !s.custom.is(assignor) {
 		return nil, err
 	}
 	m := kmsg.NewConsumerProtocolSubscription()
@@ -128,7 +132,7 @@ func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if assignor != CooperativeSticky { // every client reads version 0, and the eager assignors need no more
+	if !assignor.cooperative(s.custom) { // every client reads version 0, and the eager assignors need no more
 		return kcodec.AppendPrefixed(nil, m, 0)
 	}
 	for i, p := range s.owned {

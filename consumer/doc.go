@@ -1,6 +1,11 @@
-// Package consumer holds the protocol state that every Kafka consumer needs, as small pieces that
-// fill requests and digest responses. Each is usable alone. None opens a socket, starts a
-// goroutine or reads a clock: the caller sends the requests, and decides when.
+// Package consumer is the client's side of Kafka's consumer protocol, without I/O. Nothing in it opens
+// a socket, starts a goroutine or reads a clock.
 //
-// No piece may be used by two goroutines at once. Once warm, only a classic rebalance allocates.
+// Start with [Core], which is a whole consumer. Its example is a driver to paste.
+//
+// For a client of another shape, the pieces fill requests and digest responses, and each is usable
+// alone: [Subscription] and [Leader] for classic groups, [HeartbeatMember] for KIP-848,
+// [FetchSession], [ShareMember] and [ShareSession] for share groups, and [ActionFor] for error codes.
+//
+// No value may be used by two goroutines at once.
 package consumer

@@ -8,8 +8,7 @@ import (
 	"github.com/kcodec/kcodec/kmsg"
 )
 
-// A RecordScanner reads record sets for a [ShareScanner]. Use a *record.Scanner; the interface keeps
-// that package's dependencies out of programs that read no records.
+// A RecordScanner reads record sets for a [ShareScanner]. Use a *record.Scanner.
 type RecordScanner interface {
 	Reset(set []byte)
 	SkipBelow(offset int64)

@@ -16,13 +16,13 @@ const disputed = -2
 func (p *plan) assignSticky() {
 	holders := p.settleClaims()
 	topics := make([]node, len(p.topics))
-	held, linkOf := make([]int32, len(p.members)), make([]*link, len(p.members)) // for one topic at a time
+	held, linkOf := make([]int32, len(p.members)), make([]*edge, len(p.members)) // for one topic at a time
 	for t := range topics {
 		topics[t] = p.topicNode(t, holders[p.first[t]:p.first[t+1]], held)
 	}
 	balance(topics, len(p.members))
 	for t := range topics {
-		pick(p.ownersOf(t), holders[p.first[t]:p.first[t+1]], topics[t].links, linkOf)
+		pick(p.ownersOf(t), holders[p.first[t]:p.first[t+1]], topics[t].edges, linkOf)
 	}
 }
 
@@ -48,37 +48,37 @@ func (p *plan) settleClaims() []int32 {
 	return holders
 }
 
-// topicNode links a topic to its subscribers. Held is all zero, before and after.
+// topicNode edges a topic to its subscribers. Held is all zero, before and after.
 func (p *plan) topicNode(t int, holders, held []int32) node {
 	for _, holder := range holders {
 		if holder >= 0 {
 			held[holder]++
 		}
 	}
-	links := make([]link, len(p.topics[t].subscribers))
+	edges := make([]edge, len(p.topics[t].subscribers))
 	for i, member := range p.topics[t].subscribers {
-		links[i] = link{topic: int32(t), member: member, held: held[member]}
+		edges[i] = edge{topic: int32(t), member: member, held: held[member]}
 	}
 	for _, holder := range holders {
 		if holder >= 0 {
 			held[holder] = 0
 		}
 	}
-	return node{isTopic: true, size: int32(len(holders)), links: links}
+	return node{isTopic: true, size: int32(len(holders)), edges: edges}
 }
 
 // pick gives each subscriber of a topic its share. A member that holds too many partitions keeps
 // evenly spaced ones, and the rest are dealt in turn. LinkOf is all nil, before and after.
-func pick(owners, holders []int32, links []link, linkOf []*link) {
+func pick(owners, holders []int32, edges []edge, linkOf []*edge) {
 	var takers []int32 // once for each partition, in the order of dealing
-	var open []*link
-	for i := range links {
-		if l := &links[i]; l.share > 0 {
+	var open []*edge
+	for i := range edges {
+		if l := &edges[i]; l.share > 0 {
 			linkOf[l.member], open = l, append(open, l)
 		}
 	}
 	for round := int32(0); len(open) > 0; round++ {
-		open = slices.DeleteFunc(open, func(l *link) bool { return l.held+round >= l.share })
+		open = slices.DeleteFunc(open, func(l *edge) bool { return l.held+round >= l.share })
 		for _, l := range open {
 			takers = append(takers, l.member)
 		}
@@ -93,13 +93,13 @@ func pick(owners, holders []int32, links []link, linkOf []*link) {
 		}
 		takers = takers[1:]
 	}
-	for i := range links {
-		linkOf[links[i].member] = nil
+	for i := range edges {
+		linkOf[edges[i].member] = nil
 	}
 }
 
 // keepsNext is asked once for each held partition. It says yes share times, at even intervals.
-func (l *link) keepsNext() bool {
+func (l *edge) keepsNext() bool {
 	if l.credit += min(l.share, l.held); l.credit < l.held {
 		return false
 	}

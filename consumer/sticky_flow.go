@@ -6,13 +6,13 @@ import (
 	"slices"
 )
 
-// Balancing is a minimum-cost flow problem. Partitions flow from topics to members over links. A
-// partition costs as much as the number that its link carries already, and much more if the member
+// Balancing is a minimum-cost flow problem. Partitions flow from topics to members over edges. A
+// partition costs as much as the number that its edge carries already, and much more if the member
 // does not hold it. So of the most even flows, the cheapest moves the fewest partitions, and of those
 // it has the fewest pairs of a topic's partitions on one member.
 
-// A link joins a topic to one of its subscribers.
-type link struct {
+// An edge joins a topic to one of its subscribers.
+type edge struct {
 	topic, member int32
 	held          int32 // partitions of the topic that the member holds
 	share         int32 // partitions of the topic that the member gets
@@ -25,14 +25,14 @@ type node struct {
 	isTopic bool
 	size    int32   // of a topic
 	count   int32   // partitions that a topic has left, or that a member has got
-	links   []link  // of a topic
-	used    []*link // of a member: those that have had a share, or that it holds partitions of
+	edges   []edge  // of a topic
+	used    []*edge // of a member: those that have had a share, or that it holds partitions of
 
 	// distance is the length of the shortest path from a topic that has partitions left. It counts
 	// cost first, and steps second. Counting steps keeps shortest paths free of cycles.
 	distance int64
 	queued   bool
-	// A round of pushes tries each link once, going around from next.
+	// A round of pushes tries each edge once, going around from next.
 	next, untried int
 }
 
@@ -51,7 +51,7 @@ type network struct {
 	maxCost int64 // of the paths that may be used
 }
 
-// balance sets the share of every link.
+// balance sets the share of every edge.
 func balance(topics []node, members int) {
 	w := network{topics: topics, members: make([]node, members), stepBits: bits.Len(uint(len(topics) + members)), moveCost: 1}
 	nodes := make([]*node, 0, len(topics)+members)
@@ -65,7 +65,7 @@ func balance(topics []node, members int) {
 	w.solve(nodes)
 }
 
-// solve shares out the topics among the members, for a part of the network that has no link to the rest.
+// solve shares out the topics among the members, for a part of the network that has no edge to the rest.
 //
 // It tries to give every member the average, rounded down or up. If the subscriptions rule that out,
 // the nodes that the leftover partitions can reach are an overloaded part: its topics have no
@@ -91,7 +91,7 @@ func (w *network) solve(nodes []*node) {
 			continue
 		}
 		others = append(others, n)
-		n.links = slices.DeleteFunc(n.links, func(l link) bool { return w.members[l.member].distance != unreachable })
+		n.edges = slices.DeleteFunc(n.edges, func(l edge) bool { return w.members[l.member].distance != unreachable })
 	}
 	w.solve(overloaded)
 	w.solve(others)
@@ -106,8 +106,8 @@ func (w *network) empty(nodes []*node) (partitions, members int32) {
 		}
 	}
 	for _, n := range nodes {
-		for i := range n.links {
-			l := &n.links[i]
+		for i := range n.edges {
+			l := &n.edges[i]
 			if l.share, l.listed = 0, false; l.held > 0 {
 				w.list(l)
 			}
@@ -116,7 +116,7 @@ func (w *network) empty(nodes []*node) (partitions, members int32) {
 	return partitions, members
 }
 
-func (w *network) list(l *link) {
+func (w *network) list(l *edge) {
 	if member := &w.members[l.member]; !l.listed {
 		l.listed, member.used = true, append(member.used, l)
 	}
@@ -125,7 +125,7 @@ func (w *network) list(l *link) {
 // keep gives each member what it holds, up to the limit, one partition of each topic in turn. No flow
 // that leaves the same partitions over is cheaper, so fill can start from there.
 func (w *network) keep(nodes []*node) (kept int32) {
-	var open []*link
+	var open []*edge
 	for i, n := range nodes {
 		first := i % max(len(n.used), 1) // so that the members do not all give up the same topic
 		open = append(append(open[:0], n.used[first:]...), n.used[:first]...)
@@ -136,7 +136,7 @@ func (w *network) keep(nodes []*node) (kept int32) {
 				n.count++
 				kept++
 			}
-			open = slices.DeleteFunc(open, func(l *link) bool { return l.share == l.held })
+			open = slices.DeleteFunc(open, func(l *edge) bool { return l.share == l.held })
 		}
 	}
 	return kept
@@ -150,7 +150,7 @@ func (w *network) fill(nodes []*node, want int32, choose bool) bool {
 		w.measure(nodes)
 		nearest := int64(unreachable)
 		for _, n := range nodes {
-			if n.untried = len(n.links) + len(n.used); !n.isTopic && n.count < w.limit {
+			if n.untried = len(n.edges) + len(n.used); !n.isTopic && n.count < w.limit {
 				nearest = min(nearest, n.distance)
 			}
 		}
@@ -163,7 +163,7 @@ func (w *network) fill(nodes []*node, want int32, choose bool) bool {
 		next := 0 // each topic goes on where the one before stopped, which fills the members evenly
 		for _, n := range nodes {
 			if n.isTopic && n.count > 0 {
-				for n.next = next % len(n.links); n.count > 0 && want > 0 && w.push(n); n.count-- {
+				for n.next = next % len(n.edges); n.count > 0 && want > 0 && w.push(n); n.count-- {
 					want--
 				}
 				next = n.next
@@ -184,8 +184,8 @@ func (w *network) measure(nodes []*node) {
 	for i := 0; i < len(w.queue); i++ {
 		from := w.queue[i]
 		from.queued = false
-		for k := range from.links {
-			l := &from.links[k]
+		for k := range from.edges {
+			l := &from.edges[k]
 			w.reach(&w.members[l.member], from.distance+w.give(l))
 		}
 		for _, l := range from.used {
@@ -204,14 +204,14 @@ func (w *network) reach(n *node, distance int64) {
 	}
 }
 
-// give returns the length of the step that gives a link's member one more partition.
-func (w *network) give(l *link) int64 { return w.cost(l, l.share)<<w.stepBits + 1 }
+// give returns the length of the step that gives an edge's member one more partition.
+func (w *network) give(l *edge) int64 { return w.cost(l, l.share)<<w.stepBits + 1 }
 
 // takeBack returns the length of the step that returns one to the topic, for another member to take.
-func (w *network) takeBack(l *link) int64 { return -w.cost(l, l.share-1)<<w.stepBits + 1 }
+func (w *network) takeBack(l *edge) int64 { return -w.cost(l, l.share-1)<<w.stepBits + 1 }
 
-// cost returns the cost of a link's partition number n, counted from 0.
-func (w *network) cost(l *link, n int32) int64 {
+// cost returns the cost of an edge's partition number n, counted from 0.
+func (w *network) cost(l *edge, n int32) int64 {
 	if n >= l.held {
 		return int64(n) + w.moveCost
 	}
@@ -226,11 +226,11 @@ func (w *network) push(from *node) bool {
 	}
 	for from.untried > 0 {
 		from.untried--
-		if from.next++; from.next > len(from.links)+len(from.used) {
+		if from.next++; from.next > len(from.edges)+len(from.used) {
 			from.next = 1
 		}
 		if from.isTopic {
-			l := &from.links[from.next-1]
+			l := &from.edges[from.next-1]
 			if to := &w.members[l.member]; to.distance == from.distance+w.give(l) && w.push(to) {
 				l.share++
 				w.list(l)
