@@ -3,9 +3,9 @@ package group
 import (
 	"slices"
 
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/cluster"
 	"github.com/kcodec/kcodec/record"
-	"github.com/kcodec/kcodec/wire"
 )
 
 // A Record is a record and the partition that it came from. It is the caller's to keep.
@@ -25,32 +25,7 @@ type Batch struct {
 
 // A Position is a place in a partition's log. One that comes from a Batch also knows the leader
 // epoch of the record before it, and the id of its topic.
-type Position struct {
-	Offset int64 // of the next record to read
-
-	leaderEpoch wire.Null[int32]
-	topicID     wire.UUID
-}
-
-// epoch returns the leader epoch as requests carry it.
-func (p Position) epoch() int32 {
-	if !p.leaderEpoch.Valid {
-		return -1
-	}
-	return p.leaderEpoch.V
-}
-
-// recreated reports whether the topic that has the id today is certainly not the one that p is in.
-func (p Position) recreated(topicID wire.UUID) bool {
-	var unknown wire.UUID
-	return topicID != unknown && p.topicID != unknown && topicID != p.topicID
-}
-
-// The offsets of a partition that has no place to read from yet.
-const (
-	needsCommitted = -2 // ask the coordinator
-	needsReset     = -1 // ask the leader for an end of the log
-)
+type Position = consumer.Position
 
 // After returns the position to commit when Records[i] and all before it have been processed.
 func (b Batch) After(i int) Position {
@@ -99,8 +74,8 @@ func (s *slab) copy(dst, src *record.Record) {
 
 // moveTo appends v to a slab, and returns the copy. Nil, which is null, stays nil.
 func moveTo[T any](slab *[]T, v []T) []T {
-	if v == nil {
-		return nil
+	if len(v) == 0 {
+		return slices.Clone(v)
 	}
 	*slab = append(*slab, v...)
 	return slices.Clip((*slab)[len(*slab)-len(v):])

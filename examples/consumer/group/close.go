@@ -1,12 +1,8 @@
 package group
 
 import (
-	"context"
 	"fmt"
-	"sync"
 	"time"
-
-	"github.com/kcodec/kcodec/kmsg"
 )
 
 // DefaultCloseTimeout is the timeout of [Consumer.Close].
@@ -28,78 +24,35 @@ func (c *Consumer) CloseTimeout(timeout time.Duration) error {
 		return fmt.Errorf("the close timeout %v is negative", timeout)
 	}
 	timeout = min(timeout, c.cfg.RequestTimeout)
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-
-	c.mu.Lock()
-	if c.open.Err() != nil {
-		c.mu.Unlock()
-		return nil
+	first := false
+	c.input(func(now time.Time) {
+		first = c.open.Err() == nil
+		c.shut()
+		c.core.Close(now, timeout)
+	})
+	if first {
+		// Core stops waiting for the hook a little before the timeout, to have time to leave.
+		defer time.AfterFunc(timeout-min(timeout/4, time.Second), c.endHooks).Stop()
+		defer c.endHooks()
+		go c.pollToTheEnd()
+		<-c.closed
+		c.tasks.Wait()
 	}
-	c.markClosed()
-	if timeout == 0 {
-		c.abort()
-	}
-	c.mu.Unlock()
-
-	// The hook and the commits cannot have all of the time: the member leaves even if they never end.
-	committing, stop := context.WithTimeout(ctx, timeout-min(timeout/4, time.Second))
-	defer stop()
-	revoked := make(chan struct{})
-	go func() {
-		defer close(revoked)
-		c.revoke(committing, nil)
-	}()
-	if wait(committing, revoked) {
-		c.awaitCommits(committing)
-	}
-	c.awaitEntry(committing)
-	c.mu.Lock()
-	c.abort()
-	clear(c.positions)
-	c.mu.Unlock()
-	c.tasks.Wait()
-
-	if err := c.protocol.leave(ctx); err != nil {
-		c.cfg.Logger.Error("leaving failed; the group will wait for the session to time out", "err", err)
-	}
-	c.closeSessions(ctx)
-	c.client.Close()
 	return nil
 }
 
-// enter comes before a request that makes the coordinator create the member. The caller closes
-// answered when that request has ended. It fails if Close has begun.
-func (c *Consumer) enter() (answered chan<- struct{}, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.open.Err() != nil {
-		return nil, ErrClosed
-	}
-	c.entered = make(chan struct{})
-	return c.entered, nil
-}
-
-// awaitEntry gives such a request half a second. A member that abandons it cannot leave, and holds
-// up the group until its session times out.
-func (c *Consumer) awaitEntry(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
-	defer cancel()
-	c.mu.Lock()
-	entered := c.entered
-	c.mu.Unlock()
-	wait(ctx, entered)
-}
-
-// closeSessions frees the brokers' fetch sessions. That is a courtesy, and gets half a second.
-func (c *Consumer) closeSessions(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
-	defer cancel()
-	var closing sync.WaitGroup
-	for addr, l := range c.leaders {
-		if req, version := l.session.CloseRequest(); req != nil {
-			closing.Go(func() { _ = c.client.Send(ctx, addr, version, req, kmsg.NewFetchResponse()) })
+// pollToTheEnd takes Poll's place, so that the partitions are revoked.
+func (c *Consumer) pollToTheEnd() {
+	for c.hooks.Err() == nil {
+		c.polling.Lock()
+		_, err := c.takeEvents()
+		if c.polling.Unlock(); err != nil {
+			c.cfg.Logger.Warn("while closing", "err", err)
+			continue
+		}
+		select {
+		case <-c.changed:
+		case <-c.hooks.Done():
 		}
 	}
-	closing.Wait()
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
+	"net"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -37,8 +37,10 @@ type Config struct {
 	// InstanceID makes the member static (KIP-345): if it is back within SessionTimeout of a
 	// Close, it has its partitions again, and the others notice nothing.
 	InstanceID string
+	// RackID lets the brokers send the consumer to a follower in its rack.
+	RackID string
 
-	// ManualCommit turns auto-commit off: only Commit, CommitAsync and CommitOffsets commit anything.
+	// ManualCommit turns auto-commit off: only Commit, CommitAsync and CommitOffsets commit progress.
 	ManualCommit bool
 	// ReadCommitted hides the records of aborted and of open transactions.
 	ReadCommitted bool
@@ -49,8 +51,8 @@ type Config struct {
 	AutoCommitInterval time.Duration // 5 s
 	HeartbeatInterval  time.Duration // 3 s
 	SessionTimeout     time.Duration // 30 s, the most that old brokers allow: silence that gets the member dropped
-	RebalanceTimeout   time.Duration // 5 min: how long a rebalance waits for the member to call Poll
-	MetadataInterval   time.Duration // 1 min: how often the leader looks for added partitions
+	RebalanceTimeout   time.Duration // 5 min: a member that does not poll for so long leaves the group
+	MetadataInterval   time.Duration // 1 min: how often to look for added partitions and moved leaders
 	FetchMaxWait       time.Duration // 500 ms: how long a broker waits for records to come
 	FetchMaxBytes      int32         // 1 MiB for each partition; a larger batch is read all the same
 	MaxPollRecords     int           // 500
@@ -67,50 +69,59 @@ const (
 	ProtocolConsumer          = Protocol("consumer")                 // KIP-848: the broker assigns; needs Kafka 4.0
 )
 
-// A Reset is a place in a partition to start from.
-type Reset int
+// A Reset is a place in a partition to start from. [consumer.StartAt] gives one for a time.
+type Reset = consumer.Start
 
 // The values of [Config.Reset].
 const (
-	ResetEarliest Reset = iota // the oldest record that the log holds
-	ResetLatest                // the next record that is written
-	ResetNone                  // nowhere: Poll returns ErrNoOffset
+	ResetEarliest = consumer.StartEarliest // the oldest record that the log holds
+	ResetLatest   = consumer.StartLatest   // the next record that is written
+	ResetNone     = consumer.StartNone     // nowhere: Poll returns ErrNoOffset
 )
 
 // unnamed counts the consumers that were made without a client id.
 var unnamed atomic.Int64
 
-func (cfg Config) withDefaults() (Config, error) {
-	if len(cfg.Brokers) == 0 || cfg.Group == "" || len(cfg.Topics) == 0 {
-		return cfg, errors.New("a consumer needs brokers, a group and topics")
-	}
-	if min(cfg.RequestTimeout, cfg.AutoCommitInterval, cfg.HeartbeatInterval, cfg.SessionTimeout,
-		cfg.RebalanceTimeout, cfg.MetadataInterval, cfg.FetchMaxWait) < 0 || cfg.FetchMaxBytes < 0 || cfg.MaxPollRecords < 0 {
-		return cfg, errors.New("a consumer's times and sizes must not be negative")
-	}
-	switch cfg.Protocol {
-	case "", ProtocolRange, ProtocolRoundRobin, ProtocolCooperativeSticky, ProtocolConsumer:
-	default:
-		return cfg, fmt.Errorf("the protocol %q is none of range, roundrobin, cooperative-sticky and consumer", cfg.Protocol)
-	}
-	cfg.Topics = slices.Compact(slices.Sorted(slices.Values(cfg.Topics)))
+func (cfg Config) withDefaults() Config {
 	cfg.RequestTimeout = cmp.Or(cfg.RequestTimeout, cluster.DefaultRequestTimeout)
-	cfg.AutoCommitInterval = cmp.Or(cfg.AutoCommitInterval, 5*time.Second)
-	cfg.HeartbeatInterval = cmp.Or(cfg.HeartbeatInterval, 3*time.Second)
-	cfg.SessionTimeout = cmp.Or(cfg.SessionTimeout, 30*time.Second)
 	cfg.RebalanceTimeout = cmp.Or(cfg.RebalanceTimeout, 5*time.Minute)
-	cfg.MetadataInterval = cmp.Or(cfg.MetadataInterval, time.Minute)
-	cfg.FetchMaxWait = cmp.Or(cfg.FetchMaxWait, 500*time.Millisecond)
-	cfg.FetchMaxBytes = cmp.Or(cfg.FetchMaxBytes, 1<<20)
 	cfg.MaxPollRecords = cmp.Or(cfg.MaxPollRecords, 500)
-	if cfg.HeartbeatInterval >= cfg.SessionTimeout {
-		return cfg, errors.New("the heartbeat interval must be shorter than the session timeout")
-	}
 	if cfg.ClientID == "" {
 		cfg.ClientID = "consumer-" + strconv.FormatInt(unnamed.Add(1), 10)
 	}
+	if cfg.Dial == nil {
+		cfg.Dial = new(net.Dialer).DialContext
+	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default()).With("client", cfg.ClientID)
-	return cfg, nil
+	return cfg
 }
 
-func millis(d time.Duration) int32 { return int32(min(d.Milliseconds(), 1<<31-1)) }
+func (cfg Config) newCore() (*consumer.Core, error) {
+	core := consumer.Config{
+		Brokers: cfg.Brokers, ClientID: cfg.ClientID, RackID: cfg.RackID, Versions: cfg.Versions,
+		Group: cfg.Group, Topics: cfg.Topics, InstanceID: cfg.InstanceID,
+		Start: cfg.Reset, ManualCommit: cfg.ManualCommit, ReadCommitted: cfg.ReadCommitted,
+		RequestTimeout: cfg.RequestTimeout, AutoCommitInterval: cfg.AutoCommitInterval, HeartbeatInterval: cfg.HeartbeatInterval,
+		SessionTimeout: cfg.SessionTimeout, RebalanceTimeout: cfg.RebalanceTimeout, MetadataInterval: cfg.MetadataInterval,
+		FetchMaxWait: cfg.FetchMaxWait, FetchMaxBytes: cfg.FetchMaxBytes,
+	}
+	if core.Mechanism = cfg.SASL.Mechanism; core.Mechanism != "" {
+		core.Authenticate = cfg.SASL.Conversation
+	}
+	switch cfg.Protocol {
+	case "":
+	case ProtocolRange, ProtocolRoundRobin, ProtocolCooperativeSticky:
+		core.Assignors = []consumer.Assignor{consumer.Assignor(cfg.Protocol)}
+	case ProtocolConsumer:
+		core.KIP848 = true
+	default:
+		return nil, fmt.Errorf("the protocol %q is none of range, roundrobin, cooperative-sticky and consumer", cfg.Protocol)
+	}
+	switch {
+	case cfg.Group == "" || len(cfg.Topics) == 0:
+		return nil, errors.New("a consumer needs a group and topics")
+	case cfg.MaxPollRecords < 0:
+		return nil, errors.New("MaxPollRecords must not be negative")
+	}
+	return consumer.NewCore(core)
+}

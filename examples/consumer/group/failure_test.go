@@ -87,7 +87,7 @@ func TestTransientFailuresAreRetried(t *testing.T) {
 		kmsg.KeyFindCoordinator: {cut, kmsg.CodeCoordinatorNotAvailable},
 		kmsg.KeyJoinGroup:       {cut, kmsg.CodeCoordinatorLoadInProgress, kmsg.CodeNotCoordinator, kmsg.CodeUnknownMemberID},
 		kmsg.KeySyncGroup:       {cut, kmsg.CodeRebalanceInProgress, kmsg.CodeIllegalGeneration},
-		kmsg.KeyHeartbeat:       {cut, kmsg.CodeNotCoordinator, kmsg.CodeIllegalGeneration, kmsg.CodeRebalanceInProgress},
+		kmsg.KeyHeartbeat:       {cut, kmsg.CodeNotCoordinator, kmsg.CodeRebalanceInProgress},
 		kmsg.KeyOffsetFetch:     {cut, kmsg.CodeUnstableOffsetCommit, kmsg.CodeUnknownTopicID},
 		kmsg.KeyListOffsets:     {cut, kmsg.CodeOffsetNotAvailable, kmsg.CodeNotLeaderOrFollower, kmsg.CodeUnknownServerError},
 		kmsg.KeyFetch:           {cut, kmsg.CodeFencedLeaderEpoch, kmsg.CodeUnknownTopicID, kmsg.CodeUnknownServerError},

@@ -1,6 +1,11 @@
 package group
 
-import "context"
+import (
+	"context"
+	"time"
+
+	"github.com/kcodec/kcodec/consumer"
+)
 
 // Poll returns the next records, all from one partition, and takes part in rebalances. It waits
 // until there are records, or until ctx ends or Wakeup or Close is called.
@@ -23,36 +28,26 @@ func (c *Consumer) Poll(ctx context.Context) ([]Record, error) {
 // PollBatch is like Poll, but copies and allocates nothing: the records point into the consumer's
 // buffers, and are valid until the next PollBatch or Poll. Use [Batch.Clone] to keep them longer.
 func (c *Consumer) PollBatch(ctx context.Context) (Batch, error) {
+	if c.open.Err() != nil { // Close may be in OnRevoke
+		return Batch{}, ErrClosed
+	}
+	c.polling.Lock()
+	defer c.polling.Unlock()
 	for {
 		if err := c.interrupted(ctx); err != nil {
 			return Batch{}, err
 		}
-		c.start()
-		select { // these go ahead of records that are ready
-		case h := <-c.handovers:
-			c.apply(h)
-			continue
-		case <-c.autoCommit:
-			c.CommitAsync()
-		default:
-		}
-		if len(c.pending.Records) > 0 {
+		switch idle, err := c.takeEvents(); {
+		case err != nil:
+			return Batch{}, err
+		case !idle:
 			if batch := c.handOut(); len(batch.Records) > 0 {
 				return batch, nil
 			}
+			continue
 		}
 		select {
-		case d := <-c.deliveries:
-			if d.err != nil {
-				return Batch{}, d.err
-			}
-			if c.pending = d.Batch; len(d.Records) == 0 {
-				c.handOut()
-			}
-		case h := <-c.handovers:
-			c.apply(h)
-		case <-c.autoCommit:
-			c.CommitAsync()
+		case <-c.changed:
 		case <-c.wakeup:
 			return Batch{}, ErrWakeup
 		case <-ctx.Done():
@@ -64,52 +59,61 @@ func (c *Consumer) PollBatch(ctx context.Context) (Batch, error) {
 // Wakeup makes the current Poll, or else the next, return ErrWakeup.
 func (c *Consumer) Wakeup() { c.wakeup.raise() }
 
-// interrupted puts the reasons to stop ahead of records that are ready too.
+// interrupted puts the reasons to stop ahead of records that are ready.
 func (c *Consumer) interrupted(ctx context.Context) error {
-	switch {
-	case c.open.Err() != nil:
+	if c.open.Err() != nil {
 		return ErrClosed
-	case c.wakeup.take():
-		return ErrWakeup
-	}
-	return ctx.Err()
-}
-
-// handOut takes up to MaxPollRecords from the pending batch, and moves the position past them.
-// It drops the batch if the partitions are lost, or Close may have committed without it.
-func (c *Consumer) handOut() Batch {
-	batch := c.pending
-	c.pending = Batch{}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.member.lost || c.open.Err() != nil {
-		return Batch{}
-	}
-	if n := c.cfg.MaxPollRecords; len(batch.Records) > n {
-		c.pending = Batch{Partition: batch.Partition, Records: batch.Records[n:], End: batch.End}
-		batch.Records, batch.End = batch.Records[:n:n], batch.After(n-1)
-	}
-	c.positions[batch.Partition] = batch.End
-	return batch
-}
-
-// A delivery is an error or a batch, on its way to Poll. A batch with no records only moves the
-// position: to where reading starts, or past transaction markers.
-type delivery struct {
-	Batch
-	err error
-}
-
-// deliver waits until Poll takes d, by which time Poll's caller is done with all earlier
-// deliveries. It returns false if ctx ends first.
-func (c *Consumer) deliver(ctx context.Context, d delivery) bool {
-	if ctx.Err() != nil {
-		return false
 	}
 	select {
-	case c.deliveries <- d:
-		return true
-	case <-ctx.Done():
-		return false
+	case <-c.wakeup:
+		return ErrWakeup
+	default:
+		return ctx.Err()
 	}
+}
+
+// takeEvents polls Core up to its next records, which it queues. It reports whether there is nothing to read.
+func (c *Consumer) takeEvents() (idle bool, err error) {
+	for {
+		var e consumer.Event
+		c.call(func(now time.Time) {
+			if c.exhausted {
+				err = c.finish()
+			}
+			if err == nil {
+				e, _ = c.core.Poll(now)
+			}
+		})
+		switch e.Kind {
+		case consumer.EventError:
+			return false, e.Err
+		case consumer.EventRevoking, consumer.EventLost:
+			c.giveUp(e.Partitions, e.Kind == consumer.EventLost)
+		case consumer.EventRecords:
+			c.queue = append(c.queue, e.Records)
+			return false, nil
+		case 0:
+			return len(c.queue) == 0, err
+		}
+	}
+}
+
+// giveUp returns all records to Core, which offers those of the other partitions again, and calls OnRevoke.
+func (c *Consumer) giveUp(partitions []consumer.Partition, lost bool) {
+	c.call(func(time.Time) {
+		for _, r := range c.queue {
+			_ = c.core.Finish(r, nil) // only a scanner can make it fail
+		}
+		c.queue, c.scanning = c.queue[:0], false
+	})
+	if c.cfg.OnRevoke != nil {
+		ctx, cancel := context.WithTimeout(c.hooks, c.cfg.RebalanceTimeout)
+		defer cancel()
+		c.cfg.OnRevoke(ctx, partitions, lost)
+	}
+	c.call(func(time.Time) {
+		for _, p := range partitions {
+			delete(c.handed, p)
+		}
+	})
 }
