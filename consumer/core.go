@@ -13,7 +13,7 @@ import (
 // [Core.Poll], and the first call of that starts the consumer.
 //
 // After any call, and at [Core.Deadline], call Output until it has nothing more. An application that
-// waits for events polls again then too. Core serves one goroutine at a time, but [Records] may be
+// has found no event polls again after the next such call or deadline. Core serves one goroutine at a time, but [Records] may be
 // scanned by any. The same calls, times and [Config.Seed] give the same results.
 type Core struct {
 	cfg  Config
@@ -24,6 +24,7 @@ type Core struct {
 	again   bool      // step has more to do
 	started bool
 	polled  time.Time
+	inVain  bool // Poll has found nothing, and Output has not been emptied since
 
 	outputs fifo[Output]
 	events  fifo[Event]
@@ -91,6 +92,10 @@ func (c *Core) Output(now time.Time) (Output, bool) {
 			c.again, c.wake = false, time.Time{}
 			c.step()
 		}
+		if c.inVain && c.events.len()+c.offers.len() > 0 { // the application is about to wait
+			c.wake = c.now
+		}
+		c.inVain = c.inVain && c.outputs.len() > 0
 	}
 	return c.outputs.pop()
 }

@@ -66,13 +66,14 @@ func (c *Core) Poll(now time.Time) (Event, bool) {
 	e, ok := c.events.pop()
 	switch {
 	case !ok:
-		return c.offer()
+		e, ok = c.offer()
+		c.inVain = !ok
 	case e.Kind == EventAssigned:
 		c.activate()
 	case e.Kind == EventLost:
 		c.lossesPolled++
 	}
-	return e, true
+	return e, ok
 }
 
 // maxErrors limits the errors that wait for an application that does not poll.

@@ -1,7 +1,7 @@
 // Package consumer is the client's side of Kafka's consumer protocol, without I/O. Nothing in it opens
 // a socket, starts a goroutine or reads a clock.
 //
-// Start with [Core], which is a whole consumer. Its example is a driver to paste.
+// Start with [Core], which is a whole consumer. docs/consumer.md has a driver to paste.
 //
 // For a client of another shape, the pieces fill requests and digest responses, and each is usable
 // alone: [Subscription] and [Leader] for classic groups, [HeartbeatMember] for KIP-848,
