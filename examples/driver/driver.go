@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/consumer"
+)
+
+type driver struct {
+	sync.Mutex
+	core  *consumer.Core
+	conns map[consumer.ConnID]conn
+	timer *time.Timer
+	news  chan struct{} // there may be an event
+}
+
+type conn struct {
+	frames chan []byte
+	hangUp context.CancelFunc
+}
+
+func drive(core *consumer.Core) *driver {
+	d := &driver{core: core, conns: map[consumer.ConnID]conn{}, news: make(chan struct{}, 1)}
+	d.timer = time.AfterFunc(time.Hour, func() { d.input(func(time.Time) {}) })
+	return d
+}
+
+// call lets f use Core, and then does what Core asks for.
+func (d *driver) call(f func(now time.Time)) {
+	d.Lock()
+	defer d.Unlock()
+	now := time.Now()
+	f(now)
+	for o, ok := d.core.Output(now); ok; o, ok = d.core.Output(now) {
+		switch o.Kind {
+		case consumer.OutputDial:
+			ctx, hangUp := context.WithCancel(context.Background())
+			d.conns[o.Conn] = conn{make(chan []byte, 1), hangUp}
+			go d.serve(ctx, o.Conn, o.Addr, d.conns[o.Conn].frames)
+		case consumer.OutputWrite:
+			d.conns[o.Conn].frames <- o.Frame
+		case consumer.OutputHangUp:
+			d.conns[o.Conn].hangUp()
+			close(d.conns[o.Conn].frames)
+			delete(d.conns, o.Conn)
+		case consumer.OutputLog:
+			slog.LogAttrs(context.Background(), o.Level, o.Message, o.Attrs...)
+		}
+	}
+	if d.timer.Stop(); !d.core.Deadline().IsZero() {
+		d.timer.Reset(d.core.Deadline().Sub(now))
+	}
+}
+
+// input is call, and then wakes next.
+func (d *driver) input(f func(now time.Time)) {
+	d.call(f)
+	select {
+	case d.news <- struct{}{}:
+	default:
+	}
+}
+
+// next waits for an event.
+func (d *driver) next() (e consumer.Event) {
+	for ok := false; ; <-d.news {
+		if d.call(func(now time.Time) { e, ok = d.core.Poll(now) }); ok {
+			return e
+		}
+	}
+}
+
+func (d *driver) serve(ctx context.Context, id consumer.ConnID, addr string, frames chan []byte) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr) // or a tls.Dialer
+	defer func() { d.input(func(now time.Time) { d.core.Failed(now, id, err) }) }()
+	if err != nil {
+		return
+	}
+	context.AfterFunc(ctx, func() { _ = socket.Close() })
+	d.input(func(now time.Time) { d.core.Opened(now, id) })
+	responses := kcodec.NewReader(socket)
+	for frame := range frames {
+		if _, err = socket.Write(frame); err == nil {
+			frame, err = responses.Next()
+		}
+		if err != nil {
+			return
+		}
+		d.input(func(now time.Time) { d.core.Received(now, id, frame) })
+	}
+}
