@@ -206,6 +206,9 @@ func (m *classic) refused(action Action, err error) {
 	case ActionRejoinLost:
 		m.lost(err)
 	case ActionRejoinAsNew: // only then: with no id, a fenced static member would fence its successor in turn
+		if m.groupLink.resp != nil { // a commit has found out, and a JoinGroup may be waiting in vain
+			m.groupLink.hangUp()
+		}
 		m.lost(err)
 		m.id = ""
 	}

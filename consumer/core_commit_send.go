@@ -24,8 +24,6 @@ func (c *Core) stepCommits() {
 	case c.due(commit.deadline):
 		c.abortCommit(cmp.Or(commit.last, kmsg.CodeRequestTimedOut.Err()))
 	case c.offsetsLink.busy() || c.known < commit.metadata || !c.due(c.commitRetry.until):
-	case !c.dropDeleted(commit):
-		c.abortCommit(nil)
 	case c.coordinatorReady(c.offsetsLink):
 		c.sendCommit(commit)
 	}
@@ -52,11 +50,12 @@ func (e *commitEntry) isOfEarlierTopic() bool {
 	return e.life != e.topic.life || differ(e.TopicID, e.topic.id)
 }
 
-// dropDeleted drops the entries that no retry could commit, and reports whether any are left.
-func (c *Core) dropDeleted(commit *Commit) bool {
+// dropDeleted drops the entries that no retry could commit, and reports whether any are left. If the
+// commit has ids, the coordinator has the last word.
+func (c *Core) dropDeleted(commit *Commit, byID bool) bool {
 	var deleted []Partition
 	commit.entries = slices.DeleteFunc(commit.entries, func(e commitEntry) bool {
-		gone := e.isOfEarlierTopic() || e.unknown && !e.topic.exists()
+		gone := e.isOfEarlierTopic() && (e.unknown || !byID) || e.unknown && !e.topic.exists()
 		if gone {
 			deleted = append(deleted, e.Partition)
 		}
@@ -70,8 +69,13 @@ func (c *Core) dropDeleted(commit *Commit) bool {
 
 func (c *Core) sendCommit(commit *Commit) {
 	hasIDs := !slices.ContainsFunc(commit.entries, func(e commitEntry) bool { return e.TopicID == wire.UUID{} })
+	version, err := c.offsetsLink.version(kmsg.KeyOffsetCommit, hasIDs)
+	if !c.dropDeleted(commit, version >= offsetsByIDSince) {
+		c.abortCommit(nil)
+		return
+	}
 	// A commit by name goes to whichever topic has the name, so first see that it is the one that was read.
-	if version, err := c.offsetsLink.version(kmsg.KeyOffsetCommit, hasIDs); err == nil && version < offsetsByIDSince && hasIDs {
+	if err == nil && version < offsetsByIDSince && hasIDs {
 		if commit.metadata == 0 {
 			commit.metadata = c.peek()
 			return
@@ -86,14 +90,18 @@ func (c *Core) sendCommit(commit *Commit) {
 	for _, e := range commit.entries {
 		AddCommit(req, e.Partition, e.TopicID, e.Offset, e.place().epoch)
 	}
-	c.offsetsLink.call(req, resp, hasIDs, c.cfg.RequestTimeout, nil, func(err error) {
+	// Half of the time is left for a second try.
+	c.offsetsLink.call(req, resp, hasIDs, c.cfg.RequestTimeout/2, nil, func(err error) {
 		if commit.done {
 			return
 		}
 		if err == nil {
 			err = commit.firstError(resp)
 		}
-		if commit.last, commit.metadata = err, 0; err == nil || !c.retriesCommit(commit, req.GenerationIDOrMemberEpoch, err) && !commit.done {
+		if !errors.Is(err, errRetry) {
+			commit.last = err
+		}
+		if commit.metadata = 0; err == nil || !c.retriesCommit(commit, req.GenerationIDOrMemberEpoch, err) && !commit.done {
 			c.abortCommit(err)
 		}
 	})
@@ -111,6 +119,7 @@ func (commit *Commit) firstError(resp *kmsg.OffsetCommitResponse) (unknown error
 			for i := range commit.entries {
 				if e := &commit.entries[i]; e.Index == p.PartitionIndex && (e.Topic == t.Name || t.Name == "" && e.TopicID == t.TopicID) {
 					name, e.unknown = e.Partition, isUnknown
+					e.topic.refused = e.topic.refused || p.ErrorCode == kmsg.CodeUnknownTopicID && e.TopicID == e.topic.id
 				}
 			}
 			if unknown = fmt.Errorf("committing %v: %w", name, p.ErrorCode.Err()); !isUnknown {
@@ -127,7 +136,7 @@ func (c *Core) retriesCommit(commit *Commit, sent int32, err error) bool {
 	if !action.isAboutMember() {
 		return action != ActionFail
 	}
-	if _, epoch, settled := c.member.identity(); epoch != sent || !settled {
+	if _, epoch, settled := c.member.identity(); (epoch != sent || !settled) && action != ActionRejoinAsNew {
 		commit.overtaken = true // but the partitions are still the member's, or the commit would have been aborted
 		return true
 	}

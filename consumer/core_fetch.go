@@ -224,7 +224,7 @@ func (f *fetcher) fetched(err error) {
 		}
 		return
 	}
-	answered := 0
+	answered, byID := 0, f.request.APIVersion >= fetchTopicIDsSince
 	for i := range resp.Responses {
 		t := &resp.Responses[i]
 		if known := f.byID[t.TopicID]; known != nil && t.Topic == "" {
@@ -234,7 +234,7 @@ func (f *fetcher) fetched(err error) {
 		for j := range t.Partitions {
 			// The broker says it again if it is dropped here.
 			s := f.slots[Partition{t.Topic, t.Partitions[j].PartitionIndex}]
-			if s != nil && s.inSession && s.wanted && s.asked == s.p.toAsk() && !s.p.leaving && !s.p.topic.mayBeNew() {
+			if s != nil && s.inSession && s.wanted && s.asked == s.p.toAsk() && !s.p.leaving && (byID || !s.p.topic.mayBeNew()) {
 				f.digest(s.p, &t.Partitions[j])
 			}
 		}
@@ -246,7 +246,7 @@ func (f *fetcher) fetched(err error) {
 func (f *fetcher) digest(p *partition, data *kmsg.FetchResponsePartitionData) {
 	code, diverging := data.ErrorCode, place{data.DivergingEpoch.EndOffset, data.DivergingEpoch.Epoch}
 	if code == kmsg.CodeUnknownTopicID || code == kmsg.CodeInconsistentTopicID || code == kmsg.CodeNone {
-		p.topic.refused = code != kmsg.CodeNone
+		p.topic.refused, p.topic.vouched = code != kmsg.CodeNone, f.request.APIVersion >= fetchTopicIDsSince
 	}
 	switch {
 	case f.node != p.leader.node && (code != kmsg.CodeNone || diverging.offset >= 0): // only the leader's word counts

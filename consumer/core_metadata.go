@@ -20,8 +20,9 @@ import (
 type cluster struct {
 	lookup  *link // for Metadata and FindCoordinator
 	brokers map[int32]string
-	addrs   []string // the known brokers and then the configured ones, in case the whole cluster has moved
-	turn    int      // which of them to ask
+	addrs   []string             // the known brokers and then the configured ones, in case the whole cluster has moved
+	heard   map[string]time.Time // when each broker of the last answer has last answered
+	turn    int                  // which of them to ask
 
 	topics map[string]*topic
 	byID   map[wire.UUID]*topic
@@ -164,26 +165,43 @@ func (c *Core) learn(resp *kmsg.MetadataResponse, version int16, names []string,
 		}
 	}
 	c.setSubscribed(subscribed)
-	if current && len(resp.Brokers) > 0 {
-		c.learnBrokers(resp.Brokers)
+	if len(resp.Brokers) > 0 {
+		c.learnBrokers(resp.Brokers, current)
 	}
 	for _, p := range c.sorted() {
 		c.follow(p)
 	}
 }
 
-func (c *Core) learnBrokers(brokers []kmsg.MetadataResponseBroker) {
-	c.brokers = map[int32]string{}
+// learnBrokers takes in the brokers that an answer lists. Those of one that is behind are only asked for metadata.
+func (c *Core) learnBrokers(brokers []kmsg.MetadataResponseBroker, current bool) {
+	listed, heard := map[int32]string{}, map[string]time.Time{}
 	for _, b := range brokers {
-		c.brokers[b.NodeID] = address(b.Host, b.Port)
+		addr := address(b.Host, b.Port)
+		if listed[b.NodeID], heard[addr] = addr, c.heard[addr]; addr == c.lookup.addr {
+			heard[addr] = c.now
+		}
+	}
+	if c.heard = heard; current {
+		c.brokers = listed
 	}
 	c.addrs = slices.Sorted(maps.Values(c.brokers))
-	for _, addr := range c.cfg.Brokers {
+	for _, addr := range slices.Concat(slices.Sorted(maps.Values(listed)), c.cfg.Brokers) {
 		if !slices.Contains(c.addrs, addr) {
 			c.addrs = append(c.addrs, addr)
 		}
 	}
 	c.turn = max(slices.Index(c.addrs, c.lookup.addr), 0)
+}
+
+// hasLasted reports whether what has been the case since then is no lag of one broker: a request timeout
+// has passed, and most brokers have answered.
+func (c *Core) hasLasted(since time.Time) bool {
+	answered := 0
+	for _, at := range c.heard {
+		answered += count(at.After(since))
+	}
+	return c.now.Sub(since) >= c.cfg.RequestTimeout && 2*answered > len(c.heard)
 }
 
 func (c *Core) setSubscribed(topics []string) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -73,10 +74,10 @@ type partition struct {
 	next     place  // what has been fetched
 	serial   uint64 // changes when next moves other than by a fetch, so that answers in flight are dropped
 	chunks   []*chunk
-	drained  func() // to run when chunks is empty; nothing is fetched until then
-	end      int64  // the high watermark or the last stable offset; -1 if it is not known
-	served   bool   // a leader has answered a Fetch
-	former   Position
+	drained  func()     // to run when chunks is empty; nothing is fetched until then
+	end      int64      // the high watermark or the last stable offset; -1 if it is not known
+	served   bool       // a leader has answered a Fetch
+	former   []Position // in other topics of this name
 	search
 	epochs
 
@@ -86,6 +87,9 @@ type partition struct {
 	maxBytes int32
 	retry    backoff
 }
+
+// isCurrent reports whether p's positions are in the topic that has its name now.
+func (p *partition) isCurrent() bool { return p.life == p.topic.life && !differ(p.id, p.topic.id) }
 
 func (c *Core) owned(name Partition) (*partition, error) {
 	if p := c.parts[name]; p != nil && p.active {
@@ -181,7 +185,7 @@ func (c *Core) rewind(p *partition) {
 func (c *Core) follow(p *partition) {
 	c.touch(p)
 	t := p.topic
-	if p.life == t.life && !differ(p.id, t.id) {
+	if p.isCurrent() {
 		if t.id != (wire.UUID{}) {
 			p.id = t.id
 		}
@@ -190,14 +194,23 @@ func (c *Core) follow(p *partition) {
 	if p.pinned || p.leaving {
 		return // it is about to be revoked
 	}
-	former, served := p.former, p.served
-	p.former, p.id, p.life, p.served, p.end = p.position.in(p.id), t.id, t.life, false, -1
-	switch {
-	case former.TopicID == t.id && t.id != wire.UUID{} && former.Offset >= 0: // it was not recreated after all
-		c.moveTo(p, former.place(), needsCheck)
+	from, served := p.position.offset, p.served
+	if p.id != (wire.UUID{}) && from >= 0 {
+		p.former = append(p.former[max(len(p.former)-maxRetired+1, 0):], p.position.in(p.id))
+		if c.commitsAutomatically() { // in case the brokers that were asked are behind the coordinator
+			c.enqueue([]commitEntry{p.entry(p.position.in(p.id))})
+		}
+	}
+	p.id, p.life, p.served, p.end = t.id, t.life, false, -1
+	switch i := slices.IndexFunc(p.former, func(at Position) bool { return at.TopicID == t.id }); {
+	case i >= 0: // it was not recreated after all
+		c.moveTo(p, p.former[i].place(), needsCheck)
+		if p.former = slices.Delete(p.former, i, i+1); from >= 0 {
+			c.events.push(Event{Kind: EventTruncated, Partitions: []Partition{p.Partition}, From: from, To: p.position.offset})
+		}
 	case served:
 		c.log(slog.LevelWarn, "the topic has been recreated", slog.Any("partition", p.Partition))
-		c.startSearch(p, search{target: c.startOf(p), from: p.former.Offset})
+		c.startSearch(p, search{target: c.startOf(p), from: from})
 	default:
 		c.moveTo(p, nowhere, needsCommitted)
 	}
@@ -221,6 +234,7 @@ func (c *Core) partitionFailed(p *partition, api wire.APIKey, err error) {
 		return
 	}
 	action := actionOf(api, err)
+	p.topic.refused = p.topic.refused || errors.Is(err, kmsg.CodeUnknownTopicID.Err())
 	c.stale = c.stale || action != ActionFail
 	c.trouble(action, fmt.Errorf("%v: %v: %w", p.Partition, api, err))
 }
@@ -266,7 +280,7 @@ func (c *Core) route(p *partition) {
 	if c.brokers[p.replica] != "" && p.phase == fetching {
 		node = p.replica
 	}
-	known := p.life == p.topic.life && !p.topic.mayBeNew() && c.brokers[node] != ""
+	known := p.isCurrent() && (!p.topic.mayBeNew() || p.topic.vouched && p.phase == fetching) && c.brokers[node] != ""
 	if !p.active || p.leaving || !known {
 		c.stale = c.stale || p.active && !p.leaving && p.topic.exists()
 		p.detach()

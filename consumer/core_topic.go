@@ -20,9 +20,10 @@ type topic struct {
 
 	seen      bool // a broker has answered for it
 	firstSize int  // the partitions from this one on were created while the consumer ran
-	life      int  // counts how often it has been recreated
+	life      int  // counts how often it has been deleted while it had no id
 	retired   []wire.UUID
-	refused   bool // the last word of a leader was that it does not know id
+	refused   bool // the last word of a leader or the coordinator was that it does not know id
+	vouched   bool // a leader has served it by id, and so will refuse that id when it is gone
 
 	doubt       doubt
 	behindSince time.Time // every answer since then had older epochs, or fewer partitions
@@ -30,10 +31,20 @@ type topic struct {
 
 type leader struct{ node, epoch int32 }
 
-// A doubt is a claim that a topic has been deleted, or has another id.
+// A doubt lasts while some broker claims that a topic has been deleted, or has another id.
 type doubt struct {
-	since time.Time // zero if there is none
-	id    wire.UUID
+	since  time.Time            // zero if there is none
+	claims []wire.UUID          // the zero id means deleted
+	latest wire.UUID            // of the claims
+	denied bool                 // by the last answer
+	said   map[string]wire.UUID // the last word of each broker that has answered since
+}
+
+func (d *doubt) votes(id wire.UUID) (n int) {
+	for _, said := range d.said {
+		n += count(said == id)
+	}
+	return n
 }
 
 // maxRetired is how many earlier ids of a topic are remembered.
@@ -43,7 +54,9 @@ func (t *topic) exists() bool  { return len(t.leaders) > 0 }
 func (t *topic) inDoubt() bool { return !t.doubt.since.IsZero() }
 
 // mayBeNew reports whether a request by name might reach another log than the one that has been read.
-func (t *topic) mayBeNew() bool { return t.inDoubt() && !slices.Contains(t.retired, t.doubt.id) }
+func (t *topic) mayBeNew() bool {
+	return t.inDoubt() && !t.doubt.denied && !slices.Contains(t.retired, t.doubt.latest)
+}
 
 func (t *topic) leader(index int32) leader {
 	if int(index) >= len(t.leaders) {
@@ -93,31 +106,51 @@ func (c *Core) weigh(t *topic, answer *kmsg.MetadataResponseTopic, version int16
 			}
 			t.retired = slices.DeleteFunc(t.retired, func(id wire.UUID) bool { return id == answer.TopicID })
 			t.retired = append(t.retired[max(len(t.retired)-maxRetired+1, 0):], t.id)
-			t.life, t.leaders, t.firstSize = t.life+1, nil, 0
+			t.leaders, t.firstSize = nil, 0
 		}
-		t.id, t.refused = answer.TopicID, false
+		t.id, t.refused, t.vouched = answer.TopicID, false, false
 		c.restartSessions()
 	}
-	if t.seen, t.doubt, t.internal = true, (doubt{}), answer.IsInternal; first {
+	c.deny(t)
+	if t.seen, t.internal = true, answer.IsInternal; first {
 		t.firstSize = len(answer.Partitions)
 	}
 	return c.weighLeaders(t, answer.Partitions, version)
 }
 
-// believe reports whether the answer before has also said that t has the id, or is deleted if that is zero.
+// believe reports whether to accept that t has the id, or is deleted if that is zero. That takes two
+// answers and a refusal of the present id, or two brokers that outvote the others for a while. If no
+// leader can refuse, two brokers in a row will do for a new id.
 func (c *Core) believe(t *topic, id wire.UUID) bool {
-	if !t.inDoubt() || t.doubt.id != id {
-		t.doubt = doubt{since: c.now, id: id}
-	} else if t.mayBeNew() || t.refused || c.now.Sub(t.doubt.since) >= c.cfg.RequestTimeout {
-		t.doubt = doubt{}
+	d := &t.doubt
+	if !t.inDoubt() {
+		*d = doubt{since: c.now, said: map[string]wire.UUID{}}
+	}
+	d.said[c.lookup.addr] = id
+	seconded := d.votes(id) >= min(2, len(c.brokers))
+	outvoted := c.now.Sub(d.since) >= c.cfg.RequestTimeout && d.votes(id) > d.votes(t.id)
+	if !slices.Contains(d.claims, id) {
+		d.claims = append(d.claims, id)
+	} else if t.refused || seconded && (d.latest == id && t.mayBeNew() && !t.vouched || outvoted) {
+		*d = doubt{}
 		return true
 	}
-	c.stale = true
+	d.latest, d.denied, c.stale = id, false, true
 	return false
 }
 
+// deny notes that a broker has t as Core has it. That does not end a doubt, as it may be the one that is behind.
+func (c *Core) deny(t *topic) {
+	if t.inDoubt() {
+		t.doubt.said[c.lookup.addr], t.doubt.denied = t.id, true
+	}
+	if t.doubt.votes(t.id) == len(t.doubt.said) {
+		t.doubt = doubt{}
+	}
+}
+
 func (c *Core) weighLeaders(t *topic, partitions []kmsg.MetadataResponsePartition, version int16) (current bool) {
-	if !t.behindSince.IsZero() && c.now.Sub(t.behindSince) >= c.cfg.RequestTimeout && t.isBehind(partitions, version) {
+	if !t.behindSince.IsZero() && c.hasLasted(t.behindSince) && t.isBehind(partitions, version) {
 		t.leaders = nil // the cluster has gone back in time
 	}
 	if current = !t.isBehind(partitions, version); current {

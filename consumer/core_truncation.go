@@ -44,7 +44,7 @@ func (c *Core) leaderIsBehind(p *partition) bool {
 	if p.behindSince.IsZero() {
 		p.behindSince = c.now
 	}
-	if c.waits(p, p.behindSince.Add(c.cfg.RequestTimeout)) || len(p.chunks) > 0 {
+	if !c.hasLasted(p.behindSince) || len(p.chunks) > 0 {
 		c.stale = true
 		return true
 	}
