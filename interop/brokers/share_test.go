@@ -5,11 +5,13 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
+	"github.com/kcodec/kcodec/examples/share/queue"
 	"github.com/kcodec/kcodec/examples/share/queuetest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
@@ -116,4 +118,24 @@ func TestShareSession(t *testing.T) {
 	topic.TopicName, topic.Partitions = f.Topic, []int32{0}
 	grouptest.Check(t, f.Client.Send(ctx, coordinator, 1, req, resp))
 	equal(t, "the group's lag", resp.Groups[0].Topics[0].Partitions[0].Lag, 0)
+}
+
+// The handler needs three times as long for one batch as its lock lasts.
+func TestShareLocksAreRenewed(t *testing.T) {
+	t.Parallel()
+	b, group := shared(t).brokers, "short-lock"
+	cfg := queue.Config{Group: group}
+	cfg.Brokers = b.Addrs
+	grouptest.Check(t, queue.SetGroupConfig(grouptest.Context(t), cfg, "share.record.lock.duration.ms", "2000"))
+	grouptest.Check(t, queue.StartAtEarliest(grouptest.Context(t), cfg))
+	f := grouptest.NewFixture(t, b)
+	f.Group = group
+	f.Write(0, 300)
+	m := queuetest.Start(t, f, func(*queuetest.Member, queue.Delivery) int8 {
+		time.Sleep(20 * time.Millisecond)
+		return kmsg.AcknowledgeAccept
+	})
+	f.AwaitRead(m)
+	f.Write(0, 1) // it comes after any record that is delivered again
+	f.AwaitReadOnce(m)
 }

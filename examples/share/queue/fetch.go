@@ -1,6 +1,9 @@
 package queue
 
 import (
+	"errors"
+	"time"
+
 	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/kmsg"
@@ -39,7 +42,7 @@ func (m *member) fetchFrom(addr string) {
 			failures = 0
 		}
 	}
-	if err := f.close(); err != nil {
+	if err := f.acknowledge(f.session.FillClose); err != nil {
 		m.Logger.Warn("closing the share session failed, so records may be delivered again", "broker", addr, "err", err)
 	}
 }
@@ -55,34 +58,23 @@ func (f *fetcher) fetch(routes *routes) error {
 		f.failIfFatal(err)
 		return err
 	}
-	for f.running.Err() == nil && scanner.Next() {
-		outcome := f.handle(Delivery{Record: f.records.Record(), Partition: routes.name(scanner.Partition()), Count: scanner.DeliveryCount()})
-		if err := scanner.Acknowledge(outcome); err != nil {
-			f.fail(err)
-		}
+	var jobs []job
+	for scanner.Next() {
+		d := Delivery{Record: keep(*f.records.Record()), Partition: routes.name(scanner.Partition()), Count: scanner.DeliveryCount()}
+		jobs = append(jobs, job{d, scanner.Partition()})
 	}
+	err = f.work(jobs, time.Duration(f.resp.AcquisitionLockTimeoutMs)*time.Millisecond)
 	// The records of a refused acknowledgement or of a damaged batch are delivered again.
 	for _, err := range scanner.Errors() {
 		if _, fromBroker := wire.CodeOf(err); fromBroker && !err.Acknowledging {
 			f.failIfFatal(err)
 		}
 	}
-	return scanner.Err()
+	return errors.Join(err, scanner.Err())
 }
 
 func (f *fetcher) failIfFatal(err error) {
 	if blocking.Action(kmsg.KeyShareFetch, err) == consumer.ActionFail {
 		f.fail(err)
 	}
-}
-
-func (f *fetcher) close() error {
-	req, resp := kmsg.NewShareAcknowledgeRequest(), kmsg.NewShareAcknowledgeResponse()
-	if !f.session.FillClose(req) {
-		return nil
-	}
-	if err := f.client.Call(f.requests, f.addr, req, resp); err != nil {
-		return err
-	}
-	return f.session.HandleAcknowledge(resp)
 }

@@ -32,7 +32,7 @@ type Config struct {
 	Topics []string
 }
 
-// A Delivery is a record that is locked for this member. It is valid until the handler returns.
+// A Delivery is a record that is locked for this member. The lock is renewed until the handler returns.
 type Delivery struct {
 	*record.Record
 	Partition consumer.Partition
