@@ -27,12 +27,12 @@ type InFlight[T any] struct {
 
 // A Pending is a request that waits for its response. APIKey and APIVersion say how to decode that.
 type Pending[T any] struct {
-	_ struct{} // forces keyed literals
-
 	APIKey        wire.APIKey
 	APIVersion    int16
 	CorrelationID int32
 	Value         T // as given to [InFlight.Add]
+
+	local bool
 }
 
 // Add notes a request frame, and reports whether the broker will answer it. If not, or after an
@@ -41,6 +41,16 @@ type Pending[T any] struct {
 // The request may be of any API and version, but for a Produce request that is newer than package
 // kmsg: its acks cannot be read, so it is refused with wire.ErrVersion.
 func (f *InFlight[T]) Add(requestFrame []byte, value T) (answered bool, err error) {
+	return f.add(requestFrame, value, false)
+}
+
+// AddLocal is Add for a request that the caller answers itself, and does not pass on. It keeps the
+// answer's place among the broker's: write the answer when [InFlight.PopLocal] returns it.
+func (f *InFlight[T]) AddLocal(requestFrame []byte, value T) (answered bool, err error) {
+	return f.add(requestFrame, value, true)
+}
+
+func (f *InFlight[T]) add(requestFrame []byte, value T, local bool) (answered bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	h := &f.header
@@ -60,7 +70,7 @@ func (f *InFlight[T]) Add(requestFrame []byte, value T) (answered bool, err erro
 		copy(ring[copy(ring, f.ring[f.first:]):], f.ring[:f.first])
 		f.ring, f.first = ring, 0
 	}
-	f.ring[(f.first+f.n)%len(f.ring)] = Pending[T]{APIKey: h.APIKey, APIVersion: h.APIVersion, CorrelationID: h.CorrelationID, Value: value}
+	f.ring[(f.first+f.n)%len(f.ring)] = Pending[T]{APIKey: h.APIKey, APIVersion: h.APIVersion, CorrelationID: h.CorrelationID, Value: value, local: local}
 	f.n++
 	return true, nil
 }
@@ -76,12 +86,25 @@ func (f *InFlight[T]) Match(responseFrame []byte) (Pending[T], error) {
 	defer f.mu.Unlock()
 	if f.n == 0 {
 		err = fmt.Errorf("%w: is %d, but no request waits for a response", wire.ErrMalformed, id)
-	} else if p := &f.ring[f.first]; p.CorrelationID != id {
+	} else if p := &f.ring[f.first]; p.local {
+		err = fmt.Errorf("%w: is %d, but the local answer to %d comes first; call PopLocal", wire.ErrMalformed, id, p.CorrelationID)
+	} else if p.CorrelationID != id {
 		err = fmt.Errorf("%w: is %d, but the oldest request in flight is %d (%v v%d)", wire.ErrMalformed, id, p.CorrelationID, p.APIKey, p.APIVersion)
 	} else {
 		return f.pop(), nil
 	}
 	return Pending[T]{}, &wire.Error{Message: "ResponseHeader", Field: "CorrelationID", Offset: sizeLen, Err: err}
+}
+
+// PopLocal removes and returns the oldest request, if that was given to AddLocal. After each AddLocal
+// and each Match, call it until ok is false. Hold one lock over those calls and the writes of their answers.
+func (f *InFlight[T]) PopLocal() (p Pending[T], ok bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.n == 0 || !f.ring[f.first].local {
+		return p, false
+	}
+	return f.pop(), true
 }
 
 // Pop removes and returns the oldest request, if there is one. When a connection fails, call it

@@ -41,6 +41,28 @@ func TestInFlightKeepsTheOrder(t *testing.T) {
 	}
 }
 
+func TestInFlightKeepsThePlaceOfALocalAnswer(t *testing.T) {
+	var flight kcodec.InFlight[int]
+	for id, add := range []func([]byte, int) (bool, error){flight.Add, flight.AddLocal, flight.AddLocal, flight.Add} {
+		_, err := add(heartbeatFrame(id), id)
+		check(t, err)
+	}
+	if p, ok := flight.PopLocal(); ok {
+		t.Fatalf("the answer to %d overtakes the broker's", p.Value)
+	}
+	_, err := flight.Match(responseFrame(0))
+	check(t, err)
+	_, err = flight.Match(responseFrame(3))
+	wantError(t, err, wire.ErrMalformed, "call PopLocal")
+	for want := 1; want <= 3; want++ {
+		if p, ok := flight.PopLocal(); ok != (want < 3) || ok && p.Value != want {
+			t.Errorf("PopLocal = %+v, %v at request %d", p, ok, want)
+		}
+	}
+	_, err = flight.Match(responseFrame(3))
+	check(t, err)
+}
+
 func TestInFlightKnowsAcks0(t *testing.T) {
 	req := kmsg.NewProduceRequest()
 	for version := range req.Schema().MaxVersion + 1 {

@@ -1,13 +1,16 @@
 package proxy_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/proxy"
 	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/server"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -90,6 +93,44 @@ func ExampleRecordSets() {
 	// card=***
 	// unknown id: true
 	// card=***
+}
+
+func ExampleDeny() {
+	ids := map[string]wire.UUID{"payments": paymentsID, "orders": ordersID}
+	topics := knowing(map[wire.UUID]string{paymentsID: "payments", ordersID: "orders"})
+	verdict := func(kind proxy.Kind, name string) wire.ErrorCode {
+		if kind == proxy.Topic && name == "payments" {
+			return kmsg.CodeTopicAuthorizationFailed
+		}
+		return 0
+	}
+	for _, version := range []int16{0, 13} { // the newest has topic ids in place of names
+		req := kmsg.NewProduceRequest()
+		for _, name := range []string{"payments", "orders"} {
+			topic := kmsg.Add(&req.TopicData)
+			topic.Name, topic.TopicID, kmsg.Add(&topic.PartitionData).Records = name, ids[name], cardRecords()
+		}
+		req = msgtest.Decoded(req, version)
+		ask := func(req wire.Request) wire.Response { // a broker that accepts everything
+			return msgtest.Decoded(server.ErrorResponse(req, version, 0), version)
+		}
+
+		denial, resp := proxy.Deny(req, version, topics, verdict)
+		if resp == nil { // something is left for the broker
+			resp = ask(req)
+			denial.Merge(resp)
+		}
+
+		for _, topic := range resp.(*kmsg.ProduceResponse).Responses {
+			name, _ := topics.Name(topic.TopicID)
+			fmt.Println(cmp.Or(topic.Name, name), topic.PartitionResponses[0].ErrorCode)
+		}
+	}
+	// Output:
+	// payments TOPIC_AUTHORIZATION_FAILED
+	// orders NONE
+	// payments TOPIC_AUTHORIZATION_FAILED
+	// orders NONE
 }
 
 func ExampleClamp() {

@@ -1,16 +1,13 @@
 package proxy_test
 
 import (
-	"math"
-
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// newest stands for a message's highest version.
-const newest = math.MaxInt16
+const newest = msgtest.Newest
 
 var paymentsID = wire.UUID{15: 7}
 
@@ -19,14 +16,6 @@ func must[T any](v T, err error) T {
 		panic(err)
 	}
 	return v
-}
-
-// decoded returns m as a proxy gets it: with only what the bytes of the version carry.
-func decoded[M wire.Message](m M, version int16) M {
-	version = min(version, m.Schema().MaxVersion)
-	out := msgtest.New(m)
-	must(out.Decode(nil, must(m.AppendTo(nil, version)), version))
-	return out.(M)
 }
 
 func cardRecords() []byte {
@@ -40,7 +29,7 @@ func fetched(version int16) *kmsg.FetchResponse {
 	topic := kmsg.Add(&resp.Responses)
 	topic.Topic, topic.TopicID = "payments", paymentsID
 	kmsg.Add(&topic.Partitions).Records = cardRecords()
-	return decoded(resp, version)
+	return msgtest.Decoded(resp, version)
 }
 
 func metadata(version int16) *kmsg.MetadataResponse {
@@ -48,7 +37,7 @@ func metadata(version int16) *kmsg.MetadataResponse {
 	broker, topic := kmsg.Add(&resp.Brokers), kmsg.Add(&resp.Topics)
 	broker.NodeID, broker.Host, broker.Port = 2, "kafka-2.internal", 9092
 	topic.Name, topic.TopicID = wire.Some("payments"), paymentsID
-	return decoded(resp, version)
+	return msgtest.Decoded(resp, version)
 }
 
 func txnOffsetCommit(version int16) *kmsg.TxnOffsetCommitRequest {
@@ -56,5 +45,5 @@ func txnOffsetCommit(version int16) *kmsg.TxnOffsetCommitRequest {
 	req.TransactionalID, req.GroupID = "billing-1", "billing"
 	topic := kmsg.Add(&req.Topics)
 	topic.Name, topic.TopicID = "payments", paymentsID
-	return decoded(req, version)
+	return msgtest.Decoded(req, version)
 }

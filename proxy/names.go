@@ -17,9 +17,10 @@ const (
 	Topic Kind = iota
 	Group
 	TransactionalID
+	OtherResource // a broker, a logger, the cluster or the like, in a request about configs or ACLs; only [Deny] gives it
 )
 
-// String returns "topic", "group" or "transactional id".
+// String returns "topic", "group", "transactional id" or "resource".
 func (k Kind) String() string {
 	switch k {
 	case Topic:
@@ -28,6 +29,8 @@ func (k Kind) String() string {
 		return "group"
 	case TransactionalID:
 		return "transactional id"
+	case OtherResource:
+		return "resource"
 	}
 	return "Kind(" + strconv.Itoa(int(k)) + ")"
 }
@@ -52,7 +55,7 @@ func CoordinatorNames(m *kmsg.FindCoordinatorResponse, version int16, keyType in
 // names takes the type of the coordinator keys that have none beside them.
 func names(m wire.Message, version int16, keyType int8, fn func(Kind, *string)) {
 	w := walk{version: int(version), wanted: mayBeName, visit: func(n node, k int) {
-		if form, ok := formOf(&n, holds(&n.fields[k]), keyType); ok {
+		if form := formOf(&n, holds(&n.fields[k]), keyType); form.kind != OtherResource {
 			each(&n, k, func(s *string) { form.visit(s, fn) })
 		}
 	}}
@@ -73,8 +76,8 @@ type form struct {
 	shareKey bool // the string is "group:topic id:partition"
 }
 
-// formOf returns the form of a field of n, unless the type beside it says that it holds no name.
-func formOf(n *node, what string, keyType int8) (f form, ok bool) {
+// formOf returns the form of a field of n, which may depend on the type beside it.
+func formOf(n *node, what string, keyType int8) form {
 	typeIn := func(field string, otherwise int8) int8 {
 		if p := sibling[int8](n, field); p != nil {
 			return *p
@@ -83,38 +86,38 @@ func formOf(n *node, what string, keyType int8) (f form, ok bool) {
 	}
 	switch what {
 	case holdsTopicName:
-		return form{kind: Topic}, true
+		return form{kind: Topic}
 	case holdsGroupID:
-		return form{kind: Group}, true
+		return form{kind: Group}
 	case holdsTransactionalID:
-		return form{kind: TransactionalID}, true
+		return form{kind: TransactionalID}
 	case holdsCoordinatorKey:
 		switch typeIn(holdsCoordinatorType, keyType) {
 		case kmsg.CoordinatorGroup:
-			return form{kind: Group}, true
+			return form{kind: Group}
 		case kmsg.CoordinatorTransaction:
-			return form{kind: TransactionalID}, true
+			return form{kind: TransactionalID}
 		case kmsg.CoordinatorShare:
-			return form{kind: Group, shareKey: true}, true
+			return form{kind: Group, shareKey: true}
 		}
 	case holdsConfigResourceName:
 		switch typeIn(holdsConfigResourceType, kmsg.ConfigResourceUnknown) {
 		case kmsg.ConfigResourceTopic:
-			return form{kind: Topic}, true
+			return form{kind: Topic}
 		case kmsg.ConfigResourceGroup:
-			return form{kind: Group}, true
+			return form{kind: Group}
 		}
 	case holdsACLResourceName:
 		switch typeIn(holdsACLResourceType, kmsg.ACLResourceUnknown) {
 		case kmsg.ACLResourceTopic:
-			return form{kind: Topic}, true
+			return form{kind: Topic}
 		case kmsg.ACLResourceGroup:
-			return form{kind: Group}, true
+			return form{kind: Group}
 		case kmsg.ACLResourceTransactionalID:
-			return form{kind: TransactionalID}, true
+			return form{kind: TransactionalID}
 		}
 	}
-	return form{}, false
+	return form{kind: OtherResource}
 }
 
 // visit gives fn the name in *s. A variable for a part of *s would escape to the heap, so *s

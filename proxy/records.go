@@ -10,7 +10,7 @@ import (
 
 // RecordSets calls fn for each record set in m that is not null: those of a Produce request, and of
 // a Fetch or ShareFetch response. fn always gets the topic's name, which comes from topics where m
-// has only an id. An id that topics does not know is an error that matches
+// has only an id. Records of an id that topics does not know are an error that matches
 // kmsg.CodeUnknownTopicID.Err().
 //
 // RecordSets stops at the first error, its own or fn's. Do not pass m on then, since fn has not
@@ -30,7 +30,7 @@ func RecordSets(m wire.Message, topics *Topics, fn func(topic string, partition 
 		}
 		if known {
 			err = fn(name, n.scope.partition, set)
-		} else {
+		} else if len(*set) > 0 { // an empty one comes with the error for that id
 			err = fmt.Errorf("%s has records of the topic id %v, whose name has not been learned: %w", m.Schema().Name, n.scope.topicID, kmsg.CodeUnknownTopicID.Err())
 		}
 	}}

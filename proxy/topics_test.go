@@ -12,6 +12,7 @@ import (
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/proxy"
+	"github.com/kcodec/kcodec/server"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -30,7 +31,7 @@ func TestRecordSetsGiveTheNameOrFailAtEveryVersion(t *testing.T) {
 		for version := m.Schema().MinVersion; version <= m.Schema().MaxVersion; version++ {
 			for _, known := range []*proxy.Topics{&topics, new(proxy.Topics), nil} {
 				var got string
-				err := proxy.RecordSets(decoded(m, version), known, func(topic string, _ int32, _ *[]byte) error {
+				err := proxy.RecordSets(msgtest.Decoded(m, version), known, func(topic string, _ int32, _ *[]byte) error {
 					got = topic
 					return io.EOF
 				})
@@ -43,6 +44,16 @@ func TestRecordSetsGiveTheNameOrFailAtEveryVersion(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestTheRefusalOfAnUnknownIDCanBePassedOn(t *testing.T) {
+	req := kmsg.NewFetchRequest()
+	topic := kmsg.Add(&req.Topics)
+	topic.TopicID, kmsg.Add(&topic.Partitions).Partition = paymentsID, 0
+	resp := server.ErrorResponse(req, 13, kmsg.CodeUnknownTopicID)
+	if err := proxy.RecordSets(resp, new(proxy.Topics), func(string, int32, *[]byte) error { return io.EOF }); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -75,7 +86,7 @@ func TestAClientCannotTeachAFalseName(t *testing.T) {
 	echo := kmsg.NewDeleteTopicsResponse()
 	entry := kmsg.Add(&echo.Responses)
 	entry.Name, entry.TopicID, entry.ErrorCode = wire.Some("public"), paymentsID, kmsg.CodeInvalidRequest
-	topics.Learn(decoded(echo, newest))
+	topics.Learn(msgtest.Decoded(echo, newest))
 	if name, _ := topics.Name(paymentsID); name != "payments" {
 		t.Errorf("the name is %q", name)
 	}

@@ -107,6 +107,7 @@ type walk struct {
 	version int
 	wanted  func(*layout.Field) bool
 	visit   func(n node, k int)
+	skip    func(*layout.Field) bool // if not nil
 }
 
 func (w *walk) message(m wire.Message) {
@@ -125,7 +126,7 @@ func find(m wire.Message) (reflect.Value, *layout.Struct) {
 }
 
 func (w *walk) has(f *layout.Field) bool {
-	return w.version == anyVersion || f.Versions.Has(int16(w.version))
+	return (w.version == anyVersion || f.Versions.Has(int16(w.version))) && (w.skip == nil || !w.skip(f))
 }
 
 // finds reports whether any of the fields, at any depth, is wanted. It spares the walk the long

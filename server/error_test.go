@@ -12,7 +12,6 @@ import (
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/internal/msgtest"
-	"github.com/kcodec/kcodec/internal/refusal"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/server"
 	"github.com/kcodec/kcodec/wire"
@@ -83,7 +82,6 @@ func TestErrorResponseReachesTheClient(t *testing.T) {
 			msgtest.Fill(req, version, seed)
 			resp := server.ErrorResponse(req, version, denied)
 			same(t, resp, received(t, resp, version))
-			received(t, refusal.Entries(req, version, denied), version)
 		}
 		msgtest.Fill(req, req.Schema().MaxVersion-version+req.Schema().MinVersion, 1) // with the fields of another version
 		received(t, server.ErrorResponse(req, version, denied), version)
@@ -112,7 +110,6 @@ func TestErrorResponseAnswersEachPartition(t *testing.T) {
 	same(t, want(0, "orders", wire.UUID{}), server.ErrorResponse(req, 6, denied))
 	same(t, want(denied, "orders", wire.UUID{}), server.ErrorResponse(req, 12, denied))
 	same(t, &kmsg.FetchResponse{ErrorCode: denied}, server.ErrorResponse(req, 13, denied))
-	same(t, want(0, "", wire.UUID{7}), refusal.Entries(req, 13, denied))
 
 	type wrapped struct{ *kmsg.FetchRequest }
 	same(t, want(0, "orders", wire.UUID{}), server.ErrorResponse(wrapped{req}, 6, denied))

@@ -2,7 +2,6 @@ package server
 
 import (
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/kcodec/kcodec/internal/layout"
@@ -28,17 +27,13 @@ func Fit(resp wire.Response, version int16) {
 	if s == nil {
 		return
 	}
-	f := fitter{version: version, flexible: resp.Schema().Flexible(version), top: v, layout: s}
+	f := fitter{version: version, flexible: resp.Schema().Flexible(version)}
 	f.fit(v, s, true)
 }
 
 type fitter struct {
 	version  int16
 	flexible bool
-	top      reflect.Value
-	layout   *layout.Struct
-
-	carried []wire.ErrorCode // the codes in the version's fields, once they are needed
 }
 
 // fit reports whether the struct v needs a change. It makes the changes only if write is set.
@@ -49,15 +44,15 @@ func (t *fitter) fit(v reflect.Value, s *layout.Struct, write bool) (needed bool
 		}
 	}
 	for k := 0; k < len(s.Fields) && (write || !needed); k++ {
-		needed = t.fitField(v, &s.Fields[k], write) || needed
+		needed = t.fitField(v, s, &s.Fields[k], write) || needed
 	}
 	return needed
 }
 
-func (t *fitter) fitField(v reflect.Value, f *layout.Field, write bool) (needed bool) {
+func (t *fitter) fitField(v reflect.Value, s *layout.Struct, f *layout.Field, write bool) (needed bool) {
 	switch {
 	case !f.Versions.Has(t.version):
-		if needed = f.IsSet(v) && !t.mustStay(v, f); needed && write {
+		if needed = f.IsSet(v) && !t.mustStay(v, s, f); needed && write {
 			f.SetDefault(v)
 		}
 	case f.NullableVersions != "" && f.IsNull(v):
@@ -99,51 +94,7 @@ func (t *fitter) fitArray(list reflect.Value, s *layout.Struct, write bool) (nee
 
 // mustStay reports whether dropping the field f of v, which the version lacks, would hide an error
 // or leave a topic with neither name nor id.
-func (t *fitter) mustStay(v reflect.Value, f *layout.Field) (stay bool) {
-	if f.Pair != nil && f.Pair.Versions.Has(t.version) && names(v, f) && !names(v, f.Pair) {
-		return true
-	}
-	eachCode(v, f, func(*layout.Field) bool { return true }, func(code wire.ErrorCode) {
-		stay = stay || !t.carries(code)
-	})
-	return stay
-}
-
-// names reports whether one field of a pair is set. A null name is as unset as an empty one.
-func names(v reflect.Value, f *layout.Field) bool { return f.NamesAt(mem.OfValue(v)) }
-
-// carries reports whether a field of the version has the code, anywhere in the response.
-func (t *fitter) carries(code wire.ErrorCode) bool {
-	if t.carried == nil {
-		t.carried = []wire.ErrorCode{0}
-		has := func(f *layout.Field) bool { return f.Versions.Has(t.version) }
-		for k := range t.layout.Fields {
-			eachCode(t.top, &t.layout.Fields[k], has, func(c wire.ErrorCode) {
-				if !slices.Contains(t.carried, c) {
-					t.carried = append(t.carried, c)
-				}
-			})
-		}
-	}
-	return slices.Contains(t.carried, code)
-}
-
-// eachCode visits the codes other than 0 in the field f of v, through the fields that pass.
-func eachCode(v reflect.Value, f *layout.Field, pass func(*layout.Field) bool, visit func(wire.ErrorCode)) {
-	inStruct := func(v reflect.Value) {
-		for k := range f.Child.Fields {
-			eachCode(v, &f.Child.Fields[k], pass, visit)
-		}
-	}
-	switch value := f.Get(v); {
-	case !pass(f):
-	case f.Child != nil && f.Array:
-		for k := range value.Len() {
-			inStruct(value.Index(k))
-		}
-	case f.Child != nil:
-		inStruct(value)
-	case value.Type() == reflect.TypeFor[wire.ErrorCode]() && value.Int() != 0:
-		visit(wire.ErrorCode(value.Int()))
-	}
+func (t *fitter) mustStay(v reflect.Value, s *layout.Struct, f *layout.Field) bool {
+	at := mem.OfValue(v)
+	return f.Pair != nil && f.Pair.Versions.Has(t.version) && f.NamesAt(at) && !f.Pair.NamesAt(at) || s.LosesCode(v, f, t.version)
 }

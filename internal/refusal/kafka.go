@@ -81,12 +81,6 @@ func (r refuser) finishEntries(req wire.Request, resp wire.Response) {
 				topic.Partitions[k].Records = []byte{} // librdkafka fails on null
 			}
 		}
-	case *kmsg.ShareFetchResponse:
-		for _, topic := range resp.Responses {
-			for k := range topic.Partitions {
-				topic.Partitions[k].Records = []byte{}
-			}
-		}
 	case *kmsg.MetadataResponse:
 		for k := range resp.Topics {
 			resp.Topics[k].Name.Valid = true

@@ -25,17 +25,6 @@ func Whole(req wire.Request, version int16, code wire.ErrorCode) wire.Response {
 	return resp
 }
 
-// Entries refuses each entry of req, and leaves the top-level code 0. The arrays of the result can
-// be added to those of a broker's answer to other entries.
-func Entries(req wire.Request, version int16, code wire.ErrorCode) wire.Response {
-	r, resp, top, asked := begin(req, version, code)
-	if top.layout != nil {
-		r.answerEntries(top, asked)
-		r.finishEntries(req, resp)
-	}
-	return resp
-}
-
 type refuser struct {
 	key     wire.APIKey
 	version int16
@@ -112,13 +101,13 @@ func (r refuser) answerEntries(dst, src node) {
 		if !f.Array || !r.hasCode(f.Child) {
 			continue
 		}
-		r.eachEntry(src, nil, f.Child, func(entry node) {
-			answer := add(dst, f)
-			r.identify(answer, entry)
-			if !r.setCode(answer) {
-				r.answerEntries(answer, entry)
-			}
-		})
+		r.eachEntry(src, nil, f.Child, func(entry node) { r.answer(add(dst, f), entry) })
+	}
+}
+
+func (r refuser) answer(answer, entry node) {
+	if r.identify(answer, entry); !r.setCode(answer) {
+		r.answerEntries(answer, entry)
 	}
 }
 
@@ -190,13 +179,16 @@ func (r refuser) identify(answer, entry node) {
 
 // add appends an element with its defaults to the array f of n.
 func add(n node, f *layout.Field) node {
-	list := f.Get(n.value)
+	f.SetValid(n.value, true)
+	return grow(f.Get(n.value), f.Child)
+}
+
+func grow(list reflect.Value, s *layout.Struct) node {
 	list.Grow(1)
 	list.SetLen(list.Len() + 1)
-	f.SetValid(n.value, true)
-	element := node{value: list.Index(list.Len() - 1), layout: f.Child}
-	for k := range f.Child.Fields {
-		f.Child.Fields[k].SetDefault(element.value)
+	element := node{value: list.Index(list.Len() - 1), layout: s}
+	for k := range s.Fields {
+		s.Fields[k].SetDefault(element.value)
 	}
 	return element
 }
