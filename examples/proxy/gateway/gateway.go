@@ -15,8 +15,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 )
@@ -69,7 +71,7 @@ func Start(cfg Config) (*Gateway, error) {
 		log:    cmp.Or(cfg.Logger, slog.Default()), bootstrap: l.Addr().(*net.TCPAddr), ports: map[string]int32{},
 	}
 	g.ctx, g.stop = context.WithCancel(context.Background())
-	g.running.Go(func() { g.accept(l, cfg.Broker) })
+	g.running.Go(func() { g.accept(l, func() []string { return append([]string{cfg.Broker}, g.brokers()...) }) })
 	return g, nil
 }
 
@@ -92,12 +94,19 @@ func (g *Gateway) portFor(broker string) (int32, error) {
 			return 0, err
 		}
 		g.ports[broker] = int32(l.Addr().(*net.TCPAddr).Port)
-		g.running.Go(func() { g.accept(l, broker) })
+		g.running.Go(func() { g.accept(l, func() []string { return []string{broker} }) })
 	}
 	return g.ports[broker], nil
 }
 
-func (g *Gateway) accept(l net.Listener, broker string) {
+func (g *Gateway) brokers() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Collect(maps.Keys(g.ports))
+}
+
+// accept connects each client to the first of the brokers that is up.
+func (g *Gateway) accept(l net.Listener, brokers func() []string) {
 	context.AfterFunc(g.ctx, func() { l.Close() })
 	for {
 		client, err := l.Accept()
@@ -109,7 +118,7 @@ func (g *Gateway) accept(l net.Listener, broker string) {
 			continue
 		}
 		g.running.Go(func() {
-			if err := g.serve(client, broker); !errors.Is(err, io.EOF) && g.ctx.Err() == nil {
+			if err := g.serve(client, brokers()); !errors.Is(err, io.EOF) && g.ctx.Err() == nil {
 				g.log.Warn("closed a connection", "client", client.RemoteAddr(), "err", err)
 			}
 		})

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	franz "github.com/twmb/franz-go/pkg/kmsg"
@@ -22,6 +23,7 @@ import (
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/proxy"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -194,7 +196,7 @@ func TestOthersAreHidden(t *testing.T) {
 		t.Errorf("topics: %v of %v", own, all)
 	}
 	byID := &kmsg.MetadataRequest{Topics: wire.Some([]kmsg.MetadataRequestTopic{{TopicID: all["orders"]}, {TopicID: all["acme.cards"]}})}
-	if topics := call[*kmsg.MetadataResponse](proxied, byID, 12).Topics; len(topics) != 1 || topics[0].Name.V != "cards" {
+	if topics := call[*kmsg.MetadataResponse](proxied, byID, 12).Topics; len(topics) != 2 || topics[1].Name.V != "cards" || topics[0].Name.V != "" || topics[0].ErrorCode != kmsg.CodeTopicAuthorizationFailed {
 		t.Errorf("by id: %+v", topics)
 	}
 	broker := call[*kmsg.DescribeClusterResponse](proxied, kmsg.NewDescribeClusterRequest(), 0).Brokers[0]
@@ -203,37 +205,80 @@ func TestOthersAreHidden(t *testing.T) {
 	}
 }
 
-func TestClosesOnWhatItCannotIsolate(t *testing.T) {
+// codes returns the error codes in resp that are not 0.
+func codes(resp wire.Response) (found []wire.ErrorCode) {
+	cmp.Equal(resp, resp, cmp.Comparer(func(code, _ wire.ErrorCode) bool {
+		if code != 0 && !slices.Contains(found, code) {
+			found = append(found, code)
+		}
+		return true
+	}))
+	return found
+}
+
+func TestAnswersWhatItCannotIsolate(t *testing.T) {
 	f := newFixture(t, 1)
 	theirs := topicIDs(f.dial(f.cluster.ListenAddrs()[0]))["orders"]
-	fetchOffsets := kmsg.NewOffsetFetchRequest()
-	kmsg.Add(&fetchOffsets.Groups)
+	fetch, produce := kmsg.NewFetchRequest(), &kmsg.ProduceRequest{Acks: 1}
+	fetched, produced := kmsg.Add(&fetch.Topics), kmsg.Add(&produce.TopicData)
+	fetched.TopicID, produced.TopicID, kmsg.Add(&fetched.Partitions).Partition, kmsg.Add(&produced.PartitionData).Index = theirs, theirs, 0, 0
+	commit, fetchOffsets := kmsg.NewOffsetCommitRequest(), kmsg.NewOffsetFetchRequest()
+	committed := kmsg.Add(&commit.Topics)
+	committed.Name, kmsg.Add(&committed.Partitions).CommittedOffset, kmsg.Add(&fetchOffsets.Groups).GroupID = "orders", 1, ""
+	c := f.dial(f.proxy)
+	if got := codes(call[wire.Response](c, fetch, 13)); !slices.Equal(got, []wire.ErrorCode{kmsg.CodeUnknownTopicID}) {
+		t.Errorf("before any Metadata: %v", got)
+	}
+	topicIDs(c)
 	for _, tt := range []struct {
 		req     wire.Request
 		version int16
+		want    wire.ErrorCode
 	}{
-		{kmsg.NewDescribeLogDirsRequest(), 2},
-		{kmsg.NewDescribeACLsRequest(), 2},
-		{&kmsg.FetchRequest{ReplicaID: -1, ReplicaState: kmsg.NewFetchRequest().ReplicaState, Topics: []kmsg.FetchRequestTopic{{TopicID: theirs}}}, 13},
-		{&kmsg.ProduceRequest{Acks: 1, TopicData: []kmsg.ProduceRequestTopicProduceData{{TopicID: theirs}}}, 13},
-		{&kmsg.DeleteTopicsRequest{Topics: []kmsg.DeleteTopicsRequestTopicState{{TopicID: theirs}}}, 6},
-		{kmsg.NewOffsetCommitRequest(), 8},
-		{kmsg.NewTxnOffsetCommitRequest(), 3},
-		{kmsg.NewOffsetDeleteRequest(), 0},
-		{kmsg.NewOffsetFetchRequest(), 7},
-		{fetchOffsets, 8},
-		{&kmsg.DescribeGroupsRequest{Groups: []string{"a", ""}}, 5},
-		{&kmsg.DeleteGroupsRequest{GroupsNames: []string{""}}, 2},
+		{kmsg.NewDescribeLogDirsRequest(), 3, kmsg.CodeClusterAuthorizationFailed},
+		{kmsg.NewDescribeACLsRequest(), 2, kmsg.CodeClusterAuthorizationFailed},
+		{fetch, 13, kmsg.CodeTopicAuthorizationFailed},
+		{produce, 13, kmsg.CodeTopicAuthorizationFailed},
+		{&kmsg.DeleteTopicsRequest{Topics: []kmsg.DeleteTopicsRequestTopicState{{TopicID: theirs}}}, 6, kmsg.CodeTopicAuthorizationFailed},
+		{commit, 8, kmsg.CodeGroupAuthorizationFailed},
+		{kmsg.NewOffsetDeleteRequest(), 0, kmsg.CodeGroupAuthorizationFailed},
+		{kmsg.NewOffsetFetchRequest(), 7, kmsg.CodeGroupAuthorizationFailed},
+		{fetchOffsets, 8, kmsg.CodeGroupAuthorizationFailed},
+		{&kmsg.DescribeGroupsRequest{Groups: []string{"a", ""}}, 5, kmsg.CodeGroupAuthorizationFailed},
+		{&kmsg.DeleteGroupsRequest{GroupsNames: []string{""}}, 2, kmsg.CodeGroupAuthorizationFailed},
 	} {
-		c := f.dial(f.proxy)
-		topicIDs(c)
-		c.send(tt.req, tt.version)
-		if err := c.receive(tt.req.NewResponse(), tt.version); !errors.Is(err, io.EOF) {
-			t.Errorf("%v v%d: %v, want the connection closed", tt.req.APIKey(), tt.version, err)
+		if got := codes(call[wire.Response](c, tt.req, tt.version)); !slices.Contains(got, tt.want) {
+			t.Errorf("%v v%d: %v, want %v", tt.req.APIKey(), tt.version, got, tt.want)
 		}
 	}
 	if _, ok := topicIDs(f.dial(f.cluster.ListenAddrs()[0]))["orders"]; !ok {
 		t.Error("another tenant's topic was deleted")
+	}
+}
+
+func TestRefusesOnlyTheOffendingEntry(t *testing.T) {
+	f := newFixture(t, 1)
+	req := &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{
+		{ResourceType: kmsg.ConfigResourceBroker, ResourceName: "0"}, {ResourceType: kmsg.ConfigResourceTopic, ResourceName: "cards"},
+	}}
+	got := call[*kmsg.DescribeConfigsResponse](f.dial(f.proxy), req, 4).Results
+	if len(got) != 2 || got[0].ErrorCode != kmsg.CodeClusterAuthorizationFailed || got[1].ResourceName != "cards" || len(got[1].Configs) == 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOutlivesTheBrokerThatItWasGiven(t *testing.T) {
+	f := newFixture(t, 2)
+	c := f.dial(f.proxy)
+	topicIDs(c)
+	f.cluster.ControlKey(int16(kmsg.KeyListGroups), func(franz.Request) (franz.Response, error, bool) { return nil, io.EOF, true })
+	c.send(kmsg.NewListGroupsRequest(), 0)
+	if _, err := c.reader.Next(); !errors.Is(err, io.EOF) {
+		t.Errorf("the broker has closed the connection, and its client gets %v", err)
+	}
+	check(t, f.cluster.RemoveNode(0))
+	if len(topicIDs(f.dial(f.proxy))) != 2 {
+		t.Error("a client that bootstraps sees no topics")
 	}
 }
 
@@ -249,10 +294,7 @@ func TestRefusesWithAnError(t *testing.T) {
 		r := kmsg.Add(&req.Resources)
 		r.ResourceType, r.ResourceName = kmsg.ConfigResourceGroup, "g"
 		kmsg.Add(&r.Configs).Name = config
-		if resp, refused := refusal(req).(*kmsg.IncrementalAlterConfigsResponse); refused {
-			return resp.Responses[0].ErrorCode
-		}
-		return 0
+		return (&tenant{}).verdict(req)(proxy.Group, "g")
 	}
 	alter, join := kmsg.NewIncrementalAlterConfigsRequest(), kmsg.NewJoinGroupRequest()
 	kmsg.Add(&alter.Resources).ResourceType = kmsg.ConfigResourceBroker
@@ -262,7 +304,7 @@ func TestRefusesWithAnError(t *testing.T) {
 	for name, codes := range map[string][2]wire.ErrorCode{
 		"a topic's configs":  {describe(kmsg.ConfigResourceTopic, "cards"), 0},
 		"a broker's configs": {describe(kmsg.ConfigResourceBroker, "0"), kmsg.CodeClusterAuthorizationFailed},
-		"the empty group's":  {describe(kmsg.ConfigResourceGroup, ""), kmsg.CodeClusterAuthorizationFailed},
+		"the empty group's":  {describe(kmsg.ConfigResourceGroup, ""), kmsg.CodeGroupAuthorizationFailed},
 		"altering a broker":  {call[*kmsg.IncrementalAlterConfigsResponse](c, alter, 1).Responses[0].ErrorCode, kmsg.CodeClusterAuthorizationFailed},
 		"altering a group":   {alterGroup("share.auto.offset.reset"), 0},
 		"dead letters":       {alterGroup("errors.deadletterqueue.topic.name"), kmsg.CodeClusterAuthorizationFailed},

@@ -2,8 +2,10 @@ package gateway
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/proxy"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -27,76 +29,46 @@ var allowed = []wire.APIKey{
 	kmsg.KeyDescribeConfigs, kmsg.KeyIncrementalAlterConfigs,
 }
 
-// refusal returns an error response for a request of an allowed API that reaches past the tenant's
-// names, and nil for any other.
-func refusal(req wire.Request) wire.Response {
-	switch req := req.(type) {
-	case *kmsg.JoinGroupRequest:
-		if req.ProtocolType != "consumer" { // only consumers' metadata can be rewritten
-			resp := kmsg.NewJoinGroupResponse()
-			resp.ErrorCode = kmsg.CodeInconsistentGroupProtocol
-			return resp
-		}
-	case *kmsg.ConsumerGroupHeartbeatRequest:
-		if req.SubscribedTopicRegex.V != "" {
-			why := wire.Some("The proxy does not pass on patterns; subscribe by name.")
-			return &kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: kmsg.CodeInvalidRegularExpression, ErrorMessage: why}
-		}
-	case *kmsg.ListTransactionsRequest:
-		if req.TransactionalIDPattern.V != "" {
-			return &kmsg.ListTransactionsResponse{ErrorCode: kmsg.CodeInvalidRegularExpression}
-		}
-	case *kmsg.DescribeConfigsRequest:
-		resp, refused := kmsg.NewDescribeConfigsResponse(), false
-		for _, r := range req.Resources {
-			result := kmsg.Add(&resp.Results)
-			result.ResourceType, result.ResourceName, result.ErrorCode = r.ResourceType, r.ResourceName, kmsg.CodeClusterAuthorizationFailed
-			refused = refused || isShared(r.ResourceType, r.ResourceName)
-		}
-		if refused {
-			return resp
-		}
-	case *kmsg.IncrementalAlterConfigsRequest:
-		resp, refused := kmsg.NewIncrementalAlterConfigsResponse(), false
-		for _, r := range req.Resources {
-			result := kmsg.Add(&resp.Responses)
-			result.ResourceType, result.ResourceName, result.ErrorCode = r.ResourceType, r.ResourceName, kmsg.CodeClusterAuthorizationFailed
-			refused = refused || isShared(r.ResourceType, r.ResourceName) || slices.ContainsFunc(r.Configs, namesTopic)
-		}
-		if refused {
-			return resp
-		}
+// refusal returns the code that refuses all of a request, or 0.
+func refusal(req wire.Request) wire.ErrorCode {
+	join, _ := req.(*kmsg.JoinGroupRequest)
+	beat, _ := req.(*kmsg.ConsumerGroupHeartbeatRequest)
+	list, _ := req.(*kmsg.ListTransactionsRequest)
+	switch {
+	case !slices.Contains(allowed, req.APIKey()):
+		return kmsg.CodeClusterAuthorizationFailed
+	case join != nil && join.ProtocolType != "consumer": // only consumers' metadata can be rewritten
+		return kmsg.CodeInconsistentGroupProtocol
+	case beat != nil && beat.SubscribedTopicRegex.V != "", list != nil && list.TransactionalIDPattern.V != "":
+		return kmsg.CodeInvalidRegularExpression // it would match the names of other tenants
 	}
-	return nil
+	return 0
 }
 
-// namesTopic reports whether a config sets a share group's dead-letter topic. Its value gets no
+var denials = map[proxy.Kind]wire.ErrorCode{
+	proxy.Topic: kmsg.CodeTopicAuthorizationFailed, proxy.Group: kmsg.CodeGroupAuthorizationFailed,
+	proxy.TransactionalID: kmsg.CodeTransactionalIDAuthorizationFailed,
+}
+
+// verdict judges the cluster's names. An empty one has got no prefix, so all tenants would share it.
+func (t *tenant) verdict(req wire.Request) func(proxy.Kind, string) wire.ErrorCode {
+	return func(kind proxy.Kind, name string) wire.ErrorCode {
+		if kind == proxy.OtherResource || kind == proxy.Group && setsDeadLetters(req, name) {
+			return kmsg.CodeClusterAuthorizationFailed
+		} else if !strings.HasPrefix(name, t.prefix) {
+			return denials[kind]
+		}
+		return 0
+	}
+}
+
+// setsDeadLetters reports whether req sets a share group's dead-letter topic. That value gets no
 // prefix, so the broker would write the group's records, unmasked, outside the tenant's namespace.
-func namesTopic(c kmsg.IncrementalAlterConfigsRequestAlterableConfig) bool {
-	return c.Name == "errors.deadletterqueue.topic.name"
-}
-
-// isShared reports whether a config resource belongs to the whole cluster, as a broker does.
-func isShared(resourceType int8, name string) bool {
-	return name == "" || resourceType != kmsg.ConfigResourceTopic && resourceType != kmsg.ConfigResourceGroup
-}
-
-// usesEmptyGroup reports whether req names the group "". Kafka allows that for offsets, and as an
-// empty name gets no prefix, all tenants would share the group.
-func usesEmptyGroup(req wire.Request, version int16) bool {
-	switch req := req.(type) {
-	case *kmsg.OffsetCommitRequest:
-		return req.GroupID == ""
-	case *kmsg.TxnOffsetCommitRequest:
-		return req.GroupID == ""
-	case *kmsg.OffsetDeleteRequest:
-		return req.GroupID == ""
-	case *kmsg.OffsetFetchRequest:
-		return version < 8 && req.GroupID == "" || slices.ContainsFunc(req.Groups, func(g kmsg.OffsetFetchRequestGroup) bool { return g.GroupID == "" })
-	case *kmsg.DescribeGroupsRequest:
-		return slices.Contains(req.Groups, "")
-	case *kmsg.DeleteGroupsRequest:
-		return slices.Contains(req.GroupsNames, "")
-	}
-	return false
+func setsDeadLetters(req wire.Request, group string) bool {
+	alter, ok := req.(*kmsg.IncrementalAlterConfigsRequest)
+	return ok && slices.ContainsFunc(alter.Resources, func(r kmsg.IncrementalAlterConfigsRequestAlterConfigsResource) bool {
+		return r.ResourceName == group && slices.ContainsFunc(r.Configs, func(c kmsg.IncrementalAlterConfigsRequestAlterableConfig) bool {
+			return c.Name == "errors.deadletterqueue.topic.name"
+		})
+	})
 }

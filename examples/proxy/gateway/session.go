@@ -3,10 +3,9 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/kcodec/kcodec"
@@ -15,126 +14,133 @@ import (
 	"github.com/kcodec/kcodec/proxy"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
+	"github.com/kcodec/kcodec/server"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// A session is a client's connection, and the one to its broker. Like a broker, it finishes each
-// request before it reads the next, so its own refusals keep their place among the responses.
+// A session is a client's connection, and the one to its broker. Each has a goroutine that reads it.
 type session struct {
 	*Gateway
-	client, broker         net.Conn
-	fromClient, fromBroker *kcodec.Reader
-	decoder                wire.Decoder
-	rewriter               record.Rewriter
-	buf                    []byte
+	client, broker net.Conn
+	flight         kcodec.InFlight[exchange]
+
+	writing  sync.Mutex // to the client; it also guards rewriter
+	rewriter record.Rewriter
 }
 
-// serve always ends with an error. Closing the connection is how Kafka itself refuses a request
-// that it cannot answer.
-func (g *Gateway) serve(client net.Conn, brokerAddr string) error {
+type exchange struct {
+	req    wire.Request
+	denial *proxy.Denial
+	answer wire.Response // if the proxy gives it
+}
+
+// serve returns the error that has ended either connection, and closes the other.
+func (g *Gateway) serve(client net.Conn, brokers []string) (err error) {
 	defer client.Close()
-	broker, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(g.ctx, "tcp", brokerAddr)
-	if err != nil {
-		return err
-	}
-	defer broker.Close()
-	defer context.AfterFunc(g.ctx, func() { client.Close(); broker.Close() })()
-
 	codecs := new(compress.Codecs)
-	s := &session{
-		Gateway: g, client: client, broker: broker, fromClient: kcodec.NewReader(client), fromBroker: kcodec.NewReader(broker),
-		rewriter: record.Rewriter{Decompressor: codecs, Compressor: codecs},
+	s := &session{Gateway: g, client: client, rewriter: record.Rewriter{Decompressor: codecs, Compressor: codecs}}
+	for k := 0; s.broker == nil; k++ {
+		if k == len(brokers) {
+			return err
+		}
+		s.broker, err = (&net.Dialer{Timeout: 5 * time.Second}).DialContext(g.ctx, "tcp", brokers[k])
 	}
-	for err == nil {
-		err = s.exchange()
-	}
-	return err
+	ctx, end := context.WithCancelCause(g.ctx)
+	context.AfterFunc(ctx, func() { client.Close(); s.broker.Close() })
+	g.running.Go(func() { end(eachFrame(s.broker, s.response)) })
+	end(eachFrame(client, s.request))
+	return context.Cause(ctx)
 }
 
-// exchange serves one request.
-func (s *session) exchange() error {
-	frame, err := s.fromClient.Next()
-	if err != nil {
-		return err
+func eachFrame(from net.Conn, handle func(frame []byte) error) error {
+	for reader := kcodec.NewReader(from); ; {
+		frame, err := reader.Next()
+		if err == nil {
+			err = handle(frame)
+		}
+		if err != nil {
+			return err
+		}
 	}
+}
+
+// request passes a request on, or answers it. Like a broker, it gives up on one that it cannot read.
+func (s *session) request(frame []byte) error {
 	var h header.Request
-	body, err := kcodec.DecodeRequestHeader(&s.decoder, frame, &h)
-	if err != nil {
+	var x exchange
+	_, err := kcodec.DecodeRequestHeader(nil, frame, &h)
+	if x.req = kmsg.NewRequest(h.APIKey); err != nil || x.req == nil {
+		return errors.Join(errors.New("an unknown request"), err)
+	}
+	if _, err = kcodec.DecodeRequest(nil, frame, &h, x.req); h.APIKey == kmsg.KeyAPIVersions && errors.Is(err, wire.ErrVersion) {
+		x.answer = server.ErrorResponse(x.req, h.APIVersion, kmsg.CodeUnsupportedVersion) // the client asks again
+	} else if err != nil {
 		return err
+	} else if err := s.tenant.toCluster(x.req, h.APIVersion); err != nil {
+		x.answer = server.ErrorResponse(x.req, h.APIVersion, kmsg.CodeInvalidRequest)
+	} else if code := refusal(x.req); code != 0 {
+		x.answer = server.ErrorResponse(x.req, h.APIVersion, code)
+	} else {
+		x.denial, x.answer = proxy.Deny(x.req, h.APIVersion, &s.tenant.topics, s.tenant.verdict(x.req))
 	}
-	resp, err := s.answer(&h, body)
-	if err != nil {
-		return fmt.Errorf("%v v%d: %w", h.APIKey, h.APIVersion, err)
-	} else if resp == nil {
-		return nil
-	}
-	if s.buf, err = kcodec.AppendResponse(s.buf[:0], &header.Response{CorrelationID: h.CorrelationID}, resp, h.APIVersion); err != nil {
-		return err
-	}
-	_, err = s.client.Write(s.buf)
-	return err
-}
-
-// answer returns the response for the client, or nil if the request has none.
-func (s *session) answer(h *header.Request, body []byte) (wire.Response, error) {
-	if !slices.Contains(allowed, h.APIKey) {
-		return nil, errors.New("this API cannot be kept to one tenant")
-	}
-	req := kmsg.NewRequest(h.APIKey)
-	if newest := req.Schema().MaxVersion; h.APIKey == kmsg.KeyAPIVersions && h.APIVersion > newest {
-		// The client is newer than the proxy, and asks again when it is told so.
-		offer := kmsg.APIVersionsResponseVersion{APIKey: h.APIKey, MaxVersion: newest}
-		return &kmsg.APIVersionsResponse{ErrorCode: kmsg.CodeUnsupportedVersion, APIKeys: []kmsg.APIVersionsResponseVersion{offer}}, nil
-	}
-	if _, err := req.Decode(&s.decoder, body, h.APIVersion); err != nil {
-		return nil, err
-	}
-	if resp := refusal(req); resp != nil {
+	if x.answer != nil {
 		s.log.Warn("refused a request", "client", s.client.RemoteAddr(), "api", h.APIKey)
-		return resp, nil
-	}
-	if err := s.tenant.toCluster(req, h.APIVersion); err != nil {
-		return nil, err
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		if answered, err := s.flight.AddLocal(frame, x); !answered {
+			return errors.Join(errors.New("with acks=0, only closing tells the producer"), err)
+		}
+		return s.writeLocal()
 	}
 	h.ClientID = wire.Some(s.tenant.prefix + h.ClientID.V)
-	resp, err := s.forward(h, req)
-	if resp == nil {
-		return nil, err
+	if frame, err = kcodec.AppendRequest(nil, &h, x.req); err == nil {
+		_, err = s.flight.Add(frame, x)
 	}
-	return resp, errors.Join(s.tenant.toClient(resp, h.APIVersion, &s.rewriter), s.mapAddresses(resp, h.APIVersion))
+	if err == nil {
+		_, err = s.broker.Write(frame)
+	}
+	return err
 }
 
-// forward returns the broker's response, or nil if there is none.
-func (s *session) forward(h *header.Request, req wire.Request) (_ wire.Response, err error) {
-	if s.buf, err = kcodec.AppendRequest(s.buf[:0], h, req); err != nil {
-		return nil, err
-	}
-	if _, err := s.broker.Write(s.buf); err != nil {
-		return nil, err
-	}
-	if produce, ok := req.(*kmsg.ProduceRequest); ok && produce.Acks == kmsg.AcksNone {
-		return nil, nil
-	}
-	frame, err := s.fromBroker.Next()
+func (s *session) response(frame []byte) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	p, err := s.flight.Match(frame)
 	if err != nil {
-		return nil, fmt.Errorf("reading from the broker: %v", err) //nolint:errorlint // this EOF is worth logging
+		return err
 	}
-	var got header.Response
-	resp := req.NewResponse()
-	if _, err := kcodec.DecodeResponse(&s.decoder, frame, &got, resp, h.APIVersion); err != nil {
-		return nil, err
+	resp := p.Value.req.NewResponse()
+	if _, err := kcodec.DecodeResponse(nil, frame, new(header.Response), resp, p.APIVersion); err != nil {
+		return err
 	}
-	if got.CorrelationID != h.CorrelationID {
-		return nil, fmt.Errorf("the broker answered request %d, not %d", got.CorrelationID, h.CorrelationID)
+	p.Value.denial.Merge(resp)
+	if err := s.write(p, resp); err != nil {
+		return err
 	}
-	return resp, nil
+	return s.writeLocal()
 }
 
-// mapAddresses points each broker's address at the proxy, on the host that this client reached.
-func (s *session) mapAddresses(resp wire.Response, version int16) (err error) {
-	proxy.Endpoints(resp, version, func(_ int32, host *string, port *int32) {
+func (s *session) writeLocal() (err error) {
+	for p, ok := s.flight.PopLocal(); ok && err == nil; p, ok = s.flight.PopLocal() {
+		err = s.write(p, p.Value.answer)
+	}
+	return err
+}
+
+func (s *session) write(p kcodec.Pending[exchange], resp wire.Response) error {
+	err := s.tenant.toClient(resp, p.APIVersion, &s.rewriter)
+	proxy.Endpoints(resp, p.APIVersion, func(_ int32, host *string, port *int32) { // on the host that this client reached
 		ours, listenErr := s.portFor(net.JoinHostPort(*host, strconv.Itoa(int(*port))))
 		*host, *port, err = s.client.LocalAddr().(*net.TCPAddr).IP.String(), ours, errors.Join(err, listenErr)
 	})
+	if err != nil {
+		s.log.Warn("withheld a response", "client", s.client.RemoteAddr(), "api", p.APIKey, "err", err)
+		resp = server.ErrorResponse(p.Value.req, p.APIVersion, kmsg.CodeUnknownServerError)
+		_ = s.tenant.toClient(resp, p.APIVersion, &s.rewriter) // it has only the request's names
+	}
+	frame, err := kcodec.AppendResponse(nil, &header.Response{CorrelationID: p.CorrelationID}, resp, p.APIVersion)
+	if err == nil {
+		_, err = s.client.Write(frame)
+	}
 	return err
 }
