@@ -11,7 +11,7 @@ const (
 // Values of ReplicaID in [FetchRequest] and [ListOffsetsRequest], for whoever is not a broker.
 const (
 	ReplicaIDConsumer  int32 = -1 // what every consumer sends
-	ReplicaIDDebugging int32 = -2 // for tools: a follower answers too, and past the high watermark
+	ReplicaIDDebugging int32 = -2 // for tools: a follower answers too; only ListOffsets goes past the high watermark
 )
 
 // Values of Timestamp in [ListOffsetsRequestPartition] that stand for a place in the log.

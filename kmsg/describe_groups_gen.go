@@ -76,7 +76,8 @@ type DescribeGroupsResponseDescribedGroup struct {
 	GroupID string
 
 	// GroupState is "Empty", "PreparingRebalance", "CompletingRebalance", "Stable" or "Dead". A
-	// missing group is "Dead", with GROUP_ID_NOT_FOUND too; other failures leave it empty.
+	// missing group is "Dead", and from v6 has GROUP_ID_NOT_FOUND too; other failures leave it
+	// empty.
 	// Versions 0+.
 	GroupState string
 
