@@ -12,15 +12,15 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// syncRequests returns a stream of two frames.
+// syncRequests returns a stream of two frames, of the oldest and the newest version.
 func syncRequests() io.Reader {
 	var stream []byte
-	for _, group := range []string{"billing", "payroll"} {
+	for k, group := range []string{"billing", "payroll"} {
 		m := kmsg.NewSyncGroupRequest()
 		m.GroupID = group
 		kmsg.Add(&m.Assignments).Assignment = []byte("for " + group)
 		var err error
-		if stream, err = kcodec.AppendRequest(stream, &header.Request{APIVersion: 5}, m); err != nil {
+		if stream, err = kcodec.AppendRequest(stream, &header.Request{APIVersion: []int16{0, 5}[k]}, m); err != nil {
 			log.Fatal(err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"log"
 
 	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -44,11 +45,22 @@ func ExampleAddListOffsets() {
 }
 
 func ExampleFetchSession() {
+	fetchThreeTimes(7)  // the first version with sessions
+	fetchThreeTimes(18) // which has topic ids in place of names
+	// Output:
+	// session 0, epoch 0, partitions listed: 3
+	// session 77, epoch 1, partitions listed: 1
+	// session 77, epoch 2, partitions listed: 1
+	// session 0, epoch 0, partitions listed: 3
+	// session 77, epoch 1, partitions listed: 1
+	// session 77, epoch 2, partitions listed: 1
+}
+
+func fetchThreeTimes(version int16) {
 	send := func(req *kmsg.FetchRequest) *kmsg.FetchResponse { // stands for the broker
 		fmt.Printf("session %d, epoch %d, partitions listed: %d\n", req.SessionID, req.SessionEpoch, len(req.Topics[0].Partitions))
-		return answerFetch(req, 77)
+		return msgtest.Decoded(answerFetch(msgtest.Decoded(req, version), 77), version)
 	}
-	const version = 16
 	topicID, offsets := wire.UUID{1}, []int64{0, 0, 0}
 
 	var session consumer.FetchSession // one for each broker
@@ -67,17 +79,14 @@ func ExampleFetchSession() {
 		}
 		offsets[1] += 10 // as the records in resp have it
 	}
-	// Output:
-	// session 0, epoch 0, partitions listed: 3
-	// session 77, epoch 1, partitions listed: 1
-	// session 77, epoch 2, partitions listed: 1
 }
 
 func ExampleHeartbeatMember() {
 	// This coordinator assigns two partitions, and then takes one back.
 	responses := []*kmsg.ConsumerGroupHeartbeatResponse{heartbeatResponse(1, []int32{0, 1}), heartbeatResponse(1, []int32{1}), heartbeatResponse(2, nil)}
+	versions := []int16{0, msgtest.Newest, 0}
 	send := func(*kmsg.ConsumerGroupHeartbeatRequest) (resp *kmsg.ConsumerGroupHeartbeatResponse) {
-		resp, responses = responses[0], responses[1:]
+		resp, responses, versions = msgtest.Decoded(responses[0], versions[0]), responses[1:], versions[1:]
 		return resp
 	}
 

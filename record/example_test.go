@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
@@ -35,52 +36,67 @@ func ExampleBuilder() {
 	// 1 order-2 ""
 }
 
-// fetched is a partition with two committed records, then an aborted transaction of producer 7.
-func fetched() *kmsg.FetchResponsePartitionData {
-	p := new(kmsg.FetchResponsePartitionData)
+// fetched returns a partition with two committed records, then an aborted transaction of producer 7,
+// as the oldest version with transactions and the newest give it.
+func fetched() (partitions []*kmsg.FetchResponsePartitionData) {
+	resp := kmsg.NewFetchResponse()
+	p := kmsg.Add(&kmsg.Add(&resp.Responses).Partitions)
 	p.Records = join(run(40, 2, -1, 0), run(42, 1, 7, transactional), marker(43, 7, record.ControlAbort))
 	aborted := kmsg.AddSome(&p.AbortedTransactions)
 	aborted.ProducerID, aborted.FirstOffset = 7, 42
-	return p
+	for _, version := range []int16{4, msgtest.Newest} {
+		partitions = append(partitions, &msgtest.Decoded(resp, version).Responses[0].Partitions[0])
+	}
+	return partitions
 }
 
 // A consumer reads one partition of a Fetch response, with read_committed.
 func ExampleScanner() {
-	partition, position := fetched(), int64(41)
+	for _, partition := range fetched() {
+		position := int64(41)
 
-	s := record.Scanner{Decompressor: new(compress.Codecs)} // keep it from one fetch to the next
-	s.Reset(partition.Records)
-	s.SkipBelow(position)
-	for _, t := range partition.AbortedTransactions.V {
-		s.SkipAborted(t.ProducerID, t.FirstOffset)
-	}
-	for s.Next() {
-		r := s.Record()
-		fmt.Printf("%d: %s\n", r.Offset, r.Value)
-	}
-	if next, ok := s.NextOffset(); ok {
-		position = next
-	}
-	if err := s.Err(); err != nil {
-		log.Fatal(err)
-	}
+		s := record.Scanner{Decompressor: new(compress.Codecs)} // keep it from one fetch to the next
+		s.Reset(partition.Records)
+		s.SkipBelow(position)
+		for _, t := range partition.AbortedTransactions.V {
+			s.SkipAborted(t.ProducerID, t.FirstOffset)
+		}
+		for s.Next() {
+			r := s.Record()
+			fmt.Printf("%d: %s\n", r.Offset, r.Value)
+		}
+		if next, ok := s.NextOffset(); ok {
+			position = next
+		}
+		if err := s.Err(); err != nil {
+			log.Fatal(err)
+		}
 
-	fmt.Println("fetch next from", position)
+		fmt.Println("fetch next from", position)
+	}
 	// Output:
+	// 41: v
+	// fetch next from 44
 	// 41: v
 	// fetch next from 44
 }
 
 func ExampleScanner_NextBatch() {
-	s := record.Scanner{ControlRecords: true}
-	for s.Reset(fetched().Records); s.NextBatch(); {
-		b := s.Batch()
-		fmt.Printf("offsets %d-%d, producer %d\n", b.BaseOffset, b.LastOffset, b.ProducerID)
-		for b.Control && s.NextInBatch() {
-			fmt.Println(s.Record().ControlType())
+	for _, partition := range fetched() {
+		s := record.Scanner{ControlRecords: true}
+		for s.Reset(partition.Records); s.NextBatch(); {
+			b := s.Batch()
+			fmt.Printf("offsets %d-%d, producer %d\n", b.BaseOffset, b.LastOffset, b.ProducerID)
+			for b.Control && s.NextInBatch() {
+				fmt.Println(s.Record().ControlType())
+			}
 		}
 	}
 	// Output:
+	// offsets 40-41, producer -1
+	// offsets 42-42, producer 7
+	// offsets 43-43, producer 7
+	// abort <nil>
 	// offsets 40-41, producer -1
 	// offsets 42-42, producer 7
 	// offsets 43-43, producer 7
@@ -91,43 +107,42 @@ func ExampleScanner_NextBatch() {
 func ExampleSet() {
 	s := record.Scanner{Decompressor: new(compress.Codecs)}
 	var set record.Set
-
-	s.Reset(fetched().Records)
-	if err := s.AppendAll(&set); err != nil {
-		log.Fatal(err)
+	for _, partition := range fetched() {
+		s.Reset(partition.Records)
+		if err := s.AppendAll(&set); err != nil {
+			log.Fatal(err)
+		}
 	}
 	done := make(chan *record.Set)
 	go func() {
-		for _, r := range set.Records {
-			fmt.Printf("%d: %s\n", r.Offset, r.Value)
-		}
+		fmt.Println(len(set.Records), "records, from offset", set.Records[0].Offset)
 		done <- &set
 	}()
 	(<-done).Reset() // the set and the fetched bytes may be reused from here on
-	// Output:
-	// 40: v
-	// 41: v
-	// 42: v
+	// Output: 6 records, from offset 40
 }
 
 // A proxy masks the values of a fetched set, and drops one record.
 func ExampleRewriter() {
-	codecs := new(compress.Codecs)
-	w := record.Rewriter{Decompressor: codecs, Compressor: codecs}
-	masked := []byte("***")
-	set, err := w.Append(nil, fetched().Records, func(_ *record.Batch, r *record.Record) (keep bool, err error) {
-		r.Value = masked
-		return r.Offset != 41, nil
-	})
-	if err != nil {
-		log.Fatal(err)
-	}
+	for _, partition := range fetched() {
+		codecs := new(compress.Codecs)
+		w := record.Rewriter{Decompressor: codecs, Compressor: codecs}
+		set, err := w.Append(nil, partition.Records, func(_ *record.Batch, r *record.Record) (keep bool, err error) {
+			r.Value = []byte("***")
+			return r.Offset != 41, nil
+		})
+		if err != nil {
+			log.Fatal(err)
+		}
 
-	var s record.Scanner
-	for s.Reset(set); s.Next(); {
-		fmt.Printf("%d: %s\n", s.Record().Offset, s.Record().Value)
+		var s record.Scanner
+		for s.Reset(set); s.Next(); {
+			fmt.Printf("%d: %s\n", s.Record().Offset, s.Record().Value)
+		}
 	}
 	// Output:
+	// 40: ***
+	// 42: ***
 	// 40: ***
 	// 42: ***
 }
