@@ -51,11 +51,12 @@ func (e *commitEntry) isOfEarlierTopic() bool {
 }
 
 // dropDeleted drops the entries that no retry could commit, and reports whether any are left. If the
-// commit has ids, the coordinator has the last word.
+// commit has ids, the coordinator has the last word. If not, it does not wait for a leader's: the member
+// may be closing, or not fetching.
 func (c *Core) dropDeleted(commit *Commit, byID bool) bool {
 	var deleted []Partition
 	commit.entries = slices.DeleteFunc(commit.entries, func(e commitEntry) bool {
-		gone := e.isOfEarlierTopic() && (e.unknown || !byID) || e.unknown && !e.topic.exists()
+		gone := e.isOfEarlierTopic() && (e.unknown || !byID) || e.unknown && !e.topic.exists() || !byID && e.topic.doubt.likely
 		if gone {
 			deleted = append(deleted, e.Partition)
 		}

@@ -37,6 +37,7 @@ type doubt struct {
 	claims []wire.UUID          // the zero id means deleted
 	latest wire.UUID            // of the claims
 	denied bool                 // by the last answer
+	likely bool                 // two brokers in a row have made the latest claim
 	said   map[string]wire.UUID // the last word of each broker that has answered since
 }
 
@@ -129,9 +130,10 @@ func (c *Core) believe(t *topic, id wire.UUID) bool {
 	d.said[c.lookup.addr] = id
 	seconded := d.votes(id) >= min(2, len(c.brokers))
 	outvoted := c.now.Sub(d.since) >= c.cfg.RequestTimeout && d.votes(id) > d.votes(t.id)
-	if !slices.Contains(d.claims, id) {
+	repeated := slices.Contains(d.claims, id)
+	if d.likely = repeated && seconded && d.latest == id && t.mayBeNew(); !repeated {
 		d.claims = append(d.claims, id)
-	} else if t.refused || seconded && (d.latest == id && t.mayBeNew() && !t.vouched || outvoted) {
+	} else if t.refused || d.likely && !t.vouched || seconded && outvoted {
 		*d = doubt{}
 		return true
 	}
@@ -142,7 +144,7 @@ func (c *Core) believe(t *topic, id wire.UUID) bool {
 // deny notes that a broker has t as Core has it. That does not end a doubt, as it may be the one that is behind.
 func (c *Core) deny(t *topic) {
 	if t.inDoubt() {
-		t.doubt.said[c.lookup.addr], t.doubt.denied = t.id, true
+		t.doubt.said[c.lookup.addr], t.doubt.denied, t.doubt.likely = t.id, true, false
 	}
 	if t.doubt.votes(t.id) == len(t.doubt.said) {
 		t.doubt = doubt{}
