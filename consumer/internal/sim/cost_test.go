@@ -33,13 +33,13 @@ func steadyFetch(t testing.TB, partitions int) func() int {
 		offset++
 		_ = record.SetBaseOffset(batch, offset) // the batch is sound
 		frame = must(kcodec.AppendResponse(frame[:0], h, resp, f.APIVersion))
-		a.core.Received(w.now, f.conn.id, frame)
+		a.core.Received(w.now, f.id, frame)
 		e, _ := a.core.Poll(w.now)
 		if e.Records.Scan(s); !s.Next() || s.Offset() != offset || s.Next() || a.core.Finish(e.Records, s) != nil {
 			t.Fatalf("no record at offset %d: %+v", offset, e)
 		}
 		for o, ok := a.core.Output(w.now); ok; o, ok = a.core.Output(w.now) {
-			if o.Kind == consumer.OutputWrite && o.Conn == f.conn.id {
+			if o.Kind == consumer.OutputWrite && o.Conn == f.id {
 				h.CorrelationID, size = int32(binary.BigEndian.Uint32(o.Frame[8:])), len(o.Frame)
 			}
 		}
