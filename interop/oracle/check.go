@@ -25,7 +25,7 @@ type Tally struct {
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d versions of %d messages: %d values, %d at another version (%d refused, %d of them only by us), %d damaged bodies (%d refused)",
+	return fmt.Sprintf("%d versions of %d messages: %d values, %d at another version (%d refused, %d of them for a replaced field), %d damaged bodies (%d refused)",
 		t.Versions, t.Messages, t.Values, t.Moved, t.MovedRefused, t.OnlyWeRefused, t.Damaged, t.DamagedRefused)
 }
 
@@ -81,7 +81,7 @@ func (s subject) checkRound(round int, near []int16, tally *Tally) error {
 			refused, err := subject{s.Oracle, s.m, version}.checkEncoding()
 			if losesReplaced(err) {
 				tally.OnlyWeRefused++
-			} else if err != nil {
+			} else if err != nil && !losesErrorCode(err) {
 				return fmt.Errorf("%x, encoded again at v%d: %w", body, version, err)
 			}
 			count(&tally.Moved, &tally.MovedRefused, refused)
@@ -190,6 +190,11 @@ func (s subject) checkEncoding() (refused bool, err error) {
 // such as a topic's name, while the other, such as its id, is unset.
 func losesReplaced(err error) bool {
 	return errors.Is(err, wire.ErrVersion) && strings.Contains(err.Error(), "which takes its place, is not set")
+}
+
+// losesErrorCode reports whether err is AppendTo's refusal to drop an error code, which Java drops.
+func losesErrorCode(err error) bool {
+	return errors.Is(err, wire.ErrVersion) && strings.Contains(err.Error(), "no field of this version has its error code")
 }
 
 // CheckBody decodes any bytes on both sides, on ours into m. It returns an error unless both
