@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -116,10 +117,10 @@ func (c *Core) Assignment() []Partition {
 	return namesOf(slices.DeleteFunc(slices.Clone(c.sorted()), func(p *partition) bool { return !p.active }))
 }
 
-// MemberID returns the member's name in its group, or "" if it has none.
+// MemberID returns the member's name in its group, or "" if it has none. After closing, it is the name that left.
 func (c *Core) MemberID() string {
 	id, _, _ := c.member.identity()
-	return id
+	return cmp.Or(id, c.closing.leftAs)
 }
 
 func (c *Core) sorted() []*partition {

@@ -13,6 +13,7 @@ const courtesy = 500 * time.Millisecond
 type closing struct {
 	stage         stage
 	stageEnd, end time.Time
+	leftAs        string // the member id
 }
 
 // The stages of closing, in order.
@@ -66,11 +67,11 @@ func (c *Core) stepClosing() {
 		if !over && c.member.entering() && !c.due(s.stageEnd) {
 			return
 		}
-		if c.groupLink.resp != nil && c.groupLink.open {
+		if s.leftAs = c.MemberID(); c.groupLink.resp != nil && c.groupLink.open {
 			c.groupLink.hangUp()
 		}
 	case leaving:
-		if over && c.MemberID() != "" && c.cfg.InstanceID == "" {
+		if id, _, _ := c.member.identity(); over && id != "" && c.cfg.InstanceID == "" {
 			c.log(slog.LevelError, "leaving failed; the group will wait for the session to time out")
 		} else if !over && !c.member.leave() {
 			return
