@@ -22,7 +22,7 @@ func emitDecoders(s *structure) code {
 			name := fmt.Sprintf("decode%sV%d", s.goName, half.lo)
 			c += function(fmt.Sprintf("%s reads count elements at %s.", name, versionsPhrase(half)),
 				fmt.Sprintf("%s(p *[]%s, count int, %s) int", name, s.goName, decodeParams),
-				ifThen(fmt.Sprintf("!impl.Take(d, %d, p, count, i)", s.message.slab(s.goName)), returnFailed)+
+				ifThen(fmt.Sprintf("!impl.Cut(d, %[1]d, p, count) && !impl.Take(d, %[1]d, p, count, i)", s.message.slab(s.goName)), returnFailed)+
 					fn.forEachElement(s, half, "*p", fn.skimDecode, body))
 		}
 	}

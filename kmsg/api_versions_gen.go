@@ -531,7 +531,7 @@ func (m *APIVersionsResponse) decodeTags(d *impl.Decoder, src []byte, i int, ver
 
 // decodeAPIVersionsResponseVersionV0 reads count elements at versions 0-2.
 func decodeAPIVersionsResponseVersionV0(p *[]APIVersionsResponseVersion, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -553,7 +553,7 @@ func decodeAPIVersionsResponseVersionV0(p *[]APIVersionsResponseVersion, count i
 
 // decodeAPIVersionsResponseVersionV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseVersionV3(p *[]APIVersionsResponseVersion, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -575,7 +575,7 @@ func decodeAPIVersionsResponseVersionV3(p *[]APIVersionsResponseVersion, count i
 
 // decodeAPIVersionsResponseSupportedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupportedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -597,7 +597,7 @@ func decodeAPIVersionsResponseSupportedFeatureKeyV3(p *[]APIVersionsResponseSupp
 
 // decodeAPIVersionsResponseFinalizedFeatureKeyV3 reads count elements at versions 3-5.
 func decodeAPIVersionsResponseFinalizedFeatureKeyV3(p *[]APIVersionsResponseFinalizedFeatureKey, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

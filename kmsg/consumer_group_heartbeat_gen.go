@@ -477,7 +477,7 @@ func (m *ConsumerGroupHeartbeatResponseTopicPartitions) Reset() {
 
 // decodeConsumerGroupHeartbeatRequestTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeConsumerGroupHeartbeatRequestTopicPartitionsV0(p *[]ConsumerGroupHeartbeatRequestTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -552,7 +552,7 @@ func (m *ConsumerGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src
 
 // decodeConsumerGroupHeartbeatResponseTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeConsumerGroupHeartbeatResponseTopicPartitionsV0(p *[]ConsumerGroupHeartbeatResponseTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

@@ -137,7 +137,7 @@ func (m *ConsumerProtocolAssignmentTopicPartition) Reset() {
 
 // decodeConsumerProtocolAssignmentTopicPartitionV0 reads count elements at versions 0-3.
 func decodeConsumerProtocolAssignmentTopicPartitionV0(p *[]ConsumerProtocolAssignmentTopicPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int

@@ -204,7 +204,7 @@ func (m *ConsumerProtocolSubscriptionTopicPartition) Reset() {
 
 // decodeConsumerProtocolSubscriptionTopicPartitionV1 reads count elements at versions 1-3.
 func decodeConsumerProtocolSubscriptionTopicPartitionV1(p *[]ConsumerProtocolSubscriptionTopicPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var n int

@@ -996,7 +996,7 @@ func (m *FetchRequestReplicaState) decodeV15(d *impl.Decoder, src []byte, i int,
 
 // decodeFetchRequestTopicV0 reads count elements at versions 0-11.
 func decodeFetchRequestTopicV0(p *[]FetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -1016,7 +1016,7 @@ func decodeFetchRequestTopicV0(p *[]FetchRequestTopic, count int, d *impl.Decode
 
 // decodeFetchRequestTopicV12 reads count elements at versions 12-18.
 func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1050,7 +1050,7 @@ func decodeFetchRequestTopicV12(p *[]FetchRequestTopic, count int, d *impl.Decod
 
 // decodeFetchRequestPartitionV0 reads count elements at versions 0-11.
 func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1168,7 +1168,7 @@ func decodeFetchRequestPartitionV0(p *[]FetchRequestPartition, count int, d *imp
 
 // decodeFetchRequestPartitionV12 reads count elements at versions 12-18.
 func decodeFetchRequestPartitionV12(p *[]FetchRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1254,7 +1254,7 @@ func (m *FetchRequestPartition) decodeTags(d *impl.Decoder, src []byte, i int, v
 
 // decodeFetchRequestForgottenTopicV7 reads count elements at versions 7-11.
 func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -1272,7 +1272,7 @@ func decodeFetchRequestForgottenTopicV7(p *[]FetchRequestForgottenTopic, count i
 
 // decodeFetchRequestForgottenTopicV12 reads count elements at versions 12-18.
 func decodeFetchRequestForgottenTopicV12(p *[]FetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1783,7 +1783,7 @@ func (m *FetchResponse) decodeTags(d *impl.Decoder, src []byte, i int, version i
 
 // decodeFetchResponseFetchableTopicResponseV0 reads count elements at versions 0-11.
 func decodeFetchResponseFetchableTopicResponseV0(p *[]FetchResponseFetchableTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -1803,7 +1803,7 @@ func decodeFetchResponseFetchableTopicResponseV0(p *[]FetchResponseFetchableTopi
 
 // decodeFetchResponseFetchableTopicResponseV12 reads count elements at versions 12-18.
 func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1837,7 +1837,7 @@ func decodeFetchResponseFetchableTopicResponseV12(p *[]FetchResponseFetchableTop
 
 // decodeFetchResponsePartitionDataV0 reads count elements at versions 0-11.
 func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -2042,7 +2042,7 @@ func decodeFetchResponsePartitionDataV0(p *[]FetchResponsePartitionData, count i
 
 // decodeFetchResponsePartitionDataV12 reads count elements at versions 12-18.
 func decodeFetchResponsePartitionDataV12(p *[]FetchResponsePartitionData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -2187,7 +2187,7 @@ func (m *FetchResponseSnapshotID) decodeV12(d *impl.Decoder, src []byte, i int, 
 
 // decodeFetchResponseAbortedTransactionV4 reads count elements at versions 4-11.
 func decodeFetchResponseAbortedTransactionV4(p *[]FetchResponseAbortedTransaction, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -2208,7 +2208,7 @@ func decodeFetchResponseAbortedTransactionV4(p *[]FetchResponseAbortedTransactio
 
 // decodeFetchResponseAbortedTransactionV12 reads count elements at versions 12-18.
 func decodeFetchResponseAbortedTransactionV12(p *[]FetchResponseAbortedTransaction, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -2229,7 +2229,7 @@ func decodeFetchResponseAbortedTransactionV12(p *[]FetchResponseAbortedTransacti
 
 // decodeFetchResponseNodeEndpointV16 reads count elements at versions 16-18.
 func decodeFetchResponseNodeEndpointV16(p *[]FetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 5, p, count, i) {
+	if !impl.Cut(d, 5, p, count) && !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

@@ -596,7 +596,7 @@ func (m *FindCoordinatorRequest) size(version int16) int {
 
 // decodeFindCoordinatorResponseCoordinatorV4 reads count elements at versions 4-6.
 func decodeFindCoordinatorResponseCoordinatorV4(p *[]FindCoordinatorResponseCoordinator, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

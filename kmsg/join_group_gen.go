@@ -585,7 +585,7 @@ func (m *JoinGroupResponseMember) Reset() {
 
 // decodeJoinGroupRequestProtocolV0 reads count elements at versions 0-5.
 func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
@@ -600,7 +600,7 @@ func decodeJoinGroupRequestProtocolV0(p *[]JoinGroupRequestProtocol, count int, 
 
 // decodeJoinGroupRequestProtocolV6 reads count elements at versions 6-9.
 func decodeJoinGroupRequestProtocolV6(p *[]JoinGroupRequestProtocol, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
@@ -672,7 +672,7 @@ func (m *JoinGroupRequestProtocol) size(version int16) int {
 
 // decodeJoinGroupResponseMemberV0 reads count elements at versions 0-5.
 func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
@@ -692,7 +692,7 @@ func decodeJoinGroupResponseMemberV0(p *[]JoinGroupResponseMember, count int, d 
 
 // decodeJoinGroupResponseMemberV6 reads count elements at versions 6-9.
 func decodeJoinGroupResponseMemberV6(p *[]JoinGroupResponseMember, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p

@@ -399,7 +399,7 @@ func (m *LeaveGroupResponseMemberResponse) Reset() {
 
 // decodeLeaveGroupRequestMemberIdentityV3 reads count elements at version 3.
 func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
@@ -415,7 +415,7 @@ func decodeLeaveGroupRequestMemberIdentityV3(p *[]LeaveGroupRequestMemberIdentit
 
 // decodeLeaveGroupRequestMemberIdentityV4 reads count elements at versions 4-5.
 func decodeLeaveGroupRequestMemberIdentityV4(p *[]LeaveGroupRequestMemberIdentity, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
@@ -492,7 +492,7 @@ func (m *LeaveGroupRequestMemberIdentity) size(version int16) int {
 
 // decodeLeaveGroupResponseMemberResponseV3 reads count elements at version 3.
 func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -514,7 +514,7 @@ func decodeLeaveGroupResponseMemberResponseV3(p *[]LeaveGroupResponseMemberRespo
 
 // decodeLeaveGroupResponseMemberResponseV4 reads count elements at versions 4-5.
 func decodeLeaveGroupResponseMemberResponseV4(p *[]LeaveGroupResponseMemberResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

@@ -498,7 +498,7 @@ func (m *ListOffsetsResponsePartitionResponse) Reset() {
 
 // decodeListOffsetsRequestTopicV0 reads count elements at versions 0-5.
 func decodeListOffsetsRequestTopicV0(p *[]ListOffsetsRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -517,7 +517,7 @@ func decodeListOffsetsRequestTopicV0(p *[]ListOffsetsRequestTopic, count int, d 
 
 // decodeListOffsetsRequestTopicV6 reads count elements at versions 6-11.
 func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -536,7 +536,7 @@ func decodeListOffsetsRequestTopicV6(p *[]ListOffsetsRequestTopic, count int, d 
 
 // decodeListOffsetsRequestPartitionV0 reads count elements at versions 0-5.
 func decodeListOffsetsRequestPartitionV0(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -582,7 +582,7 @@ func decodeListOffsetsRequestPartitionV0(p *[]ListOffsetsRequestPartition, count
 
 // decodeListOffsetsRequestPartitionV6 reads count elements at versions 6-11.
 func decodeListOffsetsRequestPartitionV6(p *[]ListOffsetsRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -741,7 +741,7 @@ func (m *ListOffsetsRequestPartition) size(version int16) int {
 
 // decodeListOffsetsResponseTopicResponseV0 reads count elements at versions 0-5.
 func decodeListOffsetsResponseTopicResponseV0(p *[]ListOffsetsResponseTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -760,7 +760,7 @@ func decodeListOffsetsResponseTopicResponseV0(p *[]ListOffsetsResponseTopicRespo
 
 // decodeListOffsetsResponseTopicResponseV6 reads count elements at versions 6-11.
 func decodeListOffsetsResponseTopicResponseV6(p *[]ListOffsetsResponseTopicResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -779,7 +779,7 @@ func decodeListOffsetsResponseTopicResponseV6(p *[]ListOffsetsResponseTopicRespo
 
 // decodeListOffsetsResponsePartitionResponseV0 reads count elements at versions 0-5.
 func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartitionResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -829,7 +829,7 @@ func decodeListOffsetsResponsePartitionResponseV0(p *[]ListOffsetsResponsePartit
 
 // decodeListOffsetsResponsePartitionResponseV6 reads count elements at versions 6-11.
 func decodeListOffsetsResponsePartitionResponseV6(p *[]ListOffsetsResponsePartitionResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

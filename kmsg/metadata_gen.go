@@ -741,7 +741,7 @@ func (m *MetadataResponsePartition) Reset() {
 
 // decodeMetadataRequestTopicV0 reads count elements at versions 0-8.
 func decodeMetadataRequestTopicV0(p *[]MetadataRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
@@ -757,7 +757,7 @@ func decodeMetadataRequestTopicV0(p *[]MetadataRequestTopic, count int, d *impl.
 
 // decodeMetadataRequestTopicV9 reads count elements at versions 9-13.
 func decodeMetadataRequestTopicV9(p *[]MetadataRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -866,7 +866,7 @@ func (m *MetadataRequestTopic) size(version int16) int {
 
 // decodeMetadataResponseBrokerV0 reads count elements at versions 0-8.
 func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -898,7 +898,7 @@ func decodeMetadataResponseBrokerV0(p *[]MetadataResponseBroker, count int, d *i
 
 // decodeMetadataResponseBrokerV9 reads count elements at versions 9-13.
 func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -926,7 +926,7 @@ func decodeMetadataResponseBrokerV9(p *[]MetadataResponseBroker, count int, d *i
 
 // decodeMetadataResponseTopicV0 reads count elements at versions 0-8.
 func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -974,7 +974,7 @@ func decodeMetadataResponseTopicV0(p *[]MetadataResponseTopic, count int, d *imp
 
 // decodeMetadataResponseTopicV9 reads count elements at versions 9-13.
 func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1027,7 +1027,7 @@ func decodeMetadataResponseTopicV9(p *[]MetadataResponseTopic, count int, d *imp
 
 // decodeMetadataResponsePartitionV0 reads count elements at versions 0-8.
 func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1196,7 +1196,7 @@ func decodeMetadataResponsePartitionV0(p *[]MetadataResponsePartition, count int
 
 // decodeMetadataResponsePartitionV9 reads count elements at versions 9-13.
 func decodeMetadataResponsePartitionV9(p *[]MetadataResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

@@ -518,7 +518,7 @@ func (m *OffsetCommitResponsePartition) Reset() {
 
 // decodeOffsetCommitRequestTopicV0 reads count elements at versions 0-7.
 func decodeOffsetCommitRequestTopicV0(p *[]OffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -538,7 +538,7 @@ func decodeOffsetCommitRequestTopicV0(p *[]OffsetCommitRequestTopic, count int, 
 
 // decodeOffsetCommitRequestTopicV8 reads count elements at versions 8-10.
 func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -572,7 +572,7 @@ func decodeOffsetCommitRequestTopicV8(p *[]OffsetCommitRequestTopic, count int, 
 
 // decodeOffsetCommitRequestPartitionV0 reads count elements at versions 0-7.
 func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -685,7 +685,7 @@ func decodeOffsetCommitRequestPartitionV0(p *[]OffsetCommitRequestPartition, cou
 
 // decodeOffsetCommitRequestPartitionV8 reads count elements at versions 8-10.
 func decodeOffsetCommitRequestPartitionV8(p *[]OffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -987,7 +987,7 @@ func (m *OffsetCommitRequestPartition) size(version int16) int {
 
 // decodeOffsetCommitResponseTopicV0 reads count elements at versions 0-7.
 func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -1007,7 +1007,7 @@ func decodeOffsetCommitResponseTopicV0(p *[]OffsetCommitResponseTopic, count int
 
 // decodeOffsetCommitResponseTopicV8 reads count elements at versions 8-10.
 func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1041,7 +1041,7 @@ func decodeOffsetCommitResponseTopicV8(p *[]OffsetCommitResponseTopic, count int
 
 // decodeOffsetCommitResponsePartitionV0 reads count elements at versions 0-7.
 func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1076,7 +1076,7 @@ func decodeOffsetCommitResponsePartitionV0(p *[]OffsetCommitResponsePartition, c
 
 // decodeOffsetCommitResponsePartitionV8 reads count elements at versions 8-10.
 func decodeOffsetCommitResponsePartitionV8(p *[]OffsetCommitResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

@@ -734,7 +734,7 @@ func (m *OffsetFetchResponsePartitions) Reset() {
 
 // decodeOffsetFetchRequestTopicV0 reads count elements at versions 0-5.
 func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -751,7 +751,7 @@ func decodeOffsetFetchRequestTopicV0(p *[]OffsetFetchRequestTopic, count int, d 
 
 // decodeOffsetFetchRequestTopicV6 reads count elements at versions 6-7.
 func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -768,7 +768,7 @@ func decodeOffsetFetchRequestTopicV6(p *[]OffsetFetchRequestTopic, count int, d 
 
 // decodeOffsetFetchRequestGroupV8 reads count elements at versions 8-10.
 func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -803,7 +803,7 @@ func decodeOffsetFetchRequestGroupV8(p *[]OffsetFetchRequestGroup, count int, d 
 
 // decodeOffsetFetchRequestTopicsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchRequestTopicsV8(p *[]OffsetFetchRequestTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -975,7 +975,7 @@ func (m *OffsetFetchRequestTopics) size(version int16) int {
 
 // decodeOffsetFetchResponseTopicV0 reads count elements at versions 0-5.
 func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -994,7 +994,7 @@ func decodeOffsetFetchResponseTopicV0(p *[]OffsetFetchResponseTopic, count int, 
 
 // decodeOffsetFetchResponseTopicV6 reads count elements at versions 6-7.
 func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -1013,7 +1013,7 @@ func decodeOffsetFetchResponseTopicV6(p *[]OffsetFetchResponseTopic, count int, 
 
 // decodeOffsetFetchResponsePartitionV0 reads count elements at versions 0-5.
 func decodeOffsetFetchResponsePartitionV0(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1051,7 +1051,7 @@ func decodeOffsetFetchResponsePartitionV0(p *[]OffsetFetchResponsePartition, cou
 
 // decodeOffsetFetchResponsePartitionV6 reads count elements at versions 6-7.
 func decodeOffsetFetchResponsePartitionV6(p *[]OffsetFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1080,7 +1080,7 @@ func decodeOffsetFetchResponsePartitionV6(p *[]OffsetFetchResponsePartition, cou
 
 // decodeOffsetFetchResponseGroupV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1106,7 +1106,7 @@ func decodeOffsetFetchResponseGroupV8(p *[]OffsetFetchResponseGroup, count int, 
 
 // decodeOffsetFetchResponseTopicsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 5, p, count, i) {
+	if !impl.Cut(d, 5, p, count) && !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1140,7 +1140,7 @@ func decodeOffsetFetchResponseTopicsV8(p *[]OffsetFetchResponseTopics, count int
 
 // decodeOffsetFetchResponsePartitionsV8 reads count elements at versions 8-10.
 func decodeOffsetFetchResponsePartitionsV8(p *[]OffsetFetchResponsePartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 6, p, count, i) {
+	if !impl.Cut(d, 6, p, count) && !impl.Take(d, 6, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

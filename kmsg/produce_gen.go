@@ -577,7 +577,7 @@ func (m *ProduceResponseNodeEndpoint) Reset() {
 
 // decodeProduceRequestTopicProduceDataV0 reads count elements at versions 0-8.
 func decodeProduceRequestTopicProduceDataV0(p *[]ProduceRequestTopicProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -597,7 +597,7 @@ func decodeProduceRequestTopicProduceDataV0(p *[]ProduceRequestTopicProduceData,
 
 // decodeProduceRequestTopicProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -631,7 +631,7 @@ func decodeProduceRequestTopicProduceDataV9(p *[]ProduceRequestTopicProduceData,
 
 // decodeProduceRequestPartitionProduceDataV0 reads count elements at versions 0-8.
 func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -672,7 +672,7 @@ func decodeProduceRequestPartitionProduceDataV0(p *[]ProduceRequestPartitionProd
 
 // decodeProduceRequestPartitionProduceDataV9 reads count elements at versions 9-13.
 func decodeProduceRequestPartitionProduceDataV9(p *[]ProduceRequestPartitionProduceData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -871,7 +871,7 @@ func (m *ProduceResponse) decodeTags(d *impl.Decoder, src []byte, i int, version
 
 // decodeProduceResponseTopicProduceResponseV0 reads count elements at versions 0-8.
 func decodeProduceResponseTopicProduceResponseV0(p *[]ProduceResponseTopicProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var n int
@@ -891,7 +891,7 @@ func decodeProduceResponseTopicProduceResponseV0(p *[]ProduceResponseTopicProduc
 
 // decodeProduceResponseTopicProduceResponseV9 reads count elements at versions 9-13.
 func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -925,7 +925,7 @@ func decodeProduceResponseTopicProduceResponseV9(p *[]ProduceResponseTopicProduc
 
 // decodeProduceResponsePartitionProduceResponseV0 reads count elements at versions 0-8.
 func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartitionProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -982,7 +982,7 @@ func decodeProduceResponsePartitionProduceResponseV0(p *[]ProduceResponsePartiti
 
 // decodeProduceResponsePartitionProduceResponseV9 reads count elements at versions 9-13.
 func decodeProduceResponsePartitionProduceResponseV9(p *[]ProduceResponsePartitionProduceResponse, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1035,7 +1035,7 @@ func (m *ProduceResponsePartitionProduceResponse) decodeTags(d *impl.Decoder, sr
 
 // decodeProduceResponseBatchIndexAndErrorMessageV8 reads count elements at version 8.
 func decodeProduceResponseBatchIndexAndErrorMessageV8(p *[]ProduceResponseBatchIndexAndErrorMessage, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1056,7 +1056,7 @@ func decodeProduceResponseBatchIndexAndErrorMessageV8(p *[]ProduceResponseBatchI
 
 // decodeProduceResponseBatchIndexAndErrorMessageV9 reads count elements at versions 9-13.
 func decodeProduceResponseBatchIndexAndErrorMessageV9(p *[]ProduceResponseBatchIndexAndErrorMessage, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1091,7 +1091,7 @@ func (m *ProduceResponseLeaderIDAndEpoch) decodeV10(d *impl.Decoder, src []byte,
 
 // decodeProduceResponseNodeEndpointV10 reads count elements at versions 10-13.
 func decodeProduceResponseNodeEndpointV10(p *[]ProduceResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 5, p, count, i) {
+	if !impl.Cut(d, 5, p, count) && !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

@@ -541,7 +541,7 @@ func (m *ShareAcknowledgeResponseNodeEndpoint) Reset() {
 
 // decodeShareAcknowledgeRequestAcknowledgeTopicV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeRequestAcknowledgeTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -566,7 +566,7 @@ func decodeShareAcknowledgeRequestAcknowledgeTopicV0(p *[]ShareAcknowledgeReques
 
 // decodeShareAcknowledgeRequestAcknowledgePartitionV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRequestAcknowledgePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -591,7 +591,7 @@ func decodeShareAcknowledgeRequestAcknowledgePartitionV0(p *[]ShareAcknowledgeRe
 
 // decodeShareAcknowledgeRequestAcknowledgementBatchV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeRequestAcknowledgementBatchV0(p *[]ShareAcknowledgeRequestAcknowledgementBatch, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 5, p, count, i) {
+	if !impl.Cut(d, 5, p, count) && !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -707,7 +707,7 @@ func (m *ShareAcknowledgeRequestAcknowledgementBatch) size(version int16) int {
 
 // decodeShareAcknowledgeResponseTopicV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -732,7 +732,7 @@ func decodeShareAcknowledgeResponseTopicV0(p *[]ShareAcknowledgeResponseTopic, c
 
 // decodeShareAcknowledgeResponsePartitionV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponsePartitionV0(p *[]ShareAcknowledgeResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -769,7 +769,7 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) decodeV0(d *impl.Decoder, src
 
 // decodeShareAcknowledgeResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareAcknowledgeResponseNodeEndpointV0(p *[]ShareAcknowledgeResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

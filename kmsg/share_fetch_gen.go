@@ -710,7 +710,7 @@ func (m *ShareFetchResponseNodeEndpoint) Reset() {
 
 // decodeShareFetchRequestFetchTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -735,7 +735,7 @@ func decodeShareFetchRequestFetchTopicV0(p *[]ShareFetchRequestFetchTopic, count
 
 // decodeShareFetchRequestFetchPartitionV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -770,7 +770,7 @@ func decodeShareFetchRequestFetchPartitionV0(p *[]ShareFetchRequestFetchPartitio
 
 // decodeShareFetchRequestAcknowledgementBatchV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowledgementBatch, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 5, p, count, i) {
+	if !impl.Cut(d, 5, p, count) && !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -794,7 +794,7 @@ func decodeShareFetchRequestAcknowledgementBatchV0(p *[]ShareFetchRequestAcknowl
 
 // decodeShareFetchRequestForgottenTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchRequestForgottenTopicV0(p *[]ShareFetchRequestForgottenTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 6, p, count, i) {
+	if !impl.Cut(d, 6, p, count) && !impl.Take(d, 6, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -958,7 +958,7 @@ func (m *ShareFetchRequestForgottenTopic) size(version int16) int {
 
 // decodeShareFetchResponseTopicV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -983,7 +983,7 @@ func decodeShareFetchResponseTopicV0(p *[]ShareFetchResponseTopic, count int, d 
 
 // decodeShareFetchResponsePartitionV0 reads count elements at versions 0-2.
 func decodeShareFetchResponsePartitionV0(p *[]ShareFetchResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 3, p, count, i) {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1037,7 +1037,7 @@ func (m *ShareFetchResponseLeaderIDAndEpoch) decodeV0(d *impl.Decoder, src []byt
 
 // decodeShareFetchResponseAcquiredRecordsV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseAcquiredRecordsV0(p *[]ShareFetchResponseAcquiredRecords, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 4, p, count, i) {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte
@@ -1059,7 +1059,7 @@ func decodeShareFetchResponseAcquiredRecordsV0(p *[]ShareFetchResponseAcquiredRe
 
 // decodeShareFetchResponseNodeEndpointV0 reads count elements at versions 0-2.
 func decodeShareFetchResponseNodeEndpointV0(p *[]ShareFetchResponseNodeEndpoint, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 5, p, count, i) {
+	if !impl.Cut(d, 5, p, count) && !impl.Take(d, 5, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

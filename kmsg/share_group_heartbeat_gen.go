@@ -398,7 +398,7 @@ func (m *ShareGroupHeartbeatResponseAssignment) decodeV0(d *impl.Decoder, src []
 
 // decodeShareGroupHeartbeatResponseTopicPartitionsV0 reads count elements at versions 0-1.
 func decodeShareGroupHeartbeatResponseTopicPartitionsV0(p *[]ShareGroupHeartbeatResponseTopicPartitions, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	var b []byte

@@ -437,7 +437,7 @@ func (m *SyncGroupResponse) Reset() {
 
 // decodeSyncGroupRequestAssignmentV0 reads count elements at versions 0-3.
 func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p
@@ -452,7 +452,7 @@ func decodeSyncGroupRequestAssignmentV0(p *[]SyncGroupRequestAssignment, count i
 
 // decodeSyncGroupRequestAssignmentV4 reads count elements at versions 4-5.
 func decodeSyncGroupRequestAssignmentV4(p *[]SyncGroupRequestAssignment, count int, d *impl.Decoder, src []byte, i int, version int16) int {
-	if !impl.Take(d, 2, p, count, i) {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
 		return impl.Failed
 	}
 	s := *p

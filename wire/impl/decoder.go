@@ -31,7 +31,7 @@ func begin(decoder *wire.Decoder, resume func(*wire.Decoder) *Decoder) *Decoder 
 func resume(decoder *wire.Decoder) *Decoder {
 	d := mem.As[Decoder](mem.Of(decoder))
 	s := &d.state
-	if s.Table != nil && !s.Table.Turn.CompareAndSwap(s.Turn, s.Turn+1) {
+	if s.Table != nil && !s.Table.TakeTurn(s.Turn) {
 		s.Table, s.Last = nil, nil
 	}
 	s.Turn, s.Spent, s.Learned = s.Turn+1, 0, 0

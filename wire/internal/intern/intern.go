@@ -32,15 +32,15 @@ const (
 
 // A Table holds strings. Package impl looks in their homes by itself.
 type Table struct {
-	Entries []Entry        // Entries[0] holds no string: it stands for "none"
-	Slots   []Slot         // open-addressed index of Entries; the length is a power of two
-	Salt    uint64         // of HashEnds
-	Chunk   []byte         // new strings are appended here; bytes once written never change
-	Turn    atomic.Uintptr // counts the decodes that have used the table
+	Entries []Entry // Entries[0] holds no string: it stands for "none"
+	Slots   []Slot  // open-addressed index of Entries; the length is a power of two
+	Salt    uint64  // of HashEnds
+	Chunk   []byte  // new strings are appended here; bytes once written never change
 
-	seed      maphash.Seed // of the hash of a whole string
-	text      int          // bytes of all strings
-	free      uint32       // the slot for the string that Find has missed last
+	turn      atomic.Uintptr // counts the decodes that have used the table
+	seed      maphash.Seed   // of the hash of a whole string
+	text      int            // bytes of all strings
+	free      uint32         // the slot for the string that Find has missed last
 	freeTag   Slot
 	allowance // how large the table may become
 }
@@ -61,6 +61,9 @@ func New() *Table {
 	t.resize(minEntries)
 	return t
 }
+
+// TakeTurn starts a decode, and reports whether the table has had just that many before.
+func (t *Table) TakeTurn(turn uintptr) bool { return t.turn.CompareAndSwap(turn, turn+1) }
 
 // HashEnds hashes n bytes by their first and their last eight.
 func HashEnds(salt, first, last uint64, n int) uint32 {

@@ -21,9 +21,10 @@ type Set struct {
 	address uintptr // of the message's handle; a copy of the message has another
 	owner   any     // the message, so that no other comes to lie at its address
 
-	slabs   []slab
-	spilled bool // this decode has needed more than a slab has
-	Unsafe  bool // strings in the slabs may be views
+	slabs          []slab
+	bytes, strings []view // the fields that may point into a frame
+	spilled        bool   // this decode has needed more than a slab has
+	Unsafe         bool   // strings in the slabs may be views
 }
 
 type slab struct {
@@ -32,10 +33,11 @@ type slab struct {
 	written    int  // elements that the decode before has used
 	spilled    bool // this decode has gone on in a new array
 	before     int  // elements that it has used in earlier ones
-
-	slice          reflect.Type
-	bytes, strings []int // their offsets in an element
+	slice      reflect.Type
 }
+
+// A view is a field of each element of a slab.
+type view struct{ slab, offset, stride int }
 
 // Open returns the Set that *handle points to. If that is none, or the Set of the message that this one
 // is a copy of, it makes one.
@@ -46,10 +48,10 @@ func Open(handle **Set, owner any) *Set {
 	return *handle
 }
 
-// Cut gives l the next n > 0 elements of the slab k, if it has them. They hold old values.
+// Cut gives l the next n elements of the slab k, if n is above 0 and it has them. They hold old values.
 func (set *Set) Cut(k int, l *mem.List, n, size int) bool {
-	if set != nil && uint(k) < uint(len(set.slabs)) {
-		if s := &set.slabs[k]; n <= s.size-s.used {
+	if set != nil && k < len(set.slabs) {
+		if s := &set.slabs[k]; uint(n-1) < uint(s.size-s.used) {
 			*l = mem.List{First: s.first.Plus(s.used * size), Len: n, Cap: n}
 			s.used += n
 			return true
@@ -61,7 +63,8 @@ func (set *Set) Cut(k int, l *mem.List, n, size int) bool {
 // AllInt32s gives l the whole slab of int32, which a decode cuts up by itself.
 func (set *Set) AllInt32s(l *mem.List) {
 	if len(set.slabs) > Int32s && set.slabs[Int32s].size > 0 {
-		set.Cut(Int32s, l, set.slabs[Int32s].size, 4)
+		s := &set.slabs[Int32s]
+		*l, s.used = mem.List{First: s.first, Len: s.size, Cap: s.size}, s.size
 	}
 }
 
@@ -74,7 +77,7 @@ func (set *Set) Spill(k int, slice reflect.Type, n, most int) int {
 	s := &set.slabs[k]
 	if s.slice == nil {
 		s.slice = slice
-		s.findViews(slice.Elem(), 0)
+		set.findViews(slice.Elem(), view{slab: k, stride: int(slice.Elem().Size())})
 	}
 	var l mem.List
 	s.before += s.used
@@ -83,15 +86,15 @@ func (set *Set) Spill(k int, slice reflect.Type, n, most int) int {
 	return l.Len
 }
 
-func (s *slab) findViews(t reflect.Type, at int) {
+func (set *Set) findViews(t reflect.Type, at view) {
 	switch {
 	case t.Kind() == reflect.String:
-		s.strings = append(s.strings, at)
+		set.strings = append(set.strings, at)
 	case t == reflect.TypeFor[[]byte]():
-		s.bytes = append(s.bytes, at)
+		set.bytes = append(set.bytes, at)
 	case t.Kind() == reflect.Struct:
 		for k := range t.NumField() {
-			s.findViews(t.Field(k).Type, at+int(t.Field(k).Offset))
+			set.findViews(t.Field(k).Type, view{at.slab, at.offset + int(t.Field(k).Offset), at.stride})
 		}
 	}
 }
@@ -102,12 +105,23 @@ func (set *Set) Rewind(limit int) {
 		set.renew(limit)
 		return
 	}
-	for k := range set.slabs {
-		s := &set.slabs[k]
-		if s.used < s.written && (s.bytes != nil || set.Unsafe) {
-			s.dropViews(set.Unsafe)
+	slabs := set.slabs
+	if dropViews[[]byte](slabs, set.bytes); set.Unsafe {
+		dropViews[string](slabs, set.strings)
+	}
+	for k := range slabs {
+		slabs[k].written, slabs[k].used = slabs[k].used, 0
+	}
+}
+
+// dropViews keeps the elements that are no longer used from holding an old frame alive.
+func dropViews[T []byte | string](slabs []slab, views []view) {
+	var none T
+	for _, v := range views {
+		s := &slabs[v.slab]
+		for k := s.used; k < s.written; k++ {
+			*mem.As[T](s.first.Plus(k*v.stride + v.offset)) = none
 		}
-		s.written, s.used = s.used, 0
 	}
 }
 
@@ -120,21 +134,6 @@ func Release(handle **Set) {
 	}
 }
 
-// dropViews keeps the elements that are no longer used from holding an old frame alive.
-func (s *slab) dropViews(strings bool) {
-	size := int(s.slice.Elem().Size())
-	for _, at := range s.bytes {
-		for k := s.used; k < s.written; k++ {
-			*mem.As[[]byte](s.first.Plus(k*size + at)) = nil
-		}
-	}
-	for _, at := range s.strings {
-		for k := s.used; strings && k < s.written; k++ {
-			*mem.As[string](s.first.Plus(k*size + at)) = ""
-		}
-	}
-}
-
 // renew replaces every slab, as old elements of one may point into another. Those that have spilled
 // get half as much again as was needed, or just that, or nothing, as the limit allows.
 func (set *Set) renew(limit int) {
@@ -142,13 +141,13 @@ func (set *Set) renew(limit int) {
 	for ; halves >= 2 && set.bytesFor(halves) > int64(limit); halves-- {
 	}
 	if set.spilled = false; halves < 2 {
-		set.slabs = nil
+		set.slabs, set.bytes, set.strings = nil, nil, nil
 	}
 	for k := range set.slabs {
 		if s := &set.slabs[k]; s.slice != nil {
 			var l mem.List
 			l.Make(s.slice, s.sizeFor(halves))
-			*s = slab{first: l.First, size: l.Len, slice: s.slice, bytes: s.bytes, strings: s.strings}
+			*s = slab{first: l.First, size: l.Len, slice: s.slice}
 		}
 	}
 }
