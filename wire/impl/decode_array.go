@@ -18,7 +18,7 @@ func CompactCount(src []byte, i, minSize int) (int, int) {
 	return countOr(src, i, minSize, shortCount)
 }
 
-// countOr is decodeOr for a count. It gains 5% on varied messages.
+// countOr is decodeOr for a count. With [Cut], which follows it, it gains 6% on varied messages.
 func countOr(src []byte, i, minSize int, first func([]byte, int, int, counter) (int, int)) (int, int) {
 	return first(src, i, minSize, compactCount)
 }

@@ -76,7 +76,7 @@ func (d *Decoder) compactNullString(p *wire.Null[string], src []byte, i int) int
 // compact, as the n of text, says that a compact length is still to be read.
 const compact = Failed
 
-// text sets *p to the n bytes at position i. It is all that a known string needs, with no call.
+// text sets *p to the n bytes at position i. It is all that a known string needs.
 // The old value of *p is never looked at: it may view a buffer long reused.
 func (d *Decoder) text(p *string, src []byte, i, n int) int {
 	if n == compact {
@@ -87,7 +87,7 @@ func (d *Decoder) text(p *string, src []byte, i, n int) int {
 		}
 	}
 	last := d.state.Last
-	if uint(n-8) > maxShort-8 || !Has(src, i, n) || last == nil || d.unsafeStrings {
+	if uint(n-8) > maxStringLen-8 || !Has(src, i, n) || last == nil || d.unsafeStrings {
 		return d.otherText(p, src, i, n)
 	}
 
@@ -104,22 +104,14 @@ func (d *Decoder) text(p *string, src []byte, i, n int) int {
 		}
 		last.Next = e
 	}
-	s := e.Text
-	var differs uint64 // see short.go
-	if b := addrOfString(s); n <= 48 {
-		x, y := min(8, n-8), min(16, n-8)
-		differs = xor8(a, b, 0) | xor8(a, b, x) | xor8(a, b, y) | xor8(a, b, n-8-y) | xor8(a, b, n-8-x) | xor8(a, b, n-8)
-	} else {
-		differs = xor8(a, b, 0) | xor8(a, b, 8) | xor8(a, b, 16) | xor8(a, b, 24) | xor8(a, b, 32) | xor8(a, b, 40)
-		a, b = a.plus((n-48)>>1), b.plus((n-48)>>1)
-		differs |= xor8(a, b, 0) | xor8(a, b, 8) | xor8(a, b, 16) | xor8(a, b, 24) | xor8(a, b, 32) | xor8(a, b, 40)
-		a, b = a.plus((n-47)>>1), b.plus((n-47)>>1)
-		differs |= xor8(a, b, 0) | xor8(a, b, 8) | xor8(a, b, 16) | xor8(a, b, 24) | xor8(a, b, 32) | xor8(a, b, 40)
-	}
-	if differs != 0 {
+	if b, x, y := addrOfString(e.Text), min(8, n-8), min(16, n-8); n > 48 {
+		if a.text(n) != e.Text {
+			return d.keep(p, src, i, n)
+		}
+	} else if xor8(a, b, 0)|xor8(a, b, x)|xor8(a, b, y)|xor8(a, b, n-8-y)|xor8(a, b, n-8-x)|xor8(a, b, n-8) != 0 { // see short.go
 		return d.keep(p, src, i, n)
 	}
-	*p, d.state.Last = s, e
+	*p, d.state.Last = e.Text, e
 	return i + n
 }
 

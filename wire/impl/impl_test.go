@@ -42,7 +42,7 @@ func TestVarints(t *testing.T) {
 
 func TestStringsOfShortAndBorderLengths(t *testing.T) {
 	lengths := []int{maxQuickLen - 1, maxQuickLen, maxQuickLen + 1, maxStringLen}
-	for n := range 2 * maxShort {
+	for n := range 300 {
 		lengths = append(lengths, n)
 	}
 	for _, n := range lengths {

@@ -1,8 +1,6 @@
 package impl
 
 import (
-	"encoding/binary"
-
 	"github.com/kcodec/kcodec/wire/internal/fault"
 	"github.com/kcodec/kcodec/wire/internal/varint"
 )
@@ -43,12 +41,14 @@ func putCompactLen(dst []byte, i, n int) int { return varint.Put(dst, i, uint32(
 // maxQuickLen is the greatest compact length that takes two bytes.
 const maxQuickLen = 1<<14 - 2
 
-// putQuickLen writes a compact length of one byte or two, and returns its size. It always writes
-// two, as a branch on lengths near 127 would be mispredicted. Encoding a Produce request gains 6% by it.
+// putQuickLen writes a compact length of up to maxQuickLen, and returns its size.
 func putQuickLen(a addr, n int) int {
-	two := One(n > MaxShortLen)
-	binary.LittleEndian.PutUint16(a.window(2), uint16((n+1)&0x7f|two<<7|(n+1)>>7<<8))
-	return 1 + two
+	if n <= MaxShortLen {
+		*a.at1(0) = byte(n + 1)
+		return 1
+	}
+	*a.at1(0), *a.at1(1) = byte(n+1)|0x80, byte((n+1)>>7)
+	return 2
 }
 
 func putInt16Len(dst []byte, i, n int) int {

@@ -32,7 +32,7 @@ func (d *Decoder) rewind(i int) {
 	d.state.Slabs, d.state.Int32s = nil, nil
 }
 
-// Cut is the usual case of Take, inlined. It gains 5% on small messages.
+// Cut is the usual case of Take, inlined. See countOr for the gain.
 func Cut[T any](d *Decoder, k int, p *[]T, n int) bool {
 	return cut(d.state.Slabs, k, mem.ListOf(p), n, mem.SizeOf[T](), (*slab.Set).Cut)
 }

@@ -1,12 +1,9 @@
 package impl
 
-// The lengths of names and ids vary from one to the next, so the loops and size classes of copy and
+// The lengths of names vary from one to the next, so the loops and size classes of copy and
 // of == are mispredicted. For short strings, overlapping words do the same with fewer branches, and
 // never touch a byte outside the string. That gains 6% in encoding varied messages, and 5% to 7% on
 // repeated ones.
-
-// maxShort is the longest string compared so. It takes in a member id: a client id and a UUID.
-const maxShort = 144
 
 func xor8(a, b addr, i int) uint64 { return a.word(i) ^ b.word(i) }
 
