@@ -43,6 +43,7 @@ func kafkaGo(s *suite) (report, error) {
 			t.add(name, decode.add(decodes[k]), encode.add(encodes[k]), allocsCell(decodes[k]), allocsCell(encodes[k]))
 		}
 		t.summarize(0, decode, encode)
+		s.results["kafka-go reused"], s.results["kafka-go encode"] = decode, encode
 		return []*table{t}
 	}, nil
 }

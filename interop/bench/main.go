@@ -1,9 +1,9 @@
-// Bench sets kcodec beside other Go codecs, in one process and on the same bytes, and prints
-// Markdown tables of ratios: the peer's time over kcodec's. It first checks that all write the
-// same bytes.
+// Bench sets kcodec beside other codecs on the same bytes, and prints Markdown tables of ratios:
+// the peer's time over kcodec's. It first checks that all write the same bytes.
 //
-//	go -C interop run ./bench                    # the tables of docs/performance.md
-//	go -C interop run ./bench -docs ../docs      # also puts them there, and draws the chart
+//	go -C interop run ./bench                    # against other Go codecs
+//	go -C interop run ./bench -parts languages   # against Java and Rust; needs java, mvn and cargo
+//	go -C interop run ./bench -publish           # both and more, and puts the figures into the docs
 //	go -C interop run ./bench -parts varied -seed 2
 //	go -C interop run ./bench -parts varied -rows join-resp -columns reused -alone -rounds 3000 -cpuprofile cpu.out
 package main
@@ -16,6 +16,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
@@ -32,11 +33,15 @@ type part struct {
 // A report makes a part's tables, once its ops have been measured.
 type report func() []*table
 
-// The published parts run by default, and the others when they are named.
+// The usual parts run by default, the slow ones also with -publish, and all when they are named.
 var (
-	published = []part{
+	usual = []part{
 		{"varied", varied}, {"tables", tableDriven}, {"repeated", repeated}, {"records", recordSets},
 		{"kafka-go", kafkaGo}, {"sarama", saramaBlobs},
+	}
+	slow = []part{
+		{"drain", printed("Draining a topic", "./drain")}, {"size", printed("Size", "./size")},
+		{"purego", pureGo}, {"checksums", checksumLoops}, {"languages", languages},
 	}
 	others = []part{{"costs", repeatedCosts}, {"reuse", lessReuse}, {"old", oldVersions}, {"large", tenTimes}}
 )
@@ -79,40 +84,52 @@ func main() {
 }
 
 func run() error {
-	var s suite
+	s := suite{results: map[string]column{}}
 	var parts names
-	flag.Var(&parts, "parts", "run only these `parts`: "+partNames(published)+"; or, not run by default, "+partNames(others))
+	flag.Var(&parts, "parts", "run only these `parts`: "+partNames(usual)+"; or, not run by default, "+partNames(slices.Concat(slow, others)))
 	flag.Var(&s.rows, "rows", "run only these `workloads`, such as commit,heartbeat")
 	flag.Var(&s.columns, "columns", "run only these `columns`: reused, new, safe, unsafe, encode, read, write")
 	flag.BoolVar(&s.alone, "alone", false, "time kcodec alone, for a profile")
 	flag.Uint64Var(&s.seed, "seed", 1, "the seed of the varied workloads")
-	rounds := flag.Int("rounds", 100, "how many turns each side gets")
-	docs := flag.String("docs", "", "put the tables into performance.md, and draw performance.svg, in this `folder`")
+	flag.IntVar(&s.rounds, "rounds", 100, "how many turns each side gets")
+	publish := flag.Bool("publish", false, "run the slow parts too, and rewrite the figures in the README and the docs")
 	profile := flag.String("cpuprofile", "", "write a CPU profile of the rounds to this `file`")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; separate the names in a list with commas", flag.Arg(0))
 	}
-	if *docs != "" && (s.alone || len(s.rows.list)+len(s.columns.list) > 0 || !parts.has("varied")) {
-		return errors.New("-docs needs whole tables, the varied one among them")
+	s.rounds = max(s.rounds, 1)
+	chosen := usual
+	switch {
+	case *publish && (s.alone || len(parts.list)+len(s.rows.list)+len(s.columns.list) > 0):
+		return errors.New("-publish takes all figures from one whole run")
+	case *publish:
+		chosen = slices.Concat(usual, slow)
+	case len(parts.list) > 0:
+		chosen = slices.DeleteFunc(slices.Concat(usual, slow, others), func(p part) bool { return !parts.has(p.name) })
 	}
-	*rounds = max(*rounds, 1)
 
-	reports, err := addParts(&s, &parts)
-	if err != nil {
+	reports, err := addParts(&s, chosen)
+	if err := cmp.Or(err, parts.unknown("part"), s.rows.unknown("row"), s.columns.unknown("column")); err != nil {
 		return err
 	}
-	if err := profiled(*profile, func() { measure(s.ops, *rounds) }); err != nil {
+	if err := profiled(*profile, func() { measure(s.ops, s.rounds) }); err != nil {
 		return err
 	}
-	text := fmt.Sprintf("Best of %d rounds, with seed %d, on %s.\n", *rounds, s.seed, setting())
-	for _, r := range reports {
-		for _, t := range r() {
-			text += "\n" + t.String()
+	setting := fmt.Sprintf("Best of %d rounds, with seed %d, on %s;\nwith %s.\n", s.rounds, s.seed, machine(), releases())
+	fmt.Print(setting)
+	sections := map[string]string{}
+	for k, r := range reports {
+		tables := r()
+		for _, t := range tables {
+			fmt.Print("\n", t)
+		}
+		if len(tables) > 0 {
+			sections[chosen[k].name] = tables[0].markdown()
 		}
 	}
-	if fmt.Print(text); *docs != "" {
-		return writeDocs(*docs, text, chart(s.headline))
+	if *publish {
+		return s.publish(setting, sections)
 	}
 	return nil
 }
@@ -125,22 +142,15 @@ func partNames(parts []part) string {
 	return strings.Join(list, ", ")
 }
 
-func addParts(s *suite, chosen *names) (reports []report, err error) {
-	parts := published
-	if len(chosen.list) > 0 {
-		parts = slices.Concat(published, others)
-	}
+func addParts(s *suite, parts []part) (reports []report, err error) {
 	for _, p := range parts {
-		if !chosen.has(p.name) {
-			continue
-		}
 		r, err := p.add(s)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", p.name, err)
 		}
 		reports = append(reports, r)
 	}
-	return reports, cmp.Or(chosen.unknown("part"), s.rows.unknown("row"), s.columns.unknown("column"))
+	return reports, nil
 }
 
 // profiled runs f, under the CPU profiler if path is not empty.
@@ -160,41 +170,26 @@ func profiled(path string, f func()) error {
 	return errors.Join(err, out.Close())
 }
 
-// setting names the hardware, the compiler and the peers' releases.
-func setting() string {
+// machine names the hardware and the compiler. A virtual machine may give the processor's
+// generation only by its family and model.
+func machine() string {
 	cpu := runtime.GOARCH
 	info, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
-	for line := range strings.Lines(string(info)) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
-			cpu = strings.TrimSpace(value)
-		}
+	if m := regexp.MustCompile(`cpu family\s*: (.*)\nmodel\s*: (.*)\nmodel name\s*: (.*)`).FindSubmatch(info); m != nil {
+		cpu = fmt.Sprintf("%s (family %s, model %s)", m[3], m[1], m[2])
 	}
-	s := fmt.Sprintf("%s, %d cores, %s/%s, %s", cpu, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	return fmt.Sprintf("%s, %d cores, %s/%s, %s", cpu, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+}
+
+// releases names the Go peers.
+func releases() string {
+	var peers []string
 	if build, ok := debug.ReadBuildInfo(); ok {
-		var peers []string
 		for _, dep := range build.Deps {
 			if name := filepath.Base(dep.Path); slices.Contains([]string{"franz-go", "kmsg", "kafka-go", "sarama"}, name) {
 				peers = append(peers, name+" "+dep.Version)
 			}
 		}
-		s += ";\nwith " + strings.Join(peers, ", ")
 	}
-	return s
-}
-
-func writeDocs(folder, tables, svg string) error {
-	const begin, end = "<!-- bench:begin -->\n", "<!-- bench:end -->"
-	path := filepath.Join(folder, "performance.md")
-	page, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	before, rest, ok1 := strings.Cut(string(page), begin)
-	_, after, ok2 := strings.Cut(rest, end)
-	if !ok1 || !ok2 {
-		return fmt.Errorf("%s lacks the lines %q and %q", path, begin, end)
-	}
-	return errors.Join(
-		os.WriteFile(path, []byte(before+begin+tables+end+after), 0o666),
-		os.WriteFile(filepath.Join(folder, "performance.svg"), []byte(svg), 0o666))
+	return strings.Join(peers, ", ")
 }

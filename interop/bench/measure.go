@@ -11,10 +11,11 @@ const roundTime = 500 * time.Microsecond
 // An op is one side's way to do one thing. Its results are set by measure.
 type op struct {
 	run    func()
-	calls  int     // in a round
-	items  int     // that a call handles, such as messages
-	ns     float64 // for an item, in the best round
-	allocs float64 // for an item
+	remote func(calls int) time.Duration // times the calls in another process, if set
+	calls  int                           // in a round
+	items  int                           // that a call handles, such as messages
+	ns     float64                       // for an item, in the best round
+	allocs float64                       // for an item
 }
 
 // newOp returns nil if run is, for a side that does not take part.
@@ -26,6 +27,9 @@ func newOp(run func()) *op {
 }
 
 func (o *op) round() time.Duration {
+	if o.remote != nil {
+		return o.remote(o.calls)
+	}
 	start := time.Now()
 	for range o.calls {
 		o.run()
@@ -70,11 +74,16 @@ func (m match) per(n int) match {
 // A suite collects the ops of all tables, so that they share the same rounds.
 type suite struct {
 	seed          uint64
+	rounds        int
 	rows, columns names
 	alone         bool // the peers do not take part
 
-	ops      []*op
-	headline []trafficRow // for the chart
+	ops []*op
+
+	// What the reports leave for the README and the chart.
+	headline []trafficRow
+	results  map[string]column
+	verdict  string // where a peer wins
 }
 
 func (s *suite) wants(row string) bool          { return s.rows.has(row) }

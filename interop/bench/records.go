@@ -16,9 +16,6 @@ type recordRow struct {
 	kgo, loop, write match
 }
 
-// recordSink keeps the compiler from dropping the work that is timed.
-var recordSink int //nolint:unused // being written is its use
-
 // recordSets is the part that reads and writes record sets.
 func recordSets(s *suite) (report, error) {
 	var errs []error
@@ -36,7 +33,9 @@ func recordSets(s *suite) (report, error) {
 		add(&varied, shape.name, shape.batches, record.Uncompressed)
 	}
 	for codec := record.Gzip; codec <= record.Zstd; codec++ {
-		add(&others, "few-"+codec.String(), fewRecords.batches, codec)
+		for _, shape := range commonShapes {
+			add(&others, shape.name+"-"+codec.String(), shape.batches, codec)
+		}
 	}
 	add(&others, "uniform", uniformBatch, record.Uncompressed)
 	for codec := record.Gzip; codec <= record.Zstd; codec++ {
@@ -46,6 +45,7 @@ func recordSets(s *suite) (report, error) {
 		if len(varied) > 0 {
 			t, columns := recordTable("Record sets, against franz-go", varied)
 			t.summarize(0, columns...)
+			s.results["read"], s.results["write"] = columns[0], columns[2]
 			tables = append(tables, t)
 		}
 		if len(others) > 0 {
@@ -57,7 +57,7 @@ func recordSets(s *suite) (report, error) {
 }
 
 func recordTable(title string, rows []recordRow) (*table, []column) {
-	t := newTable(title, "Workload", "Read: kgo", "Read: kmsg loop", "Write", "Read: ns a record", "Write: ns a record", "Read: allocs a record (kcodec / kgo)")
+	t := newTable(title, "Workload", "Read: kgo", "Read: kmsg loop", "Write", "ns a record: read", "write", "Allocs a record: read")
 	var kgo, loop, write column
 	for _, r := range rows {
 		t.add(r.name, kgo.add(r.kgo), loop.add(r.loop), write.add(r.write), nanos(r.kgo.ours), nanos(r.write.ours), allocsCell(r.kgo))
@@ -69,38 +69,48 @@ func recordTable(title string, rows []recordRow) (*table, []column) {
 func newRecordRow(s *suite, name string, batches [][]record.Record, codec record.Compression) (recordRow, error) {
 	writer := &builderWriter{batches: batches, codec: codec, builder: record.Builder{Compressor: new(compress.Codecs)}}
 	set := bytes.Clone(writer.write())
-	var want []string
-	wantSum := 0
-	for _, r := range slices.Concat(batches...) {
-		want = append(want, describeRecord(&r))
-		wantSum += int(r.Offset) + len(r.Key) + len(r.Value) + len(r.Headers)
-	}
-
-	var err error
-	checked := func(r recordReader) func() {
-		got, describeErr := r.describe()
-		sum, readErr := r.read()
-		if describeErr != nil || readErr != nil || sum != wantSum || !slices.Equal(got, want) {
-			err = fmt.Errorf("%T does not read the records that were written (error: %w)", r, errors.Join(describeErr, readErr))
-		}
-		return func() { recordSink, _ = r.read() }
-	}
-	row := recordRow{name: name}
+	want, row := expect(batches), recordRow{name: name}
+	n := len(want.records)
 	if s.wantsColumn("read") {
-		ours := checked(&scannerReader{set: set, scanner: record.Scanner{Decompressor: new(compress.Codecs)}})
-		row.kgo = s.match(ours, checked(newKgoReader(set, len(want)))).per(len(want))
+		row.kgo = s.match(want.checked(newScannerReader(set)), want.checked(newKgoReader(set, n))).per(n)
 		if codec == record.Uncompressed && !s.alone {
-			row.loop = match{row.kgo.ours, s.add(checked(&kmsgReader{set: set}))}.per(len(want))
+			row.loop = match{row.kgo.ours, s.add(want.checked(&kmsgReader{set: set}))}.per(n)
 		}
 	}
 	if s.wantsColumn("write") && codec == record.Uncompressed {
 		peer := newKmsgWriter(batches)
 		if !bytes.Equal(peer.write(), set) {
-			err = errors.New("kmsg writes other bytes")
+			return row, errors.New("kmsg writes other bytes")
 		}
-		row.write = s.match(func() { writer.write() }, func() { peer.write() }).per(len(want))
+		row.write = s.match(func() { writer.write() }, func() { peer.write() }).per(n)
 	}
-	return row, err
+	return row, want.err
+}
+
+// An expectation is what every reader must find in a set.
+type expectation struct {
+	records []string
+	sum     int
+	err     error // set once a reader has found something else
+}
+
+func expect(batches [][]record.Record) *expectation {
+	e := new(expectation)
+	for _, r := range slices.Concat(batches...) {
+		e.records = append(e.records, describeRecord(&r))
+		e.sum += int(r.Offset) + len(r.Key) + len(r.Value) + len(r.Headers)
+	}
+	return e
+}
+
+// checked tries a reader, and returns the function to time.
+func (e *expectation) checked(r recordReader) func() {
+	got, describeErr := r.describe()
+	sum, readErr := r.read()
+	if describeErr != nil || readErr != nil || sum != e.sum || !slices.Equal(got, e.records) {
+		e.err = fmt.Errorf("%T does not read the records that were written (error: %w)", r, errors.Join(describeErr, readErr))
+	}
+	return func() { _, _ = r.read() }
 }
 
 // A recordReader reads one set. Both methods go through every record.
@@ -118,6 +128,10 @@ func describeRecord(r *record.Record) string {
 type scannerReader struct {
 	set     []byte
 	scanner record.Scanner
+}
+
+func newScannerReader(set []byte) *scannerReader {
+	return &scannerReader{set: set, scanner: record.Scanner{Decompressor: new(compress.Codecs)}}
 }
 
 func (r *scannerReader) read() (sum int, err error) {

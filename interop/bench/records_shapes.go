@@ -20,14 +20,15 @@ type recordShape struct {
 }
 
 var (
-	fewRecords   = recordShape{"few", recordRange{1, 8}, recordRange{50, 400}, recordRange{0, 2}}
 	recordShapes = []recordShape{
 		{"single", recordRange{1, 1}, recordRange{50, 400}, recordRange{0, 0}},
-		fewRecords,
+		{"few", recordRange{1, 8}, recordRange{50, 400}, recordRange{0, 2}},
 		{"16k", recordRange{40, 80}, recordRange{50, 400}, recordRange{0, 3}},
 		{"tiny", recordRange{200, 600}, recordRange{8, 30}, recordRange{0, 0}},
 		{"large", recordRange{4, 16}, recordRange{500, 12_000}, recordRange{1, 3}},
 	}
+	// commonShapes are also timed compressed: a producer with little to send, and one that fills its batches.
+	commonShapes = recordShapes[1:3]
 )
 
 // shapedSetSize is how many bytes of uncompressed batches a shape fills.

@@ -58,14 +58,14 @@ func lastClassicVersion(w workload) int16 {
 	return version
 }
 
-func ratioTable(title string, rows []row) *table {
-	t := newTable(title, "Workload", "Bytes", "Safe", "Unsafe", "Encode")
-	var safe, unsafe, encode column
+func ratioTable(title string, rows []row) (t *table, safe, encode column) {
+	t = newTable(title, "Workload", "Bytes", "Safe", "Unsafe", "Encode")
+	var unsafe column
 	for _, r := range rows {
 		t.add(r.name, strconv.Itoa(r.size), safe.add(r.safe), unsafe.add(r.unsafe), encode.add(r.encode))
 	}
 	t.summarize(1, safe, unsafe, encode)
-	return t
+	return t, safe, encode
 }
 
 // repeated is the best case: one message, again and again. The last row is its worst case.
@@ -80,7 +80,8 @@ func repeated(s *suite) (report, error) {
 		neverSeen = s.match(newStrings(join)).per(newStringsBatch)
 	}
 	return func() []*table {
-		t := ratioTable("One message repeated (the best case), against franz-go's kmsg", rows)
+		t, safe, encode := ratioTable("One message repeated (the best case), against franz-go's kmsg", rows)
+		s.results["repeated reused"], s.results["repeated encode"] = safe, encode
 		if neverSeen.ours != nil {
 			t.add("new-strings", strconv.Itoa(len(join.bytes)), ratioCell(neverSeen))
 		}
@@ -112,7 +113,8 @@ func addFloors(s *suite, rows []row) (floors []*op) {
 func oldVersions(s *suite) (report, error) {
 	rows, err := addRows(s, 1, lastClassicVersion)
 	return func() []*table {
-		return []*table{ratioTable("The last versions that are not flexible, against kmsg", rows)}
+		t, _, _ := ratioTable("The last versions that are not flexible, against kmsg", rows)
+		return []*table{t}
 	}, err
 }
 

@@ -63,9 +63,11 @@ func saramaBlobs(s *suite) (report, error) {
 	}
 	return func() []*table {
 		t := newTable("Member metadata repeated, against sarama", "Workload", "Decode", "Encode", "Allocs (kcodec / sarama): decode", "encode")
+		var decode, encode column
 		for k, name := range []string{"subscription", "assignment"} {
-			t.add(name, ratioCell(rows[k][0]), ratioCell(rows[k][1]), allocsCell(rows[k][0]), allocsCell(rows[k][1]))
+			t.add(name, decode.add(rows[k][0]), encode.add(rows[k][1]), allocsCell(rows[k][0]), allocsCell(rows[k][1]))
 		}
+		s.results["sarama reused"], s.results["sarama encode"] = decode, encode
 		return []*table{t}
 	}, nil
 }

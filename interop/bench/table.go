@@ -11,13 +11,22 @@ import (
 type table struct {
 	title string
 	rows  [][]string // the first is the head
+	note  string     // follows the rows
 }
 
-func newTable(title string, head ...string) *table { return &table{title, [][]string{head}} }
+func newTable(title string, head ...string) *table {
+	return &table{title: title, rows: [][]string{head}}
+}
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
 
-func (t *table) String() string {
+func (t *table) String() string { return "### " + t.title + "\n\n" + t.markdown() }
+
+// markdown leaves out the title.
+func (t *table) markdown() string {
+	if t.rows == nil {
+		return t.note + "\n"
+	}
 	widths := make([]int, len(t.rows[0]))
 	rule := make([]string, len(widths))
 	for c := range widths {
@@ -31,7 +40,6 @@ func (t *table) String() string {
 	rule[0] = strings.Repeat("-", widths[0])
 
 	var b strings.Builder
-	fmt.Fprintf(&b, "### %s\n\n", t.title)
 	for _, row := range slices.Insert(slices.Clone(t.rows), 1, rule) {
 		row = append(slices.Clone(row), make([]string, len(widths)-len(row))...)
 		fmt.Fprintf(&b, "| %-*s |", widths[0], row[0])
@@ -39,6 +47,9 @@ func (t *table) String() string {
 			fmt.Fprintf(&b, " %*s |", widths[c], row[c])
 		}
 		b.WriteByte('\n')
+	}
+	if t.note != "" {
+		b.WriteString("\n" + t.note + "\n")
 	}
 	return b.String()
 }
@@ -67,7 +78,7 @@ func allocsCell(m match) string {
 	if m.peer == nil {
 		return count(m.ours.allocs)
 	}
-	return count(m.ours.allocs) + " / " + count(m.peer.allocs)
+	return count(m.ours.allocs) + "/" + count(m.peer.allocs)
 }
 
 // count gives a mean count, with one decimal where that matters.

@@ -21,7 +21,11 @@ func tableDriven(s *suite) (report, error) {
 		generated("init-producer-req", 5, (*world).initProducerIDRequest),
 		generated("init-producer-resp", 5, (*world).initProducerIDResponse),
 	})
-	return func() []*table { return []*table{trafficTable("Table-driven messages, against franz-go's kmsg", rows)} }, err
+	return func() []*table {
+		t, reused, fresh, encode := trafficTable("Table-driven messages, against franz-go's kmsg", rows)
+		s.results["tables reused"], s.results["tables new"], s.results["tables encode"] = reused, fresh, encode
+		return []*table{t}
+	}, err
 }
 
 // topicConfigs are configs of a topic, with values that are usual for them.

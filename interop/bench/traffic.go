@@ -157,14 +157,13 @@ func addTraffic(s *suite, sources []source) (rows []trafficRow, err error) {
 }
 
 // trafficTable gives the ratios, and then kcodec's time and both sides' allocations for a message.
-func trafficTable(title string, rows []trafficRow) *table {
-	t := newTable(title, "Workload", "Bytes", "Reused", "New", "Encode", "ns: reused", "new", "encode", "Allocs: reused", "new", "encode")
-	var reused, fresh, encode column
+func trafficTable(title string, rows []trafficRow) (t *table, reused, fresh, encode column) {
+	t = newTable(title, "Workload", "Bytes", "Reused", "New", "Encode", "ns: reused", "new", "encode", "Allocs: reused", "new", "encode")
 	for _, r := range rows {
 		t.add(r.name, strconv.Itoa(r.size), reused.add(r.reused), fresh.add(r.fresh), encode.add(r.encode),
 			nanos(r.reused.ours), nanos(r.fresh.ours), nanos(r.encode.ours),
 			allocsCell(r.reused), allocsCell(r.fresh), allocsCell(r.encode))
 	}
 	t.summarize(1, reused, fresh, encode)
-	return t
+	return t, reused, fresh, encode
 }

@@ -23,7 +23,11 @@ func varied(s *suite) (r report, err error) {
 		generated("metadata-resp", 12, (*world).metadataResponse),
 		{"clients", clientTraffic},
 	})
-	return func() []*table { return []*table{trafficTable("Varied messages, against franz-go's kmsg", s.headline)} }, err
+	return func() []*table {
+		t, reused, fresh, encode := trafficTable("Varied messages, against franz-go's kmsg", s.headline)
+		s.results["reused"], s.results["new"], s.results["encode"] = reused, fresh, encode
+		return []*table{t}
+	}, err
 }
 
 func (w *world) commit(from member, withMetadata bool) *kmsg.OffsetCommitRequest {
