@@ -56,7 +56,14 @@ func (c *Commit) Err() error { return c.err }
 // has given up or lost its partitions, and has no others yet.
 func (c *Core) Commit(now time.Time) *Commit {
 	c.setTime(now)
-	return c.commitByHand(c.positions(), nil)
+	entries := c.positions()
+	for _, p := range c.sorted() {
+		// If the topic only seems to have been recreated, the coordinator takes the position that p had.
+		if p.active && p.position.offset < 0 && len(p.former) > 0 {
+			entries = append(entries, p.entry(p.former[len(p.former)-1]))
+		}
+	}
+	return c.commitByHand(entries, nil)
 }
 
 // CommitOffsets commits chosen positions, and needs [Config.ManualCommit]. If some of the partitions are

@@ -245,7 +245,7 @@ func (f *fetcher) fetched(err error) {
 
 func (f *fetcher) digest(p *partition, data *kmsg.FetchResponsePartitionData) {
 	code, diverging := data.ErrorCode, place{data.DivergingEpoch.EndOffset, data.DivergingEpoch.Epoch}
-	if code == kmsg.CodeUnknownTopicID || code == kmsg.CodeInconsistentTopicID || code == kmsg.CodeNone {
+	if f.node == p.leader.node && (code == kmsg.CodeUnknownTopicID || code == kmsg.CodeInconsistentTopicID) || code == kmsg.CodeNone {
 		p.topic.refused, p.topic.vouched = code != kmsg.CodeNone, f.request.APIVersion >= fetchTopicIDsSince
 	}
 	switch {

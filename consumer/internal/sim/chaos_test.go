@@ -29,6 +29,15 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// In these runs, lagging brokers make a topic seem recreated just before a rebalance.
+func TestCommitByHandKeepsThePositionInATopicThatSeemsRecreated(t *testing.T) {
+	for _, seed := range []uint64{5479, 9546, 12828, 17949} {
+		if err := simulate(seed, nil); err != nil {
+			t.Errorf("-seed %d: %v", seed, err)
+		}
+	}
+}
+
 func TestSeedReplaysExactly(t *testing.T) {
 	for seed := range uint64(10) {
 		var runs [2][]string
