@@ -3,7 +3,9 @@ package sim
 import (
 	"flag"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,18 +24,28 @@ func TestSimulation(t *testing.T) {
 		}
 		return
 	}
-	for seed := range *seeds {
-		if err := simulate(seed+1, nil); err != nil {
-			t.Errorf("-seed %d: %v", seed+1, err)
-		}
+	var workers sync.WaitGroup
+	for n, first := uint64(runtime.GOMAXPROCS(0)), uint64(1); first <= n; first++ {
+		workers.Go(func() {
+			for seed := first; seed <= *seeds; seed += n {
+				if err := simulate(seed, nil); err != nil {
+					t.Errorf("-seed %d: %v", seed, err)
+				}
+			}
+		})
 	}
+	workers.Wait()
 }
 
-// In these runs, lagging brokers make a topic seem recreated just before a rebalance.
-func TestCommitByHandKeepsThePositionInATopicThatSeemsRecreated(t *testing.T) {
-	for _, seed := range []uint64{5479, 9546, 12828, 17949} {
-		if err := simulate(seed, nil); err != nil {
-			t.Errorf("-seed %d: %v", seed, err)
+func TestRareCases(t *testing.T) {
+	for name, seeds := range map[string][]uint64{
+		"a commit by hand, while lagging brokers make a topic seem recreated": {5479, 9546, 12828, 17949},
+		"a topic is recreated again before the first time is reported":        {19822},
+	} {
+		for _, seed := range seeds {
+			if err := simulate(seed, nil); err != nil {
+				t.Errorf("%s: -seed %d: %v", name, seed, err)
+			}
 		}
 	}
 }
