@@ -208,8 +208,8 @@ func (c *Core) follow(p *partition) {
 		if p.former = slices.Delete(p.former, i, i+1); from >= 0 {
 			c.events.push(Event{Kind: EventTruncated, Partitions: []Partition{p.Partition}, From: from, To: p.position.offset})
 		}
-	case p.phase == needsOffset && p.search.from != noOffset: // the last move has not been reported yet
-		c.startSearch(p, search{target: c.startOf(p), from: p.search.from})
+	case p.phase == needsOffset && p.from != noOffset: // the last move has not been reported yet
+		c.startSearch(p, search{target: c.startOf(p), from: p.from})
 	case served:
 		c.log(slog.LevelWarn, "the topic has been recreated", slog.Any("partition", p.Partition))
 		c.startSearch(p, search{target: c.startOf(p), from: from})
