@@ -67,7 +67,8 @@ func (c *Core) stepClosing() {
 		if !over && c.member.entering() && !c.due(s.stageEnd) {
 			return
 		}
-		if s.leftAs = c.MemberID(); c.groupLink.resp != nil && c.groupLink.open {
+		s.leftAs = c.MemberID()
+		if c.groupLink.resp != nil && c.groupLink.open {
 			c.groupLink.hangUp()
 		}
 	case leaving:

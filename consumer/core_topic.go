@@ -131,7 +131,8 @@ func (c *Core) believe(t *topic, id wire.UUID) bool {
 	seconded := d.votes(id) >= min(2, len(c.brokers))
 	outvoted := c.now.Sub(d.since) >= c.cfg.RequestTimeout && d.votes(id) > d.votes(t.id)
 	repeated := slices.Contains(d.claims, id)
-	if d.likely = repeated && seconded && d.latest == id && t.mayBeNew(); !repeated {
+	d.likely = repeated && seconded && d.latest == id && t.mayBeNew()
+	if !repeated {
 		d.claims = append(d.claims, id)
 	} else if t.refused || d.likely && !t.vouched || seconded && outvoted {
 		*d = doubt{}
