@@ -96,9 +96,6 @@ func (s *Struct) Named(goName string) *Field {
 // UnknownTags returns those of the struct v.
 func (s *Struct) UnknownTags(v reflect.Value) *[]wire.Tag { return s.UnknownTagsAt(mem.OfValue(v)) }
 
-// UnknownTagsAt returns those of the struct at m.
-func (s *Struct) UnknownTagsAt(m mem.Place) *[]wire.Tag { return mem.As[[]wire.Tag](m.Plus(s.Tags)) }
-
 // HoldsBytes reports whether the value, or each element, is a []byte.
 func (f *Field) HoldsBytes() bool { return f.Type == wire.TypeBytes || f.Type == wire.TypeRecords }
 
@@ -116,18 +113,4 @@ func (f *Field) SetValid(s reflect.Value, valid bool) {
 	if f.Wrapped() {
 		*f.ValidAt(mem.OfValue(s)) = valid
 	}
-}
-
-// ValidAt returns Valid of the wire.Null in the struct at m.
-func (f *Field) ValidAt(m mem.Place) *bool { return mem.As[bool](m.Plus(f.Valid)) }
-
-// ListAt returns the array of the struct at m.
-func (f *Field) ListAt(m mem.Place) *mem.List { return mem.As[mem.List](m.Plus(f.At)) }
-
-// ValuesAt returns the elements of the array of the struct at m, or any other value as a list of one.
-func (f *Field) ValuesAt(m mem.Place) mem.List {
-	if f.Array {
-		return *f.ListAt(m)
-	}
-	return mem.List{First: m.Plus(f.At), Len: 1, Cap: 1}
 }
