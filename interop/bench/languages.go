@@ -148,7 +148,7 @@ func (c *comparison) report() []*table {
 	for _, p := range c.all {
 		sides = append(sides, p.name)
 	}
-	t := newTable("Other languages, in ns for a message or a batch", slices.Concat([]string{"Job", "kcodec (new)"}, sides, []string{"Limit"})...)
+	t := newTable("Other languages", slices.Concat([]string{"ns for a message or a batch", "kcodec (new)"}, sides, []string{"Limit"})...)
 	var wins []string
 	noteWin := func(job string, winners []string) {
 		if len(winners) > 0 {

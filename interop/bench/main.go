@@ -6,6 +6,7 @@
 //	go -C interop run ./bench -publish           # both and more, and puts the figures into the docs
 //	go -C interop run ./bench -parts varied -seed 2
 //	go -C interop run ./bench -parts varied -rows join-resp -columns reused -alone -rounds 3000 -cpuprofile cpu.out
+//	go -C interop run ./bench -parts features -rows frame,kjson/commit -columns small
 package main
 
 import (
@@ -37,7 +38,7 @@ type report func() []*table
 var (
 	usual = []part{
 		{"varied", varied}, {"tables", tableDriven}, {"repeated", repeated}, {"records", recordSets},
-		{"kafka-go", kafkaGo}, {"sarama", saramaBlobs},
+		{"kafka-go", kafkaGo}, {"sarama", saramaBlobs}, {"features", features},
 	}
 	slow = []part{
 		{"drain", printed("Draining a topic", "./drain")}, {"size", printed("Size", "./size")},
@@ -59,17 +60,20 @@ func (n *names) Set(text string) error {
 	return nil
 }
 
+// has reports whether the list has a name, or a start of it that a slash follows.
 func (n *names) has(name string) bool {
 	if !slices.Contains(n.asked, name) {
 		n.asked = append(n.asked, name)
 	}
-	return len(n.list) == 0 || slices.Contains(n.list, name)
+	return len(n.list) == 0 || slices.ContainsFunc(n.list, func(entry string) bool { return covers(entry, name) })
 }
+
+func covers(entry, name string) bool { return name == entry || strings.HasPrefix(name, entry+"/") }
 
 // unknown reports a name of the list that nothing has asked for.
 func (n *names) unknown(what string) error {
 	for _, name := range n.list {
-		if !slices.Contains(n.asked, name) {
+		if !slices.ContainsFunc(n.asked, func(asked string) bool { return covers(name, asked) }) {
 			return fmt.Errorf("no %s is called %q; there are %s", what, name, strings.Join(n.asked, ", "))
 		}
 	}
@@ -83,12 +87,12 @@ func main() {
 	}
 }
 
-func run() error {
+func run() (err error) {
 	s := suite{results: map[string]column{}}
 	var parts names
 	flag.Var(&parts, "parts", "run only these `parts`: "+partNames(usual)+"; or, not run by default, "+partNames(slices.Concat(slow, others)))
-	flag.Var(&s.rows, "rows", "run only these `workloads`, such as commit,heartbeat")
-	flag.Var(&s.columns, "columns", "run only these `columns`: reused, new, safe, unsafe, encode, read, write")
+	flag.Var(&s.rows, "rows", "run only these `workloads`, such as commit,heartbeat or frame,kjson/commit")
+	flag.Var(&s.columns, "columns", "run only these `columns`: reused, new, safe, unsafe, encode, read, write, small, large")
 	flag.BoolVar(&s.alone, "alone", false, "time kcodec alone, for a profile")
 	flag.Uint64Var(&s.seed, "seed", 1, "the seed of the varied workloads")
 	flag.IntVar(&s.rounds, "rounds", 100, "how many turns each side gets")
@@ -109,24 +113,34 @@ func run() error {
 		chosen = slices.DeleteFunc(slices.Concat(usual, slow, others), func(p part) bool { return !parts.has(p.name) })
 	}
 
-	reports, err := addParts(&s, chosen)
-	if err := cmp.Or(err, parts.unknown("part"), s.rows.unknown("row"), s.columns.unknown("column")); err != nil {
+	if err := parts.unknown("part"); err != nil {
 		return err
 	}
-	if err := profiled(*profile, func() { measure(s.ops, s.rounds) }); err != nil {
+	if *profile != "" && len(chosen) != 1 {
+		return errors.New("-cpuprofile needs one part: name it with -parts")
+	}
+	if scratch, err = os.MkdirTemp("", "kcodec-bench"); err != nil {
 		return err
 	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+
 	setting := fmt.Sprintf("Best of %d rounds, with seed %d, on %s;\nwith %s.\n", s.rounds, s.seed, machine(), releases())
 	fmt.Print(setting)
 	sections := map[string]string{}
-	for k, r := range reports {
-		tables := r()
+	for _, p := range chosen {
+		tables, err := s.runPart(p, *profile)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
 		for _, t := range tables {
 			fmt.Print("\n", t)
 		}
 		if len(tables) > 0 {
-			sections[chosen[k].name] = tables[0].markdown()
+			sections[p.name] = tables[0].markdown()
 		}
+	}
+	if err := cmp.Or(s.rows.unknown("row"), s.columns.unknown("column")); err != nil {
+		return err
 	}
 	if *publish {
 		return s.publish(setting, sections)
@@ -142,15 +156,17 @@ func partNames(parts []part) string {
 	return strings.Join(list, ", ")
 }
 
-func addParts(s *suite, parts []part) (reports []report, err error) {
-	for _, p := range parts {
-		r, err := p.add(s)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", p.name, err)
-		}
-		reports = append(reports, r)
+// runPart measures a part, and returns its tables.
+func (s *suite) runPart(p part, profile string) ([]*table, error) {
+	s.ops = nil
+	report, err := p.add(s)
+	if err != nil {
+		return nil, err
 	}
-	return reports, nil
+	if err := profiled(profile, func() { measure(s.ops, s.rounds) }); err != nil {
+		return nil, err
+	}
+	return report(), nil
 }
 
 // profiled runs f, under the CPU profiler if path is not empty.

@@ -6,13 +6,19 @@ import (
 	"time"
 )
 
-const roundTime = 500 * time.Microsecond
+const (
+	roundTime = 500 * time.Microsecond
+	// An op whose call takes longer than slowCall sits out some rounds, but gets fewestTurns.
+	slowCall    = 2 * time.Millisecond
+	fewestTurns = 10
+)
 
 // An op is one side's way to do one thing. Its results are set by measure.
 type op struct {
 	run    func()
 	remote func(calls int) time.Duration // times the calls in another process, if set
 	calls  int                           // in a round
+	stride int                           // it takes part in one of this many rounds
 	items  int                           // that a call handles, such as messages
 	ns     float64                       // for an item, in the best round
 	allocs float64                       // for an item
@@ -23,7 +29,7 @@ func newOp(run func()) *op {
 	if run == nil {
 		return nil
 	}
-	return &op{run: run, calls: 1, items: 1, ns: math.Inf(1)}
+	return &op{run: run, calls: 1, stride: 1, items: 1, ns: math.Inf(1)}
 }
 
 func (o *op) round() time.Duration {
@@ -41,17 +47,36 @@ func (o *op) round() time.Duration {
 // and what changes slowly, such as the clock speed, then meets all sides alike.
 func measure(ops []*op, rounds int) {
 	for _, o := range ops {
-		o.run() // warms its message and its Decoder
-		o.allocs = testing.AllocsPerRun(20, o.run) / float64(o.items)
-		for min(o.round(), o.round(), o.round()) < roundTime*3/4 {
-			o.calls += (o.calls + 1) / 2
-		}
+		o.calibrate(rounds)
 	}
-	for range rounds {
+	for round := range rounds {
 		for _, o := range ops {
-			o.run() // refills the processor's caches, so that a figure does not depend on the other ops
+			if round%o.stride != 0 {
+				continue
+			}
+			if o.stride == 1 {
+				o.run() // refills the processor's caches, so that a figure does not depend on the other ops
+			}
 			o.ns = min(o.ns, float64(o.round())/float64(o.calls*o.items))
 		}
+	}
+	for _, o := range ops {
+		o.run = nil // the inputs need not burden the collector while later parts run
+	}
+}
+
+// calibrate counts the op's allocations, and sets its calls and its stride.
+func (o *op) calibrate(rounds int) {
+	o.run() // warms its message and its Decoder
+	once := o.round()
+	if o.remote == nil && once > slowCall {
+		o.allocs = testing.AllocsPerRun(1, o.run) / float64(o.items)
+		o.stride = max(min(int(once/slowCall), rounds/fewestTurns), 1)
+		return
+	}
+	o.allocs = testing.AllocsPerRun(min(rounds, 20), o.run) / float64(o.items)
+	for min(o.round(), o.round(), o.round()) < roundTime*3/4 {
+		o.calls += (o.calls + 1) / 2
 	}
 }
 
@@ -71,7 +96,7 @@ func (m match) per(n int) match {
 	return m
 }
 
-// A suite collects the ops of all tables, so that they share the same rounds.
+// A suite holds the flags, and collects the ops of a part, which share the same rounds.
 type suite struct {
 	seed          uint64
 	rounds        int

@@ -21,6 +21,7 @@ func (s *suite) headlineTable() *table {
 	t := newTable("", "Times as fast as franz-go", "Geometric mean", "Lowest workload")
 	for _, row := range [][2]string{
 		{"reused", "Decoding into a reused message"}, {"new", "Decoding into a new message"}, {"encode", "Encoding"},
+		{"frame", "Whole frames, written and read"}, {"build", "Building a request"},
 		{"write", "Writing records"}, {"read", "Reading records"},
 		{"gzip", "Reading gzip batches"}, {"snappy", "Reading snappy batches"}, {"lz4", "Reading lz4 batches"}, {"zstd", "Reading zstd batches"},
 	} {

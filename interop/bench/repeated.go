@@ -68,23 +68,12 @@ func ratioTable(title string, rows []row) (t *table, safe, encode column) {
 	return t, safe, encode
 }
 
-// repeated is the best case: one message, again and again. The last row is its worst case.
+// repeated is the best case: one message, again and again.
 func repeated(s *suite) (report, error) {
 	rows, err := addRows(s, 1, ownVersion)
-	if err != nil {
-		return nil, err
-	}
-	var neverSeen match
-	join, err := newSample(workloads[1], workloads[1].version, 1)
-	if err == nil && s.wants("new-strings") && s.wantsColumn("safe") {
-		neverSeen = s.match(newStrings(join)).per(newStringsBatch)
-	}
 	return func() []*table {
 		t, safe, encode := ratioTable("One message repeated (the best case), against franz-go's kmsg", rows)
 		s.results["repeated reused"], s.results["repeated encode"] = safe, encode
-		if neverSeen.ours != nil {
-			t.add("new-strings", strconv.Itoa(len(join.bytes)), ratioCell(neverSeen))
-		}
 		return []*table{t}
 	}, err
 }

@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
-	"slices"
 
-	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -69,32 +65,4 @@ func alternate(samples ...body) (ours, peer func()) {
 		}
 	}
 	return inTurn(sides[0]), inTurn(sides[1])
-}
-
-// newStringsBatch is enough responses of 100 members to fill the Decoder's table and empty it
-// again, so that no round escapes that cost.
-const newStringsBatch = 1000
-
-// newStrings decodes a JoinGroup response whose member ids never repeat, newStringsBatch times.
-func newStrings(s body) (ours, peer func()) {
-	var suffixes []int
-	m, _ := s.decoded()
-	for _, member := range m.(*kmsg.JoinGroupResponse).Members {
-		suffixes = append(suffixes, bytes.LastIndex(s.bytes, []byte(member.MemberID))+len(member.MemberID)-8)
-	}
-	s.bytes = slices.Clone(s.bytes)
-	var serial uint64
-	batch := func(decode func()) func() {
-		return func() {
-			for range newStringsBatch {
-				serial++
-				for _, at := range suffixes {
-					binary.BigEndian.PutUint64(s.bytes[at:], serial)
-				}
-				decode()
-			}
-		}
-	}
-	ours, peer = s.decode(new(wire.Decoder))
-	return batch(ours), batch(peer)
 }

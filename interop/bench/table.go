@@ -12,10 +12,12 @@ type table struct {
 	title string
 	rows  [][]string // the first is the head
 	note  string     // follows the rows
+
+	textColumns int // how many columns, from the left, are not numbers
 }
 
 func newTable(title string, head ...string) *table {
-	return &table{title: title, rows: [][]string{head}}
+	return &table{title: title, rows: [][]string{head}, textColumns: 1}
 }
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
@@ -36,14 +38,17 @@ func (t *table) markdown() string {
 			}
 		}
 		rule[c] = strings.Repeat("-", widths[c]-1) + ":"
+		if c < t.textColumns {
+			rule[c] = strings.Repeat("-", widths[c])
+			widths[c] = -widths[c] // which fmt takes as flush left
+		}
 	}
-	rule[0] = strings.Repeat("-", widths[0])
 
 	var b strings.Builder
 	for _, row := range slices.Insert(slices.Clone(t.rows), 1, rule) {
 		row = append(slices.Clone(row), make([]string, len(widths)-len(row))...)
-		fmt.Fprintf(&b, "| %-*s |", widths[0], row[0])
-		for c := 1; c < len(row); c++ {
+		b.WriteByte('|')
+		for c := range row {
 			fmt.Fprintf(&b, " %*s |", widths[c], row[c])
 		}
 		b.WriteByte('\n')
@@ -69,6 +74,19 @@ func nanos(o *op) string {
 		return ""
 	}
 	return fmt.Sprintf("%.0f", o.ns)
+}
+
+// duration gives an op's time with its unit.
+func duration(o *op) string {
+	switch {
+	case o == nil:
+		return ""
+	case o.ns < 1e3:
+		return count(o.ns) + " ns"
+	case o.ns < 1e6:
+		return count(o.ns/1e3) + " µs"
+	}
+	return count(o.ns/1e6) + " ms"
 }
 
 func allocsCell(m match) string {
@@ -105,6 +123,16 @@ func (c column) mean() float64 {
 		sum += math.Log(x)
 	}
 	return math.Exp(sum / float64(len(c)))
+}
+
+// below counts the ratios that are less than x.
+func (c column) below(x float64) (n int) {
+	for _, ratio := range c {
+		if ratio < x {
+			n++
+		}
+	}
+	return n
 }
 
 // summarize adds the mean and the lowest of each column, after skip empty cells.

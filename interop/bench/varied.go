@@ -65,8 +65,10 @@ func (w *world) heartbeat() message {
 	return m
 }
 
-func (w *world) joinResponse() message {
-	m, members := kmsg.NewJoinGroupResponse(), some(w, w.members[:48], 2, 40)
+func (w *world) joinResponse() message { return w.joinResponseFor(some(w, w.members[:48], 2, 40)) }
+
+func (w *world) joinResponseFor(members []member) message {
+	m := kmsg.NewJoinGroupResponse()
 	m.GenerationID, m.Leader, m.MemberID = w.int32(1, 1000), members[0].id, members[0].id
 	m.ProtocolType, m.ProtocolName = wire.Some("consumer"), wire.Some(assignor)
 	for _, member := range members {
@@ -106,15 +108,19 @@ func (w *world) fetchResponse() message {
 	m := kmsg.NewFetchResponse()
 	m.SessionID = w.Int32()
 	for _, topic := range some(w, w.topics, 1, 6) {
-		t := kmsg.Add(&m.Responses)
-		t.TopicID = topic.id
-		for _, index := range w.partitions(1, 6) {
-			p, end := kmsg.Add(&t.Partitions), w.offset()
-			p.PartitionIndex, p.HighWatermark, p.LastStableOffset, p.LogStartOffset = index, end, end, end/2
-			p.AbortedTransactions.Valid, p.Records = false, append([]byte{}, w.blob(0, 600)...)
-		}
+		w.addFetched(m, topicPartitions{topic, w.partitions(1, 6)})
 	}
 	return m
+}
+
+func (w *world) addFetched(m *kmsg.FetchResponse, topic topicPartitions) {
+	t := kmsg.Add(&m.Responses)
+	t.TopicID = topic.id
+	for _, index := range topic.indexes {
+		p, end := kmsg.Add(&t.Partitions), w.offset()
+		p.PartitionIndex, p.HighWatermark, p.LastStableOffset, p.LogStartOffset = index, end, end, end/2
+		p.AbortedTransactions.Valid, p.Records = false, append([]byte{}, w.blob(0, 600)...)
+	}
 }
 
 func (w *world) produceRequest() message {
@@ -132,21 +138,32 @@ func (w *world) produceRequest() message {
 }
 
 func (w *world) metadataResponse() message {
-	m, nodes := kmsg.NewMetadataResponse(), []int32{1, 2, 3}
-	m.ClusterID, m.ControllerID = wire.Some(w.topics[0].id.String()), one(w, nodes)
-	for _, node := range nodes {
+	m := w.metadataOfBrokers()
+	for _, topic := range some(w, w.topics, 1, 8) {
+		w.describeTopic(m, topic, w.int32(1, 24))
+	}
+	return m
+}
+
+var brokerIDs = []int32{1, 2, 3}
+
+func (w *world) metadataOfBrokers() *kmsg.MetadataResponse {
+	m := kmsg.NewMetadataResponse()
+	m.ClusterID, m.ControllerID = wire.Some(w.topics[0].id.String()), one(w, brokerIDs)
+	for _, node := range brokerIDs {
 		b := kmsg.Add(&m.Brokers)
 		b.NodeID, b.Host, b.Port = node, fmt.Sprintf("broker-%d.kafka.example", node), 9092
 		b.Rack = wire.Some(fmt.Sprintf("zone-%d", node))
 	}
-	for _, topic := range some(w, w.topics, 1, 8) {
-		t := kmsg.Add(&m.Topics)
-		t.Name, t.TopicID = wire.Some(topic.name), topic.id
-		for index := range w.int32(1, 24) {
-			p, replicas := kmsg.Add(&t.Partitions), some(w, nodes, 1, 3)
-			p.PartitionIndex, p.LeaderID, p.LeaderEpoch = index, replicas[0], w.int32(0, 50)
-			p.ReplicaNodes, p.ISRNodes = append(p.ReplicaNodes, replicas...), append(p.ISRNodes, replicas...)
-		}
-	}
 	return m
+}
+
+func (w *world) describeTopic(m *kmsg.MetadataResponse, topic topic, partitions int32) {
+	t := kmsg.Add(&m.Topics)
+	t.Name, t.TopicID = wire.Some(topic.name), topic.id
+	for index := range partitions {
+		p, replicas := kmsg.Add(&t.Partitions), some(w, brokerIDs, 1, 3)
+		p.PartitionIndex, p.LeaderID, p.LeaderEpoch = index, replicas[0], w.int32(0, 50)
+		p.ReplicaNodes, p.ISRNodes = append(p.ReplicaNodes, replicas...), append(p.ISRNodes, replicas...)
+	}
 }
