@@ -1,11 +1,13 @@
 package consumer
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
 
-// A CustomAssignor is an assignor of the caller's, for a [Core] in a classic group.
+// A CustomAssignor is an assignor of the caller's, for a classic group. Put it in [Config], or, without
+// a [Core], in a [Subscription] and in the call of [NewLeader].
 type CustomAssignor struct {
 	// Name is the protocol name in JoinGroup. Every member must offer it.
 	Name Assignor
@@ -21,6 +23,14 @@ type Member struct {
 	ID, InstanceID string
 	Topics         []string
 	Owned          []Partition // only in a cooperative group
+}
+
+// check accepts nil, which is no assignor.
+func (c *CustomAssignor) check() error {
+	if c != nil && (c.Name == "" || c.Name.builtIn() || c.Assign == nil) {
+		return errors.New("a custom assignor needs a name of its own, and a function")
+	}
+	return nil
 }
 
 func (c *CustomAssignor) is(a Assignor) bool { return c != nil && c.Name == a }

@@ -56,3 +56,40 @@ func ExampleLeader() {
 	// 3 a: {Revoked:[] Added:[] Rejoin:false}
 	// 3 b: {Revoked:[] Added:[orders-0 orders-2] Rejoin:false}
 }
+
+// Partition 3 of every topic goes to the same member, as a join of two topics needs.
+func ExampleCustomAssignor() {
+	byIndex := &consumer.CustomAssignor{
+		Name: "by-index",
+		Assign: func(members []consumer.Member, partitions []consumer.Partition) map[consumer.Partition]string {
+			owners := map[consumer.Partition]string{}
+			for _, p := range partitions {
+				owners[p] = members[int(p.Index)%len(members)].ID
+			}
+			return owners
+		},
+	}
+
+	member := consumer.Subscription{Topics: []string{"orders", "payments"}, CustomAssignor: byIndex}
+	var join kmsg.JoinGroupRequest
+	if err := member.Fill(&join); err != nil {
+		log.Fatal(err)
+	}
+	// Two such members have joined.
+	joined := kmsg.JoinGroupResponse{Leader: "a", MemberID: "a", ProtocolName: wire.Some("by-index")}
+	for _, id := range []string{"a", "b"} {
+		joined.Members = append(joined.Members, kmsg.JoinGroupResponseMember{MemberID: id, Metadata: join.Protocols[0].Metadata})
+	}
+
+	leader, err := consumer.NewLeader(&joined, byIndex)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var sync kmsg.SyncGroupRequest
+	if err := leader.Assign(&sync, map[string]int{"orders": 4, "payments": 4}); err != nil {
+		log.Fatal(err)
+	}
+	change, err := member.Accept(1, sync.Assignments[1].Assignment)
+	fmt.Println(change.Added, err)
+	// Output: [orders-1 orders-3 payments-1 payments-3] <nil>
+}

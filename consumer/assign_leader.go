@@ -18,7 +18,7 @@ import (
 // The result does not depend on the order of the members in the response.
 type Leader struct {
 	assignor   Assignor
-	custom     *CustomAssignor
+	custom     *CustomAssignor // nil unless it is the assignor
 	skip       bool
 	members    []subscriber      // in Java's order; a member is known by its index here
 	topics     []subscribedTopic // sorted by name
@@ -40,18 +40,25 @@ type subscribedTopic struct {
 type claim struct{ member, index int32 }
 
 // NewLeader reads a JoinGroup response whose Leader equals its MemberID. It keeps no reference to
-// the response or its bytes. It fails if the group's protocol is not one of the assignors.
-func NewLeader(joined *kmsg.JoinGroupResponse) (*Leader, error) { return newLeader(joined, nil) }
-
-func newLeader(joined *kmsg.JoinGroupResponse, custom *CustomAssignor) (*Leader, error) {
+// the response or its bytes. It fails if the group's protocol is neither one of this package's
+// assignors nor one of the custom ones, of which any may be nil.
+func NewLeader(joined *kmsg.JoinGroupResponse, custom ...*CustomAssignor) (*Leader, error) {
 	if err := joined.ErrorCode.Err(); err != nil {
 		return nil, err
 	}
 	if joined.Leader != joined.MemberID {
 		return nil, fmt.Errorf("consumer: the group's leader is %q, not %q", joined.Leader, joined.MemberID)
 	}
-	l := &Leader{assignor: Assignor(strings.Clone(joined.ProtocolName.V)), custom: custom, skip: joined.SkipAssignment}
-	if err := l.assignor.check(); err != nil && !custom.is(l.assignor) {
+	l := &Leader{assignor: Assignor(strings.Clone(joined.ProtocolName.V)), skip: joined.SkipAssignment}
+	for _, c := range custom {
+		if err := c.check(); err != nil {
+			return nil, fmt.Errorf("consumer: %w", err)
+		}
+		if c.is(l.assignor) {
+			l.custom = c
+		}
+	}
+	if err := l.assignor.check(); err != nil && l.custom == nil {
 		return nil, err
 	}
 
@@ -65,7 +72,7 @@ func newLeader(joined *kmsg.JoinGroupResponse, custom *CustomAssignor) (*Leader,
 		}
 		member := subscriber{id: strings.Clone(m.MemberID), instanceID: strings.Clone(m.GroupInstanceID.V)}
 		topics.addSubscriber(int32(i), subscription.Topics)
-		if l.assignor.cooperative(custom) {
+		if l.assignor.cooperative(l.custom) {
 			member.generation = generationOf(&subscription)
 			topics.addClaims(int32(i), subscription.OwnedPartitions)
 		}

@@ -20,10 +20,12 @@ type Subscription struct {
 	// Assignors are offered in order of preference. If there are none, [Range] and
 	// [CooperativeSticky] are offered, as in Java.
 	Assignors []Assignor
+	// CustomAssignor is offered before Assignors, and alone if there are none. Pass it to
+	// [NewLeader] too.
+	CustomAssignor *CustomAssignor
 
-	custom     *CustomAssignor // of a Core
-	owned      []Partition     // sorted
-	generation int32           // of the last assignment; 0 if there is none, as generations start at 1
+	owned      []Partition // sorted
+	generation int32       // of the last assignment; 0 if there is none, as generations start at 1
 }
 
 // An AssignmentChange is the difference between what a member owned and what it was assigned.
@@ -40,14 +42,15 @@ type AssignmentChange struct {
 func (s *Subscription) Owned() []Partition { return slices.Clone(s.owned) }
 
 // Cooperative reports whether the member keeps its partitions during a rebalance. As in Java, it
-// does so only if it offers no assignor but [CooperativeSticky]: the broker may pick any of them.
+// does so only if it offers none but cooperative assignors: the broker may pick any of them.
 func (s *Subscription) Cooperative() bool {
-	return !slices.ContainsFunc(s.offered(), func(a Assignor) bool { return !a.cooperative(s.custom) })
+	return !slices.ContainsFunc(s.offered(), func(a Assignor) bool { return !a.cooperative(s.CustomAssignor) })
 }
 
 func (s *Subscription) offered() []Assignor {
-	if s.custom != nil {
-		return append([]Assignor{s.custom.Name}, s.Assignors...)
+	if s.CustomAssignor != nil {
+		others := slices.DeleteFunc(slices.Clone(s.Assignors), s.CustomAssignor.is)
+		return append([]Assignor{s.CustomAssignor.Name}, others...)
 	}
 	if len(s.Assignors) == 0 {
 		return []Assignor{Range, CooperativeSticky}
@@ -97,6 +100,9 @@ func (s *Subscription) Lose() []Partition {
 //
 // The metadata differs after each assignment, so joining again always starts a rebalance.
 func (s *Subscription) Fill(req *kmsg.JoinGroupRequest) error {
+	if err := s.CustomAssignor.check(); err != nil {
+		return fmt.Errorf("consumer: %w", err)
+	}
 	if _, revoked := s.splitBeforeJoin(); len(revoked) > 0 {
 		return errors.New("consumer: the member may not join while it owns " + revoked[0].String() + ": call Revoke first")
 	}
@@ -113,7 +119,7 @@ func (s *Subscription) Fill(req *kmsg.JoinGroupRequest) error {
 }
 
 func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
-	if err := assignor.check(); err != nil && !s.custom.is(assignor) {
+	if err := assignor.check(); err != nil && !s.CustomAssignor.is(assignor) {
 		return nil, err
 	}
 	m := kmsg.NewConsumerProtocolSubscription()
@@ -132,7 +138,7 @@ func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if !assignor.cooperative(s.custom) { // every client reads version 0, and the eager assignors need no more
+	if !assignor.cooperative(s.CustomAssignor) { // every client reads version 0, and the eager assignors need no more
 		return kcodec.AppendPrefixed(nil, m, 0)
 	}
 	for i, p := range s.owned {

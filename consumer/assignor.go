@@ -23,11 +23,13 @@ const (
 
 const consumerProtocolType = "consumer"
 
+func (a Assignor) builtIn() bool { return a == Range || a == RoundRobin || a == CooperativeSticky }
+
 func (a Assignor) check() error {
-	if a == Range || a == RoundRobin || a == CooperativeSticky {
+	if a.builtIn() {
 		return nil
 	}
-	return fmt.Errorf("consumer: unknown assignor %q: want %q, %q or %q", a, Range, RoundRobin, CooperativeSticky)
+	return fmt.Errorf("consumer: unknown assignor %q: want %q, %q, %q or that of a CustomAssignor", a, Range, RoundRobin, CooperativeSticky)
 }
 
 // assignRanges cuts each topic into runs. The first runs are one longer if the cut is not even.

@@ -39,7 +39,7 @@ const (
 )
 
 func newClassic(c *Core) *classic {
-	return &classic{Core: c, sub: Subscription{Assignors: c.cfg.Assignors, custom: c.cfg.CustomAssignor}}
+	return &classic{Core: c, sub: Subscription{Assignors: c.cfg.Assignors, CustomAssignor: c.cfg.CustomAssignor}}
 }
 
 func (m *classic) identity() (string, int32, bool) { return m.id, m.generation, m.state == stable }
@@ -131,7 +131,7 @@ func (m *classic) join() {
 }
 
 func (m *classic) lead(joined *kmsg.JoinGroupResponse) (err error) {
-	if m.leader, err = newLeader(joined, m.cfg.CustomAssignor); err != nil {
+	if m.leader, err = NewLeader(joined, m.cfg.CustomAssignor); err != nil {
 		return err
 	}
 	if err := m.leader.Unreadable(); err != nil {
