@@ -12,5 +12,5 @@
 //
 // Nothing is masked: the JSON of a SASL message holds its secrets.
 //
-// The package uses reflection and allocates. It is for logs, tests and tools.
+// Unlike the binary codec, the package allocates. It is for logs, tests and tools.
 package kjson

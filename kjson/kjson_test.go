@@ -2,6 +2,7 @@ package kjson_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"math"
 	"reflect"
@@ -77,6 +78,9 @@ func TestRoundTrip(t *testing.T) {
 			msgtest.Fill(m, version, seed)
 			dropUnknownTags(reflect.ValueOf(m).Elem())
 			text, err := kjson.Marshal(m, version)
+			if err == nil && seed%2 == 1 {
+				text = respaced(t, text)
+			}
 			if err == nil {
 				err = kjson.Unmarshal(text, used, version)
 			}
@@ -85,6 +89,35 @@ func TestRoundTrip(t *testing.T) {
 			}
 		}
 	})
+}
+
+// respaced returns the same JSON with its keys sorted, indented, and with the escapes of encoding/json.
+func respaced(t *testing.T, text []byte) []byte {
+	t.Helper()
+	d := json.NewDecoder(bytes.NewReader(text))
+	d.UseNumber()
+	var value any
+	if err := d.Decode(&value); err != nil {
+		t.Fatal(err)
+	}
+	text, err := json.MarshalIndent(value, "\r", "    ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+func TestAllocations(t *testing.T) {
+	const text = `{"groupId":"billing","generationId":3,"memberId":"a-1","groupInstanceId":null}`
+	data, m := []byte(text), kmsg.NewHeartbeatRequest()
+	got := testing.AllocsPerRun(100, func() {
+		if err := kjson.Unmarshal(data, m, 4); err != nil {
+			t.Fatal(err)
+		}
+	})
+	if got > 3 {
+		t.Errorf("Unmarshal allocates %v times, want once for its reader and once for each string", got)
+	}
 }
 
 func checkError(t *testing.T, err, cause error, field string, offset int, text string) {

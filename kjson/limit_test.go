@@ -1,6 +1,7 @@
 package kjson_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -24,6 +25,28 @@ func TestTooManyStructsAreRefusedBeforeTheyAreAllocated(t *testing.T) {
 		checkError(t, err, wire.ErrTooLarge, tt.field, len(tt.before), "288 MiB")
 		if n > 1<<20 {
 			t.Errorf("%s: %d bytes allocated", tt.field, n)
+		}
+	}
+}
+
+// A long array is first doubled and then counted.
+func TestLongArraysKeepTheirElementsAndDefaults(t *testing.T) {
+	const n = 3000
+	var text strings.Builder
+	for k := range n {
+		fmt.Fprintf(&text, `,{"committedMetadata":"],\\","partitionIndex":%d}`, k)
+	}
+	var m kmsg.OffsetCommitRequest
+	if err := kjson.Unmarshal([]byte(`{"topics":[{"partitions":[`+text.String()[1:]+`]}]}`), &m, 8); err != nil {
+		t.Fatal(err)
+	}
+	partitions := m.Topics[0].Partitions
+	if len(partitions) != n || cap(partitions) != n {
+		t.Fatalf("%d partitions in room for %d, want %d", len(partitions), cap(partitions), n)
+	}
+	for k, p := range partitions {
+		if int(p.PartitionIndex) != k || p.CommittedLeaderEpoch != -1 || p.CommittedMetadata.V != `],\` {
+			t.Fatalf("partition %d is %+v", k, p)
 		}
 	}
 }

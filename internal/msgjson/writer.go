@@ -1,19 +1,13 @@
-// Package msgjson writes messages in Kafka's JSON form. It is the one JSON writer of package kjson
-// and of the command, which streams its output and adds to that form.
 package msgjson
 
 import (
+	"bytes"
 	"encoding/base64"
-	"fmt"
 	"io"
 	"math"
 	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
-	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 )
 
 // chunk is how much a Writer collects before it writes to Out. It is a multiple of 3, so that
@@ -33,11 +27,21 @@ type Writer struct {
 	buf   []byte
 	err   error // the first of Out
 	comma bool  // a value has just ended
-	keys  map[*layout.Field]string
+
+	// These are kept only for a Hook.
+	current *Struct   // the one that is being written
+	structs []*Struct // the first depth of them are in use
+	depth   int
 }
 
 // Bytes returns the text that has not gone to Out.
 func (w *Writer) Bytes() []byte { return w.buf }
+
+// Reset drops the text that has been collected, and keeps its memory.
+func (w *Writer) Reset() {
+	w.buf = w.buf[:0]
+	w.comma = false
+}
 
 // Flush writes to Out what has been collected, and returns the first error that Out has given.
 func (w *Writer) Flush() error {
@@ -49,14 +53,13 @@ func (w *Writer) Flush() error {
 }
 
 func (w *Writer) flushIfFull() {
-	if w.Out != nil && len(w.buf) >= chunk {
+	if len(w.buf) >= chunk && w.Out != nil {
 		_ = w.Flush() // the caller's last Flush returns the error
 	}
 }
 
 // beginValue writes the comma that the last value asks for.
 func (w *Writer) beginValue() {
-	w.flushIfFull()
 	if w.comma {
 		w.buf = append(w.buf, ',')
 	}
@@ -65,115 +68,104 @@ func (w *Writer) beginValue() {
 
 // Open starts an object or an array with its bracket.
 func (w *Writer) Open(bracket byte) {
+	w.flushIfFull()
 	w.beginValue()
-	w.buf, w.comma = append(w.buf, bracket), false
+	w.buf = append(w.buf, bracket)
+	w.comma = false
 }
 
 // Close ends an object or an array with its bracket.
-func (w *Writer) Close(bracket byte) { w.buf, w.comma = append(w.buf, bracket), true }
+func (w *Writer) Close(bracket byte) {
+	w.buf = append(w.buf, bracket)
+	w.comma = true
+}
 
 // EndLine separates one JSON text from the next.
-func (w *Writer) EndLine() { w.buf, w.comma = append(w.buf, '\n'), false }
+func (w *Writer) EndLine() {
+	w.buf = append(w.buf, '\n')
+	w.comma = false
+}
 
-// Key starts a member of an object. It returns w, for writing the value.
+// Key starts a member of an object, whose name needs no escapes. It returns w, for writing the value.
 func (w *Writer) Key(name string) *Writer {
-	w.String(name)
-	w.buf, w.comma = append(w.buf, ':'), false
+	w.beginValue()
+	w.buf = append(append(append(w.buf, '"'), name...), '"', ':')
+	w.comma = false
 	return w
 }
 
-func (w *Writer) literal(text string) {
+// Null writes null.
+func (w *Writer) Null() {
 	w.beginValue()
-	w.buf = append(w.buf, text...)
+	w.buf = append(w.buf, "null"...)
 }
 
-// Null writes null.
-func (w *Writer) Null() { w.literal("null") }
-
 // Bool writes true or false.
-func (w *Writer) Bool(b bool) { w.literal(strconv.FormatBool(b)) }
+func (w *Writer) Bool(b bool) {
+	w.beginValue()
+	w.appendBool(b)
+}
 
 // Int writes an integer, exactly.
 func (w *Writer) Int(n int64) {
 	w.beginValue()
-	w.buf = strconv.AppendInt(w.buf, n, 10)
-}
-
-// Float never writes what looks like an integer, which Kafka would refuse to read back.
-// What JSON has no number for is a string, as Kafka writes it.
-func (w *Writer) Float(x float64) {
-	switch {
-	case math.IsNaN(x):
-		w.String("NaN")
-	case math.IsInf(x, 1):
-		w.String("Infinity")
-	case math.IsInf(x, -1):
-		w.String("-Infinity")
-	default:
-		text := strconv.FormatFloat(x, 'g', -1, 64)
-		if !strings.ContainsAny(text, ".e") {
-			text += ".0"
-		}
-		w.literal(text)
-	}
+	w.appendInt(n)
 }
 
 // Base64 writes data as a string of standard base64.
 func (w *Writer) Base64(data []byte) {
-	w.literal(`"`)
-	for len(data) > 0 {
-		n := min(len(data), chunk)
-		w.buf, data = base64.StdEncoding.AppendEncode(w.buf, data[:n]), data[n:]
-		w.flushIfFull()
-	}
-	w.buf = append(w.buf, '"')
+	w.beginValue()
+	w.appendBase64(data)
 }
 
 // String writes a string, with U+FFFD for each byte that is not UTF-8.
-func (w *Writer) String(s string) { writeString(w, s) }
+func (w *Writer) String(s string) { w.Text(mem.BytesOf(s)) }
 
-// Text is String for bytes, without a copy of them.
-func (w *Writer) Text(s []byte) { writeString(w, s) }
+// Text is String for bytes.
+func (w *Writer) Text(text []byte) {
+	w.beginValue()
+	w.appendText(text)
+}
 
-// writeString gives the same text as encoding/json without its HTML escapes. That package holds
-// a whole value in memory, and cannot be told what else to escape.
-func writeString[T string | []byte](w *Writer, s T) {
-	w.literal(`"`)
-	for len(s) > 0 {
-		n := 0
-		for end := min(len(s), chunk); n < end && isPlain(s[n]); {
-			n++
+func (w *Writer) appendBool(b bool) { w.buf = strconv.AppendBool(w.buf, b) }
+
+func (w *Writer) appendInt(n int64) {
+	switch { // most error codes, ids and epochs
+	case 0 <= n && n <= 9:
+		w.buf = append(w.buf, '0'+byte(n))
+	case n == -1:
+		w.buf = append(w.buf, '-', '1')
+	default:
+		w.buf = strconv.AppendInt(w.buf, n, 10)
+	}
+}
+
+// appendFloat never writes what looks like an integer, which Kafka would refuse to read back.
+// What JSON has no number for is a string, as Kafka writes it.
+func (w *Writer) appendFloat(x float64) {
+	switch {
+	case math.IsNaN(x):
+		w.buf = append(w.buf, `"NaN"`...)
+	case math.IsInf(x, 1):
+		w.buf = append(w.buf, `"Infinity"`...)
+	case math.IsInf(x, -1):
+		w.buf = append(w.buf, `"-Infinity"`...)
+	default:
+		start := len(w.buf)
+		w.buf = strconv.AppendFloat(w.buf, x, 'g', -1, 64)
+		if !bytes.ContainsAny(w.buf[start:], ".e") {
+			w.buf = append(w.buf, ".0"...)
 		}
-		if n > 0 {
-			w.buf = append(w.buf, s[:n]...)
-		} else {
-			n = w.writeRune(string(s[:min(len(s), utf8.UTFMax)]))
-		}
-		s = s[n:]
+	}
+}
+
+func (w *Writer) appendBase64(data []byte) {
+	w.buf = append(w.buf, '"')
+	for len(data) > 0 {
+		n := min(len(data), chunk)
+		w.buf = base64.StdEncoding.AppendEncode(w.buf, data[:n])
+		data = data[n:]
 		w.flushIfFull()
 	}
 	w.buf = append(w.buf, '"')
 }
-
-func isPlain(c byte) bool { return ' ' <= c && c <= '~' && c != '"' && c != '\\' }
-
-// writeRune writes the first character of s, and returns its length.
-func (w *Writer) writeRune(s string) int {
-	const short, letters = "\"\\\b\f\n\r\t", `"\bfnrt`
-	r, size := utf8.DecodeRuneInString(s)
-	switch k := strings.IndexByte(short, s[0]); {
-	case k >= 0:
-		w.buf = append(w.buf, '\\', letters[k])
-	case r < ' ', r == '\u2028', r == '\u2029', r == utf8.RuneError && size == 1, w.EscapeInvisible && Invisible(r):
-		for _, unit := range utf16.AppendRune(make([]uint16, 0, 2), r) {
-			w.buf = fmt.Appendf(w.buf, `\u%04x`, unit)
-		}
-	default:
-		w.buf = append(w.buf, s[:size]...)
-	}
-	return size
-}
-
-// Invisible reports whether a terminal would obey or hide r instead of showing it: control
-// characters, line separators, and format characters such as those that reverse the text.
-func Invisible(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) }

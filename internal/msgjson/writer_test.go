@@ -14,7 +14,7 @@ import (
 
 // awkward returns strings with every kind of character and of broken UTF-8, some longer than a chunk.
 func awkward() []string {
-	pieces := []string{"a", `"`, `\`, "<&>", "é", "€", "😀", "\ufffd", "\u2028", "\u2029", "\u009b", "\u202e", "\U000e0041", "\xff", "\xe2\x82", "\x7f"}
+	pieces := []string{"a", "seven b", `"`, `\`, "<&>", "é", "€", "😀", "\ufffd", "\u2028", "\u2029", "\u009b", "\u202e", "\U000e0041", "\xff", "\xe2\x82", "\x7f"}
 	for c := range ' ' {
 		pieces = append(pieces, string(c))
 	}
@@ -43,7 +43,8 @@ func TestStringsAreThoseOfEncodingJSON(t *testing.T) {
 		w.String(s)
 		w.Text([]byte(s))
 		w.Close(']')
-		if w.EndLine(); !bytes.Equal(w.Bytes(), want.Bytes()) {
+		w.EndLine()
+		if !bytes.Equal(w.Bytes(), want.Bytes()) {
 			t.Fatalf("got %.200s, want %.200s", w.Bytes(), &want)
 		}
 	}

@@ -21,7 +21,7 @@ type group struct{ protocolType, assignor string }
 func groupOf(s *msgjson.Struct) (g group) {
 	for ; s != nil; s = s.Parent {
 		g.protocolType = cmp.Or(g.protocolType, s.Text("ProtocolType"))
-		if s.Field("Metadata").IsValid() { // one of the protocols that a member offers
+		if s.Has("Metadata") { // one of the protocols that a member offers
 			g.assignor = cmp.Or(g.assignor, s.Text("Name"))
 		}
 		g.assignor = cmp.Or(g.assignor, s.Text("Protocol"), s.Text("ProtocolData"), s.Text("ProtocolName"))

@@ -2,8 +2,6 @@
 package render
 
 import (
-	"reflect"
-
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/secret"
 	"github.com/kcodec/kcodec/internal/msgjson"
 	"github.com/kcodec/kcodec/kmsg"
@@ -55,13 +53,13 @@ func (p *Printer) printInner(m wire.Message, version int16, parent *msgjson.Stru
 }
 
 // Value masks secrets, and opens record sets and blobs. It implements [msgjson.Hook].
-func (p *Printer) Value(in *msgjson.Struct, f *wire.Field, v reflect.Value) bool {
+func (p *Printer) Value(in *msgjson.Struct, f *wire.Field, data []byte) bool {
 	switch {
-	case p.mask.Field(p.out, in, f, v):
+	case p.mask.Field(p.out, in, f, data):
 	case f.Type == wire.TypeBytes:
-		p.printBlob(in, f, v.Bytes())
+		p.printBlob(in, f, data)
 	case f.Type == wire.TypeRecords && f.Name != "UnalignedRecords": // a snapshot is cut at any byte
-		p.printRecordSet(v.Bytes(), internalTopicOf(in))
+		p.printRecordSet(data, internalTopicOf(in))
 	default:
 		return false
 	}

@@ -1,11 +1,9 @@
 package render
 
 import (
-	"bytes"
 	"encoding/binary"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/kcodec/kcodec/internal/msgjson"
 	"github.com/kcodec/kcodec/record"
 )
 
@@ -115,11 +113,11 @@ func (p *Printer) printFlag(key string, set bool) {
 
 // printData prints text as a string, and other bytes as {"base64": ...}.
 func (p *Printer) printData(key string, data []byte) {
-	isBinary := func(r rune) bool { return unicode.IsControl(r) && r != '\t' && r != '\n' && r != '\r' }
-	switch p.out.Key(key); {
+	p.out.Key(key)
+	switch {
 	case data == nil:
 		p.out.Null()
-	case utf8.Valid(data) && !bytes.ContainsFunc(data, isBinary):
+	case msgjson.IsText(data):
 		p.out.Text(data)
 	default:
 		p.out.Open('{')

@@ -17,9 +17,8 @@ var InternalTopics = []string{kmsg.TopicConsumerOffsets, kmsg.TopicTransactionSt
 // internalTopicOf returns the topic that the structs around a record set name, if it is internal.
 func internalTopicOf(s *msgjson.Struct) string {
 	for ; s != nil; s = s.Parent {
-		name := s.Find(func(f *wire.Field) bool { return f.EntityType == wire.EntityTopicName })
-		if name.IsValid() && slices.Contains(InternalTopics, name.String()) {
-			return name.String()
+		if name, _ := s.Topic(); slices.Contains(InternalTopics, name) {
+			return name
 		}
 	}
 	return ""

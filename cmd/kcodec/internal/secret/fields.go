@@ -56,8 +56,7 @@ func isSecret(in *msgjson.Struct, f *wire.Field) bool {
 	}
 	const typePassword = 9
 	for s := in; s != nil; s = s.Parent { // a synonym is as secret as its setting
-		sensitive, kind := s.Field("IsSensitive"), s.Field("ConfigType")
-		if sensitive.IsValid() && sensitive.Bool() || kind.IsValid() && kind.Int() == typePassword {
+		if s.Bool("IsSensitive") || s.Int8("ConfigType") == typePassword {
 			return true
 		}
 	}

@@ -11,7 +11,6 @@ package secret
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/kcodec/kcodec/internal/msgjson"
 	"github.com/kcodec/kcodec/wire"
@@ -20,12 +19,12 @@ import (
 // A Mask hides secrets, unless Show is set.
 type Mask struct{ Show bool }
 
-// Field writes a mask in the place of v, the value of a string or bytes field, if that is a secret.
+// Field writes a mask in the place of data, the value of a string or bytes field, if that is a secret.
 // It reports whether it did.
-func (m Mask) Field(w *msgjson.Writer, in *msgjson.Struct, f *wire.Field, v reflect.Value) bool {
-	hide := !m.Show && v.Len() > 0 && isSecret(in, f)
+func (m Mask) Field(w *msgjson.Writer, in *msgjson.Struct, f *wire.Field, data []byte) bool {
+	hide := !m.Show && len(data) > 0 && isSecret(in, f)
 	if hide {
-		writeMask(w, v.Len())
+		writeMask(w, len(data))
 	}
 	return hide
 }

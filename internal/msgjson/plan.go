@@ -1,0 +1,138 @@
+package msgjson
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kcodec/kcodec/internal/jsonkey"
+	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// A plan is what the JSON of one version of a struct holds. It is shared, and never changes.
+type plan struct {
+	layout  *layout.Struct
+	members []member // the fields of the version, in the schema's order
+
+	// suspects are the fields, of any version, in which check can find a value that would be lost.
+	suspects []member
+	// presets are the fields, of any version, whose default is not what zeroed memory holds.
+	presets []*layout.Field
+}
+
+// A member is a field at one version.
+type member struct {
+	*layout.Field
+	key    string // the one that the latest Kafka reads
+	prefix string // a comma, the key in quotes, and a colon
+	child  *plan  // of a struct, or of the elements
+
+	present, nullable, tagged bool // at the version
+}
+
+func newPlan(s *layout.Struct, version int16) *plan {
+	p := &plan{layout: s}
+	zeroed := mem.OfValue(reflect.New(s.Type).Elem())
+	for k := range s.Fields {
+		f := newMember(&s.Fields[k], version)
+		if f.present {
+			p.members = append(p.members, f)
+		}
+		if f.canLoseValue() {
+			p.suspects = append(p.suspects, f)
+		}
+		holdsStruct := f.Child != nil && !f.Array
+		if holdsStruct || f.IsSetAt(zeroed) {
+			p.presets = append(p.presets, f.Field)
+		}
+	}
+	return p
+}
+
+func newMember(field *layout.Field, version int16) member {
+	f := member{
+		Field:    field,
+		key:      jsonkey.Of(cmp.Or(field.RenamedTo, field.Name)),
+		present:  field.Versions.Has(version),
+		nullable: field.NullableVersions.Has(version),
+		tagged:   field.TaggedVersions.Has(version),
+	}
+	var quoted Writer
+	quoted.String(f.key)
+	f.prefix = "," + string(quoted.buf) + ":"
+	if f.present && f.Child != nil {
+		f.child = newPlan(f.Child, version)
+	}
+	return f
+}
+
+func (f *member) canLoseValue() bool {
+	if !f.present {
+		return !f.Ignorable
+	}
+	return f.Wrapped() || f.child != nil && len(f.child.suspects) > 0
+}
+
+// isOmitted reports whether the JSON of the struct at m leaves out a field that the version has.
+func (f *member) isOmitted(m mem.Place) bool { return f.tagged && !f.IsSetAt(m) }
+
+// isNull reports whether the field of the struct at m is written as null. Bytes have no wire.Null.
+func (f *member) isNull(m mem.Place) bool {
+	switch {
+	case !f.nullable:
+		return false
+	case f.Wrapped():
+		return !*f.ValidAt(m)
+	}
+	return *f.ValueAt(m).Bytes() == nil
+}
+
+// A messageType has the plans of one generated message.
+type messageType struct {
+	layout *layout.Struct
+	schema *wire.Schema
+	plans  []atomic.Pointer[plan] // by version; nil until the first use
+}
+
+var messageTypes sync.Map // from the type of a pointer to a generated message, to *messageType
+
+// typeOf finds the generated struct that m points to or embeds. The type is nil if there is none.
+func typeOf(m wire.Message) (*messageType, mem.Place) {
+	t, ok := messageTypes.Load(reflect.TypeOf(m))
+	if ok && !reflect.ValueOf(m).IsNil() {
+		return t.(*messageType), mem.OfAny(m)
+	}
+	v, s := layout.Find(m)
+	if s == nil {
+		return nil, mem.Place{}
+	}
+	own := v.Addr().Interface().(wire.Message)
+	t, ok = messageTypes.Load(reflect.TypeOf(own))
+	if !ok {
+		schema := own.Schema()
+		plans := make([]atomic.Pointer[plan], int(schema.MaxVersion)+1)
+		t, _ = messageTypes.LoadOrStore(reflect.TypeOf(own), &messageType{s, schema, plans})
+	}
+	return t.(*messageType), mem.OfValue(v)
+}
+
+// open returns m as a struct with the plan of a version.
+func open(m wire.Message, version int16) (Struct, *wire.Error) {
+	t, at := typeOf(m)
+	if t == nil {
+		return Struct{}, &wire.Error{Offset: -1, Err: fmt.Errorf("kjson needs a non-nil pointer to a generated struct, not %T", m)}
+	}
+	if version < t.schema.MinVersion || version > t.schema.MaxVersion {
+		return Struct{}, fault(-1, wire.ErrVersion, "the schema has versions %d to %d", t.schema.MinVersion, t.schema.MaxVersion)
+	}
+	p := t.plans[version].Load()
+	if p == nil {
+		p = newPlan(t.layout, version)
+		t.plans[version].Store(p)
+	}
+	return Struct{Schema: t.schema, plan: p, at: at}, nil
+}
