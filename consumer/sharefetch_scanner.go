@@ -1,10 +1,10 @@
 package consumer
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
 
+	"github.com/kcodec/kcodec/internal/batchheader"
 	"github.com/kcodec/kcodec/kmsg"
 )
 
@@ -107,10 +107,10 @@ func (s *ShareScanner) nextBatch() {
 		s.skipThrough(math.MaxInt64)
 		return
 	}
-	const prefix = 12 // a batch starts with an int64 offset and the int32 size of the rest
 	size := len(s.batches)
-	if size >= prefix {
-		size = int(min(int64(size), prefix+int64(binary.BigEndian.Uint32(s.batches[prefix-4:]))))
+	if size >= batchheader.PrefixSize {
+		length := uint32(batchheader.Entry(s.batches).Length())
+		size = int(min(int64(size), batchheader.PrefixSize+int64(length)))
 	}
 	s.records.Reset(s.batches[:size])
 	s.records.SkipBelow(min(s.acquired[0].FirstOffset, s.acquired[0].LastOffset))

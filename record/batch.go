@@ -1,6 +1,10 @@
 package record
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/kcodec/kcodec/internal/batchheader"
+)
 
 // A Batch is the header that a run of records shares. To write one, start from [NewBatch]:
 // a struct literal has zeros where "none" is -1, and 0 is a real producer's id.
@@ -54,78 +58,28 @@ func (b *Batch) hasZeroProducer() bool {
 		(b.Magic == 0 || b.BaseTimestamp == 0 && b.MaxTimestamp == 0 && b.PartitionLeaderEpoch == 0)
 }
 
-// Where the fields of a batch start. The offset, the length and the magic are at the same place
-// in a legacy message.
-const (
-	atLength          = 8
-	atLeaderEpoch     = 12
-	atMagic           = 16
-	atCRC             = 17
-	atAttributes      = 21
-	atLastOffsetDelta = 23
-	atBaseTimestamp   = 27
-	atMaxTimestamp    = 35
-	atProducerID      = 43
-	atProducerEpoch   = 51
-	atBaseSequence    = 53
-	atCount           = 57
-	batchHeaderSize   = 61
-
-	prefixSize = 12 // the offset and the length, which the length does not count
-	minLength  = 14 // of a magic 0 message with no key and no value
-)
-
-// The bits of the attributes. Legacy messages have the first two.
-const (
-	attrCompression   = 0x07
-	attrLogAppendTime = 0x08
-	attrTransactional = 0x10
-	attrControl       = 0x20
-	attrDeleteHorizon = 0x40
-)
-
 func int32At(b []byte, i int) int32 { return int32(binary.BigEndian.Uint32(b[i : i+4])) }
 func int64At(b []byte, i int) int64 { return int64(binary.BigEndian.Uint64(b[i : i+8])) }
 
-// firstEntry returns the batch or legacy message that set starts with, or nil if it is cut off.
-// Like Kafka, it refuses a bad length or magic even in an entry that is cut off.
-func firstEntry(set []byte) ([]byte, error) {
-	if len(set) < prefixSize {
-		return nil, nil
-	}
-	length := int(int32At(set, atLength))
-	switch {
-	case length < minLength:
-		return nil, errMalformed("length %d is less than the minimum of %d", length, minLength)
-	case len(set) > atMagic && set[atMagic] > 2:
-		return nil, errMalformed("unknown magic %d", int8(set[atMagic]))
-	case length > len(set)-prefixSize:
-		return nil, nil
-	case set[atMagic] == 2 && length < batchHeaderSize-prefixSize:
-		return nil, errMalformed("%d bytes are less than a batch header of %d", prefixSize+length, batchHeaderSize)
-	}
-	return set[: prefixSize+length : prefixSize+length], nil
-}
-
 // parse sets b from the header of a whole batch of magic 2.
-func (b *Batch) parse(raw []byte) error {
-	_ = raw[batchHeaderSize-1] // one bounds check for all fields
-	attributes := raw[atAttributes+1]
-	delta := int64(int32At(raw, atLastOffsetDelta))
-	b.BaseOffset = int64At(raw, 0)
+func (b *Batch) parse(raw batchheader.Entry) error {
+	_ = raw[batchheader.Size-1] // one bounds check for all fields
+	attributes := raw.Attributes()
+	delta := int64(raw.LastOffsetDelta())
+	b.BaseOffset = raw.Offset()
 	b.LastOffset = b.BaseOffset + delta
-	b.BaseTimestamp = int64At(raw, atBaseTimestamp)
-	b.MaxTimestamp = int64At(raw, atMaxTimestamp)
-	b.PartitionLeaderEpoch = int32At(raw, atLeaderEpoch)
-	b.ProducerID = int64At(raw, atProducerID)
-	b.ProducerEpoch = int16(binary.BigEndian.Uint16(raw[atProducerEpoch:]))
-	b.BaseSequence = int32At(raw, atBaseSequence)
-	b.Compression = Compression(attributes & attrCompression)
-	b.LogAppendTime = attributes&attrLogAppendTime != 0
-	b.Transactional = attributes&attrTransactional != 0
-	b.Control = attributes&attrControl != 0
-	b.DeleteHorizon = attributes&attrDeleteHorizon != 0
-	b.Magic, b.Count, b.Raw = 2, int(int32At(raw, atCount)), raw
+	b.BaseTimestamp = raw.BaseTimestamp()
+	b.MaxTimestamp = raw.MaxTimestamp()
+	b.PartitionLeaderEpoch = raw.LeaderEpoch()
+	b.ProducerID = raw.ProducerID()
+	b.ProducerEpoch = raw.ProducerEpoch()
+	b.BaseSequence = raw.BaseSequence()
+	b.Compression = Compression(attributes & batchheader.Compression)
+	b.LogAppendTime = attributes&batchheader.LogAppendTime != 0
+	b.Transactional = attributes&batchheader.Transactional != 0
+	b.Control = attributes&batchheader.Control != 0
+	b.DeleteHorizon = attributes&batchheader.DeleteHorizon != 0
+	b.Magic, b.Count, b.Raw = 2, int(raw.Count()), raw
 	switch {
 	case !b.Compression.known():
 		return errMalformed("unknown compression codec %d", b.Compression)
@@ -139,21 +93,21 @@ func (b *Batch) parse(raw []byte) error {
 
 // putHeader is the inverse of parse. It leaves the length and the checksum to seal.
 func (b *Batch) putHeader(raw []byte, codec Compression) {
-	_ = raw[batchHeaderSize-1] // one bounds check for all fields
-	attributes := uint16(codec) | bit(b.LogAppendTime, attrLogAppendTime) |
-		bit(b.Transactional, attrTransactional) | bit(b.Control, attrControl) | bit(b.DeleteHorizon, attrDeleteHorizon)
+	_ = raw[batchheader.Size-1] // one bounds check for all fields
+	attributes := uint16(codec) | bit(b.LogAppendTime, batchheader.LogAppendTime) |
+		bit(b.Transactional, batchheader.Transactional) | bit(b.Control, batchheader.Control) | bit(b.DeleteHorizon, batchheader.DeleteHorizon)
 	be := binary.BigEndian
 	be.PutUint64(raw, uint64(b.BaseOffset))
-	be.PutUint32(raw[atLeaderEpoch:], uint32(b.PartitionLeaderEpoch))
-	raw[atMagic] = 2
-	be.PutUint16(raw[atAttributes:], attributes)
-	be.PutUint32(raw[atLastOffsetDelta:], uint32(b.LastOffset-b.BaseOffset))
-	be.PutUint64(raw[atBaseTimestamp:], uint64(b.BaseTimestamp))
-	be.PutUint64(raw[atMaxTimestamp:], uint64(b.MaxTimestamp))
-	be.PutUint64(raw[atProducerID:], uint64(b.ProducerID))
-	be.PutUint16(raw[atProducerEpoch:], uint16(b.ProducerEpoch))
-	be.PutUint32(raw[atBaseSequence:], uint32(b.BaseSequence))
-	be.PutUint32(raw[atCount:], uint32(b.Count))
+	be.PutUint32(raw[batchheader.AtLeaderEpoch:], uint32(b.PartitionLeaderEpoch))
+	raw[batchheader.AtMagic] = 2
+	be.PutUint16(raw[batchheader.AtAttributes:], attributes)
+	be.PutUint32(raw[batchheader.AtLastOffsetDelta:], uint32(b.LastOffset-b.BaseOffset))
+	be.PutUint64(raw[batchheader.AtBaseTimestamp:], uint64(b.BaseTimestamp))
+	be.PutUint64(raw[batchheader.AtMaxTimestamp:], uint64(b.MaxTimestamp))
+	be.PutUint64(raw[batchheader.AtProducerID:], uint64(b.ProducerID))
+	be.PutUint16(raw[batchheader.AtProducerEpoch:], uint16(b.ProducerEpoch))
+	be.PutUint32(raw[batchheader.AtBaseSequence:], uint32(b.BaseSequence))
+	be.PutUint32(raw[batchheader.AtCount:], uint32(b.Count))
 }
 
 func bit(set bool, mask uint16) uint16 {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kcodec/kcodec/internal/batchheader"
 	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -49,7 +50,7 @@ func (b *Builder) Reset(h Batch) {
 	if h.hasZeroProducer() {
 		b.fast, b.err = false, errMalformed("the header is a struct literal, and so claims producer 0: start from record.NewBatch()")
 	}
-	b.records = slices.Grow(b.records[:0], batchHeaderSize)[:batchHeaderSize]
+	b.records = slices.Grow(b.records[:0], batchheader.Size)[:batchheader.Size]
 	b.batch.Magic, b.batch.Count, b.batch.LastOffset = 2, 0, max(h.LastOffset, h.BaseOffset)
 }
 
@@ -125,7 +126,7 @@ func (b *Builder) addGeneral(r *Record) {
 func (b *Builder) Count() int { return b.batch.Count }
 
 // Size returns the size of the batch so far, without compression.
-func (b *Builder) Size() int { return max(len(b.records), batchHeaderSize) }
+func (b *Builder) Size() int { return max(len(b.records), batchheader.Size) }
 
 // AppendTo appends the batch to dst, and leaves the Builder as it is. A batch with no records is
 // written uncompressed, as Kafka writes it. On failure it returns dst as it came, and an [*Error].

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/kcodec/kcodec/internal/batchheader"
 	"github.com/kcodec/kcodec/record/internal/crc32c"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -48,8 +49,8 @@ func appendSealed(dst, batch []byte, c Compressor) ([]byte, error) {
 		return nil, errBatchSize()
 	}
 	start := len(dst)
-	if codec := Compression(batch[atAttributes+1] & attrCompression); codec != Uncompressed {
-		dst, err := appendCompressed(dst, batch[:batchHeaderSize], batch[batchHeaderSize:], codec, c)
+	if codec := Compression(batch[batchheader.AtAttributes+1] & batchheader.Compression); codec != Uncompressed {
+		dst, err := appendCompressed(dst, batch[:batchheader.Size], batch[batchheader.Size:], codec, c)
 		if err == nil {
 			seal(dst[start:])
 		}
@@ -57,9 +58,9 @@ func appendSealed(dst, batch []byte, c Compressor) ([]byte, error) {
 	}
 	dst = slices.Grow(dst, len(batch))[:start+len(batch)]
 	raw := dst[start:]
-	*(*[atCRC]byte)(raw) = [atCRC]byte(batch)
-	binary.BigEndian.PutUint32(raw[atLength:], uint32(len(raw)-prefixSize))
-	binary.BigEndian.PutUint32(raw[atCRC:], crc32c.Copy(raw[atAttributes:], batch[atAttributes:]))
+	*(*[batchheader.AtCRC]byte)(raw) = [batchheader.AtCRC]byte(batch)
+	binary.BigEndian.PutUint32(raw[batchheader.AtLength:], uint32(len(raw)-batchheader.PrefixSize))
+	binary.BigEndian.PutUint32(raw[batchheader.AtCRC:], crc32c.Copy(raw[batchheader.AtAttributes:], batch[batchheader.AtAttributes:]))
 	return dst, nil
 }
 

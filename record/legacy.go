@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+
+	"github.com/kcodec/kcodec/internal/batchheader"
 )
 
 // Where the fields of a legacy message start, after the offset and the length.
@@ -18,8 +20,8 @@ const (
 func parseMessage(r *Record, raw []byte) error {
 	r.Offset, r.Timestamp, r.Headers = int64At(raw, 0), -1, nil
 	f := fields{b: raw, i: atLegacyTimestamp}
-	if raw[atMagic] == 1 {
-		r.Timestamp = int64At(f.take("timestamp", 8), 0) // minLength leaves room for it
+	if raw[batchheader.AtMagic] == 1 {
+		r.Timestamp = int64At(f.take("timestamp", 8), 0) // batchheader.MinLength leaves room for it
 	}
 	r.Key = f.legacyBytes("key")
 	r.Value = f.legacyBytes("value")
@@ -36,9 +38,9 @@ func (s *Scanner) openLegacy(raw []byte) error {
 	*b = NewBatch()
 	b.BaseOffset, b.LastOffset = m.Offset, m.Offset
 	b.BaseTimestamp, b.MaxTimestamp = m.Timestamp, m.Timestamp
-	b.Magic, b.Count, b.Raw = int8(raw[atMagic]), 1, raw
-	b.Compression = Compression(raw[atLegacyAttributes] & attrCompression)
-	b.LogAppendTime = b.Magic == 1 && raw[atLegacyAttributes]&attrLogAppendTime != 0
+	b.Magic, b.Count, b.Raw = int8(raw[batchheader.AtMagic]), 1, raw
+	b.Compression = Compression(raw[atLegacyAttributes] & batchheader.Compression)
+	b.LogAppendTime = b.Magic == 1 && raw[atLegacyAttributes]&batchheader.LogAppendTime != 0
 	s.data, s.shift = raw, 0
 	switch {
 	case b.Compression == Uncompressed:
@@ -61,7 +63,7 @@ func (s *Scanner) openWrapped() error {
 	var m Record
 	b.Count = 0
 	for rest := s.data; ; b.Count++ {
-		raw, err := firstEntry(rest)
+		raw, err := batchheader.First(rest)
 		if raw != nil {
 			err = s.verifyWrapped(&m, raw)
 		}
@@ -93,7 +95,7 @@ func (s *Scanner) openWrapped() error {
 }
 
 func (s *Scanner) verifyWrapped(r *Record, raw []byte) error {
-	if raw[atMagic] == 2 {
+	if raw[batchheader.AtMagic] == 2 {
 		return errMalformed("a batch of magic 2 inside a legacy message")
 	}
 	if !s.IgnoreChecksums {
@@ -105,7 +107,7 @@ func (s *Scanner) verifyWrapped(r *Record, raw []byte) error {
 	if err := parseMessage(r, raw); err != nil {
 		return err
 	}
-	if raw[atLegacyAttributes]&attrCompression != 0 {
+	if raw[atLegacyAttributes]&batchheader.Compression != 0 {
 		return errMalformed("a compressed message inside a compressed message")
 	}
 	return nil
@@ -114,10 +116,10 @@ func (s *Scanner) verifyWrapped(r *Record, raw []byte) error {
 // readLegacy reads the next of the messages that openLegacy has verified.
 func (s *Scanner) readLegacy() {
 	raw := s.data[s.pos:]
-	raw = raw[:prefixSize+int(int32At(raw, atLength))]
+	raw = raw[:batchheader.PrefixSize+int(batchheader.Entry(raw).Length())]
 	_ = parseMessage(&s.record, raw) // it has passed once
 	s.record.Offset += s.shift
-	if s.batch.LogAppendTime && raw[atMagic] == 1 {
+	if s.batch.LogAppendTime && raw[batchheader.AtMagic] == 1 {
 		s.record.Timestamp = s.batch.MaxTimestamp
 	}
 	s.pos += len(raw)
@@ -125,7 +127,7 @@ func (s *Scanner) readLegacy() {
 }
 
 // legacyKeyAt returns where the key of a message starts: after the timestamp, if it has one.
-func legacyKeyAt(raw []byte) int { return atLegacyTimestamp + 8*int(raw[atMagic]) }
+func legacyKeyAt(raw []byte) int { return atLegacyTimestamp + 8*int(raw[batchheader.AtMagic]) }
 
 func appendLegacyBytes(dst, b []byte) []byte {
 	if b == nil {

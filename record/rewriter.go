@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kcodec/kcodec/internal/batchheader"
 	"github.com/kcodec/kcodec/internal/framing"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -105,7 +106,7 @@ func (w *Rewriter) rewrite(dst, set []byte, edit editFunc) ([]byte, error) {
 		return dst, s.err
 	case s.truncated && w.produce:
 		e := &Error{BatchOffset: -1, Position: s.start, Err: fmt.Errorf("%w: the batch is cut off", wire.ErrTruncated)}
-		if len(set)-s.start >= atLength {
+		if len(set)-s.start >= batchheader.AtLength {
 			e.BatchOffset = int64At(set, s.start)
 		}
 		return dst, e
@@ -132,7 +133,7 @@ func (w *Rewriter) editBatch(edit editFunc) error {
 		return nil
 	}
 	if s.batch.Magic == 2 {
-		w.records = append(w.records, s.batch.Raw[:batchHeaderSize]...) // with the attribute bits that Batch lacks
+		w.records = append(w.records, s.batch.Raw[:batchheader.Size]...) // with the attribute bits that Batch lacks
 	}
 	w.batch = s.batch
 	for start := s.pos; s.NextInBatch(); start = s.pos {
@@ -149,7 +150,7 @@ func (w *Rewriter) editBatch(edit editFunc) error {
 			return fmt.Errorf("record at offset %d: %w", s.record.Offset, err)
 		}
 	}
-	var before, after [batchHeaderSize]byte
+	var before, after [batchheader.Size]byte
 	s.batch.putHeader(before[:], s.batch.Compression)
 	if w.batch.putHeader(after[:], w.batch.Compression); before != after {
 		return fmt.Errorf("%w: edit may not change the batch", errors.ErrUnsupported)
@@ -228,7 +229,7 @@ func (w *Rewriter) keepMessage(raw []byte) error {
 	r := &w.record
 	switch {
 	case len(r.Headers) > 0:
-		return fmt.Errorf("%w: a message of magic %d cannot have headers", errors.ErrUnsupported, raw[atMagic])
+		return fmt.Errorf("%w: a message of magic %d cannot have headers", errors.ErrUnsupported, raw[batchheader.AtMagic])
 	case int64(len(w.records)+legacyKeyAt(raw)+8)+int64(len(r.Key))+int64(len(r.Value)) > maxBatchSize:
 		return errBatchSize()
 	}
@@ -267,11 +268,11 @@ func (w *Rewriter) appendBatch(dst []byte) ([]byte, error) {
 	}
 
 	raw := w.records
-	raw[atAttributes+1] = raw[atAttributes+1]&^attrCompression | byte(codec)
-	binary.BigEndian.PutUint32(raw[atCount:], uint32(w.count))
+	raw[batchheader.AtAttributes+1] = raw[batchheader.AtAttributes+1]&^batchheader.Compression | byte(codec)
+	binary.BigEndian.PutUint32(raw[batchheader.AtCount:], uint32(w.count))
 	if w.produce && w.count < b.Count {
-		binary.BigEndian.PutUint32(raw[atLastOffsetDelta:], uint32(w.count-1))
-		binary.BigEndian.PutUint64(raw[atMaxTimestamp:], uint64(w.maxTimestamp))
+		binary.BigEndian.PutUint32(raw[batchheader.AtLastOffsetDelta:], uint32(w.count-1))
+		binary.BigEndian.PutUint64(raw[batchheader.AtMaxTimestamp:], uint64(w.maxTimestamp))
 	}
 	return appendSealed(dst, raw, w.Compressor)
 }

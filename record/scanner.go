@@ -8,6 +8,8 @@ import (
 	"math"
 	"reflect"
 	"slices"
+
+	"github.com/kcodec/kcodec/internal/batchheader"
 )
 
 // A Scanner reads the records of one record set after another:
@@ -46,7 +48,8 @@ type Scanner struct {
 // scan is the state that Reset discards.
 type scan struct {
 	set        []byte
-	start, end int // of the current batch in set
+	loan       uint64 // 0 unless set is borrowed
+	start, end int    // of the current batch in set
 	batch      Batch
 
 	data  []byte // the batch's records, inflated; if compressed, nil until the first is wanted
@@ -67,6 +70,7 @@ type scan struct {
 	passed    int64 // the offset after the batch before the current one
 	hasPassed bool
 	truncated bool
+	malformed bool // err is about the record at pos
 	err       error
 }
 
@@ -136,14 +140,14 @@ func (s *Scanner) NextBatch() bool {
 	case s.aborted.any() && s.isAborted(), b.LastOffset < s.from, b.Count == 0:
 		s.left = 0
 	case b.Magic == 2 && b.Compression == Uncompressed:
-		s.setData(b.Raw[batchHeaderSize:])
+		s.setData(b.Raw[batchheader.Size:])
 	}
 	return s.err == nil
 }
 
 // openBatch verifies the batch at s.start and moves s.end past it, unless it is cut off.
 func (s *Scanner) openBatch() error {
-	raw, err := firstEntry(s.set[s.start:])
+	raw, err := batchheader.First(s.set[s.start:])
 	if raw == nil {
 		return err
 	}
@@ -152,7 +156,7 @@ func (s *Scanner) openBatch() error {
 			return err
 		}
 	}
-	if raw[atMagic] == 2 {
+	if raw[batchheader.AtMagic] == 2 {
 		err = s.batch.parse(raw)
 	} else {
 		err = s.openLegacy(raw)
@@ -168,7 +172,7 @@ func (s *Scanner) openBatch() error {
 // below the offset given to SkipBelow.
 func (s *Scanner) passDamage() bool {
 	for at := s.start; ; {
-		raw, _ := firstEntry(s.set[at:])
+		raw, _ := batchheader.First(s.set[at:])
 		if raw == nil {
 			return false
 		}
@@ -262,9 +266,10 @@ func (s *Scanner) read() bool {
 		return false
 	}
 	if err := s.parseRecord(); err != nil {
+		s.malformed = true
 		position := s.start
 		if s.batch.Compression == Uncompressed {
-			position += batchHeaderSize + s.pos
+			position += batchheader.Size + s.pos
 		}
 		return s.fail(position, fmt.Errorf("record %d of %d: %w", s.batch.Count-s.left+1, s.batch.Count, err))
 	}
@@ -276,7 +281,7 @@ func (s *Scanner) load() bool {
 	if s.data != nil {
 		return true
 	}
-	data, err := s.inflate(s.batch.Raw[batchHeaderSize:])
+	data, err := s.inflate(s.batch.Raw[batchheader.Size:])
 	if err != nil {
 		return s.fail(s.start, err)
 	}
@@ -295,7 +300,7 @@ func (s *Scanner) setData(data []byte) {
 	if !b.Control && s.from <= b.BaseOffset && b.BaseOffset <= math.MaxInt64-tooLong {
 		s.fast = data[:cap(data)]
 		if b.Compression == Uncompressed {
-			s.fast = s.set[s.start+batchHeaderSize:]
+			s.fast = s.set[s.start+batchheader.Size:]
 		}
 	}
 }

@@ -19,8 +19,8 @@ const (
 // A Set holds records that outlive the Scanner's next step. [Scanner.AppendAll] fills it.
 //
 // It owns its records' headers and inflated bytes; the bytes of an uncompressed batch are not
-// copied. The records are valid until Reset, as long as the bytes that were scanned stay
-// unchanged, and may go to other goroutines.
+// copied, unless they are borrowed ([Scanner.Borrow]). The records are valid until Reset, as long
+// as the bytes that were not copied stay unchanged, and may go to other goroutines.
 //
 // The zero value is empty. A Set keeps its memory across Reset, so a reused one allocates nothing.
 // It reuses only what it allocated itself: a copy of a Set starts on memory of its own.
@@ -99,7 +99,7 @@ func (s *Scanner) AppendAll(dst *Set) error {
 // appendBatch appends the rest of a loaded batch, and reports whether it stayed within the limit.
 func (s *Scanner) appendBatch(dst *Set) bool {
 	room := dst.maxSize() - int64(len(dst.Records))*recordCost - int64(len(dst.headers))*headerCost - int64(len(dst.inflated))
-	if s.batch.Compression != Uncompressed {
+	if s.batch.Compression != Uncompressed || s.loan != 0 {
 		if room -= int64(len(s.data)); room < 0 {
 			return false
 		}

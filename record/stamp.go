@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/kcodec/kcodec/internal/batchheader"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -18,7 +19,7 @@ func SetBaseOffset(batch []byte, offset int64) error {
 	if err := checkOneBatch(batch); err != nil {
 		return err
 	}
-	if offset < 0 || int64(int32At(batch, atLastOffsetDelta)) > math.MaxInt64-offset {
+	if offset < 0 || int64(batchheader.Entry(batch).LastOffsetDelta()) > math.MaxInt64-offset {
 		return errMalformed("base offset %d is out of range", offset)
 	}
 	binary.BigEndian.PutUint64(batch, uint64(offset))
@@ -30,7 +31,7 @@ func SetLeaderEpoch(batch []byte, epoch int32) error {
 	if err := checkOneBatch(batch); err != nil {
 		return err
 	}
-	binary.BigEndian.PutUint32(batch[atLeaderEpoch:], uint32(epoch))
+	binary.BigEndian.PutUint32(batch[batchheader.AtLeaderEpoch:], uint32(epoch))
 	return nil
 }
 
@@ -43,21 +44,21 @@ func SetLogAppendTime(batch []byte, timestamp int64) error {
 	if err := verify(batch); err != nil {
 		return err
 	}
-	batch[atAttributes+1] |= attrLogAppendTime
-	binary.BigEndian.PutUint64(batch[atMaxTimestamp:], uint64(timestamp))
+	batch[batchheader.AtAttributes+1] |= batchheader.LogAppendTime
+	binary.BigEndian.PutUint64(batch[batchheader.AtMaxTimestamp:], uint64(timestamp))
 	seal(batch)
 	return nil
 }
 
 func checkOneBatch(batch []byte) error {
-	raw, err := firstEntry(batch)
+	raw, err := batchheader.First(batch)
 	switch {
 	case err != nil:
 		return err
 	case raw == nil:
 		return fmt.Errorf("%w: %d bytes are not a whole batch", wire.ErrTruncated, len(batch))
-	case raw[atMagic] != 2:
-		return fmt.Errorf("%w: a message of magic %d cannot be changed in place", errors.ErrUnsupported, raw[atMagic])
+	case raw[batchheader.AtMagic] != 2:
+		return fmt.Errorf("%w: a message of magic %d cannot be changed in place", errors.ErrUnsupported, raw[batchheader.AtMagic])
 	case len(raw) < len(batch):
 		return errMalformed("%d bytes follow the batch: pass one batch at a time, such as Batch.Raw", len(batch)-len(raw))
 	}
