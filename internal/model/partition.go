@@ -1,0 +1,160 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/kcodec/kcodec/record"
+)
+
+// A Partition is a log, and who leads it.
+//
+// A snapshot copies the struct and shares the slices, so their elements are never overwritten: they
+// are appended to, or replaced, or cut with their capacity.
+type Partition struct {
+	Topic *Topic
+	Index int32
+
+	Leader *Broker // nil if there is none; see Elect
+	Epoch  int32   // the leader's; it rises with every election
+
+	start, end int64 // the first offset that can be read, and the next to be written
+	stable     int64 // the first offset of an open transaction, or else end
+
+	data    []byte       // the batches, one after another
+	batches []batch      // those that reach past start, with no gaps
+	epochs  []epochStart // of those batches; both fields rise
+	aborted []abortedSpan
+
+	transactions []*Transaction // all that have begun here
+	open         []*Transaction // those of them that have not ended
+	producers    map[int64]*producer
+}
+
+// A batch is a batch of the log, or a message of magic 1.
+type batch struct {
+	base, next   int64 // its first offset, and the one after its last
+	from, to     int   // its bytes in data
+	epoch        int32 // of the leader that wrote it, or noEpoch
+	maxTimestamp int64
+	sequence     sequence
+	txn          *Transaction // nil outside one
+}
+
+// String returns a name such as "orders-0".
+func (p *Partition) String() string { return fmt.Sprintf("%s-%d", p.Topic.Name, p.Index) }
+
+// Start returns the log's first offset.
+func (p *Partition) Start() int64 { return p.start }
+
+// End returns the offset of the next record, which is also the high watermark.
+func (p *Partition) End() int64 { return p.end }
+
+// Elect makes a broker the leader in the next epoch. With nil, the partition has no leader.
+func (p *Partition) Elect(leader *Broker) {
+	p.elect(leader)
+	p.Topic.cluster.wakeFetches()
+}
+
+func (p *Partition) elect(leader *Broker) {
+	p.Leader = leader
+	p.Epoch++
+}
+
+func (p *Partition) leaderID() int32 {
+	if p.Leader == nil {
+		return noBroker
+	}
+	return p.Leader.ID
+}
+
+// batchAt returns the index of the batch that has an offset, or the number of batches for the log's end.
+func (p *Partition) batchAt(offset int64) int {
+	return sort.Search(len(p.batches), func(i int) bool { return p.batches[i].next > offset })
+}
+
+// position returns where in data the batch with that index starts.
+func (p *Partition) position(index int) int {
+	if index == len(p.batches) {
+		return len(p.data)
+	}
+	return p.batches[index].from
+}
+
+func (p *Partition) bytesOf(b *batch) []byte { return p.data[b.from:b.to:b.to] }
+
+// append adds a batch of magic 2 whose offsets start at 0, and returns its first offset in the log.
+func (p *Partition) append(h *record.Batch, txn *Transaction) (int64, error) {
+	b := batch{
+		base:         p.end,
+		next:         p.end + h.LastOffset + 1,
+		epoch:        p.Epoch,
+		maxTimestamp: h.MaxTimestamp,
+		sequence:     sequenceOf(h),
+		txn:          txn,
+	}
+	data := append(p.data, h.Raw...)
+	stored := data[len(p.data):]
+	if err := record.SetBaseOffset(stored, b.base); err != nil {
+		return -1, err
+	}
+	if err := record.SetLeaderEpoch(stored, b.epoch); err != nil {
+		return -1, err
+	}
+	p.extend(data, b)
+	return b.base, nil
+}
+
+// extend takes data, which is p.data with the bytes of b appended.
+func (p *Partition) extend(data []byte, b batch) {
+	b.from = len(p.data)
+	b.to = len(data)
+	p.data = data
+	p.batches = append(p.batches, b)
+	p.end = b.next
+	p.noteEpoch(&b)
+	p.noteProducer(&b)
+	if b.txn != nil && b.txn.first < 0 {
+		b.txn.first = b.base
+	}
+	p.settle()
+	for _, l := range p.Topic.cluster.ledgers {
+		l.written(p, &b)
+	}
+}
+
+// Truncate is an unclean election: the new leader lacks the batch that has offset, and all later ones.
+// A transaction that loses only its marker gets it again.
+func (p *Partition) Truncate(offset int64, leader *Broker) {
+	if kept := p.batchAt(offset); kept < len(p.batches) {
+		p.end = p.batches[kept].base
+		p.start = min(p.start, p.end)
+		p.data = slices.Clip(p.data[:p.position(kept)])
+		p.batches = slices.Clip(p.batches[:kept])
+	}
+	p.epochs = nil
+	p.producers = nil
+	for i := range p.batches {
+		p.noteEpoch(&p.batches[i])
+		p.noteProducer(&p.batches[i])
+	}
+	for _, l := range p.Topic.cluster.ledgers {
+		l.trim(p)
+	}
+	p.elect(leader)
+	p.mendTransactions()
+	p.Topic.cluster.wakeFetches()
+}
+
+// DeleteBefore moves the log's start up to offset, as retention does. That may be inside a batch.
+func (p *Partition) DeleteBefore(offset int64) {
+	p.start = max(p.start, min(offset, p.end))
+	p.batches = p.batches[p.batchAt(p.start):]
+	p.forgetEpochsBeforeStart()
+	p.settle()
+	for _, l := range p.Topic.cluster.ledgers {
+		l.trim(p)
+	}
+	p.Topic.cluster.wakeFetches()
+}
