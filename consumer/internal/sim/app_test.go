@@ -1,12 +1,12 @@
 package sim
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/internal/model"
 	"github.com/kcodec/kcodec/record"
 )
 
@@ -22,69 +22,113 @@ type app struct {
 	cfg   consumer.Config
 	core  *consumer.Core
 	conns map[consumer.ConnID]*conn
-	alarm time.Time
+
+	alarm   *model.Timer // rings no later than Core's deadline; nil if it is not set
+	alarmAt time.Time
 
 	slowness float64 // how often it stops in the middle of its records
-	busy     bool
-	gone     bool
+	busy     bool    // it does not poll, though its driver goes on
+	gone     bool    // closed or crashed
 	closeBy  time.Time
 	scanner  record.Scanner
-	tenures  map[consumer.Partition]*tenure
+	tenures  map[consumer.Partition]*tenure // the latest of each partition
 	history  []*tenure
 }
 
 func (w *world) config(name string) consumer.Config {
 	return consumer.Config{
-		Brokers: []string{"b0:9092", "b1:9092"}, ClientID: name, Group: groupID, ReadCommitted: true, Seed: w.rand.Uint64() | 1,
-		RequestTimeout: 5 * time.Second, HeartbeatInterval: time.Second, MetadataInterval: 10 * time.Second,
-		SessionTimeout: sessionTimeout, RebalanceTimeout: rebalanceTimeout,
+		Brokers:           []string{"b0:9092", "b1:9092"},
+		ClientID:          name,
+		Group:             groupID,
+		ReadCommitted:     true,
+		Seed:              w.rand.Uint64() | 1,
+		RequestTimeout:    5 * time.Second,
+		HeartbeatInterval: time.Second,
+		MetadataInterval:  10 * time.Second,
+		SessionTimeout:    sessionTimeout,
+		RebalanceTimeout:  rebalanceTimeout,
 	}
 }
 
 func (w *world) start(cfg consumer.Config) *app {
-	a := &app{world: w, name: cfg.ClientID, cfg: cfg, core: must(consumer.NewCore(cfg))}
-	a.conns, a.tenures, w.apps = map[consumer.ConnID]*conn{}, map[consumer.Partition]*tenure{}, append(w.apps, a)
-	a.after(0, a.pump)
+	a := &app{
+		world:   w,
+		name:    cfg.ClientID,
+		cfg:     cfg,
+		core:    must(consumer.NewCore(cfg)),
+		conns:   map[consumer.ConnID]*conn{},
+		tenures: map[consumer.Partition]*tenure{},
+	}
+	w.apps = append(w.apps, a)
+	w.after(0, a.pump)
 	return a
 }
 
 // pump follows Core's contract to the letter: it polls until there is nothing, and then waits.
 func (a *app) pump() {
-	for more := true; more && !a.gone; {
-		var e consumer.Event
-		if more = !a.busy; more {
-			e, more = a.core.Poll(a.now)
-		}
-		a.handle(e)
+	for !a.gone {
+		hadEvent := a.poll()
 		a.flush()
+		if !hadEvent {
+			return
+		}
 	}
 }
 
-func (a *app) flush() {
-	for o, ok := a.core.Output(a.now); ok; o, ok = a.core.Output(a.now) {
-		switch o.Kind {
-		case consumer.OutputDial:
-			a.dial(o.Conn, o.Addr)
-		case consumer.OutputWrite:
-			a.conns[o.Conn].write(o.Frame)
-		case consumer.OutputHangUp:
-			delete(a.conns, o.Conn)
-		case consumer.OutputLog:
-			a.notef("log", "%s logs: %s %v", a.name, o.Message, o.Attrs)
-		}
+func (a *app) poll() (hadEvent bool) {
+	if a.busy {
+		return false
 	}
-	if !a.closeBy.IsZero() && a.now.After(a.closeBy) && !a.core.Closed() || a.core.Closed() && len(a.conns) > 0 {
+	e, ok := a.core.Poll(a.now())
+	if ok {
+		a.handle(e)
+	}
+	return ok
+}
+
+// flush carries out what Core wants done, and sets the alarm.
+func (a *app) flush() {
+	for {
+		o, ok := a.core.Output(a.now())
+		if !ok {
+			break
+		}
+		a.carryOut(o)
+	}
+	isOverdue := a.isClosing() && a.now().After(a.closeBy) && !a.core.Closed()
+	leaksConnections := a.core.Closed() && len(a.conns) > 0
+	if isOverdue || leaksConnections {
 		a.violate("%s has not closed in time", a.name)
 	}
-	if at := a.core.Deadline(); !at.IsZero() && (a.alarm.IsZero() || at.Before(a.alarm)) {
-		a.alarm = at
-		a.after(at.Sub(a.now), func() {
-			if a.alarm.Equal(at) {
-				a.alarm = time.Time{}
-				a.pump()
-			}
-		})
+	a.setAlarm(a.core.Deadline())
+}
+
+func (a *app) carryOut(o consumer.Output) {
+	switch o.Kind {
+	case consumer.OutputDial:
+		a.dial(o.Conn, o.Addr)
+	case consumer.OutputWrite:
+		a.conns[o.Conn].write(o.Frame)
+	case consumer.OutputHangUp:
+		if c := a.conns[o.Conn]; c != nil {
+			c.hangUp()
+		}
+	case consumer.OutputLog:
+		a.notef("log", "%s logs: %s %v", a.name, o.Message, o.Attrs)
 	}
+}
+
+func (a *app) setAlarm(at time.Time) {
+	isEarlyEnough := a.alarm != nil && !a.alarmAt.After(at)
+	if at.IsZero() || isEarlyEnough {
+		return
+	}
+	a.alarm.Stop()
+	a.alarmAt = at
+	a.alarm = a.clock.After(at.Sub(a.now()), func() {
+		a.alarm = nil
+		a.pump()
+	})
 }
 
 func (a *app) handle(e consumer.Event) {
@@ -95,24 +139,24 @@ func (a *app) handle(e consumer.Event) {
 	case consumer.EventAssigned:
 		a.notef("", "%s is assigned %v", a.name, e.Partitions)
 		for _, p := range e.Partitions {
-			a.tenures[p] = &tenure{Partition: p, last: -1}
+			a.tenures[p] = &tenure{Partition: p}
 			a.history = append(a.history, a.tenures[p])
 		}
 	case consumer.EventRevoking:
 		a.notef("", "%s is to give up %v", a.name, e.Partitions)
-		a.end(e.Partitions, !a.closeBy.IsZero() && a.now.After(a.closeBy.Add(-time.Second)))
+		hasNoTimeToCommit := a.isClosing() && a.now().After(a.closeBy.Add(-time.Second))
+		a.end(e.Partitions, hasNoTimeToCommit)
 		if a.cfg.ManualCommit {
-			a.core.Commit(a.now)
+			a.core.Commit(a.now())
 		}
 	case consumer.EventLost:
 		a.notef("", "%s has lost %v", a.name, e.Partitions)
 		a.end(e.Partitions, true)
 	case consumer.EventTruncated:
-		a.notef("", "%s is told that %v has moved from offset %d to %d", a.name, e.Partitions[0], e.From, e.To)
-		a.tenures[e.Partitions[0]].last = -1
-		if p := a.log(e.Partitions[0]); p != nil && p.truncated { // Core may go back further than it must
-			p.each(func(n int, _ int64, _ int32) { a.excused[n] = a.excused[n] || len(a.readers[n]) > 0 })
-		}
+		p := e.Partitions[0]
+		a.notef("", "%s is told that %v has moved from offset %d to %d", a.name, p, e.From, e.To)
+		a.tenures[p].last = nil
+		a.excuseRepeats(a.log(p))
 	case consumer.EventCommitted:
 		if e.Err != nil {
 			a.notef("", "%s's commit has failed: %v", a.name, e.Err)
@@ -128,44 +172,48 @@ func (a *app) handle(e consumer.Event) {
 
 func (a *app) end(partitions []consumer.Partition, unclean bool) {
 	for _, p := range partitions {
-		a.tenures[p].ended, a.tenures[p].unclean = a.now, a.tenures[p].unclean || unclean
+		t := a.tenures[p]
+		t.ended = a.now()
+		t.unclean = t.unclean || unclean
 	}
 }
 
 // doubtHandovers marks the tenures whose last commit may be the one that has failed.
 func (a *app) doubtHandovers() {
+	longestHandover := a.cfg.RequestTimeout + rebalanceTimeout + sessionTimeout
 	for _, t := range a.history {
-		t.unclean = t.unclean || !t.ended.IsZero() && a.now.Sub(t.ended) < a.cfg.RequestTimeout+rebalanceTimeout+sessionTimeout
+		if !t.ended.IsZero() && a.now().Sub(t.ended) < longestHandover {
+			t.unclean = true
+		}
 	}
 }
 
+// process goes on with the scanner's records. A slow application stops in the middle, and comes back later.
 func (a *app) process(r consumer.Records, t *tenure) {
 	var offsets []string
-	defer func() {
-		if len(offsets) > 0 {
-			a.notef("", "%s reads %v@%s", a.name, r.Partition, strings.Join(offsets, ","))
-		}
-	}()
-	for s := &a.scanner; s.Next(); {
-		number, err := strconv.Atoi(string(s.Record().Value))
-		if err != nil {
-			a.violate("%v@%d is %s", r.Partition, s.Offset(), s.Record().Value)
-			return
-		}
-		a.processed(t, number)
-		if offsets = append(offsets, fmt.Sprint(s.Offset())); a.chance(a.slowness) {
-			a.core.Advance(r, s.Offset()+1)
-			a.stall(a.upTo(pick(a.world, time.Second, time.Second, 3*time.Second, 30*time.Second)), func() {
-				if a.core.Advance(r, s.Offset()+1) && a.chance(0.7) {
-					a.process(r, t)
-				} else {
-					a.finish(r, nil)
-				}
-			})
-			return
-		}
+	stops := false
+	for !stops && a.scanner.Next() {
+		a.processed(t, a.scanner.Record())
+		offsets = append(offsets, strconv.FormatInt(a.scanner.Offset(), 10))
+		stops = a.chance(a.slowness)
 	}
-	a.finish(r, &a.scanner)
+	if len(offsets) > 0 {
+		a.notef("", "%s reads %v@%s", a.name, r.Partition, strings.Join(offsets, ","))
+	}
+	if !stops {
+		a.finish(r, &a.scanner)
+		return
+	}
+	next := a.scanner.Offset() + 1
+	a.core.Advance(r, next)
+	longest := pick(a.world, time.Second, time.Second, 3*time.Second, 30*time.Second)
+	a.stall(a.upTo(longest), func() {
+		if a.core.Advance(r, next) && a.chance(0.7) {
+			a.process(r, t)
+		} else {
+			a.finish(r, nil)
+		}
+	})
 }
 
 func (a *app) finish(r consumer.Records, s *record.Scanner) {
@@ -178,23 +226,30 @@ func (a *app) finish(r consumer.Records, s *record.Scanner) {
 func (a *app) stall(d time.Duration, then func()) {
 	a.busy = true
 	a.after(d, func() {
-		if a.busy = false; !a.gone {
+		a.busy = false
+		if !a.gone {
 			then()
 			a.pump()
 		}
 	})
 }
 
+func (a *app) isClosing() bool { return !a.closeBy.IsZero() }
+
 func (a *app) close(timeout time.Duration) {
-	a.closeBy = a.now.Add(timeout)
-	a.core.Close(a.now, timeout)
+	a.closeBy = a.now().Add(timeout)
+	a.core.Close(a.now(), timeout)
 	a.pump()
 }
 
+// crash stops the application. The brokers do not hear of it.
 func (a *app) crash() {
-	a.gone, a.conns = true, nil
+	a.gone = true
+	a.conns = nil
 	a.doubtHandovers()
 	for _, t := range a.tenures {
-		t.unclean = t.unclean || t.ended.IsZero()
+		if t.ended.IsZero() {
+			t.unclean = true
+		}
 	}
 }

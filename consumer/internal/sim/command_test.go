@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/internal/model"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -17,7 +19,8 @@ type script struct {
 	*world
 	t       *testing.T
 	shown   []string
-	earlier topics
+	kip848  bool
+	earlier *model.View
 }
 
 func (s *script) do(words []string) {
@@ -26,49 +29,55 @@ func (s *script) do(words []string) {
 	case "show": // the requests to print from here on
 		s.shown = words[1:]
 	case "wait":
-		s.run(must(time.ParseDuration(arg[0])))
+		s.run(duration(arg[0]))
 	case "all-read": // fails if a record has not been processed
-		if name := s.unread(); name != "" {
-			s.violate("%s has not been read", name)
+		if e := s.unread(); e != nil {
+			s.violate("%v has not been read", e.Place)
 		}
-	case "kafka": // a release, "kip848" or "event-hubs"
-		if s.newest, s.eventHubs = releases[arg[0]], arg[0] == "event-hubs"; arg[0] == "kip848" {
-			s.group = &heartbeatGroup{world: s.world}
-		}
+	case "kafka":
+		s.setKind(arg[0])
 	case "sasl-lifetime":
-		s.saslLifetime = must(time.ParseDuration(arg[0]))
+		s.saslLifetime = duration(arg[0])
 	case "throttle":
-		s.throttle = must(time.ParseDuration(arg[0]))
+		s.throttle = duration(arg[0])
 	case "lose-answer":
-		i := slices.IndexFunc(kmsg.APIs(), func(api wire.API) bool { return api.Key.String() == arg[0] })
-		s.loseNext[kmsg.APIs()[i].Key] = true
+		s.loseNext[apiKey(arg[0])] = true
+	case "deny-topic": // the broker's next Fetch response says that it does not know the topic's id
+		s.denyTopic(s.broker(arg[0]), s.log(partitionOf(arg[1])))
 	case "create":
 		s.create(arg[0], number(arg[1]))
 	case "grow":
-		s.grow(s.topics[arg[0]], number(arg[1]))
-	case "write", "abort":
+		check(s.cluster.Topic(arg[0]).Grow(number(arg[1])))
+	case "write": // so many batches of one record
 		for range number(arg[1]) {
-			s.produce(s.log(partitionOf(arg[0])), 1, words[0] == "abort")
+			s.write(s.log(partitionOf(arg[0])), 1)
+		}
+	case "abort": // so many transactions of one record
+		for range number(arg[1]) {
+			s.abort(s.log(partitionOf(arg[0])))
 		}
 	case "skippable": // what has been written so far
-		for n := range s.excused {
-			s.excused[n] = true
+		for e := range s.ledger.Owed {
+			e.Excused = true
 		}
 	case "truncate":
-		s.log(partitionOf(arg[0])).truncate(int64(number(arg[1])), s.broker(arg[2]))
+		p := s.log(partitionOf(arg[0]))
+		p.Truncate(int64(number(arg[1])), s.broker(arg[2]))
+		s.truncated[p] = true
 	case "retire":
-		s.log(partitionOf(arg[0])).retire(int64(number(arg[1])))
+		s.log(partitionOf(arg[0])).DeleteBefore(int64(number(arg[1])))
 	case "remember": // the metadata, for "lag"
-		s.earlier = s.topics.snapshot()
-	case "lag": // each broker's next Metadata response is the remembered one
-		for _, name := range words[1:] {
-			s.broker(name).lagging, s.broker(name).lagAnswers = s.earlier, 1
+		s.earlier = s.cluster.Snapshot()
+	case "lag": // each broker's next Metadata response is the remembered one; with "b0*3", its next three
+		for _, word := range words[1:] {
+			name, times, _ := strings.Cut(word, "*")
+			s.broker(name).Lag(s.earlier, number(cmp.Or(times, "1")))
 		}
 	case "cut-off":
-		s.broker(arg[0]).cutOff = s.topics.snapshot()
-		s.broker(arg[0]).isolate()
-	case "kill":
-		s.broker(arg[0]).crash()
+		s.broker(arg[0]).CutOff()
+	case "kill": // without a word
+		s.broker(arg[0]).Crash()
+		s.broker(arg[0]).Fence()
 	case "start":
 		s.start(s.configure(arg[0], words[2:]))
 	default:
@@ -76,14 +85,49 @@ func (s *script) do(words []string) {
 	}
 }
 
+// setKind takes a release, "kip848" or "event-hubs".
+func (s *script) setKind(kind string) {
+	switch kind {
+	case "kip848":
+		s.kip848 = true
+	case "event-hubs":
+		s.eventHubs = true
+	default:
+		s.cluster.Versions = must(model.Release(kind))
+	}
+}
+
+func (s *script) denyTopic(b *model.Broker, p *model.Partition) {
+	s.tamper = func(call *model.Call) {
+		resp, ok := call.Response.(*kmsg.FetchResponse)
+		if !ok || call.Conn.Broker != b {
+			return
+		}
+		resp.Responses = nil
+		t := kmsg.Add(&resp.Responses)
+		t.TopicID = p.Topic.ID
+		out := kmsg.Add(&t.Partitions)
+		out.PartitionIndex = p.Index
+		out.ErrorCode = kmsg.CodeUnknownTopicID
+		s.tamper = nil
+	}
+}
+
 func number(s string) int { return must(strconv.Atoi(s)) }
+
+func duration(s string) time.Duration { return must(time.ParseDuration(s)) }
+
+func apiKey(name string) wire.APIKey {
+	apis := kmsg.APIs()
+	return apis[slices.IndexFunc(apis, func(api wire.API) bool { return api.Key.String() == name })].Key
+}
 
 func partitionOf(s string) consumer.Partition {
 	topic, index, _ := strings.Cut(s, "-")
 	return consumer.Partition{Topic: topic, Index: int32(number(index))}
 }
 
-func (s *script) broker(name string) *broker { return s.brokers[number(name[1:])] }
+func (s *script) broker(name string) *model.Broker { return s.hosts[name+":9092"] }
 
 func (s *script) app(name string) *app {
 	for _, a := range slices.Backward(s.apps) {
@@ -97,12 +141,14 @@ func (s *script) app(name string) *app {
 
 func (s *script) configure(name string, options []string) consumer.Config {
 	cfg := s.config(name)
-	cfg.Topics, cfg.AutoCommitInterval = []string{"orders"}, time.Hour
-	_, cfg.KIP848 = s.group.(*heartbeatGroup)
+	cfg.Topics = []string{"orders"}
+	cfg.AutoCommitInterval = time.Hour
+	cfg.KIP848 = s.kip848
 	for _, option := range options {
-		switch option, value, _ := strings.Cut(option, "="); option {
+		name, value, _ := strings.Cut(option, "=")
+		switch name {
 		case "static":
-			cfg.InstanceID = name
+			cfg.InstanceID = cfg.ClientID
 		case "manual":
 			cfg.ManualCommit = true
 		case "cooperative":
@@ -114,15 +160,18 @@ func (s *script) configure(name string, options []string) consumer.Config {
 		case "none":
 			cfg.Start = consumer.StartNone
 		case "since":
-			cfg.Start = consumer.StartAt(dawn.Add(must(time.ParseDuration(value))))
+			cfg.Start = consumer.StartAt(dawn.Add(duration(value)))
 		case "rack":
 			cfg.RackID = value
 		case "pattern":
-			cfg.Topics, cfg.Pattern = nil, value
+			cfg.Topics = nil
+			cfg.Pattern = value
 		case "alone":
-			cfg.Topics, cfg.Group = nil, ""
+			cfg.Topics = nil
+			cfg.Group = ""
 		case "password":
-			cfg.Mechanism, cfg.Authenticate = "PLAIN", func() (consumer.Conversation, error) { return &login{password: value}, nil }
+			cfg.Mechanism = "PLAIN"
+			cfg.Authenticate = func() (consumer.Conversation, error) { return &login{password: value}, nil }
 		default:
 			s.t.Fatalf("%q is no option", option)
 		}
@@ -159,12 +208,13 @@ func (a *app) obey(t *testing.T, verb string, arg []string) {
 	case "crashes":
 		a.crash()
 	case "stalls":
-		a.stall(must(time.ParseDuration(arg[0])), func() {})
+		a.stall(duration(arg[0]), func() {})
 	case "commits":
-		a.core.Commit(a.now)
+		a.core.Commit(a.now())
 	case "commits-in-transaction":
 		req := kmsg.NewTxnOffsetCommitRequest()
-		if err = a.core.FillTxnCommit(req, nil); err == nil {
+		err = a.core.FillTxnCommit(req, nil)
+		if err == nil {
 			p := req.Topics[0].Partitions[0]
 			a.notef("", "%s fills %s-%d@%d for %s in generation %d", a.name, req.Topics[0].Name, p.PartitionIndex, p.CommittedOffset, req.GroupID, req.GenerationID)
 		}
@@ -176,7 +226,7 @@ func (a *app) obey(t *testing.T, verb string, arg []string) {
 		err = a.core.Resume(partitionOf(arg[0]))
 	case "seeks":
 		err = a.core.Seek(partitionOf(arg[0]), consumer.Position{Offset: int64(number(arg[1]))})
-		a.tenures[partitionOf(arg[0])].last = -1
+		a.tenures[partitionOf(arg[0])].last = nil
 	case "reports":
 		at, _ := a.core.Position(partitionOf(arg[0]))
 		lag, _ := a.core.Lag(partitionOf(arg[0]))

@@ -9,38 +9,59 @@ import (
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/internal/model"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/wire"
 )
 
 // steadyFetch returns one turn of a consumer of many partitions, of which only the first has news:
 // a response, its records, and the next request, whose size it returns.
 func steadyFetch(t testing.TB, partitions int) func() int {
-	w := newWorld(1, func(string, string) {})
-	w.create("orders", partitions)
+	w := newWorld(1, nil)
+	orders := w.create("orders", partitions)
+	var waiting *model.Call // the last Fetch from the first partition's leader
+	w.intercept = func(call *model.Call) bool {
+		if call.Header.APIKey == kmsg.KeyFetch && call.Conn.Broker == orders.Partitions[0].Leader {
+			waiting = call
+		}
+		return false
+	}
+	var resp *kmsg.FetchResponse // the one with the record
+	w.tamper = func(call *model.Call) {
+		if fetched, ok := call.Response.(*kmsg.FetchResponse); ok && hasRecords(fetched) {
+			resp = wire.Clone(fetched)
+		}
+	}
 	cfg := w.config("a")
 	cfg.Topics = []string{"orders"}
-	a := w.start(cfg)
-	w.run(250 * time.Millisecond)
-	w.produce(w.topics["orders"].partitions[0], 1, false)
+	core := w.start(cfg).core
+	w.run(time.Second)
+	w.write(orders.Partitions[0], 1)
 	w.run(250 * time.Millisecond)
 
-	f, resp, batch := w.brokers[0].waiting[0], kmsg.NewFetchResponse(), w.topics["orders"].partitions[0].batches[0].raw
-	topic := kmsg.Add(&resp.Responses)
-	resp.SessionID, topic.TopicID, kmsg.Add(&topic.Partitions).Records = f.session.id, w.topics["orders"].id, batch
-	h, offset, frame, s := &header.Response{CorrelationID: f.CorrelationID}, int64(0), []byte(nil), new(record.Scanner)
+	// From here on the test is the broker, and gives the same batch at ever later offsets.
+	id, now := connOf(waiting).id, w.now()
+	batch := resp.Responses[0].Partitions[0].Records
+	h := &header.Response{CorrelationID: waiting.Header.CorrelationID}
+	s := new(record.Scanner)
+	var offset int64
+	var frame []byte
 	return func() (size int) {
 		offset++
-		_ = record.SetBaseOffset(batch, offset) // the batch is sound
-		frame = must(kcodec.AppendResponse(frame[:0], h, resp, f.APIVersion))
-		a.core.Received(w.now, f.id, frame)
-		e, _ := a.core.Poll(w.now)
-		if e.Records.Scan(s); !s.Next() || s.Offset() != offset || s.Next() || a.core.Finish(e.Records, s) != nil {
+		check(record.SetBaseOffset(batch, offset))
+		frame = must(kcodec.AppendResponse(frame[:0], h, resp, waiting.Header.APIVersion))
+		core.Received(now, id, frame)
+		e, _ := core.Poll(now)
+		e.Records.Scan(s)
+		hasOnlyThatRecord := s.Next() && s.Offset() == offset && !s.Next()
+		if !hasOnlyThatRecord || core.Finish(e.Records, s) != nil {
 			t.Fatalf("no record at offset %d: %+v", offset, e)
 		}
-		for o, ok := a.core.Output(w.now); ok; o, ok = a.core.Output(w.now) {
-			if o.Kind == consumer.OutputWrite && o.Conn == f.id {
-				h.CorrelationID, size = int32(binary.BigEndian.Uint32(o.Frame[8:])), len(o.Frame)
+		for o, ok := core.Output(now); ok; o, ok = core.Output(now) {
+			if o.Kind == consumer.OutputWrite && o.Conn == id {
+				h.CorrelationID = int32(binary.BigEndian.Uint32(o.Frame[8:]))
+				size = len(o.Frame)
 			}
 		}
 		return size
@@ -63,7 +84,8 @@ func TestSteadyFetchCostsNothingForIdlePartitions(t *testing.T) {
 func BenchmarkSteadyFetch(b *testing.B) {
 	for _, partitions := range []int{1, 10_000} {
 		b.Run(fmt.Sprint(partitions), func(b *testing.B) {
-			for turn := steadyFetch(b, partitions); b.Loop(); {
+			turn := steadyFetch(b, partitions)
+			for b.Loop() {
 				turn()
 			}
 		})
@@ -73,21 +95,23 @@ func BenchmarkSteadyFetch(b *testing.B) {
 func TestBuffersStayWithinTheirLimit(t *testing.T) {
 	const limit = 4096
 	held := 0
-	w := newWorld(1, func(string, string) {})
-	w.create("orders", 60)
+	w := newWorld(1, nil)
+	orders := w.create("orders", 60)
 	cfg := w.config("a")
-	cfg.Topics, cfg.MaxBufferedBytes = []string{"orders"}, limit
+	cfg.Topics = []string{"orders"}
+	cfg.MaxBufferedBytes = limit
 	a := w.start(cfg)
 	w.run(time.Second)
 	a.stall(15*time.Second, func() {})
-	for _, p := range w.topics["orders"].partitions {
+	for _, p := range orders.Partitions {
 		for range 10 {
-			w.produce(p, 10, false)
+			w.write(p, 10)
 		}
 	}
 	w.run(10 * time.Second)
-	for e, ok := a.core.Poll(w.now); ok; e, ok = a.core.Poll(w.now) { // with no Output, nothing more is fetched
-		for e.Records.Scan(&a.scanner); a.scanner.NextBatch(); {
+	for e, ok := a.core.Poll(w.now()); ok; e, ok = a.core.Poll(w.now()) { // with no Output, nothing more is fetched
+		e.Records.Scan(&a.scanner)
+		for a.scanner.NextBatch() {
 			held += len(a.scanner.Batch().Raw)
 		}
 		if e.Kind == consumer.EventRecords {

@@ -2,84 +2,157 @@ package sim
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/kcodec/kcodec/internal/model"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// describe gives the gist of a request and its answer, or "" if they are routine.
-func (c *call) describe(resp wire.Response) string {
-	var s strings.Builder
-	say := func(format string, args ...any) { fmt.Fprintf(&s, " "+format, args...) }
-	code := func(code wire.ErrorCode) {
-		if code != kmsg.CodeNone {
-			say("-> %v", code)
-		}
+// noteCall notes the gist of a request and its answer, unless they are routine.
+func (w *world) noteCall(call *model.Call) {
+	g := gist{world: w, call: call}
+	g.describe()
+	if g.text.Len() == 0 {
+		return
 	}
-	switch resp := resp.(type) {
+	switch {
+	case call.Fate == model.Lost:
+		g.say("(the answer is lost)")
+	case call.Fate == model.Severed:
+		g.say("(cut off)")
+	case call.Delay > 0:
+		g.say("(late)")
+	}
+	key := call.Header.APIKey
+	w.notef(key.String(), "%s to %s: %v%s", connOf(call).app.name, call.Conn.Broker.Host, key, &g.text)
+}
+
+type gist struct {
+	*world
+	call *model.Call
+	text strings.Builder
+}
+
+func (g *gist) say(format string, args ...any) { fmt.Fprintf(&g.text, " "+format, args...) }
+
+func (g *gist) code(code wire.ErrorCode) {
+	if code != kmsg.CodeNone {
+		g.say("-> %v", code)
+	}
+}
+
+func (g *gist) describe() {
+	switch resp := g.call.Response.(type) {
 	case *kmsg.APIVersionsResponse:
-		say("v%d", c.APIVersion)
-		code(resp.ErrorCode)
+		g.say("v%d", g.call.Header.APIVersion)
+		g.code(resp.ErrorCode)
 	case *kmsg.MetadataResponse:
-		for _, t := range resp.Topics {
-			say("-> %s", t.Name.V)
-			for _, p := range t.Partitions {
-				say("b%d/%d", p.LeaderID, p.LeaderEpoch)
-			}
-			code(t.ErrorCode)
-		}
+		g.metadata(resp)
 	case *kmsg.FindCoordinatorResponse:
-		say("-> %s", resp.Host)
+		g.coordinator(resp)
 	case *kmsg.JoinGroupResponse:
-		if code(resp.ErrorCode); resp.ErrorCode == kmsg.CodeNone {
-			say("-> generation %d", resp.GenerationID)
+		g.code(resp.ErrorCode)
+		if resp.ErrorCode == kmsg.CodeNone {
+			g.say("-> generation %d", resp.GenerationID)
 		}
 	case *kmsg.SyncGroupResponse:
-		say("generation %d", c.req.(*kmsg.SyncGroupRequest).GenerationID)
-		code(resp.ErrorCode)
+		g.say("generation %d", g.call.Request.(*kmsg.SyncGroupRequest).GenerationID)
+		g.code(resp.ErrorCode)
 	case *kmsg.HeartbeatResponse:
-		code(resp.ErrorCode)
+		g.code(resp.ErrorCode)
 	case *kmsg.ConsumerGroupHeartbeatResponse:
-		if epoch := c.req.(*kmsg.ConsumerGroupHeartbeatRequest).MemberEpoch; resp.ErrorCode != kmsg.CodeNone || epoch < 0 {
-			say("epoch %d", epoch)
-			code(resp.ErrorCode)
-		} else if epoch != resp.MemberEpoch {
-			say("epoch %d -> epoch %d", epoch, resp.MemberEpoch)
-		}
+		g.consumerHeartbeat(resp)
 	case *kmsg.OffsetCommitResponse:
-		for _, t := range c.req.(*kmsg.OffsetCommitRequest).Topics {
-			for _, p := range t.Partitions {
-				say("%s-%d@%d", c.nameOf(t.Name, t.TopicID), p.PartitionIndex, p.CommittedOffset)
-			}
-		}
-		code(resp.Topics[0].Partitions[0].ErrorCode)
+		g.commit(resp)
 	case *kmsg.ListOffsetsResponse:
-		for _, t := range resp.Topics {
-			for _, p := range t.Partitions {
-				say("%s-%d -> offset %d", t.Name, p.PartitionIndex, p.Offset)
-				code(p.ErrorCode)
-			}
-		}
+		g.offsets(resp)
 	case *kmsg.OffsetForLeaderEpochResponse:
-		for _, t := range resp.Topics {
-			for _, p := range t.Partitions {
-				say("%s-%d -> epoch %d ends at %d", t.Topic, p.Partition, p.LeaderEpoch, p.EndOffset)
-				code(p.ErrorCode)
-			}
-		}
+		g.epochEnds(resp)
 	case *kmsg.FetchResponse:
-		code(resp.ErrorCode)
-		for _, t := range resp.Responses {
-			if news := describeFetched(&t.Partitions[0]); news != "" {
-				say("%s-%d -> %s", c.nameOf(t.Topic, t.TopicID), t.Partitions[0].PartitionIndex, news)
+		g.fetch(resp)
+	default:
+		g.say("at %.1fs", g.age().Seconds())
+	}
+}
+
+func (g *gist) metadata(resp *kmsg.MetadataResponse) {
+	for _, t := range resp.Topics {
+		g.say("-> %s", t.Name.V)
+		for _, p := range t.Partitions {
+			g.say("b%d/%d", p.LeaderID, p.LeaderEpoch)
+		}
+		g.code(t.ErrorCode)
+	}
+}
+
+func (g *gist) coordinator(resp *kmsg.FindCoordinatorResponse) {
+	host, code := resp.Host, resp.ErrorCode
+	if len(resp.Coordinators) > 0 {
+		host, code = resp.Coordinators[0].Host, resp.Coordinators[0].ErrorCode
+	}
+	g.code(code)
+	if code == kmsg.CodeNone {
+		g.say("-> %s", host)
+	}
+}
+
+func (g *gist) consumerHeartbeat(resp *kmsg.ConsumerGroupHeartbeatResponse) {
+	epoch := g.call.Request.(*kmsg.ConsumerGroupHeartbeatRequest).MemberEpoch
+	switch {
+	case resp.ErrorCode != kmsg.CodeNone || epoch < 0:
+		g.say("epoch %d", epoch)
+		g.code(resp.ErrorCode)
+	case epoch != resp.MemberEpoch:
+		g.say("epoch %d -> epoch %d", epoch, resp.MemberEpoch)
+	}
+}
+
+// commit gives the offsets, and the first error.
+func (g *gist) commit(resp *kmsg.OffsetCommitResponse) {
+	for _, t := range g.call.Request.(*kmsg.OffsetCommitRequest).Topics {
+		for _, p := range t.Partitions {
+			g.say("%s-%d@%d", g.topicName(t.Name, t.TopicID), p.PartitionIndex, p.CommittedOffset)
+		}
+	}
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			if p.ErrorCode != kmsg.CodeNone {
+				g.code(p.ErrorCode)
+				return
 			}
 		}
-	default:
-		say("at %.1fs", c.now.Sub(dawn).Seconds())
 	}
-	return s.String()
+}
+
+func (g *gist) offsets(resp *kmsg.ListOffsetsResponse) {
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			g.say("%s-%d -> offset %d", t.Name, p.PartitionIndex, p.Offset)
+			g.code(p.ErrorCode)
+		}
+	}
+}
+
+func (g *gist) epochEnds(resp *kmsg.OffsetForLeaderEpochResponse) {
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			g.say("%s-%d -> epoch %d ends at %d", t.Topic, p.Partition, p.LeaderEpoch, p.EndOffset)
+			g.code(p.ErrorCode)
+		}
+	}
+}
+
+func (g *gist) fetch(resp *kmsg.FetchResponse) {
+	g.code(resp.ErrorCode)
+	for _, t := range resp.Responses {
+		for i := range t.Partitions {
+			p := &t.Partitions[i]
+			if news := describeFetched(p); news != "" {
+				g.say("%s-%d -> %s", g.topicName(t.Topic, t.TopicID), p.PartitionIndex, news)
+			}
+		}
+	}
 }
 
 func describeFetched(p *kmsg.FetchResponsePartitionData) string {
@@ -96,10 +169,12 @@ func describeFetched(p *kmsg.FetchResponsePartitionData) string {
 	return ""
 }
 
-func (w *world) nameOf(name string, id wire.UUID) string {
-	all := w.topics.sorted()
-	if i := slices.IndexFunc(all, func(t *topic) bool { return t.id == id || t.name == name }); i >= 0 {
-		return all[i].name
+func (w *world) topicName(name string, id wire.UUID) string {
+	if name != "" {
+		return name
+	}
+	if t := w.cluster.TopicByID(id); t != nil {
+		return t.Name
 	}
 	return "deleted"
 }

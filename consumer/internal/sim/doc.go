@@ -1,3 +1,3 @@
-// Package sim tests consumer.Core against a model of a cluster, on a virtual clock and without sockets.
+// Package sim tests consumer.Core against the cluster of package model, on a virtual clock and without sockets.
 // Seeded random faults look for lost records, and the transcripts in testdata show the rules one by one.
 package sim

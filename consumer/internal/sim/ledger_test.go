@@ -1,109 +1,106 @@
 package sim
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/internal/model"
+	"github.com/kcodec/kcodec/record"
 )
 
-// A ledger knows who has processed each record, and holds the first promise that was broken.
-type ledger struct {
-	readers  [][]*tenure // by the record's number
-	excused  []bool      // it may be skipped or come again
-	offsetOf []int64
-	err      error
-
-	fromLatest bool // records before a partition's first commit are not owed
+// books adds to the model's ledger what only the applications know: who had a partition, and how
+// that ended. The ledger itself finds commits that come too early, and records that nobody should see.
+type books struct {
+	ledger    *model.Ledger
+	readers   map[*model.Entry][]*tenure
+	repeated  []*model.Entry            // those with more than one reader
+	truncated map[*model.Partition]bool // ever
 }
 
 // A tenure is the time for which an application has a partition.
 type tenure struct {
 	consumer.Partition
-	last    int // the number of its last record; -1 at the start, and after a report or a seek
+	last    *model.Entry // its last record; nil at the start, and after a report or a seek
 	ended   time.Time
 	unclean bool // it has ended without a commit, as the application was told
 }
 
-func (w *world) violate(format string, args ...any) {
-	if w.err == nil {
-		w.err = fmt.Errorf("at %v: %s", w.now.Sub(dawn), fmt.Sprintf(format, args...))
+func (w *world) openBooks() {
+	w.readers = map[*model.Entry][]*tenure{}
+	w.truncated = map[*model.Partition]bool{}
+	w.ledger = w.cluster.NewLedger(groupID)
+	w.ledger.OnFinding = func(f model.Finding) {
+		switch f.Kind {
+		case model.CommittedEarly:
+			w.violate("a commit passes %v, which was not processed: %s", f.Place, f.Detail)
+		case model.Unexpected:
+			w.violate("%v was delivered, but %s", f.Place, f.Detail)
+		}
 	}
 }
 
-func (l *ledger) written(offset int64) int {
-	l.readers, l.excused = append(l.readers, nil), append(l.excused, false)
-	l.offsetOf = append(l.offsetOf, offset)
-	return len(l.readers) - 1
-}
-
-// each visits the records of a log that a consumer is to see.
-func (p *partition) each(visit func(number int, offset int64, epoch int32)) {
-	if p == nil {
+// processed enters a record in the books, and checks that it follows the tenure's last.
+func (w *world) processed(t *tenure, r *record.Record) {
+	e := w.ledger.Process(model.Place{Topic: t.Topic, Partition: t.Index, Offset: r.Offset}, r.Value)
+	if e == nil {
 		return
 	}
-	for _, b := range p.batches {
-		for i, number := range b.records {
-			visit(number, b.base+int64(i), b.epoch)
-		}
+	if t.last != nil {
+		w.checkOrder(t, e)
+	}
+	t.last = e
+	if e.Log.Topic.IsDeleted() { // nobody can commit for it
+		e.Excused = true
+	}
+	w.readers[e] = append(w.readers[e], t)
+	if len(w.readers[e]) == 2 {
+		w.repeated = append(w.repeated, e)
 	}
 }
 
-func (w *world) log(name consumer.Partition) *partition {
-	return w.topics[name.Topic].partition(name.Index)
-}
-
-// processed checks that a record follows the tenure's last.
-func (w *world) processed(t *tenure, number int) {
-	w.log(t.Partition).each(func(n int, offset int64, _ int32) {
-		if t.last >= 0 && t.last < n && n < number {
-			w.violate("%v@%d was skipped without a report", t.Partition, offset)
-		}
-	})
-	if number <= t.last {
+func (w *world) checkOrder(t *tenure, e *model.Entry) {
+	if e.Number <= t.last.Number {
 		w.violate("%v went back without a report", t.Partition)
 	}
-	w.excused[number] = w.excused[number] || number < w.topics[t.Topic].first // nobody can commit for a deleted topic
-	t.last, w.readers[number] = number, append(w.readers[number], t)
-}
-
-func (w *world) excuse(p *partition, below int64) {
-	p.each(func(n int, offset int64, _ int32) { w.excused[n] = w.excused[n] || offset < below })
-}
-
-func (w *world) checkCommit(p *partition, c committed) {
-	if w.fromLatest && !p.anchored {
-		w.excuse(p, c.offset)
-	}
-	p.anchored = true
-	p.each(func(n int, offset int64, epoch int32) {
-		if offset < c.offset && (c.epoch < 0 || epoch <= c.epoch) && len(w.readers[n]) == 0 && !w.excused[n] {
-			w.violate("the commit of %v@%d passes offset %d, which was not processed", p.Partition, c.offset, offset)
-		}
-	})
-}
-
-// unread names a record that is in a log, and has not been processed.
-func (w *world) unread() (name string) {
-	for _, t := range w.topics.sorted() {
-		for _, p := range t.partitions {
-			p.each(func(n int, offset int64, _ int32) {
-				if len(w.readers[n]) == 0 && !w.excused[n] && name == "" {
-					name = fmt.Sprintf("%v@%d", p.Partition, offset)
-				}
-			})
+	for _, other := range w.ledger.Entries(w.log(t.Partition)) {
+		isBetween := t.last.Number < other.Number && other.Number < e.Number
+		if isBetween && !other.IsAborted() {
+			w.violate("%v was skipped without a report", other.Place)
 		}
 	}
-	return name
+}
+
+// excuseRepeats lets the records of a truncated log come again, since Core may go back further than it must.
+func (w *world) excuseRepeats(p *model.Partition) {
+	if !w.truncated[p] {
+		return
+	}
+	for _, e := range w.ledger.Entries(p) {
+		if e.Processed > 0 {
+			e.Excused = true
+		}
+	}
+}
+
+// unread returns a record that is in a log and has not been processed, or nil.
+func (w *world) unread() *model.Entry {
+	for e := range w.ledger.Owed {
+		return e
+	}
+	return nil
 }
 
 // checkRepeats allows a record to come again only for each tenure that ended badly.
 func (w *world) checkRepeats() {
-	for n, readers := range w.readers {
-		clean := slices.DeleteFunc(slices.Clone(readers), func(t *tenure) bool { return t.unclean })
-		if len(clean) > 1 && !w.excused[n] {
-			w.violate("%v@%d came twice, though every handover was clean", clean[0].Partition, w.offsetOf[n])
+	for _, e := range w.repeated {
+		clean := 0
+		for _, t := range w.readers[e] {
+			if !t.unclean {
+				clean++
+			}
+		}
+		if clean > 1 && !e.Excused {
+			w.violate("%v came twice, though every handover was clean", e.Place)
 		}
 	}
 }

@@ -2,107 +2,74 @@ package sim
 
 import (
 	"bytes"
+	"errors"
 	"io"
-	"slices"
 	"time"
 
-	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/consumer"
-	"github.com/kcodec/kcodec/header"
-	"github.com/kcodec/kcodec/kmsg"
-	"github.com/kcodec/kcodec/server"
-	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/internal/model"
 )
 
+// latency is how long anything takes to cross the network.
 const latency = time.Millisecond
 
+// A conn carries bytes between an application's Core and a broker. It is the model's Peer.
 type conn struct {
-	*app
-	id         consumer.ConnID
-	broker     *broker
-	boots      int       // of the broker, when it was opened
+	app *app
+	id  consumer.ConnID
+	far *model.Conn // nil if the dial has failed
+
 	loggedInTo time.Time // when the SASL session ends
 }
 
-// A call is a request that has reached a broker.
-type call struct {
-	*conn
-	header.Request
-	req wire.Request
-}
-
-func (c *conn) isOpen() bool { return c.conns[c.id] == c }
+func connOf(call *model.Call) *conn { return call.Conn.Peer.(*conn) }
 
 func (a *app) dial(id consumer.ConnID, addr string) {
-	b := a.brokers[slices.IndexFunc(a.brokers, func(b *broker) bool { return b.name+":9092" == addr })]
-	c := &conn{app: a, id: id, broker: b, boots: b.boots}
-	if a.conns[id] = c; b.down {
-		c.drop()
+	c := &conn{app: a, id: id}
+	a.conns[id] = c
+	err := errors.New("no such host")
+	if b := a.hosts[addr]; b != nil {
+		c.far, err = b.Accept(c)
+	}
+	if err != nil {
+		c.fail(err)
 		return
 	}
-	c.deliver(latency, func() { a.core.Opened(a.now, id) })
+	c.input(func() { a.core.Opened(a.now(), id) })
 }
 
-func (c *conn) deliver(delay time.Duration, input func()) {
-	c.after(delay, func() {
-		if c.isOpen() {
-			input()
-			c.pump()
+// input tells Core something, unless it has hung up by the time that this arrives.
+func (c *conn) input(tell func()) {
+	c.app.after(latency, func() {
+		if c.app.conns[c.id] == c {
+			tell()
+			c.app.pump()
 		}
 	})
 }
 
-func (c *conn) drop() { c.deliver(latency, func() { c.core.Failed(c.now, c.id, io.EOF) }) }
+func (c *conn) fail(err error) {
+	c.input(func() { c.app.core.Failed(c.app.now(), c.id, err) })
+}
+
+func (c *conn) Deliver(frame []byte) {
+	c.input(func() {
+		c.app.core.Received(c.app.now(), c.id, frame)
+		clear(frame) // a driver reads the next frame into it
+	})
+}
+
+func (c *conn) HungUp() { c.fail(io.EOF) }
 
 // write delivers a request, even if the client hangs up meanwhile.
 func (c *conn) write(frame []byte) {
 	frame = bytes.Clone(frame)
-	c.after(latency, func() {
-		if c.broker.down || c.boots != c.broker.boots {
-			c.drop()
-			return
-		}
-		call := &call{conn: c}
-		body := must(kcodec.DecodeRequestHeader(nil, frame, &call.Request))
-		call.req = kmsg.NewRequest(call.APIKey)
-		must(call.req.Decode(nil, body, call.APIVersion))
-		c.broker.serve(call)
-	})
+	c.app.after(latency, func() { c.far.Write(frame) })
 }
 
-func (c *call) refuse(code wire.ErrorCode) { c.answer(server.ErrorResponse(c.req, c.APIVersion, code)) }
-
-// answer does nothing for a nil call.
-func (c *call) answer(resp wire.Response) {
-	if c == nil {
-		return
-	}
-	version := c.APIVersion
-	if r, ok := resp.(*kmsg.APIVersionsResponse); ok && r.ErrorCode != kmsg.CodeNone {
-		version = 0
-	}
-	summary := c.describe(resp)
-	server.Fit(resp, version)
-	frame := must(kcodec.AppendResponse(nil, &header.Response{CorrelationID: c.CorrelationID}, resp, version))
-	receive := func() {
-		c.core.Received(c.now, c.id, frame)
-		clear(frame) // a driver reads the next frame into it
-	}
-	fate := ""
-	switch {
-	case c.loseNext[c.APIKey]:
-		c.loseNext[c.APIKey], fate = false, " (the answer is lost)"
-	case !c.chance(c.mishaps):
-		c.deliver(latency, receive)
-	default:
-		switch fate = pick(c.world, " (lost)", " (late)", " (cut off)"); fate {
-		case " (late)":
-			c.deliver(c.upTo(8*time.Second), receive)
-		case " (cut off)":
-			c.drop()
-		}
-	}
-	if summary != "" {
-		c.notef(c.APIKey.String(), "%s to %s: %v%s%s", c.name, c.broker.name, c.APIKey, summary, fate)
+func (c *conn) hangUp() {
+	delete(c.app.conns, c.id)
+	if c.far != nil {
+		c.app.after(latency, c.far.Close)
 	}
 }

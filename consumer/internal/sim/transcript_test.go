@@ -53,7 +53,8 @@ func play(t *testing.T, transcript string) string {
 			s.run(300 * time.Millisecond)
 		}
 	}
-	if s.checkRepeats(); s.err != nil {
+	s.checkRepeats()
+	if s.err != nil {
 		t.Errorf("%v\n%s", s.err, &out)
 	}
 	return out.String()

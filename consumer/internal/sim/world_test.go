@@ -2,103 +2,136 @@ package sim
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"slices"
-	"sort"
+	"strconv"
 	"time"
 
-	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/internal/model"
+	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/server/coordinator"
 	"github.com/kcodec/kcodec/wire"
 )
+
+const groupID = "billing"
 
 // A world is a cluster, one group, and the applications that read from it. All that happens in it
 // follows from its seed.
 type world struct {
-	rand   *rand.Rand
-	now    time.Time
-	agenda []appointment // latest first
-	note   func(kind, line string)
+	rand    *rand.Rand
+	clock   *model.Clock
+	cluster *model.Cluster
+	hosts   map[string]*model.Broker // by the address that reaches them
+	apps    []*app
+	written int // how many records
+
+	// note is told what happens, unless it is nil. The kind is a request's name, "log", or "" for an event.
+	note func(kind, line string)
+	err  error // the first promise that was broken
 
 	quirks
-	brokers     []*broker
-	topics      topics // as the controller knows them
-	coordinator *broker
-	group       group
-	offsets     map[*partition]committed
-	apps        []*app
-	ledger
-	serial int
-}
-
-// quirks is how the brokers and the network behave.
-type quirks struct {
-	newest       map[wire.APIKey]int16 // where that is below Kafka 4.4's
-	mishaps      float64               // the share of answers that are lost, late or cut off
-	loseNext     map[wire.APIKey]bool
-	eventHubs    bool
-	saslLifetime time.Duration // 0 for no SASL
-	throttle     time.Duration // of the next Fetch that has records
-}
-
-// releases has the newest versions of the requests whose use depends on them.
-var releases = map[string]map[wire.APIKey]int16{
-	"4.4": nil,
-	"3.9": {kmsg.KeyOffsetCommit: 9, kmsg.KeyOffsetFetch: 9, kmsg.KeyFetch: 17, kmsg.KeyMetadata: 12},
-	"2.4": {
-		kmsg.KeyOffsetCommit: 8, kmsg.KeyOffsetFetch: 6, kmsg.KeyFetch: 11, kmsg.KeyMetadata: 9, kmsg.KeyJoinGroup: 6, kmsg.KeySyncGroup: 4,
-		kmsg.KeyFindCoordinator: 3, kmsg.KeyListOffsets: 5, kmsg.KeyOffsetForLeaderEpoch: 3, kmsg.KeyAPIVersions: 3, kmsg.KeyLeaveGroup: 4,
-	},
-}
-
-type appointment struct {
-	at time.Time
-	do func()
+	books
 }
 
 var dawn = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// newWorld makes a cluster of the brokers b0, b1 and b2. A broker's name is also its rack.
 func newWorld(seed uint64, note func(kind, line string)) *world {
-	w := &world{rand: rand.New(rand.NewPCG(seed, 1)), now: dawn, note: note, topics: topics{}, offsets: map[*partition]committed{}}
-	w.loseNext = map[wire.APIKey]bool{}
-	for id := range int32(3) {
-		w.brokers = append(w.brokers, &broker{world: w, id: id, name: fmt.Sprint("b", id), sessions: map[int32]*session{}})
+	w := &world{
+		rand:  rand.New(rand.NewPCG(seed, 1)),
+		clock: model.NewClock(dawn),
+		hosts: map[string]*model.Broker{},
+		note:  note,
 	}
-	w.coordinator, w.group = w.brokers[0], &classicGroup{world: w}
-	w.tick()
+	w.cluster = must(model.New(w.clock, seed, coordinator.Config{
+		InitialRebalanceDelay:      coordinator.None,
+		ConsumerAssignmentInterval: coordinator.None,
+		ConsumerSessionTimeout:     sessionTimeout,
+		ConsumerHeartbeatInterval:  time.Second,
+	}))
+	for id := range 3 {
+		b := w.cluster.AddBroker(fmt.Sprint("b", id), 9092)
+		b.Rack = b.Host
+		w.hosts[b.Host+":9092"] = b
+	}
+	w.loseNext = map[wire.APIKey]bool{}
+	w.cluster.OnRequest = w.onRequest
+	w.cluster.OnAnswer = w.onAnswer
+	w.cluster.OnError = func(c *model.Conn, err error) { w.violate("%s hangs up: %v", c.Broker.Host, err) }
+	w.openBooks()
 	return w
 }
 
-func (w *world) tick() {
-	w.group.expire()
-	w.after(100*time.Millisecond, w.tick)
-}
+func (w *world) now() time.Time { return w.clock.Now() }
 
-func (w *world) after(d time.Duration, do func()) {
-	at := w.now.Add(max(d, 0))
-	w.agenda = slices.Insert(w.agenda, sort.Search(len(w.agenda), func(i int) bool { return !w.agenda[i].at.After(at) }), appointment{at, do})
-}
+func (w *world) age() time.Duration { return w.now().Sub(dawn) }
 
+func (w *world) after(d time.Duration, do func()) { w.clock.After(d, do) }
+
+// run lets time pass. Once a promise is broken, nothing more happens.
 func (w *world) run(d time.Duration) {
-	end, atOnce := w.now.Add(d), 0
-	for n := len(w.agenda) - 1; !w.agenda[n].at.After(end) && w.err == nil; n = len(w.agenda) - 1 {
-		next := w.agenda[n]
-		if atOnce++; next.at.After(w.now) {
-			atOnce = 0
-		} else if atOnce > 100_000 {
+	end := w.now().Add(d)
+	last, atOnce := w.now(), 0
+	for w.err == nil && w.clock.Step(end) {
+		atOnce++
+		if w.now().After(last) {
+			last, atOnce = w.now(), 0
+		}
+		if atOnce > 100_000 {
 			w.violate("time stands still")
 		}
-		w.agenda, w.now = w.agenda[:n], next.at
-		next.do()
 	}
-	w.now = end
 }
 
-func (w *world) notef(kind, format string, args ...any) { w.note(kind, fmt.Sprintf(format, args...)) }
+func (w *world) violate(format string, args ...any) {
+	if w.err == nil {
+		w.err = fmt.Errorf("at %v: %s", w.age(), fmt.Sprintf(format, args...))
+	}
+}
 
-func (w *world) next() int {
-	w.serial++
-	return w.serial
+func (w *world) notef(kind, format string, args ...any) {
+	if w.note != nil {
+		w.note(kind, fmt.Sprintf(format, args...))
+	}
+}
+
+// create makes a topic, in the place of any that has the name.
+func (w *world) create(name string, partitions int) *model.Topic {
+	if t := w.cluster.Topic(name); t != nil {
+		return must(t.Recreate(partitions))
+	}
+	return must(w.cluster.CreateTopic(name, partitions))
+}
+
+// log returns the partition that has the name now, or nil.
+func (w *world) log(name consumer.Partition) *model.Partition {
+	return w.cluster.Topic(name.Topic).Partition(name.Index)
+}
+
+func nameOf(p *model.Partition) consumer.Partition {
+	return consumer.Partition{Topic: p.Topic.Name, Index: p.Index}
+}
+
+// nextRecord returns a record whose value no other has.
+func (w *world) nextRecord(string) record.Record {
+	w.written++
+	return record.Record{Value: strconv.AppendInt(nil, int64(w.written), 10)}
+}
+
+// write appends one batch.
+func (w *world) write(p *model.Partition, count int) {
+	records := make([]record.Record, count)
+	for i := range records {
+		records[i] = w.nextRecord(p.Topic.Name)
+	}
+	check(p.Write(records...))
+}
+
+// abort appends a transaction of one record, and aborts it.
+func (w *world) abort(p *model.Partition) {
+	txn := p.Begin()
+	check(txn.Write(w.nextRecord(p.Topic.Name)))
+	check(txn.Abort())
 }
 
 func (w *world) chance(p float64) bool { return w.rand.Float64() < p }
@@ -107,11 +140,13 @@ func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.ran
 
 func pick[T any](w *world, list ...T) T { return list[w.rand.IntN(len(list))] }
 
-func (ts topics) sorted() (list []*topic) {
-	for _, name := range slices.Sorted(maps.Keys(ts)) {
-		list = append(list, ts[name])
+func check(err error) {
+	if err != nil {
+		panic(err)
 	}
-	return list
 }
 
-func milliseconds(n int32) time.Duration { return time.Duration(n) * time.Millisecond }
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
