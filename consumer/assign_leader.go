@@ -175,7 +175,8 @@ func (t *topicTable) find(name string) *subscribedTopic {
 	i := t.next
 	if i == len(t.list) || t.list[i].name != name {
 		var ok bool
-		if i, ok = t.byName[name]; !ok {
+		i, ok = t.byName[name]
+		if !ok {
 			i, name = len(t.list), strings.Clone(name)
 			t.byName[name] = i
 			t.list = append(t.list, subscribedTopic{name: name})

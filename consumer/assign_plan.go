@@ -37,20 +37,24 @@ func (p *plan) ownersOf(t int) []int32 { return p.owners[p.first[t]:p.first[t+1]
 
 // fill adds each member's assignment to req.
 func (p *plan) fill(req *kmsg.SyncGroupRequest) error {
-	var m kmsg.ConsumerProtocolAssignment
-	for member, partitions := range p.byMember() {
-		m.Reset()
-		m.UserData = []byte{} // not null, as in the subscription
-		var topic *kmsg.ConsumerProtocolAssignmentTopicPartition
-		for i, partition := range partitions {
-			if i == 0 || partition.topic != partitions[i-1].topic {
-				topic = kmsg.Add(&m.AssignedPartitions)
-				topic.Topic = p.topics[partition.topic].name
+	topics, indexes, ends := p.byMember()
+	m := kmsg.NewConsumerProtocolAssignment()
+	m.UserData = []byte{} // not null, as in the subscription
+	var assigned []kmsg.ConsumerProtocolAssignmentTopicPartition
+	at := 0
+	for member, end := range ends {
+		assigned = assigned[:0]
+		for at < end {
+			first := at
+			for at < end && topics[at] == topics[first] {
+				at++
 			}
-			topic.Partitions = append(topic.Partitions, partition.index)
+			name := p.topics[topics[first]].name
+			assigned = append(assigned, kmsg.ConsumerProtocolAssignmentTopicPartition{Topic: name, Partitions: indexes[first:at]})
 		}
+		m.AssignedPartitions = assigned
 		// Later versions have the same fields, and every client reads version 0.
-		assignment, err := kcodec.AppendPrefixed(make([]byte, 0, 2+m.EncodedSize(0)), &m, 0)
+		assignment, err := kcodec.AppendPrefixed(make([]byte, 0, 2+m.EncodedSize(0)), m, 0)
 		if err != nil {
 			return err
 		}
@@ -60,26 +64,28 @@ func (p *plan) fill(req *kmsg.SyncGroupRequest) error {
 	return nil
 }
 
-type plannedPartition struct{ topic, index int32 }
-
-// byMember returns each member's partitions, in order.
-func (p *plan) byMember() [][]plannedPartition {
-	counts := make([]int, len(p.members))
+// byMember lists the topic and the index of each assigned partition, member after member, and says
+// where each member's partitions end.
+func (p *plan) byMember() (topics, indexes []int32, ends []int) {
+	ends = make([]int, len(p.members))
 	for _, member := range p.owners {
 		if member != nobody {
-			counts[member]++
+			ends[member]++
 		}
 	}
-	lists, space := make([][]plannedPartition, len(p.members)), make([]plannedPartition, len(p.owners))
-	for member, n := range counts {
-		lists[member], space = space[:0:n], space[n:]
+	total := 0
+	for member, count := range ends {
+		ends[member] = total // the list is empty so far
+		total += count
 	}
+	topics, indexes = make([]int32, total), make([]int32, total)
 	for t := range p.topics {
 		for index, member := range p.ownersOf(t) {
 			if member != nobody {
-				lists[member] = append(lists[member], plannedPartition{topic: int32(t), index: int32(index)})
+				topics[ends[member]], indexes[ends[member]] = int32(t), int32(index)
+				ends[member]++
 			}
 		}
 	}
-	return lists
+	return topics, indexes, ends
 }

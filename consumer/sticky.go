@@ -1,11 +1,15 @@
 package consumer
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/kcodec/kcodec/consumer/internal/balance"
+)
 
 // The cooperative-sticky assignor works in three steps:
 //
 //  1. It settles who holds each partition, from the members' claims.
-//  2. It decides how many partitions of each topic each member gets. See sticky_flow.go.
+//  2. It decides how many partitions of each topic each member gets. See package balance.
 //  3. It picks the partitions. One that changes hands goes to nobody, until its holder has revoked it
 //     and joined again.
 
@@ -15,14 +19,23 @@ const disputed = -2
 
 func (p *plan) assignSticky() {
 	holders := p.settleClaims()
-	topics := make([]node, len(p.topics))
-	held, linkOf := make([]int32, len(p.members)), make([]*edge, len(p.members)) // for one topic at a time
-	for t := range topics {
-		topics[t] = p.topicNode(t, holders[p.first[t]:p.first[t+1]], held)
+	holdersOf := func(t int) []int32 { return holders[p.first[t]:p.first[t+1]] }
+	subscriptions := 0
+	for _, topic := range p.topics {
+		subscriptions += len(topic.subscribers)
 	}
-	balance(topics, len(p.members))
+
+	d := dealer{quotas: make([]quota, len(p.members))}
+	topics, space := make([]balance.Topic, len(p.topics)), make([]int32, 2*subscriptions)
+	for t, topic := range p.topics {
+		n := len(topic.subscribers)
+		topics[t] = balance.Topic{Size: int32(len(holdersOf(t))), Subscribers: topic.subscribers, Held: space[:n], Shares: space[n : 2*n]}
+		space = space[2*n:]
+		d.countHeld(&topics[t], holdersOf(t))
+	}
+	balance.Solve(topics, len(p.members))
 	for t := range topics {
-		pick(p.ownersOf(t), holders[p.first[t]:p.first[t+1]], topics[t].edges, linkOf)
+		d.pick(&topics[t], holdersOf(t), p.ownersOf(t))
 	}
 }
 
@@ -48,43 +61,59 @@ func (p *plan) settleClaims() []int32 {
 	return holders
 }
 
-// topicNode edges a topic to its subscribers. Held is all zero, before and after.
-func (p *plan) topicNode(t int, holders, held []int32) node {
+// A dealer goes from partitions to counts and back, for one topic at a time.
+type dealer struct {
+	quotas []quota // by member; all zero between calls
+	takers []int32 // a member for each partition that is dealt, in order
+	open   []int32 // the members that are owed more
+}
+
+// A quota is a member's part of the topic at hand.
+type quota struct {
+	held, share int32
+	credit      int64 // see keepsNext
+}
+
+// countHeld sets the topic's Held.
+func (d *dealer) countHeld(topic *balance.Topic, holders []int32) {
 	for _, holder := range holders {
 		if holder >= 0 {
-			held[holder]++
+			d.quotas[holder].held++
 		}
 	}
-	edges := make([]edge, len(p.topics[t].subscribers))
-	for i, member := range p.topics[t].subscribers {
-		edges[i] = edge{topic: int32(t), member: member, held: held[member]}
+	for i, member := range topic.Subscribers {
+		topic.Held[i] = d.quotas[member].held
 	}
 	for _, holder := range holders {
 		if holder >= 0 {
-			held[holder] = 0
+			d.quotas[holder].held = 0
 		}
 	}
-	return node{isTopic: true, size: int32(len(holders)), edges: edges}
 }
 
 // pick gives each subscriber of a topic its share. A member that holds too many partitions keeps
-// evenly spaced ones, and the rest are dealt in turn. LinkOf is all nil, before and after.
-func pick(owners, holders []int32, edges []edge, linkOf []*edge) {
-	var takers []int32 // once for each partition, in the order of dealing
-	var open []*edge
-	for i := range edges {
-		if l := &edges[i]; l.share > 0 {
-			linkOf[l.member], open = l, append(open, l)
+// evenly spaced ones, and the rest are dealt in turn.
+func (d *dealer) pick(topic *balance.Topic, holders, owners []int32) {
+	d.open = d.open[:0]
+	for i, share := range topic.Shares {
+		if share == 0 {
+			continue
+		}
+		member := topic.Subscribers[i]
+		d.quotas[member] = quota{held: topic.Held[i], share: share}
+		if share > topic.Held[i] {
+			d.open = append(d.open, member)
 		}
 	}
-	for round := int32(0); len(open) > 0; round++ {
-		open = slices.DeleteFunc(open, func(l *edge) bool { return l.held+round >= l.share })
-		for _, l := range open {
-			takers = append(takers, l.member)
-		}
+	d.takers = d.takers[:0]
+	for round := int32(1); len(d.open) > 0; round++ {
+		d.takers = append(d.takers, d.open...)
+		d.open = slices.DeleteFunc(d.open, func(member int32) bool { return d.quotas[member].held+round == d.quotas[member].share })
 	}
+
+	takers := d.takers
 	for n, holder := range holders {
-		if holder >= 0 && linkOf[holder] != nil && linkOf[holder].keepsNext() {
+		if holder >= 0 && d.quotas[holder].keepsNext() {
 			owners[n] = holder
 			continue
 		}
@@ -93,16 +122,17 @@ func pick(owners, holders []int32, edges []edge, linkOf []*edge) {
 		}
 		takers = takers[1:]
 	}
-	for i := range edges {
-		linkOf[edges[i].member] = nil
+	for _, member := range topic.Subscribers {
+		d.quotas[member] = quota{}
 	}
 }
 
 // keepsNext is asked once for each held partition. It says yes share times, at even intervals.
-func (l *edge) keepsNext() bool {
-	if l.credit += min(l.share, l.held); l.credit < l.held {
+func (q *quota) keepsNext() bool {
+	q.credit += int64(min(q.share, q.held))
+	if q.share == 0 || q.credit < int64(q.held) {
 		return false
 	}
-	l.credit -= l.held
+	q.credit -= int64(q.held)
 	return true
 }
