@@ -70,7 +70,8 @@ func checkMessage(spec *messageSpec, found *problems) *message {
 		m.apiKey = c.number(spec.at, "apiKey", spec.apiKey, math.MaxInt16)
 	}
 	// Schemas generate whatever they give as the key of a message that is no request or response.
-	if n, err := strconv.ParseUint(spec.apiKey.text, 10, 15); err == nil && strings.HasPrefix(spec.kind.text, "coordinator-") {
+	isRecord := spec.kind.text == "metadata" || strings.HasPrefix(spec.kind.text, "coordinator-")
+	if n, err := strconv.ParseUint(spec.apiKey.text, 10, 15); err == nil && isRecord {
 		m.recordType = int(n)
 	}
 	m.straightLine = c.boolean(spec.at, "straightLine", spec.straightLine)

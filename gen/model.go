@@ -26,7 +26,7 @@ type message struct {
 	apiKey  int
 	partner *message // the other half of the API, or nil
 
-	recordType   int  // the "apiKey" of a coordinator's key or value, or -1
+	recordType   int  // the "apiKey" of a coordinator's key or value or of a metadata record, or -1
 	straightLine bool // it gets code of its own, rather than the table engine
 
 	versions span // the stable ones

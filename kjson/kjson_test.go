@@ -72,7 +72,7 @@ func dropUnknownTags(v reflect.Value) {
 }
 
 func TestRoundTrip(t *testing.T) {
-	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
+	msgtest.Each(t, append(msgtest.All(), msgtest.Metadata()...), func(t *testing.T, m wire.Message, version int16) {
 		used := msgtest.New(m)
 		for seed := range int64(4) {
 			msgtest.Fill(m, version, seed)

@@ -7,8 +7,9 @@ type Schema struct {
 	FlexibleVersions       Versions
 	Fields                 []Field // in the schema's order
 
-	// RecordType is the number that the key of a coordinator's record begins with. It is the
-	// "apiKey" of a schema of the type "coordinator-key" or "coordinator-value", and null for others.
+	// RecordType is the number that identifies a coordinator's record or a KRaft metadata record. It is
+	// the "apiKey" of a schema of the type "coordinator-key", "coordinator-value" or "metadata", and
+	// null for others.
 	RecordType Null[int16]
 }
 

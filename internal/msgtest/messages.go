@@ -9,10 +9,11 @@ import (
 
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/kraft"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// All returns a new value of every shipped message, headers included. Requests, responses and
+// All returns a new value of every message of kmsg, and the headers. Requests, responses and
 // coordinator records come from kmsg's own look-ups. A test holds the list against the schemas.
 func All() []wire.Message {
 	all := []wire.Message{
@@ -46,6 +47,17 @@ func CoordinatorRecords() iter.Seq2[string, *kmsg.CoordinatorRecord] {
 			}
 		}
 	}
+}
+
+// Metadata returns a new value of every message of package kraft, which All leaves out.
+func Metadata() []wire.Message {
+	var all []wire.Message
+	for recordType := range int16(64) {
+		if m := kraft.NewMessage(recordType); m != nil {
+			all = append(all, m)
+		}
+	}
+	return all
 }
 
 // New returns another message of m's type, with its defaults.

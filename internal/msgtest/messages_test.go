@@ -11,7 +11,7 @@ import (
 
 func TestAllHasEverySchema(t *testing.T) {
 	var want, got []string
-	for _, pattern := range []string{"../../schemas/*.json", "../../schemas/header/*.json"} {
+	for _, pattern := range []string{"../../schemas/*.json", "../../schemas/header/*.json", "../../schemas/kraft/*.json"} {
 		paths, err := filepath.Glob(pattern)
 		if err != nil {
 			t.Fatal(err)
@@ -20,7 +20,7 @@ func TestAllHasEverySchema(t *testing.T) {
 			want = append(want, strings.TrimSuffix(filepath.Base(path), ".json"))
 		}
 	}
-	for _, m := range All() {
+	for _, m := range append(All(), Metadata()...) {
 		got = append(got, m.Schema().Name)
 	}
 	slices.Sort(want)

@@ -25,7 +25,7 @@ func TestShippedSchemasMatchKafka(t *testing.T) {
 	}
 
 	// Between them, the two releases cover all that Kafka has a schema file for.
-	for _, m := range msgtest.All() {
+	for _, m := range append(msgtest.All(), msgtest.Metadata()...) {
 		s := m.Schema()
 		inJavaSource := strings.HasSuffix(s.Name, "AssignorUserData") || strings.HasPrefix(s.Name, "ConnectProtocol")
 		for v := s.MinVersion; v <= s.MaxVersion && !inJavaSource; v++ {

@@ -102,7 +102,7 @@ func separateNamesakes(fields []field) {
 
 func loadFolder(dir string) ([]*schema, error) {
 	files := make(map[string][]byte)
-	for _, folder := range []string{dir, filepath.Join(dir, "header")} {
+	for _, folder := range []string{dir, filepath.Join(dir, "header"), filepath.Join(dir, "kraft")} {
 		entries, err := os.ReadDir(folder)
 		if err != nil {
 			return nil, err
@@ -127,7 +127,7 @@ func loadJars(jars []string) ([]*schema, error) {
 			return nil, fmt.Errorf("reading %s: %w", jar, err)
 		}
 		if len(files) == 0 {
-			return nil, fmt.Errorf("%s holds no schemas under common/message", jar)
+			return nil, fmt.Errorf("%s holds no schemas under common/message or common/metadata", jar)
 		}
 		maps.Copy(all, files)
 	}

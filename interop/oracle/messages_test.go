@@ -15,7 +15,8 @@ import (
 func TestShippedMessagesAgreeWithJava(t *testing.T) {
 	var newest, legacy oracle.Tally
 	total := 0
-	for _, m := range msgtest.All() {
+	all := append(msgtest.All(), msgtest.Metadata()...)
+	for _, m := range all {
 		s := m.Schema()
 		kept := sharedVersions(t, oracle.Newest, s)
 		dropped := slices.DeleteFunc(sharedVersions(t, oracle.Legacy, s), func(v int16) bool {
@@ -28,7 +29,8 @@ func TestShippedMessagesAgreeWithJava(t *testing.T) {
 			t.Error(err)
 		}
 		for version := s.MinVersion; version <= s.MaxVersion; version++ {
-			if total++; !slices.Contains(kept, version) && !slices.Contains(dropped, version) {
+			total++
+			if !slices.Contains(kept, version) && !slices.Contains(dropped, version) {
 				t.Errorf("neither release has %s v%d", s.Name, version)
 			}
 		}
@@ -36,7 +38,7 @@ func TestShippedMessagesAgreeWithJava(t *testing.T) {
 	if newest.OnlyWeRefused == 0 {
 		t.Error("no value was refused for losing its topic")
 	}
-	t.Logf("%d versions of %d messages\n%s: %v\n%s: %v", total, len(msgtest.All()), oracle.Newest, newest, oracle.Legacy, legacy)
+	t.Logf("%d versions of %d messages\n%s: %v\n%s: %v", total, len(all), oracle.Newest, newest, oracle.Legacy, legacy)
 }
 
 func sharedVersions(t *testing.T, release string, s *wire.Schema) []int16 {

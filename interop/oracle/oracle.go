@@ -110,6 +110,8 @@ type question struct {
 type answer struct {
 	Refused  string // the exception, if Kafka's code threw one
 	Min, Max int16
+	Message  string
+	Version  int16
 	Value    object
 	Bytes    []byte
 	Rest     int
@@ -139,6 +141,20 @@ func (o *Oracle) Versions(message string) ([]int16, error) {
 		versions = append(versions, v)
 	}
 	return versions, nil
+}
+
+// A MetadataRecord is what Kafka makes of the value of a record in KRaft's log.
+type MetadataRecord struct {
+	Refused string // the exception, if it threw one
+	Message string
+	Version int16
+	Bytes   []byte // the value, written again
+}
+
+// MetadataRecord has Java's MetadataRecordSerde read a value, and write it again.
+func (o *Oracle) MetadataRecord(value []byte) (MetadataRecord, error) {
+	a, err := o.ask(question{Op: "metadataRecord", Bytes: value})
+	return MetadataRecord{a.Refused, a.Message, a.Version, a.Bytes}, err
 }
 
 // ErrorResponse returns what Java's getErrorResponse answers to req, or nil if it answers nothing.

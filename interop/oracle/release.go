@@ -27,14 +27,14 @@ func Classpath(ctx context.Context, release string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The message classes of these jars need only the client.
-	others, err := kafkaJars(ctx, release, append(coordinators(release), "connect-runtime")...)
+	// The classes that the oracle takes from these jars need only the client, and each other.
+	others, err := kafkaJars(ctx, release, append(coordinators(release), "connect-runtime", "kafka-metadata", "kafka-server-common")...)
 	return strings.Join(append(others, client), string(filepath.ListSeparator)), err
 }
 
-// SchemaJars returns the paths of a release's client and coordinator jars, which hold its schemas.
+// SchemaJars returns the paths of a release's client, coordinator and metadata jars, which hold its schemas.
 func SchemaJars(ctx context.Context, release string) ([]string, error) {
-	return kafkaJars(ctx, release, append(coordinators(release), "kafka-clients")...)
+	return kafkaJars(ctx, release, append(coordinators(release), "kafka-clients", "kafka-metadata")...)
 }
 
 // coordinators names the release's artifacts with the records of internal topics.
@@ -66,7 +66,7 @@ func Schemas(jar string) (map[string][]byte, error) {
 		return nil, err
 	}
 	defer z.Close()
-	names, err := fs.Glob(z, "common/message/*.json")
+	names, err := fs.Glob(z, "common/me*/*.json") // in the folders message and metadata
 	if err != nil {
 		return nil, err
 	}

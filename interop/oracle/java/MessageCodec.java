@@ -11,14 +11,16 @@ import org.apache.kafka.common.protocol.ObjectSerializationCache;
 final class MessageCodec implements Codec {
     private static final JsonMapper SCHEMAS = JsonMapper.builder().enable(JsonReadFeature.ALLOW_JAVA_COMMENTS).build();
     private static final List<String> PACKAGES =
-            List.of("common.message", "coordinator.group.generated", "coordinator.transaction.generated", "coordinator.share.generated");
+            List.of("common.message", "common.metadata",
+                    "coordinator.group.generated", "coordinator.transaction.generated", "coordinator.share.generated");
 
     private final Class<?> type;
     private final JsonNode schema;
 
     MessageCodec(String name) throws Exception {
         type = find(name);
-        try (var in = type.getResourceAsStream("/common/message/" + name + ".json")) {
+        String folder = type.getPackageName().endsWith(".metadata") ? "/common/metadata/" : "/common/message/";
+        try (var in = type.getResourceAsStream(folder + name + ".json")) {
             schema = SCHEMAS.readTree(in);
         }
     }

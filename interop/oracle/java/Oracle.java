@@ -40,6 +40,7 @@ public final class Oracle {
         switch (op) {
             case "writeBatch" -> answer.put("bytes", Batches.write(question.get("batch")));
             case "readBatches" -> answer.set("batches", Batches.read(bytes(question)));
+            case "metadataRecord" -> MetadataRecords.copy(bytes(question), answer);
             default -> answerAboutMessage(op, question, answer);
         }
     }
