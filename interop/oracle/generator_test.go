@@ -61,6 +61,7 @@ replace github.com/kcodec/kcodec/examples => %q
 var (
 	noVersions     = regexp.MustCompile(`"validVersions":\s*"none"`)
 	latestUnstable = regexp.MustCompile(`"latestVersionUnstable":\s*true`)
+	messageName    = regexp.MustCompile(`"name":\s*"(\w+)"`) // the first in a file, which may be named otherwise
 	constructor    = regexp.MustCompile(`(?m)^func (New\w+)\(\) \*`)
 )
 
@@ -81,7 +82,7 @@ func extractSchemas(t *testing.T, release, dir string) map[string]bool {
 			writeFile(t, filepath.Join(dir, name), data)
 			if !noVersions.Match(data) {
 				request := strings.Replace(name, "Response.json", "Request.json", 1)
-				unstable[strings.TrimSuffix(name, ".json")] = latestUnstable.Match(files[request])
+				unstable[string(messageName.FindSubmatch(data)[1])] = latestUnstable.Match(files[request])
 			}
 		}
 	}

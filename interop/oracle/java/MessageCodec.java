@@ -3,6 +3,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.Message;
 import org.apache.kafka.common.protocol.ObjectSerializationCache;
@@ -14,13 +15,16 @@ final class MessageCodec implements Codec {
             List.of("common.message", "common.metadata",
                     "coordinator.group.generated", "coordinator.transaction.generated", "coordinator.share.generated");
 
+    /** The schemas whose files are not named after them. */
+    private static final Map<String, String> FILE_NAMES = Map.of("ZkMigrationStateRecord", "ZkMigrationRecord");
+
     private final Class<?> type;
     private final JsonNode schema;
 
     MessageCodec(String name) throws Exception {
         type = find(name);
         String folder = type.getPackageName().endsWith(".metadata") ? "/common/metadata/" : "/common/message/";
-        try (var in = type.getResourceAsStream(folder + name + ".json")) {
+        try (var in = type.getResourceAsStream(folder + FILE_NAMES.getOrDefault(name, name) + ".json")) {
             schema = SCHEMAS.readTree(in);
         }
     }
