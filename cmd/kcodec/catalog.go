@@ -11,6 +11,7 @@ import (
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/render"
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/kraft"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -21,6 +22,8 @@ func blobs() []wire.Message {
 		kmsg.NewStickyAssignorUserData(), kmsg.NewCooperativeStickyAssignorUserData(),
 		kmsg.NewConnectProtocolMetadata(), kmsg.NewConnectProtocolAssignment(),
 		kmsg.NewControlRecordTypeSchema(), kmsg.NewEndTxnMarker(), kmsg.NewAbortedTxn(), kmsg.NewDefaultPrincipalData(),
+		kmsg.NewLeaderChangeMessage(), kmsg.NewSnapshotHeaderRecord(), kmsg.NewSnapshotFooterRecord(),
+		kmsg.NewKRaftVersionRecord(), kmsg.NewVotersRecord(),
 	}
 	const recordTypes = 64 // past the last of any topic
 	for _, topic := range render.InternalTopics {
@@ -31,14 +34,17 @@ func blobs() []wire.Message {
 			}
 		}
 	}
+	for recordType := range int16(recordTypes) {
+		if m := kraft.NewMessage(recordType); m != nil {
+			all = append(all, m)
+		}
+	}
 	return all
 }
 
 // bodies are all messages.
 func bodies() []wire.Message {
-	all := append(blobs(), header.NewRequest(), header.NewResponse(),
-		kmsg.NewLeaderChangeMessage(), kmsg.NewSnapshotHeaderRecord(), kmsg.NewSnapshotFooterRecord(),
-		kmsg.NewKRaftVersionRecord(), kmsg.NewVotersRecord())
+	all := append(blobs(), header.NewRequest(), header.NewResponse())
 	for _, api := range kmsg.APIs() {
 		all = append(all, kmsg.NewRequest(api.Key), kmsg.NewResponse(api.Key))
 	}

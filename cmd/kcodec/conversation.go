@@ -33,7 +33,8 @@ func (d *decoder) printDumped(c dump.Connection) {
 		return
 	}
 	cuts := len(requests.Cuts) + len(responses.Cuts)
-	if d.printConversation(stream.Of(requests), stream.Of(responses), cuts > 0); cuts > 0 {
+	d.printConversation(stream.Of(requests), stream.Of(responses), cuts > 0)
+	if cuts > 0 {
 		d.current = piece{}
 		d.reported++
 		d.printError("%sframes that are cut off: %d; either the capture was stopped in the middle of one, or its snap length cut the packets "+
@@ -54,7 +55,8 @@ func (d *decoder) printConversation(requests, responses *stream.Stream, cut bool
 func (d *decoder) endWithToken(c *conversation) {
 	c.broker.Answered(false, true)
 	answer, found := c.responses.Token(c.requests)
-	if d.endLine(); found {
+	d.endLine()
+	if found {
 		d.current = piece{answer, 0}
 		d.openToken()
 		d.endLine()
@@ -71,7 +73,8 @@ func (d *decoder) endWithResponse(r *frame.Request, c *conversation) {
 	if !found && !c.cut {
 		d.out.Key("unanswered").Bool(true)
 	}
-	if d.endLine(); found {
+	d.endLine()
+	if found {
 		d.current = piece{answer, 0}
 		c.broker.Answered(d.printAnswer(&r.Header, &c.broker, passed), c.responses.InStep())
 	}
@@ -80,11 +83,12 @@ func (d *decoder) endWithResponse(r *frame.Request, c *conversation) {
 // printAnswer prints the current frame as the response to a request. It reports whether the body
 // took up the frame exactly, which proves the frame's size right.
 func (d *decoder) printAnswer(asked *header.Request, broker *secret.Broker, passed bool) (exact bool) {
-	m, data := kmsg.NewResponse(asked.APIKey), d.current.Data
+	m, data := d.frames.ResponseMessage(asked.APIKey), d.current.Data
 	// A broker refuses an ApiVersions request that is too new in version 0, which can be read.
 	known := m != nil && asked.APIVersion <= m.Schema().MaxVersion || asked.APIKey == kmsg.KeyAPIVersions && frame.RefusesVersion(data)
 	if !known || d.current.Cut {
-		if d.openUnknownResponse(); d.current.Cut {
+		d.openUnknownResponse()
+		if d.current.Cut {
 			d.printName(asked.APIKey.String()+"Response", asked.APIVersion)
 		} else {
 			d.printUndecoded(asked.APIKey.String()+"Response", asked.APIVersion, data[frame.ResponseHeadLen:])
@@ -93,8 +97,9 @@ func (d *decoder) printAnswer(asked *header.Request, broker *secret.Broker, pass
 		return false
 	}
 	d.current.secretFrom = broker.Answer(data, m, passed)
-	r, err := frame.DecodeResponse(&d.strings, data, m, asked.APIVersion)
+	r, err := d.frames.Response(data, m, asked.APIVersion)
 	if err != nil {
+		d.current.secretFrom = min(d.current.secretFrom, secret.InResponse(m))
 		d.note(data, err)
 		d.report()
 		return false
@@ -114,11 +119,13 @@ func (d *decoder) printUnpaired(c *conversation) {
 	count := 0
 	var first stream.Piece
 	for p := range c.responses.Unclaimed() {
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			first = p
 			first.Data = nil
 		}
-		if d.current = (piece{p, 0}); c.broker.ShowsID(d.mask) {
+		d.current = piece{p, 0}
+		if c.broker.ShowsID(d.mask) {
 			d.openUnknownResponse()
 			d.out.Key("undecodedBytes").Int(int64(len(p.Data) - frame.ResponseHeadLen))
 			d.endLine()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/frame"
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/render"
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/secret"
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/stream"
@@ -19,9 +20,9 @@ type decoder struct {
 	out    *msgjson.Writer
 	stderr io.Writer
 
-	mask    secret.Mask
+	mask    *secret.Mask
 	printer *render.Printer
-	strings wire.Decoder
+	frames  *frame.Decoder
 
 	connection wire.Null[int64] // tshark's number for the conversation that is being printed
 	current    piece
@@ -37,11 +38,11 @@ type piece struct {
 
 func decode(o *options, stdin io.Reader, stdout, stderr io.Writer) error {
 	d := &decoder{
-		options: o, stdin: stdin, stderr: stderr, mask: secret.Mask{Show: o.secrets},
-		out:     &msgjson.Writer{Out: stdout, EscapeInvisible: true},
-		strings: wire.Decoder{UnsafeStrings: true}, // a message is printed before its bytes are overwritten
+		options: o, stdin: stdin, stderr: stderr, mask: &secret.Mask{Show: o.secrets},
+		out:    &msgjson.Writer{Out: stdout, EscapeInvisible: true},
+		frames: frame.NewDecoder(),
 	}
-	d.printer = render.New(d.out, d.mask, o.topic, d.note)
+	d.printer = render.New(d.out, d.mask, d.note)
 	var err error
 	if o.requests != "" {
 		err = d.printTwoFiles()
@@ -89,34 +90,13 @@ func (d *decoder) printInput(in input) error {
 		return d.printLog(in.stream)
 	case d.response != nil:
 		d.printResponses(in.stream)
-	case d.blob != nil || d.body != nil:
-		return d.printOneMessage(in.stream)
+	case d.body != nil:
+		return d.printBody(in.stream)
+	case d.blob != nil:
+		return d.printBlobs(in.stream)
 	default:
 		d.printRequests(in.stream, nil)
 	}
-	return nil
-}
-
-// printOneMessage prints the body or the blob that is all of the input.
-func (d *decoder) printOneMessage(in *stream.Stream) (err error) {
-	if d.current.Piece, err = in.Whole(); err != nil {
-		return err
-	}
-	m, version, data := d.body, d.version, d.current.Data
-	var rest []byte
-	if m != nil {
-		rest, err = m.Decode(&d.strings, data, version)
-	} else {
-		m = d.blob
-		version, err = render.DecodeBlob(data, m)
-	}
-	if d.current.secretFrom = secret.InMessage(m); err != nil {
-		d.note(data, err)
-		return nil
-	}
-	d.out.Open('{')
-	d.printer.Message(m, version, rest, nil)
-	d.endLine()
 	return nil
 }
 

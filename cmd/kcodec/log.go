@@ -3,9 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/render"
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/secret"
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/stream"
+	"github.com/kcodec/kcodec/kraft"
 	"github.com/kcodec/kcodec/record"
 )
 
@@ -18,15 +21,25 @@ const (
 // printLog prints a line for each batch of a record set or a log segment, then one for a tail that
 // is cut off or was never written. It stops at damage.
 func (d *decoder) printLog(in *stream.Stream) error {
+	log := render.Log{Topic: d.topic, Stated: d.topic != ""}
+	if !log.Stated && isInMetadataFolder(d.file) {
+		log.Topic = kraft.Topic
+	}
 	for in.Advance() {
 		p, _ := in.NextSized(batchHeadLen, minBatchLength)
 		d.current = piece{p, secret.Nowhere}
-		if cutOff, err := d.printer.Batches(p.Data, d.endLine); cutOff || err != nil {
+		if cutOff, err := d.printer.Batches(p.Data, &log, d.endLine); cutOff || err != nil {
 			d.printTail(in, err)
 			break
 		}
 	}
 	return in.Err()
+}
+
+// isInMetadataFolder reports whether a file lies where a node keeps KRaft's log.
+func isInMetadataFolder(file string) bool {
+	path, err := filepath.Abs(file)
+	return err == nil && file != "" && file != "-" && filepath.Base(filepath.Dir(path)) == kraft.Topic+"-0"
 }
 
 // printTail describes the rest of a log from the current piece on, which is no sound batch.

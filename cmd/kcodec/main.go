@@ -1,20 +1,21 @@
-// Kcodec prints captured Kafka traffic as JSON.
+// Kcodec prints captured Kafka traffic as JSON, and turns that JSON back into bytes.
 //
 // Usage:
 //
 //	kcodec decode [flags] [file]
+//	kcodec encode [flags] [file]
 //	kcodec apis
 //
 // Decode reads request frames, as raw bytes or as hex, or both directions of a connection as
 // Wireshark and tshark dump them, and prints one JSON object a frame. Its flags select two files of
 // requests and responses, responses alone, a bare body, a blob or a record set; "kcodec help" lists
-// them. Apis lists the APIs and versions that it knows.
+// them. Encode is its inverse. Apis lists the APIs and versions that it knows.
 //
 // The exit code is 0 if all was read, 1 if the input is damaged or unreadable, and 2 for wrong usage.
 //
 // This package has the flags and the order of the output. The packages under internal read hex
-// (dump), split the input (stream, frame), pair responses (pairing), write JSON (render), and decide
-// what is hidden (secret).
+// (dump), split the input (stream, frame), pair responses (pairing), open member data (blob), write
+// JSON (render), read it back (parse), and decide what is hidden (secret).
 package main
 
 import (
@@ -26,6 +27,7 @@ import (
 )
 
 const usage = `usage: kcodec decode [flags] [file]   print captured bytes as JSON, one object a line
+       kcodec encode [flags] [file]   turn such JSON back into bytes
        kcodec apis                    list the APIs and versions that are known
 
 decode reads the file, or standard input, as raw bytes or as hex (plain, xxd, hexdump -C,
@@ -41,9 +43,18 @@ directions of a connection: the hex dump of Wireshark's Follow TCP Stream, or th
   -blob NAME      subscription, assignment, or another blob that "kcodec apis" lists
   -records        a record set, as in a Fetch response or a log segment
   -topic NAME     with -records: decode the keys and values of __consumer_offsets,
-                  __transaction_state or __share_group_state
+                  __transaction_state, __share_group_state or __cluster_metadata
   -input FORM     raw or hex, where the guess is wrong
   -secrets        show passwords, tokens and other secrets, which are masked otherwise
+
+encode reads the file, or standard input. It writes frames or record batches as raw bytes. It writes
+both directions of a connection as a hex dump that decode reads, unless you name a file for each.
+
+  -requests FILE -responses FILE
+                  write each direction to its own file
+  -body           the objects are bodies without size or header, as decode -body prints them
+  -blob           the objects are blobs, as decode -blob prints them
+  -output FORM    raw or hex; a terminal gets hex
 `
 
 // A usageError is a mistake in the command line.
@@ -85,6 +96,12 @@ func dispatch(args []string, stdin io.Reader, stdout, stderr io.Writer) error {
 			return err
 		}
 		return decode(o, stdin, stdout, stderr)
+	case "encode":
+		o, err := parseEncodeOptions(args[1:])
+		if err != nil {
+			return err
+		}
+		return encode(o, stdin, stdout)
 	case "apis":
 		if len(args) > 1 {
 			return usagef("apis takes no arguments")

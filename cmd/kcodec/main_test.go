@@ -139,7 +139,7 @@ func TestModes(t *testing.T) {
 		{"", "apis", 0, "JoinGroup"},
 		{"", "help", 0, "-secrets"},
 		{"", "", 2, "usage"},
-		{"", "encode", 2, `unknown command "encode"`},
+		{"", "recode", 2, `unknown command "recode"`},
 		{"", "decode a b", 2, "one file"},
 		{"", "decode -response Fetch", 2, "need -version"},
 		{"", "decode -requests a", 2, "go together"},
@@ -161,7 +161,7 @@ func TestModes(t *testing.T) {
 
 // TestEveryMessage also shows that no message is missing from the command's own lists.
 func TestEveryMessage(t *testing.T) {
-	for _, m := range msgtest.All() {
+	for _, m := range append(msgtest.All(), msgtest.Metadata()...) {
 		s := m.Schema()
 		for _, version := range []int16{s.MinVersion, s.MaxVersion} {
 			msgtest.Fill(m, version, 1)

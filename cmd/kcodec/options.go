@@ -30,7 +30,6 @@ type options struct {
 func parseOptions(args []string) (*options, error) {
 	o := &options{version: -1}
 	flags := flag.NewFlagSet("decode", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
 	flags.StringVar(&o.requests, "requests", "", "")
 	flags.StringVar(&o.responses, "responses", "", "")
 	flags.Func("response", "", func(name string) (err error) { o.response, err = findResponse(name); return err })
@@ -41,19 +40,28 @@ func parseOptions(args []string) (*options, error) {
 	flags.StringVar(&o.topic, "topic", "", "")
 	flags.StringVar(&o.form, "input", "", "")
 	flags.BoolVar(&o.secrets, "secrets", false, "")
-	for { // flags may follow the file
-		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
-			return nil, err
-		} else if err != nil {
-			return nil, usageError{err}
+	var err error
+	if o.file, err = parseFlags(flags, args); err != nil {
+		return nil, err
+	}
+	return o, o.check()
+}
+
+// parseFlags returns the one file among the arguments, if there is one. Flags may follow it.
+func parseFlags(flags *flag.FlagSet, args []string) (file string, err error) {
+	flags.SetOutput(io.Discard)
+	for {
+		switch err := flags.Parse(args); {
+		case errors.Is(err, flag.ErrHelp):
+			return "", err
+		case err != nil:
+			return "", usageError{err}
+		case flags.NArg() == 0:
+			return file, nil
+		case file != "":
+			return "", usagef("%s takes one file, but got %q and %q", flags.Name(), file, flags.Arg(0))
 		}
-		if flags.NArg() == 0 {
-			return o, o.check()
-		}
-		if o.file != "" {
-			return nil, usagef("decode takes one file, but got %q and %q", o.file, flags.Arg(0))
-		}
-		o.file, args = flags.Arg(0), flags.Args()[1:]
+		file, args = flags.Arg(0), flags.Args()[1:]
 	}
 }
 

@@ -53,8 +53,12 @@ const maxExcerpts = 20
 func (d *decoder) report() {
 	for _, p := range d.pending {
 		d.reported++
+		if d.printer.SawKRaft() {
+			d.current.secretFrom = 0
+		}
 		text, excerpt := d.mask.Error(secret.Damage{Piece: d.current.Piece, From: d.current.secretFrom, At: p.at, Err: p.err}, d.reported <= maxExcerpts)
-		if d.printError("%sinput byte %d (%#[2]x): %s", d.place(), d.current.Offset+int64(p.at), text); p.hint != "" {
+		d.printError("%sinput byte %d (%#[2]x): %s", d.place(), d.current.Offset+int64(p.at), text)
+		if p.hint != "" {
 			fmt.Fprintf(d.stderr, "(%s)\n", p.hint)
 		}
 		fmt.Fprint(d.stderr, excerpt)
@@ -89,7 +93,8 @@ func printLine(stderr io.Writer, message string) {
 	for len(message) > 0 {
 		r, size := utf8.DecodeRuneInString(message)
 		char := message[:size]
-		if message = message[size:]; msgjson.Invisible(r) || r == utf8.RuneError {
+		message = message[size:]
+		if msgjson.Invisible(r) || r == utf8.RuneError {
 			char = strings.Trim(strconv.QuoteToASCII(char), `"`)
 		}
 		safe.WriteString(char)

@@ -24,11 +24,15 @@ func (d *decoder) printRequests(in *stream.Stream, c *conversation) bool {
 		}
 		var r frame.Request
 		var token bool
-		if d.current.Piece = p; err != nil {
+		d.current.Piece = p
+		switch {
+		case err != nil:
 			d.current.secretFrom = client.Broken(p.Data)
-		} else if r, err = frame.DecodeRequest(&d.strings, p.Data); p.Cut {
+		case p.Cut:
+			r, _ = d.frames.Request(p.Data) // as much of the header as there is
 			client.Cut()
-		} else {
+		default:
+			r, err = d.frames.Request(p.Data)
 			d.current.secretFrom, token = client.Next(p.Data, &r, err)
 		}
 		switch {
@@ -46,11 +50,13 @@ func (d *decoder) printRequests(in *stream.Stream, c *conversation) bool {
 		default:
 			d.openRequest(&r, previous)
 		}
-		if previous = r.Header.CorrelationID; c == nil {
+		previous = r.Header.CorrelationID
+		switch {
+		case c == nil:
 			d.endLine()
-		} else if token {
+		case token:
 			d.endWithToken(c)
-		} else {
+		default:
 			d.endWithResponse(&r, c)
 		}
 	}
@@ -61,7 +67,7 @@ func (d *decoder) openRequest(r *frame.Request, previous int32) {
 	d.openFrame()
 	d.out.Key("header").Message(h, 2, nil)
 	if r.Body != nil {
-		d.printer.Message(r.Body, h.APIVersion, r.Rest, nil)
+		d.printer.Message(r.Body, h.APIVersion, r.Rest)
 		return
 	}
 	d.printUndecoded(h.APIKey.String()+"Request", h.APIVersion, r.Rest)

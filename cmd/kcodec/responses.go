@@ -12,7 +12,7 @@ import (
 func (d *decoder) printResponse(r frame.Response) {
 	d.openFrame()
 	d.out.Key("header").Message(&r.Header, 1, nil)
-	d.printer.Message(r.Body, r.Version, r.Rest, nil)
+	d.printer.Message(r.Body, r.Version, r.Rest)
 	d.endLine()
 }
 
@@ -27,17 +27,19 @@ func (d *decoder) printResponses(in *stream.Stream) {
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		if d.current = (piece{p, broker.Alone(p.Data, d.response)}); err != nil {
+		d.current = piece{p, broker.Alone(p.Data, d.response)}
+		if err != nil {
 			d.note(p.Data, err)
 			return
 		}
-		r, err := frame.DecodeResponse(&d.strings, p.Data, d.response, d.version)
+		r, err := d.frames.Response(p.Data, d.response, d.version)
 		if broker.IsToken(p.Data, &r, err) {
 			d.openToken()
 			d.endLine()
 			continue
 		}
 		if err != nil {
+			d.current.secretFrom = min(d.current.secretFrom, secret.InResponse(d.response))
 			d.noteWithHint(d.current.Data, err, mixedAPIsHint)
 			return
 		}

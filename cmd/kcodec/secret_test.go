@@ -31,6 +31,7 @@ var withSecrets = map[string]string{
 	"DescribeConfigsResponse": `{"results":[{"configs":[{"name":"x","value":$,"configType":9},` +
 		`{"name":"y","isSensitive":true,"synonyms":[{"name":"z","value":$}]}]}]}`,
 	"StreamsGroupHeartbeatRequest": `{"clientTags":[{"key":"api.key","value":$}]}`,
+	"FetchSnapshotResponse":        `{"topics":[{"name":"__cluster_metadata","partitions":[{"unalignedRecords":&}]}]}`,
 }
 
 func TestSecretFieldsAreMasked(t *testing.T) {
@@ -55,10 +56,12 @@ func TestSecretFieldsAreMasked(t *testing.T) {
 				args = "decode -input raw " + args
 				masked, shown := command(t, input, args), command(t, input, args+" -secrets")
 				want := strings.Count(text, "$") + strings.Count(text, "&")
-				if masked.expect(t, 0); leaks(masked) || strings.Count(masked.stdout, "bytes masked") != want {
+				masked.expect(t, 0)
+				if leaks(masked) || strings.Count(masked.stdout, "bytes masked") != want {
 					t.Errorf("%s: want %d values masked in %s", args, want, masked.stdout)
 				}
-				if shown.expect(t, 0); !leaks(shown) || strings.Contains(shown.stdout, "masked") {
+				shown.expect(t, 0)
+				if !leaks(shown) || strings.Contains(shown.stdout, "masked") {
 					t.Errorf("%s -secrets: %s", args, shown.stdout)
 				}
 				checkErrors(t, input, args)

@@ -13,9 +13,9 @@ import (
 // ReadHooks add to the form of a message, by reading from the Reader that calls them. Any may be nil.
 type ReadHooks struct {
 	// Text reads each string value that is not null.
-	Text func(r *Reader) string
+	Text func() string
 	// Bytes reads each bytes or records value that is not null.
-	Bytes func(r *Reader, f *wire.Field) []byte
+	Bytes func(f *wire.Field) []byte
 	// Extra reads the value of a key that is no field's, or returns false to refuse the key.
 	// It is called once the rest of the object has been read.
 	Extra func(r *Reader, in Object, key string) bool
@@ -215,13 +215,13 @@ func (r *Reader) value(f *member, v layout.Value) {
 		r.object(f.child, v.Struct())
 	case wire.TypeString:
 		if r.Hooks.Text != nil {
-			*v.Text() = r.Hooks.Text(r)
+			*v.Text() = r.Hooks.Text()
 		} else {
 			*v.Text() = string(r.Text())
 		}
 	case wire.TypeBytes, wire.TypeRecords:
 		if r.Hooks.Bytes != nil {
-			*v.Bytes() = r.Hooks.Bytes(r, f.Field.Field)
+			*v.Bytes() = r.Hooks.Bytes(f.Field.Field)
 		} else {
 			*v.Bytes() = r.Base64(r.Text())
 		}

@@ -110,7 +110,7 @@ func firstFrame(data []byte) []byte {
 // header or a GSSAPI token, and 0 for anything else. The start of a response is often plausible.
 func requestLikeness(data []byte) int {
 	first := firstFrame(data)
-	r, err := frame.DecodeRequest(nil, first)
+	r, err := frame.NewDecoder().Request(first)
 	switch {
 	case err == nil && r.Body != nil && len(r.Rest) == 0:
 		return 2

@@ -52,18 +52,50 @@ type Request struct {
 // maxPlausibleVersion is far past the newest version of any API.
 const maxPlausibleVersion = 255
 
-// DecodeRequest decodes the header, and the body if its API and version are known.
-func DecodeRequest(d *wire.Decoder, frame []byte) (r Request, err error) {
+// A Decoder reuses one message for each API and direction. What it returns is valid until it decodes
+// the next frame of that kind, and as long as the bytes of the frame are unchanged.
+type Decoder struct {
+	strings   wire.Decoder
+	requests  map[wire.APIKey]wire.Request
+	responses map[wire.APIKey]wire.Response
+}
+
+// NewDecoder returns a Decoder that has no messages yet.
+func NewDecoder() *Decoder {
+	return &Decoder{
+		strings:   wire.Decoder{UnsafeStrings: true},
+		requests:  make(map[wire.APIKey]wire.Request),
+		responses: make(map[wire.APIKey]wire.Response),
+	}
+}
+
+func reuse[M wire.Message](kept map[wire.APIKey]M, key wire.APIKey, newMessage func(wire.APIKey) M) M {
+	m, ok := kept[key]
+	if !ok {
+		m = newMessage(key)
+		kept[key] = m
+	}
+	return m
+}
+
+// ResponseMessage returns the message to pass to Response for an API, or nil if that is unknown.
+func (d *Decoder) ResponseMessage(key wire.APIKey) wire.Response {
+	return reuse(d.responses, key, kmsg.NewResponse)
+}
+
+// Request decodes the header, and the body if its API and version are known.
+func (d *Decoder) Request(frame []byte) (r Request, err error) {
 	h := &r.Header
-	if r.Rest, err = kcodec.DecodeRequestHeader(d, frame, h); err != nil {
+	if r.Rest, err = kcodec.DecodeRequestHeader(&d.strings, frame, h); err != nil {
 		return r, err
 	}
-	if r.Plausible = h.APIKey >= 0 && h.APIVersion >= 0 && h.APIVersion <= maxPlausibleVersion; !r.Plausible {
+	r.Plausible = h.APIKey >= 0 && h.APIVersion >= 0 && h.APIVersion <= maxPlausibleVersion
+	if !r.Plausible {
 		return r, fmt.Errorf("%w: the API key and version are not those of a request", wire.ErrMalformed)
 	}
-	if m := kmsg.NewRequest(h.APIKey); m != nil && h.APIVersion <= m.Schema().MaxVersion {
+	if m := reuse(d.requests, h.APIKey, kmsg.NewRequest); m != nil && h.APIVersion <= m.Schema().MaxVersion {
 		r.Body = m
-		r.Rest, err = kcodec.DecodeRequest(d, frame, h, m)
+		r.Rest, err = kcodec.DecodeRequest(&d.strings, frame, h, m)
 	}
 	return r, err
 }
@@ -76,10 +108,10 @@ type Response struct {
 	Rest    []byte
 }
 
-// DecodeResponse decodes a frame into m, as the answer to a request of that version.
-func DecodeResponse(d *wire.Decoder, frame []byte, m wire.Response, version int16) (r Response, err error) {
+// Response decodes a frame into m, as the answer to a request of that version.
+func (d *Decoder) Response(frame []byte, m wire.Response, version int16) (r Response, err error) {
 	r.Body, r.Version = m, version
-	if r.Rest, err = kcodec.DecodeResponse(d, frame, &r.Header, m, version); err != nil {
+	if r.Rest, err = kcodec.DecodeResponse(&d.strings, frame, &r.Header, m, version); err != nil {
 		return r, err
 	}
 	if m, ok := m.(*kmsg.APIVersionsResponse); ok && isVersion0(m, frame[ResponseHeadLen:], len(r.Rest), version) {

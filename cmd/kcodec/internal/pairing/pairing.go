@@ -39,7 +39,8 @@ func (r *Responses) next(minLen int) (p stream.Piece, ok bool) {
 		if p, r.err = r.in.NextFrame(); r.err == nil && len(p.Data) >= minLen {
 			return p, true
 		}
-		if r.last = p; r.err == nil && !p.Cut {
+		r.last = p
+		if r.err == nil && !p.Cut {
 			r.err = fmt.Errorf("%w: the frame is too short for a correlation id", wire.ErrTruncated)
 		}
 	}
@@ -51,7 +52,9 @@ func (r *Responses) next(minLen int) (p stream.Piece, ok bool) {
 func (r *Responses) Take(id int32) (p stream.Piece, passed, ok bool) {
 	if frames := r.passed[id]; len(frames) > 0 {
 		p = frames[0]
-		if frames[0], r.passed[id] = (stream.Piece{}), frames[1:]; len(frames) == 1 {
+		frames[0] = stream.Piece{}
+		r.passed[id] = frames[1:]
+		if len(frames) == 1 {
 			delete(r.passed, id)
 		}
 		r.passedSize -= len(p.Data)

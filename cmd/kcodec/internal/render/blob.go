@@ -3,12 +3,9 @@ package render
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
-	"fmt"
-	"strings"
 
 	"github.com/kcodec/kcodec"
-	"github.com/kcodec/kcodec/internal/framing"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/blob"
 	"github.com/kcodec/kcodec/internal/jsonkey"
 	"github.com/kcodec/kcodec/internal/msgjson"
 	"github.com/kcodec/kcodec/kmsg"
@@ -29,9 +26,9 @@ func groupOf(s *msgjson.Struct) (g group) {
 	return g
 }
 
-// printBlob prints a bytes field. What consumers send each other is printed in the place of the
+// printBytes prints a bytes field. What consumers send each other is printed in the place of the
 // bytes. Any other message that they hold follows their base64, under a key that ends in "Decoded".
-func (p *Printer) printBlob(in *msgjson.Struct, f *wire.Field, data []byte) {
+func (p *Printer) printBytes(in *msgjson.Struct, f *wire.Field, data []byte) {
 	if len(data) == 0 {
 		p.out.Base64(data)
 		return
@@ -40,41 +37,69 @@ func (p *Printer) printBlob(in *msgjson.Struct, f *wire.Field, data []byte) {
 	// Older versions do not name the protocol type, and user data is the assignor's own affair:
 	// there the blob is a guess, which stands only if it accounts for every byte.
 	certain := g.protocolType != "" && f.Name != "UserData"
-	if blob := consumerBlob(in, f.Name, data, g); blob != nil {
-		version, err := DecodeBlob(data, blob)
+	if m := consumerBlob(in, f.Name, data, g); m != nil {
+		b, err := blob.Decode(p.strings, data, m)
 		switch {
-		case err == nil && (certain || explains(blob, version, data)):
-			p.printInner(blob, version, in)
+		case err == nil && (certain || p.explains(b, data)):
+			p.out.Open('{')
+			p.Blob(b, data, in)
+			p.out.Close('}')
 			return
-		case err == nil && isVersionedSticky(blob, version, data):
+		case err == nil && isVersionedSticky(b, data):
 			p.out.Base64(data)
-			p.printDecoded(in, f, blob, version)
+			p.printDecoded(jsonkey.Of(f.Name)+"Decoded", b, in)
 			return
 		case certain:
 			p.damaged(data, err)
 		}
 	}
 	p.out.Base64(data)
-	for _, blob := range otherBlobs(f.Name, g) {
-		if version, err := DecodeBlob(data, blob); err == nil && (certain || explains(blob, version, data)) {
-			p.printDecoded(in, f, blob, version)
+	for _, m := range otherBlobs(f.Name, g) {
+		if b, err := blob.Decode(p.strings, data, m); err == nil && (certain || p.explains(b, data)) {
+			p.printDecoded(jsonkey.Of(f.Name)+"Decoded", b, in)
 			return
 		}
 	}
 }
 
-func (p *Printer) printDecoded(in *msgjson.Struct, f *wire.Field, blob wire.Message, version int16) {
-	p.out.Key(jsonkey.Of(f.Name) + "Decoded")
-	p.printInner(blob, version, in)
+// Blob adds the members of a blob to an open object that stands for data. If the blob does not give
+// those bytes again, they follow it: they may have a later version, other fields or bytes to spare.
+func (p *Printer) Blob(b blob.Blob, data []byte, parent *msgjson.Struct) {
+	p.printMessage(b.Message, b.Version, parent)
+	if bytes.Equal(p.encode(b), data) {
+		return
+	}
+	if n := len(b.Trailing(data)); n > 0 {
+		p.out.Key("trailingBytes").Int(int64(n))
+	}
+	p.mask.PartOf(p.out.Key("base64"), b.Message.Schema(), data)
+}
+
+// encode returns the bytes of a blob that has been decoded. They are valid until the next call.
+func (p *Printer) encode(b blob.Blob) []byte {
+	p.scratch, _ = b.Append(p.scratch[:0]) // a failure gives no bytes, which explain nothing
+	return p.scratch
+}
+
+// explains reports whether a decoded blob takes up all of data.
+func (p *Printer) explains(b blob.Blob, data []byte) bool {
+	return len(p.encode(b)) == len(data) || b.IsShortSubscription(data)
+}
+
+// printDecoded adds a blob whose bytes have been printed under another key.
+func (p *Printer) printDecoded(key string, b blob.Blob, parent *msgjson.Struct) {
+	p.out.Key(key).Open('{')
+	p.printMessage(b.Message, b.Version, parent)
+	p.out.Close('}')
 }
 
 // isVersionedSticky reports whether data is sticky user data with a version in front, as
 // kafka-python sends it.
-func isVersionedSticky(blob wire.Message, version int16, data []byte) bool {
-	if _, ok := blob.(*kmsg.StickyAssignorUserData); !ok {
+func isVersionedSticky(b blob.Blob, data []byte) bool {
+	if _, ok := b.Message.(*kmsg.StickyAssignorUserData); !ok {
 		return false
 	}
-	prefixed, err := kcodec.AppendPrefixed(nil, blob, version)
+	prefixed, err := kcodec.AppendPrefixed(nil, b.Message, b.Version)
 	return err == nil && bytes.Equal(prefixed, data)
 }
 
@@ -91,7 +116,15 @@ func otherBlobs(field string, g group) []wire.Message {
 	default:
 		return nil
 	}
-	return map[string][]wire.Message{"consumer": {consumer}, "connect": {connect}, "": {consumer, connect}}[g.protocolType]
+	switch g.protocolType {
+	case "consumer":
+		return []wire.Message{consumer}
+	case "connect":
+		return []wire.Message{connect}
+	case "":
+		return []wire.Message{consumer, connect}
+	}
+	return nil
 }
 
 // consumerBlob returns the message that a field holds in a group of consumers, or nil.
@@ -114,42 +147,4 @@ func consumerBlob(in *msgjson.Struct, field string, data []byte, g group) wire.M
 		}
 	}
 	return nil
-}
-
-// DecodeBlob decodes a message that tells its own version.
-func DecodeBlob(data []byte, m wire.Message) (version int16, err error) {
-	switch m := m.(type) {
-	case *kmsg.StickyAssignorUserData:
-		return m.DecodeUserData(nil, data)
-	case *kmsg.CooperativeStickyAssignorUserData:
-		return 0, m.DecodeUserData(nil, data)
-	}
-	if s := m.Schema(); strings.HasSuffix(s.Name, "Key") && s.RecordType.V > s.MaxVersion {
-		return 0, decodeKey(data, m)
-	}
-	return kcodec.DecodePrefixed(nil, data, m)
-}
-
-// decodeKey reads the key of a coordinator's record, which has its type in the place of a version.
-func decodeKey(data []byte, m wire.Message) error {
-	s := m.Schema()
-	body, ok := bytes.CutPrefix(data, binary.BigEndian.AppendUint16(nil, uint16(s.RecordType.V)))
-	if !ok {
-		return fmt.Errorf("%w: a %s starts with its record type, %d", wire.ErrMalformed, s.Name, s.RecordType.V)
-	}
-	_, err := framing.DecodeTail(nil, data, body, m, 0)
-	return err
-}
-
-// explains reports whether a decoded blob takes up all of data.
-func explains(blob wire.Message, version int16, data []byte) bool {
-	switch blob.(type) {
-	case *kmsg.StickyAssignorUserData, *kmsg.CooperativeStickyAssignorUserData:
-		return blob.EncodedSize(version) == len(data)
-	case *kmsg.ConsumerProtocolSubscription:
-		if version == 1 && 2+blob.EncodedSize(0) == len(data) { // as kafka-go sends it
-			return true
-		}
-	}
-	return 2+blob.EncodedSize(version) == len(data)
 }

@@ -3,53 +3,80 @@ package render
 import (
 	"encoding/binary"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/secret"
 	"github.com/kcodec/kcodec/internal/msgjson"
+	"github.com/kcodec/kcodec/kraft"
 	"github.com/kcodec/kcodec/record"
 )
 
 // Batches writes an object for each batch of a set, and calls end to close it. It reports whether the
-// set ends in a batch that is cut off, or why it is damaged.
-func (p *Printer) Batches(set []byte, end func()) (cutOff bool, err error) {
+// set ends in a batch that is cut off, or why it is damaged. The set is the next part of log.
+func (p *Printer) Batches(set []byte, log *Log, end func()) (cutOff bool, err error) {
 	s := &p.scanner
-	for s.Reset(set); s.NextBatch(); end() {
-		p.openBatch(p.topic)
+	p.startSet(set, log)
+	for s.NextBatch() {
+		p.openBatch(log)
+		end()
 	}
 	return s.Truncated(), s.Err()
 }
 
+func (p *Printer) startSet(set []byte, log *Log) {
+	p.scanner.Reset(set)
+	p.sawKRaft = p.sawKRaft || log.Topic == kraft.Topic
+}
+
 // printRecordSet prints a field of a message as an array with an object for each batch, then one
 // for a tail that is cut off or damaged.
-func (p *Printer) printRecordSet(set []byte, topic string) {
+func (p *Printer) printRecordSet(set []byte, log Log) {
 	s, rest := &p.scanner, len(set)
 	p.out.Open('[')
-	for s.Reset(set); s.NextBatch(); p.out.Close('}') {
+	p.startSet(set, &log)
+	for s.NextBatch() {
 		rest -= len(s.Batch().Raw)
-		p.openBatch(topic)
+		p.openBatch(&log)
+		p.out.Close('}')
 	}
-	if s.Err() != nil || s.Truncated() {
-		if p.out.Open('{'); s.Err() != nil {
-			p.damaged(set, s.Err())
-			p.out.Key("error").String(s.Err().Error())
-		} else {
-			p.out.Key("cutOffBytes").Int(int64(rest))
-		}
+	switch err := s.Err(); {
+	case err != nil:
+		p.damaged(set, err)
+		p.out.Open('{')
+		p.out.Key("error").String(err.Error())
+		p.out.Close('}')
+	case s.Truncated():
+		p.out.Open('{')
+		p.out.Key("cutOffBytes").Int(int64(rest))
 		p.out.Close('}')
 	}
 	p.out.Close(']')
 }
 
-// openBatch prints the scanner's current batch, and leaves the object open. The topic is empty
-// unless it is an internal one.
-func (p *Printer) openBatch(topic string) {
-	s := &p.scanner
+// openBatch prints the scanner's current batch, and leaves the object open.
+func (p *Printer) openBatch(log *Log) {
+	s, b := &p.scanner, p.scanner.Batch()
 	p.out.Open('{')
-	p.printBatchHeader(s.Batch())
+	p.printBatchHeader(b)
 	p.out.Key("records").Open('[')
-	for s.NextInBatch() {
-		p.printRecord(s.Record(), s.Batch().Control, topic)
+	first, latest := int64(noTimestamp), int64(noTimestamp)
+	for k := 0; s.NextInBatch(); k++ {
+		if k == 0 {
+			first = s.Record().Timestamp
+		}
+		latest = max(latest, s.Record().Timestamp)
+		p.printRecord(log)
 	}
 	p.out.Close(']')
+
+	// As a rule the records imply the header's timestamps. They do not after compaction.
+	if b.Magic == 2 && !b.DeleteHorizon && b.BaseTimestamp != first && b.BaseTimestamp != noTimestamp {
+		p.out.Key("baseTimestamp").Int(b.BaseTimestamp)
+	}
+	if b.Magic == 2 && b.MaxTimestamp > latest {
+		p.out.Key("maxTimestamp").Int(b.MaxTimestamp)
+	}
 }
+
+const noTimestamp = -1
 
 func (p *Printer) printBatchHeader(b *record.Batch) {
 	p.out.Key("baseOffset").Int(b.BaseOffset)
@@ -70,18 +97,22 @@ func (p *Printer) printBatchHeader(b *record.Batch) {
 	p.printFlag("control", b.Control)
 }
 
-func (p *Printer) printRecord(r *record.Record, control bool, topic string) {
+func (p *Printer) printRecord(log *Log) {
+	r := p.scanner.Record()
 	p.out.Open('{')
 	p.out.Key("offset").Int(r.Offset)
 	p.out.Key("timestamp").Int(r.Timestamp)
-	if control {
+	if p.scanner.Batch().Control {
 		p.printMarker(r)
 	}
+	c := p.open(log)
 	p.printData("key", r.Key)
-	p.printData("value", r.Value)
-	if topic != "" && !control {
-		p.printCoordinatorRecord(topic, r)
+	if c.secret && !p.mask.Show && len(r.Value) > 0 {
+		p.mask.Token(p.out.Key("value"), r.Value)
+	} else {
+		p.printData("value", r.Value)
 	}
+	p.printContents(&c, r.Offset, log)
 	p.out.Key("headers").Open('[')
 	for _, h := range r.Headers {
 		p.out.Open('{')
@@ -117,11 +148,9 @@ func (p *Printer) printData(key string, data []byte) {
 	switch {
 	case data == nil:
 		p.out.Null()
-	case msgjson.IsText(data):
+	case msgjson.IsText(data) && !secret.IsMask(data):
 		p.out.Text(data)
 	default:
-		p.out.Open('{')
-		p.out.Key("base64").Base64(data)
-		p.out.Close('}')
+		p.printBinary(data)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/dump"
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/frame"
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/stream"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -17,10 +18,19 @@ import (
 // Nowhere is the start of the secret in bytes that are not known to hold one.
 const Nowhere = math.MaxInt
 
-// InMessage returns where a secret may start in the bytes of m alone.
+// InMessage returns where a secret may start in the bytes of m alone, after an attempt to decode them.
 func InMessage(m wire.Message) int {
-	if holdsSecrets(m.Schema().Fields) {
+	if holdsSecrets(m.Schema()) || carriesMetadataLog(m) {
 		return 0
+	}
+	return Nowhere
+}
+
+// InResponse returns where a secret may start in a frame that did not decode into m, as far as
+// what was read of it tells.
+func InResponse(m wire.Response) int {
+	if carriesMetadataLog(m) {
+		return frame.ResponseHeadLen
 	}
 	return Nowhere
 }
@@ -34,7 +44,7 @@ type Damage struct {
 }
 
 // Error returns the text of an error, and if asked to, the bytes around it. Both are safe to print.
-func (m Mask) Error(d Damage, withBytes bool) (text, around string) {
+func (m *Mask) Error(d Damage, withBytes bool) (text, around string) {
 	from := d.From
 	if m.Show {
 		from = Nowhere
@@ -49,6 +59,14 @@ func (m Mask) Error(d Damage, withBytes bool) (text, around string) {
 		return withoutNumbers(d.Err).Error(), around
 	}
 	return d.Err.Error(), around
+}
+
+// ErrorAbout returns an error about bytes that may be a secret, in a form that is safe to print.
+func (m *Mask) ErrorAbout(err error, mayBeSecret bool) error {
+	if mayBeSecret && !m.Show {
+		return withoutNumbers(err)
+	}
+	return err
 }
 
 // withoutNumbers drops the size, length or count that an error quotes, which may be bytes of a secret.

@@ -56,7 +56,8 @@ func (c *Client) Next(data []byte, r *frame.Request, err error) (from int, token
 		c.tokens = math.MaxInt
 	}
 	if c.tokens > 0 && (err != nil || r.Body == nil) {
-		c.tokens, c.wary = c.tokens-1, true
+		c.tokens--
+		c.wary = true
 		return from, true
 	}
 	if !r.Plausible { // the frame could be of any API
@@ -109,7 +110,7 @@ func (b *Broker) Answer(data []byte, m wire.Response, passed bool) (from int) {
 	switch {
 	case passed:
 		return b.Unknown(data)
-	case holdsSecrets(m.Schema().Fields):
+	case holdsSecrets(m.Schema()):
 		return min(b.wary.from(data), frame.ResponseHeadLen)
 	}
 	return b.wary.from(data)
@@ -121,11 +122,11 @@ func (b *Broker) Answered(exact, inStep bool) { b.wary = wary(!exact) || b.wary 
 
 // ShowsID reports whether the correlation id of a frame that answers no request may be printed.
 // After a wrong size or in a login, what stands in its place may be part of a secret.
-func (b *Broker) ShowsID(m Mask) bool { return m.Show || !bool(b.wary) && !b.Cut }
+func (b *Broker) ShowsID(m *Mask) bool { return m.Show || !bool(b.wary) && !b.Cut }
 
 // Alone returns where a secret may start in a frame that is said to hold m, with no request to confirm it.
 func (b *Broker) Alone(data []byte, m wire.Response) (from int) {
-	if holdsSecrets(m.Schema().Fields) {
+	if holdsSecrets(m.Schema()) {
 		return b.Unknown(data)
 	}
 	return b.wary.from(data)
@@ -139,7 +140,7 @@ func (b *Broker) IsToken(data []byte, r *frame.Response, err error) bool {
 	}
 	handshake, ok := r.Body.(*kmsg.SASLHandshakeResponse)
 	b.tokens = ok && r.Version == 0 && handshake.ErrorCode == 0
-	b.wary = wary(b.tokens || holdsSecrets(r.Body.Schema().Fields) || len(r.Rest) > 0)
+	b.wary = wary(b.tokens || holdsSecrets(r.Body.Schema()) || len(r.Rest) > 0)
 	return false
 }
 

@@ -19,7 +19,7 @@ var harmless = strings.Fields(`
 	DescribeGroupsResponse.MemberMetadata DescribeGroupsResponse.MemberAssignment
 
 	FindCoordinatorRequest.Key FindCoordinatorResponse.Key DescribeConfigsRequest.ConfigurationKeys
-	DescribeClientQuotasResponse.Key AlterClientQuotasRequest.Key
+	DescribeClientQuotasResponse.Key AlterClientQuotasRequest.Key ClientQuotaRecord.Key
 	StreamsGroupHeartbeatRequest.Key StreamsGroupDescribeResponse.Key
 	StreamsGroupMetadataValue.Key StreamsGroupMemberMetadataValue.Key StreamsGroupTopologyValue.key
 
@@ -48,7 +48,7 @@ func TestEverySuggestiveFieldIsDecidedOn(t *testing.T) {
 			unused = slices.DeleteFunc(unused, func(s string) bool { return s == name })
 		}
 	}
-	for _, m := range msgtest.All() {
+	for _, m := range append(msgtest.All(), msgtest.Metadata()...) {
 		walk(m.Schema().Name, m.Schema().Fields)
 	}
 	if len(unused) > 0 {

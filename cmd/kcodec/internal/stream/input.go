@@ -44,3 +44,9 @@ func Read(r io.Reader, size int64, form string) (*Stream, []dump.Connection, err
 func isText(data []byte) bool {
 	return !slices.ContainsFunc(data, func(c byte) bool { return c < ' ' && (c < '\t' || c > '\r') || c == 0xff })
 }
+
+// ReadWhole returns all of a file, up to [MaxHeld]. The size is 0 if it is not known.
+func ReadWhole(r io.Reader, size int64) ([]byte, error) {
+	all, err := (&Stream{r: bufio.NewReader(r), size: size}).Whole()
+	return all.Data, err
+}

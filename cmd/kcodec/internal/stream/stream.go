@@ -73,8 +73,14 @@ func (s *Stream) extend(n int) Piece {
 	if room := int(min(int64(n), left)) + bytes.MinRead; left > 0 && room > s.held.Available() {
 		s.held = *bytes.NewBuffer(append(make([]byte, 0, s.held.Len()+room), s.held.Bytes()...)) // Grow may double
 	}
-	_, err := io.CopyN(&s.held, s.r, int64(n))
-	s.keep(err)
+	if n <= s.r.Buffered() { // as for most small frames
+		buffered, _ := s.r.Peek(n)
+		s.held.Write(buffered)
+		_, _ = s.r.Discard(n)
+	} else {
+		_, err := io.CopyN(&s.held, s.r, int64(n))
+		s.keep(err)
+	}
 	return Piece{Data: s.held.Bytes(), Offset: s.offset, Direction: s.Direction, Frame: s.frames}
 }
 
@@ -127,7 +133,8 @@ func (s *Stream) NextFrame() (Piece, error) {
 // PeekFrame returns the first n bytes of the next frame, or nil if it has fewer.
 func (s *Stream) PeekFrame(n int) []byte {
 	head, err := s.r.Peek(n)
-	if s.keep(err); err != nil || binary.BigEndian.Uint32(head) < uint32(n-frame.SizeLen) {
+	s.keep(err)
+	if err != nil || binary.BigEndian.Uint32(head) < uint32(n-frame.SizeLen) {
 		return nil
 	}
 	return head
@@ -145,7 +152,8 @@ func (s *Stream) DiscardZeros() (n int64, atEnd bool) {
 			return n, false
 		}
 		discarded, _ := s.r.Discard(len(ahead))
-		if n += int64(discarded); err != nil {
+		n += int64(discarded)
+		if err != nil {
 			s.keep(err)
 			return n, s.err == nil
 		}
