@@ -3,13 +3,15 @@ package main
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// Strings that the Decoder has not seen, and copies of messages.
+// Strings that the Decoder has not seen, and copies and comparisons of messages.
 
 func init() {
 	register(
@@ -20,6 +22,7 @@ func init() {
 	for _, src := range []sizedSource{commits, joinResponses, metadataAnswers} {
 		register(src.feature("clone/"+src.name, "kmsg, encoding and decoding", clones))
 	}
+	register(metadataAnswers.feature("equal/metadata-resp", "reflect.DeepEqual on kmsg", comparisons))
 }
 
 // newIDsInARun is enough to fill the Decoder's table and empty it again, so that no round escapes
@@ -96,4 +99,23 @@ func clones(t traffic) job {
 		}
 	}
 	return job{transcribed(ours), transcribed(peer), len(t)}
+}
+
+// comparisons compares each message with an equal one, and with the next, which differs.
+func comparisons(t traffic) job {
+	ms, fs := decodedAs[wire.Message, franzMessage](t)
+	otherMs, otherFs := decodedAs[wire.Message, franzMessage](t)
+	comparing := func(equal func(a, b int) bool) side {
+		return transcribed(func(out *transcript) {
+			for k := range t {
+				same, next := equal(k, k), len(t) > 1 && equal(k, (k+1)%len(t))
+				if out != nil {
+					out.add(fmt.Append(nil, same, next))
+				}
+			}
+		})
+	}
+	ours := comparing(func(a, b int) bool { return wire.Equal(ms[a], otherMs[b]) })
+	peer := comparing(func(a, b int) bool { return reflect.DeepEqual(fs[a], otherFs[b]) })
+	return job{ours, peer, len(t)}
 }

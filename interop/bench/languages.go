@@ -162,7 +162,8 @@ func (c *comparison) report() []*table {
 		}
 		var winners, freshWinners []string
 		for k, o := range append([]*op{r.peer}, r.peers...) {
-			switch cells = append(cells, nanos(o)); {
+			cells = append(cells, nanos(o))
+			switch {
 			case o == nil:
 			case o.ns < r.ours.ns:
 				winners = append(winners, sides[k])

@@ -95,7 +95,7 @@ func run() (err error) {
 	flag.Var(&s.columns, "columns", "run only these `columns`: reused, new, safe, unsafe, encode, read, write, small, large")
 	flag.BoolVar(&s.alone, "alone", false, "time kcodec alone, for a profile")
 	flag.Uint64Var(&s.seed, "seed", 1, "the seed of the varied workloads")
-	flag.IntVar(&s.rounds, "rounds", 100, "how many turns each side gets")
+	flag.IntVar(&s.rounds, "rounds", 100, "how many turns each side gets; 1 only checks their results")
 	publish := flag.Bool("publish", false, "run the slow parts too, and rewrite the figures in the README and the docs")
 	profile := flag.String("cpuprofile", "", "write a CPU profile of the rounds to this `file`")
 	flag.Parse()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"runtime"
 	"testing"
 	"time"
 )
@@ -9,8 +10,8 @@ import (
 const (
 	roundTime = 500 * time.Microsecond
 	// An op whose call takes longer than slowCall sits out some rounds, but gets fewestTurns.
-	slowCall    = 2 * time.Millisecond
-	fewestTurns = 10
+	slowCall    = time.Millisecond
+	fewestTurns = 8
 )
 
 // An op is one side's way to do one thing. Its results are set by measure.
@@ -47,14 +48,16 @@ func (o *op) round() time.Duration {
 // and what changes slowly, such as the clock speed, then meets all sides alike.
 func measure(ops []*op, rounds int) {
 	for _, o := range ops {
-		o.calibrate(rounds)
+		if rounds > 1 { // a single round is only for the checks
+			o.calibrate(rounds)
+		}
 	}
 	for round := range rounds {
 		for _, o := range ops {
 			if round%o.stride != 0 {
 				continue
 			}
-			if o.stride == 1 {
+			if o.ns*float64(o.items) < float64(slowCall) {
 				o.run() // refills the processor's caches, so that a figure does not depend on the other ops
 			}
 			o.ns = min(o.ns, float64(o.round())/float64(o.calls*o.items))
@@ -68,9 +71,10 @@ func measure(ops []*op, rounds int) {
 // calibrate counts the op's allocations, and sets its calls and its stride.
 func (o *op) calibrate(rounds int) {
 	o.run() // warms its message and its Decoder
+	before := allocations()
 	once := o.round()
+	o.allocs = float64(allocations()-before) / float64(o.items)
 	if o.remote == nil && once > slowCall {
-		o.allocs = testing.AllocsPerRun(1, o.run) / float64(o.items)
 		o.stride = max(min(int(once/slowCall), rounds/fewestTurns), 1)
 		return
 	}
@@ -78,6 +82,12 @@ func (o *op) calibrate(rounds int) {
 	for min(o.round(), o.round(), o.round()) < roundTime*3/4 {
 		o.calls += (o.calls + 1) / 2
 	}
+}
+
+func allocations() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.Mallocs
 }
 
 // A match is kcodec and a peer at the same job.

@@ -47,7 +47,8 @@ func (p *peer) op(job string, want int) *op {
 	o := newOp(func() {})
 	o.remote = func(calls int) time.Duration {
 		elapsed, sum, err := p.ask(calls, job)
-		if must(err); int(sum) != want {
+		must(err)
+		if int(sum) != want {
 			panic(fmt.Sprintf("%s gives the sum %d for %q, not %d", p.name, sum, job, want))
 		}
 		return elapsed

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	franz "github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 )
@@ -24,7 +26,8 @@ func recordSets(s *suite) (report, error) {
 			return
 		}
 		row, err := newRecordRow(s, name, batches(s.seed), codec)
-		if *rows = append(*rows, row); err != nil {
+		*rows = append(*rows, row)
+		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", name, err))
 		}
 	}
@@ -127,6 +130,7 @@ func describeRecord(r *record.Record) string {
 
 type scannerReader struct {
 	set     []byte
+	aborted []franz.FetchResponseTopicPartitionAbortedTransaction
 	scanner record.Scanner
 }
 
@@ -134,9 +138,17 @@ func newScannerReader(set []byte) *scannerReader {
 	return &scannerReader{set: set, scanner: record.Scanner{Decompressor: new(compress.Codecs)}}
 }
 
+func (r *scannerReader) start() *record.Scanner {
+	r.scanner.Reset(r.set)
+	for _, t := range r.aborted {
+		r.scanner.SkipAborted(t.ProducerID, t.FirstOffset)
+	}
+	return &r.scanner
+}
+
 func (r *scannerReader) read() (sum int, err error) {
-	s := &r.scanner
-	for s.Reset(r.set); s.Next(); {
+	s := r.start()
+	for s.Next() {
 		rec := s.Record()
 		sum += int(rec.Offset) + len(rec.Key) + len(rec.Value) + len(rec.Headers)
 	}
@@ -144,8 +156,8 @@ func (r *scannerReader) read() (sum int, err error) {
 }
 
 func (r *scannerReader) describe() (records []string, err error) {
-	s := &r.scanner
-	for s.Reset(r.set); s.Next(); {
+	s := r.start()
+	for s.Next() {
 		records = append(records, describeRecord(s.Record()))
 	}
 	return records, s.Err()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -156,6 +157,9 @@ type kmsgWriter struct {
 	headers      []kmsg.RecordBatch
 	batches      [][]kmsg.Record
 	records, set []byte
+
+	compressor kgo.Compressor // if nil, the batches are not compressed
+	compressed *bytes.Buffer
 }
 
 func newKmsgWriter(batches [][]record.Record) *kmsgWriter {
@@ -180,26 +184,27 @@ func newKmsgWriter(batches [][]record.Record) *kmsgWriter {
 }
 
 func (w *kmsgWriter) write() []byte {
-	const headerSize = 61
-	sized := func(n int) int { return kbin.VarintLen(int32(n)) + n }
 	set, data := w.set[:0], w.records
 	for k, batch := range w.batches {
 		data = data[:0]
 		for i := range batch {
 			r := &batch[i]
 			length := 1 + kbin.VarlongLen(r.TimestampDelta64) + kbin.VarintLen(r.OffsetDelta) +
-				sized(len(r.Key)) + sized(len(r.Value)) + kbin.VarintLen(int32(len(r.Headers)))
+				sizedLen(len(r.Key)) + sizedLen(len(r.Value)) + kbin.VarintLen(int32(len(r.Headers)))
 			for _, h := range r.Headers {
-				length += sized(len(h.Key)) + sized(len(h.Value))
+				length += sizedLen(len(h.Key)) + sizedLen(len(h.Value))
 			}
 			r.Length = int32(length)
 			data = r.AppendTo(data)
 		}
-		h, start := &w.headers[k], len(set)
-		h.Length, h.Records = int32(headerSize-countedFrom+len(data)), data
-		set = h.AppendTo(set)
-		covered := start + checksummedFrom
-		binary.BigEndian.PutUint32(set[covered-4:], crc32.Checksum(set[covered:], kmsgCRCTable))
+		h, records := &w.headers[k], data
+		if w.compressor != nil {
+			var codec kgo.CompressionCodecType
+			w.compressed.Reset()
+			records, codec = w.compressor.Compress(w.compressed, data)
+			h.Attributes = int16(codec)
+		}
+		set = appendKmsgBatch(set, h, records)
 	}
 	w.set, w.records = set, data
 	return set
