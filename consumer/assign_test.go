@@ -195,7 +195,8 @@ func FuzzLeader(f *testing.F) {
 				joined.Members[0].Metadata = metadata
 				assigned := lead(t, joined, map[string]int{"a": 4, "b": 3})
 				all := slices.Concat(slices.Collect(maps.Values(assigned))...)
-				if slices.SortFunc(all, consumer.Partition.Compare); len(slices.Compact(all)) != len(all) {
+				slices.SortFunc(all, consumer.Partition.Compare)
+				if len(slices.Compact(all)) != len(all) {
 					t.Errorf("%s gives a partition to both: %v", assignor, assigned)
 				}
 			}

@@ -10,7 +10,8 @@ type numbers[T int8 | int32] struct {
 
 // begin starts on req. Only memory that went into the same request is used again.
 func (n *numbers[T]) begin(req wire.Request) {
-	if n.buf = n.buf[:0]; n.owner != req {
+	n.buf = n.buf[:0]
+	if n.owner != req {
 		n.buf, n.owner = nil, req
 	}
 }

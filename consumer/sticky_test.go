@@ -36,7 +36,8 @@ func randomStickyGroup(rng *rand.Rand, members, topics, partitions int) *stickyG
 		}
 		for index := 0; index < g.counts[topic] && len(subscribers) > 0; index++ {
 			p := consumer.Partition{Topic: topic, Index: int32(index)}
-			if g.partitions = append(g.partitions, p); rng.Float64() < held {
+			g.partitions = append(g.partitions, p)
+			if rng.Float64() < held {
 				i := subscribers[rng.IntN(1+rng.IntN(len(subscribers)))] // uneven
 				g.holder[p], g.joiners[i].owned = i, append(g.joiners[i].owned, p)
 			}
@@ -228,14 +229,16 @@ func TestStickySettlesClaimsByGeneration(t *testing.T) {
 		newest, generation := map[consumer.Partition][]string{}, map[consumer.Partition]int32{}
 		for i := range g.joiners {
 			j := &g.joiners[i]
-			if j.owned = nil; rng.IntN(4) == 0 {
+			j.owned = nil
+			if rng.IntN(4) == 0 {
 				j.version, j.generation, j.userData = 1, -1, []byte{0x7f, 0x7f, 0x7f}[:rng.IntN(4)]
 			}
 			for _, p := range g.partitions {
 				if rng.IntN(4) > 0 {
 					continue
 				}
-				if j.owned = append(j.owned, p); newest[p] == nil || j.generation > generation[p] {
+				j.owned = append(j.owned, p)
+				if newest[p] == nil || j.generation > generation[p] {
 					newest[p], generation[p] = nil, j.generation
 				}
 				if j.generation == generation[p] {

@@ -52,7 +52,8 @@ func TestDamageBelowTheAskedOffset(t *testing.T) {
 		{name: "it may be an abort marker", set: join(flip(marker(2, 1, record.ControlAbort), -1), run(3, 1, 1, transactional)), from: 3, aborted: true},
 	} {
 		s := newScanner(guard.Copy(t, tt.set))
-		if s.SkipBelow(tt.from); tt.aborted {
+		s.SkipBelow(tt.from)
+		if tt.aborted {
 			s.SkipAborted(1, 0)
 		}
 		if got := offsets(s); got != tt.want || errors.Is(s.Err(), record.ErrChecksum) != (tt.want == "") {

@@ -53,7 +53,9 @@ func (s *Scanner) next() bool {
 	w = (*window)(b[n : n+windowSize : n+windowSize])
 	if u&(tooLong|1) == 0 {
 		r.Value = b[:n:n]
-	} else if r.Value = nil; u != null {
+	} else if u == null {
+		r.Value = nil
+	} else {
 		return s.nextGeneral()
 	}
 	headersSize := end - i - uint(n)

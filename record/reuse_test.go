@@ -54,7 +54,8 @@ func TestSkipsOfAnEarlierSetAreForgotten(t *testing.T) {
 			s.SkipAborted(1, 100)
 			s.Next()
 		}
-		if s.Reset(transactions); offsets(s) != "0 1 2 3 5 8 10 11 -> 12" {
+		s.Reset(transactions)
+		if offsets(s) != "0 1 2 3 5 8 10 11 -> 12" {
 			t.Errorf("after %d records of another set: error %v", reads, s.Err())
 		}
 	}
@@ -63,7 +64,8 @@ func TestSkipsOfAnEarlierSetAreForgotten(t *testing.T) {
 func TestSkipAbortedTooLateFails(t *testing.T) {
 	s := newScanner(append(bytes.Clone(transactions), padding...))
 	s.NextBatch()
-	if s.SkipAborted(1, 0); s.Next() || s.Err() == nil {
+	s.SkipAborted(1, 0)
+	if s.Next() || s.Err() == nil {
 		t.Errorf("got the record at offset %d, error %v", s.Record().Offset, s.Err())
 	}
 	if next, ok := s.NextOffset(); ok {
@@ -130,7 +132,8 @@ func TestSetFollowsChangesOfRecords(t *testing.T) {
 
 	s, set := newScanner(nil), record.Set{Records: []record.Record{{Offset: 7}}}
 	mine := set.Records
-	if set.Reset(); mine[0].Offset != 7 {
+	set.Reset()
+	if mine[0].Offset != 7 {
 		t.Error("Reset has cleared the caller's slice")
 	}
 	if n := testing.AllocsPerRun(3, func() {
@@ -153,7 +156,8 @@ func TestCopiesWorkAlone(t *testing.T) {
 		a.Next()
 		want := describe(a.Record())
 		b.Reset(two)
-		if rest(&b); describe(a.Record()) != want {
+		rest(&b)
+		if describe(a.Record()) != want {
 			t.Errorf("got %s, want %s", describe(a.Record()), want)
 		}
 

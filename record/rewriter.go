@@ -152,7 +152,8 @@ func (w *Rewriter) editBatch(edit editFunc) error {
 	}
 	var before, after [batchheader.Size]byte
 	s.batch.putHeader(before[:], s.batch.Compression)
-	if w.batch.putHeader(after[:], w.batch.Compression); before != after {
+	w.batch.putHeader(after[:], w.batch.Compression)
+	if before != after {
 		return fmt.Errorf("%w: edit may not change the batch", errors.ErrUnsupported)
 	}
 	return nil

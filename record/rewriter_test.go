@@ -193,7 +193,8 @@ func TestRewriterOntoItsInput(t *testing.T) {
 
 func TestRewriterAllocations(t *testing.T) {
 	edit := func(b *record.Batch, r *record.Record) (bool, error) {
-		if r.Value = x; b.Magic == 2 {
+		r.Value = x
+		if b.Magic == 2 {
 			r.Headers = append(r.Headers, record.Header{Key: x})
 		}
 		return b.Magic < 2 || r.Offset%3 > 0, nil

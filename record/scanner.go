@@ -113,7 +113,8 @@ func (s *Scanner) NextBatch() bool {
 	if s.err != nil {
 		return false
 	}
-	if s.unused = 0; s.lost != 0 {
+	s.unused = 0
+	if s.lost != 0 {
 		return s.failSkips()
 	}
 	if s.start < s.end {
@@ -238,7 +239,8 @@ func (s *Scanner) fail(position int, err error) bool {
 // nextGeneral does all that the fast path leaves: it inflates, skips, reads records of any shape,
 // and finds the cause of an error.
 func (s *Scanner) nextGeneral() bool {
-	if s.unused = 0; s.lost != 0 {
+	s.unused = 0
+	if s.lost != 0 {
 		return s.failSkips()
 	}
 	for {

@@ -150,7 +150,8 @@ func TestDamage(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			good := run(8, 2, -1, 0)
 			alone := newScanner(guard.Copy(t, tt.set))
-			if offsets(alone); !errors.Is(alone.Err(), tt.cause) {
+			offsets(alone)
+			if !errors.Is(alone.Err(), tt.cause) {
 				t.Errorf("at the end of a set: error %v, want %v", alone.Err(), tt.cause)
 			}
 			s := newScanner(join(good, tt.set, run(20, 1, -1, 0), padding))
@@ -166,7 +167,8 @@ func TestDamage(t *testing.T) {
 				e.Position != len(good)+tt.position || !strings.Contains(e.Error(), tt.text) {
 				t.Errorf("error = %v; want %v at byte %d, with %q", s.Err(), tt.cause, len(good)+tt.position, tt.text)
 			}
-			if s.Reset(good); offsets(s) != "8 9 -> 10" || s.Err() != nil {
+			s.Reset(good)
+			if offsets(s) != "8 9 -> 10" || s.Err() != nil {
 				t.Errorf("after Reset: error %v", s.Err())
 			}
 		})
@@ -201,7 +203,8 @@ func TestSkipBelow(t *testing.T) {
 func TestSkipBelowInMidBatch(t *testing.T) {
 	s := newScanner(append(run(0, 6, -1, 0), padding...))
 	s.Next()
-	if s.SkipBelow(4); offsets(s) != "4 5 -> 6 cut" {
+	s.SkipBelow(4)
+	if offsets(s) != "4 5 -> 6 cut" {
 		t.Error("records below the offset were given out")
 	}
 }

@@ -90,7 +90,8 @@ func TestReusedSetAllocatesNothing(t *testing.T) {
 		var set record.Set
 		read := func() {
 			set.Reset()
-			if s.Reset(data); s.AppendAll(&set) != nil || len(set.Records) != 282 {
+			s.Reset(data)
+			if s.AppendAll(&set) != nil || len(set.Records) != 282 {
 				t.Fatalf("%v: %d records, error %v", codec, len(set.Records), s.Err())
 			}
 		}

@@ -17,7 +17,8 @@ func (s *Scanner) SkipBelow(offset int64) {
 func (s *Scanner) SkipAborted(producerID, firstOffset int64) {
 	s.ownBuffers()
 	s.aborted.add(producerID, firstOffset)
-	if s.noteSkip(skipAborted); s.end > 0 && firstOffset <= s.batch.LastOffset {
+	s.noteSkip(skipAborted)
+	if s.end > 0 && firstOffset <= s.batch.LastOffset {
 		s.lost |= skipAborted
 	}
 }

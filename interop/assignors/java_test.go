@@ -47,7 +47,8 @@ func randomGroup(t *testing.T, rng *rand.Rand, assignor consumer.Assignor) *grou
 		member.Topics = slices.DeleteFunc(slices.Clone(topics), func(string) bool { return rng.Float64() >= subscribed })
 		g.members = append(g.members, member)
 		m := kmsg.Add(&g.joined.Members)
-		if m.MemberID = fmt.Sprint(randomName(rng), "/", i); rng.Float64() < static {
+		m.MemberID = fmt.Sprint(randomName(rng), "/", i)
+		if rng.Float64() < static {
 			m.GroupInstanceID = wire.Some(fmt.Sprint(randomName(rng), "/", i))
 		}
 	}

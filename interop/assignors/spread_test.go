@@ -26,7 +26,8 @@ var unsettled = outcome{unevenness: math.MaxInt}
 // rebalance runs rounds until no member has to join again.
 func (g *group) rebalance(t *testing.T, generation *int32, lead func(*group, *testing.T) [][]byte) (o outcome) {
 	for again, rounds := true, 0; again; rounds++ {
-		if again = false; rounds == 20 { // with unequal subscriptions, Java may never settle
+		again = false
+		if rounds == 20 { // with unequal subscriptions, Java may never settle
 			return unsettled
 		}
 		*generation++

@@ -42,7 +42,8 @@ func TestProxy(t *testing.T) {
 		g, err := gateway.Start(gateway.Config{Broker: k.Addr, Tenant: tenant, Mask: []string{"cards"}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 		grouptest.Check(t, err)
 		t.Cleanup(func() {
-			if g.Close(); t.Failed() {
+			g.Close()
+			if t.Failed() {
 				t.Logf("the proxy of %s logged:\n%s", tenant, &log)
 			}
 		})

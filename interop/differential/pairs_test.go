@@ -55,7 +55,8 @@ func pairsOf(t *testing.T, m wire.Message, version int16) (pairs []pair) {
 			}
 			undo := change(value)
 			p.theirs, _ = changed(before, read())
-			if undo(); p.theirs != nil { // otherwise franz-go keeps it as an unknown tag
+			undo()
+			if p.theirs != nil { // otherwise franz-go keeps it as an unknown tag
 				pairs = append(pairs, p)
 			}
 		}

@@ -69,14 +69,16 @@ func TestClientsProduceAndConsumeInGroups(t *testing.T) {
 				}
 			})
 		}
-		if running.Wait(); t.Failed() {
+		running.Wait()
+		if t.Failed() {
 			return
 		}
 		slices.Sort(want)
 		for name, c := range clients {
 			running.Go(func() {
 				got, err := c.consume(ctx, name, len(want))
-				if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+				slices.Sort(got)
+				if err != nil || !slices.Equal(got, want) {
 					t.Errorf("%s in round %d: %v; it read %d values, want %d:\n%q", name, round, err, len(got), len(want), got)
 				}
 			})

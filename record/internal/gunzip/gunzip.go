@@ -71,7 +71,8 @@ func (d *Decoder) members(dst []byte, room int, src []byte) (size int, err error
 			s.dst = dst[size:]
 		}
 		err := d.inflate(&s)
-		if size += s.out; err != nil {
+		size += s.out
+		if err != nil {
 			return size, err
 		}
 		trailer := body[s.in:]

@@ -84,7 +84,8 @@ func (c *code) build(a *alphabet) bool {
 	next, longest := 0, 0
 	for size := 1; size <= maxCodeBits; size++ {
 		c.first[size] = uint16(2 * next)
-		if next = 2*next + int(c.count[size]); c.count[size] != 0 {
+		next = 2*next + int(c.count[size])
+		if c.count[size] != 0 {
 			longest = size
 		}
 	}

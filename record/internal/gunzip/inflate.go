@@ -81,7 +81,8 @@ func (s *stream) storedBlock() error {
 	if s.n < 0 || size != inverse^0xffff {
 		return errBlock
 	}
-	switch s.align(); {
+	s.align()
+	switch {
 	case size > len(s.src)-s.in:
 		return errTruncated
 	case size > s.room-s.out:
