@@ -2,8 +2,14 @@ package kmsg_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"math"
+	"os"
 	"reflect"
+	"sync"
 	"testing"
 	"time"
 
@@ -111,5 +117,80 @@ func TestEqual(t *testing.T) {
 		if wire.Equal(tt.a, tt.b) != tt.want || wire.Equal(tt.b, tt.a) != tt.want {
 			t.Errorf("%s: want %t", tt.name, tt.want)
 		}
+	}
+}
+
+// A rejection is an error with a message in it.
+type rejection struct{ resp *kmsg.HeartbeatResponse }
+
+func (r *rejection) Error() string { return r.resp.ErrorCode.String() }
+
+func TestCloneKeepsWhatIsKnownByIdentity(t *testing.T) {
+	type result struct {
+		Response *kmsg.MetadataResponse
+		Err      error
+		Errs     []error
+		Any      any
+		Located  *wire.Error
+		Context  context.Context
+		Out      io.Writer
+		Location *time.Location
+		Lock     *sync.Mutex
+		Type     reflect.Type
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	want := result{
+		kmsg.NewMetadataResponse(), io.EOF, []error{fmt.Errorf("wrapped: %w", wire.ErrTruncated)}, io.EOF, &wire.Error{Err: io.EOF},
+		ctx, os.Stderr, time.Local, new(sync.Mutex), reflect.TypeFor[int](),
+	}
+	got := wire.Clone(want)
+	for name, same := range map[string]bool{
+		"Err": got.Err == want.Err, "Errs": got.Errs[0] == want.Errs[0], "Any": got.Any == want.Any, "Located": got.Located == want.Located,
+		"Context": got.Context == want.Context, "Out": got.Out == want.Out, "Location": got.Location == want.Location,
+		"Lock": got.Lock == want.Lock, "Type": got.Type == want.Type, "an error alone": errors.Is(wire.Clone(io.EOF), io.EOF),
+	} {
+		if !same {
+			t.Errorf("%s was copied", name)
+		}
+	}
+	if got.Response == want.Response || !wire.Equal(got, want) {
+		t.Error("the response is shared, or the clone is not Equal")
+	}
+}
+
+func TestCloneCopiesDataBehindPointers(t *testing.T) {
+	type note struct {
+		frame []byte
+		err   error
+	}
+	type holder struct {
+		Note   *note
+		Buffer *bytes.Buffer
+		Err    error
+		Names  [2][]byte
+	}
+	frame, refused := []byte("a"), &rejection{kmsg.NewHeartbeatResponse()}
+	got := wire.Clone(holder{&note{frame, io.EOF}, bytes.NewBuffer(frame), refused, [2][]byte{frame}})
+	frame[0], refused.resp.ErrorCode = 'b', kmsg.CodeRebalanceInProgress
+	if all := string(got.Note.frame) + got.Buffer.String() + string(got.Names[0]); all != "aaa" || !errors.Is(got.Note.err, io.EOF) {
+		t.Errorf("got %q and %v", all, got.Note.err)
+	}
+	if got.Err.Error() != kmsg.CodeNone.String() {
+		t.Errorf("the message in the error is shared: %v", got.Err)
+	}
+}
+
+func TestSlicesOfACloneDoNotReachEachOther(t *testing.T) {
+	m := addTopics(kmsg.NewMetadataResponse(), true, 2, 2, 2)
+	got := wire.Clone(m)
+	for _, array := range arraysOf(rootOf(got)) {
+		if array.Cap() != array.Len() {
+			t.Errorf("a %v has room for %d more", array.Type(), array.Cap()-array.Len())
+		}
+	}
+	// The message, its topics, partitions and tags, and one block for the rest.
+	if n := testing.AllocsPerRun(5, func() { got = wire.Clone(m) }); n > 5 {
+		t.Errorf("%v allocations", n)
 	}
 }

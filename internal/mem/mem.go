@@ -22,6 +22,12 @@ func OfAny(m any) Place { return Place{(*[2]unsafe.Pointer)(unsafe.Pointer(&m))[
 // OfValue returns where the addressable v lies.
 func OfValue(v reflect.Value) Place { return Place{v.Addr().UnsafePointer()} }
 
+// OfPointer returns where the pointer v points.
+func OfPointer(v reflect.Value) Place { return Place{v.UnsafePointer()} }
+
+// Bytes views the n bytes from p on.
+func (p Place) Bytes(n int) []byte { return *(*[]byte)(unsafe.Pointer(&List{p, n, n})) }
+
 // Plus returns the place n bytes further on.
 func (p Place) Plus(n int) Place { return Place{unsafe.Add(p.p, n)} }
 
@@ -33,6 +39,9 @@ func (p Place) Value(t reflect.Type) reflect.Value { return reflect.NewAt(t, p.p
 
 // As returns p as a pointer to a T.
 func As[T any](p Place) *T { return (*T)(p.p) }
+
+// Func returns f as a function of a Place. A closure would add a call, and code for each T.
+func Func[T any](f func(*T)) func(Place) { return *(*func(Place))(unsafe.Pointer(&f)) }
 
 // SizeOf is the size of a T.
 func SizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
@@ -48,11 +57,17 @@ type List struct {
 	Len, Cap int
 }
 
+// ListSize is the size of a slice.
+const ListSize = int(unsafe.Sizeof(List{}))
+
 // ListOf returns *p as a List.
 func ListOf[T any](p *[]T) *List { return (*List)(unsafe.Pointer(p)) }
 
 // At returns the element k, which may be in spare capacity, of elements of the given size.
 func (l *List) At(k, size int) Place { return l.First.Plus(k * size) }
+
+// Untouched reports whether l is nil, or is what a message's Reset makes of nil: empty, and pointing at itself.
+func (l *List) Untouched() bool { return l.First.p == nil || l.First.p == unsafe.Pointer(l) }
 
 // Make gives l, whose type is slice, a new array of n elements.
 func (l *List) Make(slice reflect.Type, n int) {
@@ -63,10 +78,13 @@ func (l *List) Make(slice reflect.Type, n int) {
 
 var nothing [1]uint64
 
+// Nothing is where a slice that is empty, but not nil, may point.
+func Nothing() Place { return Place{unsafe.Pointer(&nothing)} }
+
 // Drop makes l let go of its array. It is then empty, and nil only if it was.
 func (l *List) Drop() {
 	if l.Cap != 0 {
-		*l = List{First: Place{unsafe.Pointer(&nothing)}}
+		*l = List{First: Nothing()}
 	}
 }
 
@@ -74,6 +92,9 @@ func (l *List) Drop() {
 func BytesOf(s string) []byte {
 	return *(*[]byte)(unsafe.Pointer(&List{Place{unsafe.Pointer(unsafe.StringData(s))}, len(s), len(s)}))
 }
+
+// TextOf views b, which must never be written to again.
+func TextOf(b []byte) string { return *(*string)(unsafe.Pointer(&b)) }
 
 // Overlap reports whether a and b share a byte. It may also say so of an empty one within the other.
 func Overlap(a, b []byte) bool { return within(a, unsafe.SliceData(b), len(b)) }

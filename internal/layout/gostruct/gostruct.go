@@ -7,7 +7,8 @@ package gostruct
 
 import (
 	"reflect"
-	"sync"
+
+	"github.com/kcodec/kcodec/internal/typemap"
 )
 
 // A Struct describes the Go type of a message, or of a struct in one.
@@ -37,16 +38,10 @@ type Field struct {
 	Size  int          // of an Elem
 }
 
-var known sync.Map // from reflect.Type to *Struct
+var known typemap.Map[*Struct]
 
 // Of describes t, or returns nil if it is not a generated struct.
-func Of(t reflect.Type) *Struct {
-	s, ok := known.Load(t)
-	if !ok {
-		s, _ = known.LoadOrStore(t, describe(t))
-	}
-	return s.(*Struct)
-}
+func Of(t reflect.Type) *Struct { return known.Get(t, describe) }
 
 func describe(t reflect.Type) *Struct {
 	if t.Kind() != reflect.Struct || t.NumField() < 2 || t.Field(0).Name != "_" {
@@ -104,7 +99,8 @@ func in(t reflect.Type, met map[reflect.Type]bool) bool {
 	if met[t] {
 		return false
 	}
-	switch met[t] = true; t.Kind() {
+	met[t] = true
+	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
 		return in(t.Elem(), met)
 	case reflect.Interface:
