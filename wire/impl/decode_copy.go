@@ -13,40 +13,57 @@ const (
 // The table is only an aid, so it leaves most of the memory limit to the message.
 func (d *Decoder) keep(p *string, src []byte, i, n int) int {
 	s := &d.state
-	if s.Table == nil {
-		if s.OneCall || d.unspent()/4 < intern.MinSize {
-			return d.copyText(p, src, i, n)
-		}
-		s.Table, s.Spent = intern.New(), s.Spent+intern.MinSize
-		s.Last, s.Turn = &s.Table.Entries[0], 0
+	text := addrOf(src).plus(i).text(n)
+	if s.Table == nil && s.Learned == 0 {
+		d.meetFirstString()
 	}
-	e := s.Table.Find(addrOf(src).plus(i).text(n))
-	if e == nil {
-		if d.copyText(p, src, i, n) < 0 {
-			return Failed
-		}
-		var spent int
-		e, spent = s.Table.Add(*p, s.Learned, d.unspent()/4)
-		s.Spent, s.Learned = s.Spent+spent, s.Learned+intern.Weight(e.Text)
+	t := s.Table
+	if t == nil {
+		s.Learned += intern.Weight(text)
+		s.Copied = s.Learned
+		return d.copyText(p, &s.Chunk, text, i, len(src)-i)
 	}
-	*p, s.Last.Next, s.Last = e.Text, e, e
+	if e := t.Find(text); e != nil {
+		*p, s.Last.Next, s.Last = e.Text, e, e
+		return i + n
+	}
+	verdict := t.Judge(s.Last, s.Learned)
+	if verdict == intern.PassOver {
+		return d.copyText(p, &t.Loose, text, i, maxChunkSize)
+	}
+	if d.copyText(p, &t.Chunk, text, i, maxChunkSize) < 0 {
+		return Failed
+	}
+	e, spent := t.Add(*p, verdict, s.Learned, d.unspent()/4)
+	s.Spent += spent
+	s.Learned += intern.Weight(text)
+	if verdict == intern.Sample { // it becomes the latest only by coming again
+		e = &t.Entries[0]
+	}
+	s.Last.Next, s.Last = e, e
 	return i + n
 }
 
-// copyText sets *p to a copy of the n > 0 bytes at position i. Many copies share one allocation.
-func (d *Decoder) copyText(p *string, src []byte, i, n int) int {
-	chunk := &d.state.Chunk
-	if d.state.Table != nil {
-		chunk = &d.state.Table.Chunk // so that copies of a Decoder never fill the same bytes twice
+// meetFirstString is called for the first string of each call that has no table. A Decoder gets its
+// table in the second such call, since one that serves a single message has no use for it.
+func (d *Decoder) meetFirstString() {
+	s := &d.state
+	s.Chunk = nil // a copy of the Decoder may have it too
+	if s.Copied > 0 && d.unspent()/4 >= intern.MinSize {
+		s.Table, s.Turn = intern.New(s.Copied), 1
+		s.Last = &s.Table.Entries[0]
+		s.Spent += intern.MinSize
 	}
+}
+
+// copyText sets *p to a copy of text, which lies at position i and is not empty. Many copies share one
+// chunk. A new one has no more than most bytes, unless text does.
+func (d *Decoder) copyText(p *string, chunk *[]byte, text string, i, most int) int {
+	n := len(text)
 	if n > cap(*chunk)-len(*chunk) {
-		size := min(max(4*cap(*chunk), minChunkSize), maxChunkSize, d.unspent()/8)
-		if d.state.OneCall {
-			size = min(size, len(src)-i)
-		} else if d.state.Table == nil {
-			size = n
-		}
-		if size = max(size, n); !d.spend(size, 1, i) {
+		size := max(4*cap(*chunk), 4*n, minChunkSize)
+		size = max(min(size, maxChunkSize, most, d.unspent()/8), n)
+		if !d.spend(size, 1, i) {
 			return Failed
 		}
 		*chunk = make([]byte, 0, size)
@@ -54,7 +71,7 @@ func (d *Decoder) copyText(p *string, src []byte, i, n int) int {
 	start := len(*chunk)
 	*chunk = (*chunk)[:start+n]
 	to := addrOf(*chunk).plus(start)
-	copy(to.bytes(n), src[i:])
+	copy(to.bytes(n), text)
 	*p = to.text(n)
 	return i + n
 }

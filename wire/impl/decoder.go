@@ -20,21 +20,32 @@ type Decoder struct {
 // Begin starts a call of Decode. It is inlined, so a stand-in for a nil d lives on the stack.
 func Begin(decoder *wire.Decoder) *Decoder { return begin(decoder, resume) }
 
+// BeginWithoutStrings is Begin for a message that has no string. It leaves the table alone, which spares
+// an atomic instruction: a quarter of the time of a Heartbeat response.
+func BeginWithoutStrings(decoder *wire.Decoder) *Decoder { return begin(decoder, restart) }
+
 func begin(decoder *wire.Decoder, resume func(*wire.Decoder) *Decoder) *Decoder {
 	if decoder == nil {
-		return &Decoder{state: state.Decode{OneCall: true}}
+		return new(Decoder)
 	}
 	return resume(decoder)
 }
 
 // Copies of a Decoder have the same table. The first to take the next turn keeps it, and the others start again.
 func resume(decoder *wire.Decoder) *Decoder {
-	d := mem.As[Decoder](mem.Of(decoder))
+	d := restart(decoder)
 	s := &d.state
 	if s.Table != nil && !s.Table.TakeTurn(s.Turn) {
 		s.Table, s.Last = nil, nil
 	}
-	s.Turn, s.Spent, s.Learned = s.Turn+1, 0, 0
+	s.Turn++
+	s.Learned = 0
+	return d
+}
+
+func restart(decoder *wire.Decoder) *Decoder {
+	d := mem.As[Decoder](mem.Of(decoder))
+	d.state.Spent = 0
 	return d
 }
 

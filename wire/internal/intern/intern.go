@@ -27,7 +27,7 @@ const (
 	entryWeight = 64 // about the bytes that a string takes in the table, beside its text
 
 	// MinSize is the most bytes that New allocates.
-	MinSize = 256 + minEntries*entryWeight
+	MinSize = 320 + minEntries*entryWeight
 )
 
 // A Table holds strings. Package impl looks in their homes by itself.
@@ -35,7 +35,11 @@ type Table struct {
 	Entries []Entry // Entries[0] holds no string: it stands for "none"
 	Slots   []Slot  // open-addressed index of Entries; the length is a power of two
 	Salt    uint64  // of HashEnds
-	Chunk   []byte  // new strings are appended here; bytes once written never change
+
+	// New strings are appended to these, and bytes once written never change. They are the table's, so
+	// that copies of a Decoder never fill the same bytes twice.
+	Chunk []byte // for those that it learns
+	Loose []byte // for those that it passes over, which its entries must not keep alive
 
 	turn      atomic.Uintptr // counts the decodes that have used the table
 	seed      maphash.Seed   // of the hash of a whole string
@@ -43,21 +47,26 @@ type Table struct {
 	free      uint32         // the slot for the string that Find has missed last
 	freeTag   Slot
 	allowance // how large the table may become
+	admission // which strings it learns
 }
 
 // An Entry is a string that has been seen.
 type Entry struct {
 	Text string
 	Next *Entry // the entry that followed this one last time; never nil
+
+	sample bool // it was taken as a [Sample], and has not been seen to come again
 }
 
 // A Slot holds an entry's number in its low 16 bits, and the high 16 bits of its hash above them.
 // Zero means free.
 type Slot uint32
 
-// New returns an empty table.
-func New() *Table {
+// New returns an empty table in its first turn, for a Decoder whose last decode has copied strings of that weight.
+func New(copied int) *Table {
 	t := &Table{Salt: rand.Uint64(), seed: maphash.MakeSeed()}
+	t.hadBurst = copied >= firstBurst
+	t.turn.Store(1)
 	t.resize(minEntries)
 	return t
 }
@@ -105,12 +114,15 @@ func (t *Table) Find(s string) *Entry {
 // Weight is what s counts for in the size of a table.
 func Weight(s string) int { return len(s) + entryWeight }
 
+// weight is that of all the table's strings.
+func (t *Table) weight() int { return t.text + len(t.Entries)*entryWeight }
+
 // Add takes in s, which Find has just missed. The same decode has added strings of the weight learned
 // before it. It may allocate up to room bytes, and returns how many it did.
-func (t *Table) Add(s string, learned, room int) (e *Entry, spent int) {
+func (t *Table) Add(s string, verdict Verdict, learned, room int) (e *Entry, spent int) {
 	t.note(s, t.seed, learned)
 	// It is emptied between decodes, so that a message's strings are all known when it comes again.
-	large := learned == 0 && t.text+len(t.Entries)*entryWeight > t.allowed() || t.text+len(s) > maxText
+	large := learned == 0 && t.weight() > t.allowed() || t.text+len(s) > maxText
 	if n := 2 * cap(t.Entries); large || len(t.Entries) == cap(t.Entries) {
 		if large || n > maxEntries || n*entryWeight > room {
 			spent = t.empty(room)
@@ -120,7 +132,8 @@ func (t *Table) Add(s string, learned, room int) (e *Entry, spent int) {
 		t.Find(s)
 	}
 	t.Slots[t.free] = t.freeTag | Slot(len(t.Entries))
-	t.Entries, t.text = append(t.Entries, Entry{Text: s, Next: &t.Entries[0]}), t.text+len(s)
+	t.Entries = append(t.Entries, Entry{Text: s, Next: &t.Entries[0], sample: verdict == Sample})
+	t.text += len(s)
 	return &t.Entries[len(t.Entries)-1], spent
 }
 
@@ -130,9 +143,15 @@ func (t *Table) resize(n int) int {
 	t.Entries, t.Slots = make([]Entry, max(len(old), 1), n), make([]Slot, min(slotsPerEntry*n, maxSlots))
 	for k := range t.Entries {
 		// The entries move, so their order stands in for what followed what, until that is seen again.
-		if t.Entries[k].Next = &t.Entries[(k+1)%len(t.Entries)]; k > 0 {
+		e := &t.Entries[k]
+		e.Next = &t.Entries[0]
+		if k+1 < len(t.Entries) {
+			e.Next = &t.Entries[k+1]
+		}
+		if k > 0 {
 			t.Find(old[k].Text)
-			t.Slots[t.free], t.Entries[k].Text = t.freeTag|Slot(k), old[k].Text
+			t.Slots[t.free] = t.freeTag | Slot(k)
+			e.Text, e.sample = old[k].Text, old[k].sample
 		}
 	}
 	return n * entryWeight
@@ -140,6 +159,7 @@ func (t *Table) resize(n int) int {
 
 // empty forgets all strings, and gives up the room that only they needed.
 func (t *Table) empty(room int) (spent int) {
+	t.noteForgotten(t.weight(), t.returned)
 	spent, t.text = t.forget(t.Entries[1:], t.seed, room), 0
 	if cap(t.Entries) > 2*baseWeight/entryWeight {
 		t.Entries = nil

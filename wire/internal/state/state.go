@@ -9,16 +9,16 @@ import (
 
 // Decode is what a Decoder remembers.
 type Decode struct {
-	Table *intern.Table // nil before the first string
-	Last  *intern.Entry // of the latest string
-	Turn  uintptr       // the table's, when this Decoder last used it
+	Table  *intern.Table // nil before the second call that meets a string
+	Last   *intern.Entry // of the latest string
+	Turn   uintptr       // the table's, when this Decoder last used it
+	Copied int           // the weight of the strings of the latest call that had some, and no table
 
 	// These hold for one call of Decode.
 	Spent    int       // bytes allocated
-	Learned  int       // the weight of the strings that it has added to the table
+	Learned  int       // the weight of the strings that it has added to the table, or copied for lack of one
 	DeniedAt int       // where the content begins that the memory limit was reached for; 0 if it was not
 	Slabs    *slab.Set // of the message, if it is reused
 	Int32s   []int32   // arrays of int32 are cut from its end
-	OneCall  bool      // the caller passed no Decoder, so a table would never pay
-	Chunk    []byte    // takes the strings of such a call
+	Chunk    []byte    // takes the strings, if there is no table
 }
