@@ -22,10 +22,10 @@ func frameSize(frame []byte) int { return int(int32(binary.BigEndian.Uint32(fram
 // room, to which the body is appended.
 func beginFrame(dst []byte, headerLen int) []byte { return framing.Reserve(dst, sizeLen+headerLen) }
 
-// headerRoom returns an empty slice of out whose capacity is the room that beginFrame left.
-func headerRoom(dst, out []byte, headerLen int) []byte {
+// headerRoom returns an empty slice of out whose capacity is the room that head, from beginFrame, left.
+func headerRoom(dst, head, out []byte) []byte {
 	start := len(dst) + sizeLen
-	return out[start : start : start+headerLen]
+	return out[start:start:len(head)]
 }
 
 // detachTags returns tags, or a copy of them if writing the body to dst could change their data.
@@ -40,15 +40,16 @@ func detachTags(dst []byte, tags []wire.Tag) []wire.Tag {
 	return tags
 }
 
-// endFrame fills in the size of the frame that has been appended to dst, giving out.
-func endFrame(dst, out []byte, s *wire.Schema, version int16) ([]byte, error) {
-	size := len(out) - len(dst) - sizeLen
-	if size > math.MaxInt32 {
-		err := fmt.Errorf("%w: a frame of %d bytes; the limit is %d", wire.ErrTooLarge, size, math.MaxInt32)
-		return dst, &wire.Error{Message: s.Name, Version: version, Offset: -1, Err: err}
-	}
-	binary.BigEndian.PutUint32(out[len(dst):], uint32(size))
-	return out, nil
+// endFrame fills in the size of frame, and reports whether it fits.
+func endFrame(frame []byte) bool {
+	size := len(frame) - sizeLen
+	binary.BigEndian.PutUint32(frame, uint32(size))
+	return size <= math.MaxInt32
+}
+
+func frameTooLarge(frame []byte, s *wire.Schema, version int16) error {
+	err := fmt.Errorf("%w: a frame of %d bytes; the limit is %d", wire.ErrTooLarge, len(frame)-sizeLen, math.MaxInt32)
+	return &wire.Error{Message: s.Name, Version: version, Offset: -1, Err: err}
 }
 
 // checkFrame makes sure that frame is one whole frame. s and version name it in the error.

@@ -15,18 +15,39 @@ import (
 // AppendRequest appends a frame with the header h and the body m, at version h.APIVersion.
 // The API key is m's; h is not changed.
 func AppendRequest(dst []byte, h *header.Request, m wire.Request) ([]byte, error) {
-	own, schema := detachHeader(dst, h), m.Schema()
-	own.APIKey = m.APIKey()
-	headerVersion := header.RequestVersion(own.APIKey, own.APIVersion, schema.Flexible(own.APIVersion))
-	headerLen := own.EncodedSize(headerVersion)
-	out, err := m.AppendTo(beginFrame(dst, headerLen), own.APIVersion)
+	key, schema, version := m.APIKey(), m.Schema(), h.APIVersion
+	headerVersion := header.RequestVersion(key, version, schema.Flexible(version))
+	if !isPlainRequest(dst, h, headerVersion) {
+		return appendAnyRequest(dst, h, m, headerVersion)
+	}
+	head := beginFrame(dst, plainRequestLen(h, headerVersion))
+	out, err := m.AppendTo(head, version)
 	if err != nil {
 		return dst, err
 	}
-	if _, err := own.AppendTo(headerRoom(dst, out, headerLen), headerVersion); err != nil {
+	putPlainRequest(out[len(dst)+sizeLen:len(head)], h, key)
+	if !endFrame(out[len(dst):]) {
+		return dst, frameTooLarge(out[len(dst):], schema, version)
+	}
+	return out, nil
+}
+
+// appendAnyRequest is AppendRequest for a header that need not be plain.
+func appendAnyRequest(dst []byte, h *header.Request, m wire.Request, headerVersion int16) ([]byte, error) {
+	own := detachHeader(dst, h)
+	own.APIKey = m.APIKey()
+	head := beginFrame(dst, own.EncodedSize(headerVersion))
+	out, err := m.AppendTo(head, own.APIVersion)
+	if err == nil {
+		_, err = own.AppendTo(headerRoom(dst, head, out), headerVersion)
+	}
+	if err == nil && !endFrame(out[len(dst):]) {
+		err = frameTooLarge(out[len(dst):], m.Schema(), own.APIVersion)
+	}
+	if err != nil {
 		return dst, err
 	}
-	return endFrame(dst, out, schema, own.APIVersion)
+	return out, nil
 }
 
 // detachHeader returns a copy of h that writing the body to dst cannot change.
@@ -49,16 +70,17 @@ func detachHeader(dst []byte, h *header.Request) header.Request {
 // and defaults for the rest.
 func DecodeRequest(d *wire.Decoder, frame []byte, h *header.Request, m wire.Request) (rest []byte, err error) {
 	key, version := peekAPI(frame)
-	schema := m.Schema()
-	body, err := decodeRequestHeader(d, frame, h, header.RequestVersion(key, version, key == m.APIKey() && schema.Flexible(version)))
-	if err == nil && key == m.APIKey() {
+	schema, sameAPI := m.Schema(), key == m.APIKey()
+	body, err := decodeRequestHeader(d, frame, h, header.RequestVersion(key, version, sameAPI && schema.Flexible(version)))
+	if err == nil && sameAPI {
 		return framing.DecodeTail(d, frame, body, m, version)
 	}
-	if m.Reset(); err == nil {
+	m.Reset()
+	if err == nil {
 		err = fmt.Errorf("%w: the frame has API key %d (%[2]v), not %d", wire.ErrMalformed, key, m.APIKey())
 		return nil, &wire.Error{Message: schema.Name, Version: version, Field: "APIKey", Offset: sizeLen, Err: err}
 	}
-	if body != nil && key == m.APIKey() {
+	if body != nil && sameAPI {
 		_, _ = m.Decode(d, body, version) // the cut is the error to report
 	}
 	return nil, err
@@ -81,12 +103,15 @@ func DecodeRequestHeader(d *wire.Decoder, frame []byte, h *header.Request) (body
 // and a body that is already encoded. dst may be frame[:0], for the frame that h and body came from.
 func AppendRawRequest(dst []byte, h *header.Request, body []byte) ([]byte, error) {
 	own, version := detachHeader(dst, h), shippedHeaderVersion(h.APIKey, h.APIVersion)
-	headerLen := own.EncodedSize(version)
-	out := append(beginFrame(dst, headerLen), body...)
-	if _, err := own.AppendTo(headerRoom(dst, out, headerLen), version); err != nil {
+	head := beginFrame(dst, own.EncodedSize(version))
+	out := append(head, body...)
+	if _, err := own.AppendTo(headerRoom(dst, head, out), version); err != nil {
 		return dst, err
 	}
-	return endFrame(dst, out, h.Schema(), version)
+	if !endFrame(out[len(dst):]) {
+		return dst, frameTooLarge(out[len(dst):], h.Schema(), version)
+	}
+	return out, nil
 }
 
 func shippedHeaderVersion(key wire.APIKey, version int16) int16 {

@@ -15,10 +15,27 @@ import (
 // An ApiVersions response with UNSUPPORTED_VERSION gets a version 0 body, whatever was asked.
 func AppendResponse(dst []byte, h *header.Response, m wire.Response, version int16) ([]byte, error) {
 	key, schema := m.APIKey(), m.Schema()
+	if len(h.UnknownTags) != 0 || key == kmsg.KeyAPIVersions {
+		return appendAnyResponse(dst, h, m, version)
+	}
+	head := beginFrame(dst, plainResponseLen(header.ResponseVersion(key, schema.Flexible(version))))
+	out, err := m.AppendTo(head, version)
+	if err != nil {
+		return dst, err
+	}
+	putPlainResponse(out[len(dst)+sizeLen:len(head)], h)
+	if !endFrame(out[len(dst):]) {
+		return dst, frameTooLarge(out[len(dst):], schema, version)
+	}
+	return out, nil
+}
+
+// appendAnyResponse is AppendResponse for a header that need not be plain, and for ApiVersions.
+func appendAnyResponse(dst []byte, h *header.Response, m wire.Response, version int16) ([]byte, error) {
+	key, schema := m.APIKey(), m.Schema()
 	own, headerVersion := *h, header.ResponseVersion(key, schema.Flexible(version))
 	own.UnknownTags = detachTags(dst, h.UnknownTags)
-	headerLen := own.EncodedSize(headerVersion)
-	head := beginFrame(dst, headerLen)
+	head := beginFrame(dst, own.EncodedSize(headerVersion))
 	out, err := m.AppendTo(head, version)
 	if key == kmsg.KeyAPIVersions && (err != nil || refusesVersion(out[len(head):])) {
 		// The bytes tell the error code for any type of m, one that the caller generated too.
@@ -26,13 +43,16 @@ func AppendResponse(dst []byte, h *header.Response, m wire.Response, version int
 			out, err = v0, errV0
 		}
 	}
+	if err == nil {
+		_, err = own.AppendTo(headerRoom(dst, head, out), headerVersion)
+	}
+	if err == nil && !endFrame(out[len(dst):]) {
+		err = frameTooLarge(out[len(dst):], schema, version)
+	}
 	if err != nil {
 		return dst, err
 	}
-	if _, err := own.AppendTo(headerRoom(dst, out, headerLen), headerVersion); err != nil {
-		return dst, err
-	}
-	return endFrame(dst, out, schema, version)
+	return out, nil
 }
 
 // DecodeResponse sets h and m from the frame that answers a request of the given version, and
@@ -46,6 +66,22 @@ func AppendResponse(dst []byte, h *header.Response, m wire.Response, version int
 // A frame that is cut off gives wire.ErrTruncated. h and m then hold the fields before the cut,
 // and defaults for the rest.
 func DecodeResponse(d *wire.Decoder, frame []byte, h *header.Response, m wire.Response, version int16) (rest []byte, err error) {
+	key := m.APIKey()
+	headerVersion := header.ResponseVersion(key, m.Schema().Flexible(version))
+	if !isPlainResponse(frame, headerVersion) || cap(h.UnknownTags) != 0 || key == kmsg.KeyAPIVersions {
+		return decodeAnyResponse(d, frame, h, m, version)
+	}
+	h.CorrelationID = correlationIDOf(frame)
+	bodyStart := sizeLen + plainResponseLen(headerVersion)
+	rest, err = m.Decode(d, frame[bodyStart:], version)
+	if err != nil {
+		return nil, framing.Shift(err, bodyStart)
+	}
+	return rest, nil
+}
+
+// decodeAnyResponse is DecodeResponse for a frame that need not be whole or plain, and for ApiVersions.
+func decodeAnyResponse(d *wire.Decoder, frame []byte, h *header.Response, m wire.Response, version int16) (rest []byte, err error) {
 	key, schema := m.APIKey(), m.Schema()
 	src, sizeErr := payload(frame, schema, version)
 	body, err := h.Decode(d, src, header.ResponseVersion(key, schema.Flexible(version)))
@@ -81,6 +117,9 @@ func refusesVersion(body []byte) bool {
 //
 // A frame that is cut off gives wire.ErrTruncated, along with the id if it has at least 8 bytes.
 func CorrelationID(responseFrame []byte) (int32, error) {
+	if isPlainResponse(responseFrame, 0) {
+		return correlationIDOf(responseFrame), nil
+	}
 	var h header.Response
 	src, sizeErr := payload(responseFrame, h.Schema(), 0)
 	if _, err := h.Decode(nil, src, 0); err != nil {

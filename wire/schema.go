@@ -79,6 +79,13 @@ type Versions string
 
 // Has reports whether the range holds the version.
 func (vs Versions) Has(version int16) bool {
+	if len(vs) == 2 && vs[1] == '+' && vs[0]-'0' <= 9 { // the usual form, which each frame asks about
+		return version >= int16(vs[0]-'0')
+	}
+	return vs.parseAndHas(version)
+}
+
+func (vs Versions) parseAndHas(version int16) bool {
 	v := int(version)
 	first, rest := leadingNumber(vs)
 	switch {
