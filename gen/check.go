@@ -83,7 +83,8 @@ func checkMessage(spec *messageSpec, found *problems) *message {
 	if m.versions.end == openEnd {
 		found.add(spec.at.onLine(spec.validVersions.line), `"validVersions" must name the last version, as in "0-3"`)
 	}
-	if c.listed = m.versions; len(*found) > before || m.versions.empty() {
+	c.listed = m.versions
+	if len(*found) > before || m.versions.empty() {
 		c.listed = allVersions // so that the fields are not blamed too
 	}
 

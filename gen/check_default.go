@@ -19,7 +19,8 @@ func (c *checker) fieldDefault(f *field, v value) {
 		// on that. Only records are null without a default.
 		f.def.null = f.typ == typeRecords && !f.array
 	case v.text == "null":
-		if f.def = (defaultValue{null: true, text: "null"}); !nullable && f.typ != typeRecords {
+		f.def = defaultValue{null: true, text: "null"}
+		if !nullable && f.typ != typeRecords {
 			c.found.add(at, "the default is null, but the field is not nullable in all its versions")
 		}
 	case f.array || f.child != nil || f.typ.isBytes():
@@ -29,7 +30,8 @@ func (c *checker) fieldDefault(f *field, v value) {
 		if !ok {
 			c.found.add(at, "the default %.40q is not a valid %s", v.text, f.typ.name)
 		}
-		if f.def.text = v.text; literal != f.typ.zero {
+		f.def.text = v.text
+		if literal != f.typ.zero {
 			f.def.literal = literal
 		}
 	}

@@ -27,7 +27,7 @@ func emit(units []*unit, pkg string) ([]outputFile, error) {
 	for _, u := range units {
 		var body code
 		// What a user looks for comes first: the types, then the methods, then the machinery.
-		for _, part := range []func(*message) code{emitTypes, emitMethods, emitCodec, emitSchema} {
+		for _, part := range []func(*message) code{emitTypes, emitMethods, emitRecyclers, emitCodec, emitSchema} {
 			for _, m := range u.messages {
 				body += part(m)
 			}
@@ -62,7 +62,7 @@ func fileHeader(pkg string, imports ...string) code {
 		head += line("%q", modulePath+"/"+path)
 	}
 	return head + line(")\n\n// If this does not compile, the generator and package wire are from different releases.") +
-		line("const _ = impl.UpgradeKcodecOrRunGoGenerateV3")
+		line("const _ = impl.UpgradeKcodecOrRunGoGenerateV4")
 }
 
 // emitCodec gives the unexported functions that do the work of straight-line code.

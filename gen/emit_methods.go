@@ -3,26 +3,21 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // emitMethods gives what is exported beside the types.
 func emitMethods(m *message) code {
 	name := m.root.goName
-	c := oneLiner("New"+name+" returns the message with its defaults.", fmt.Sprintf("New%s() *%[1]s", name),
-		fmt.Sprintf("m := new(%s); m.Reset(); return m", name)) +
+	c := emitNew(m) +
 		oneLiner("Schema describes the message.", fmt.Sprintf("(*%s) Schema() *wire.Schema", name), "return &"+schemaVar(m)) +
 		emitAPIMethods(m)
 	if !m.straightLine {
-		return c + emitTableMethods(m)
+		return c + emitTableMethods(m) + emitResets(m)
 	}
 	c += function(decodeDoc, fmt.Sprintf(decodeSignature, name), decodeMethod(m)) +
 		function(appendDoc, fmt.Sprintf(appendSignature, name), appendMethod(m)) +
 		oneLiner(sizeDoc, fmt.Sprintf(sizeSignature, name), "return m.size(version)")
-	for _, s := range m.structs {
-		c += function(resetDoc, fmt.Sprintf(resetSignature, s.goName), resetFields(s))
-	}
-	return c
+	return c + emitResets(m)
 }
 
 // The methods that both engines give.
@@ -33,8 +28,6 @@ const (
 	appendSignature = "(m *%s) AppendTo(dst []byte, version int16) ([]byte, error)"
 	sizeDoc         = "EncodedSize is the number of bytes that AppendTo appends."
 	sizeSignature   = "(m *%s) EncodedSize(version int16) int"
-	resetDoc        = "Reset gives every field its default."
-	resetSignature  = "(m *%s) Reset()"
 )
 
 func emitAPIMethods(m *message) code {
@@ -54,31 +47,38 @@ func emitAPIMethods(m *message) code {
 }
 
 func decodeMethod(m *message) code {
-	fn, storage := &scope{exported: true}, "&m."+m.storageField()
-	used, owner := test{}, "nil"
-	if m.root.hasArrays() {
-		used, owner = test{"impl.Used(" + storage + ")"}, "m"
+	fn := &scope{exported: true}
+	begin := "Begin"
+	if !m.root.hasStrings() {
+		begin = "BeginWithoutStrings"
 	}
-	for _, slice := range slicesOf(m.root, "m") {
-		used = append(used, slice+" != nil")
-	}
-	return line("d, i := impl.Begin(decoder), 0") + ifThen(strings.Join(used, " || "), line("d.Reuse(%s, %s)", storage, owner)) +
+	return line("d, i := impl.%s(decoder), 0", begin) + reuseStorage(m) +
 		rootFields(fn, m, fn.decodeFields) +
 		ifThen("d.End(i)", line("return src[i:], nil")) +
 		line("return nil, d.Fail(m, &%s, version, src)", schemaVar(m))
 }
 
-// slicesOf lists the arrays and the unknown tags of the struct at path, but not those of its elements.
-func slicesOf(s *structure, path string) []string {
-	var all []string
+// reuseStorage makes Decode cut its slices from the message's Storage, if it has been used before.
+func reuseStorage(m *message) code {
+	storage := "&m." + m.storageField()
+	used := append(test{"impl.Used(" + storage + ")"}, hasHadSlice(m.root, "m")...)
+	return ifThen(used.String(), line("d.Reuse(%s, m)", storage))
+}
+
+// hasHadSlice tests the arrays and the unknown tags of the struct at path, but not those of its elements.
+func hasHadSlice(s *structure, path string) test {
+	var terms test
 	for _, f := range s.fields {
-		if at := contentIn(path, f); f.array {
-			all = append(all, at)
-		} else if f.child != nil {
-			all = append(all, slicesOf(f.child, at)...)
+		switch at := contentIn(path, f); {
+		case f.isStruct():
+			terms = append(terms, hasHadSlice(f.child, at)...)
+		case f.child != nil:
+			terms = append(terms, "impl.Touched(&"+at+")")
+		case f.array:
+			terms = append(terms, at+" != nil")
 		}
 	}
-	return append(all, path+".UnknownTags")
+	return append(terms, path+".UnknownTags != nil")
 }
 
 func appendMethod(m *message) code {

@@ -9,7 +9,8 @@ import (
 const addFunctions code = `
 // Add appends an element with its defaults to *s, and returns it. The pointer holds until the
 // next Add on s. Add writes only into an array that it has made for s; it copies any other first.
-// Reset keeps those arrays, so building a message again allocates nothing.
+// The message's Reset keeps the arrays made since an earlier Reset, so in a loop of Reset and Add
+// only the first turn allocates.
 func Add[T any, P interface {
 	*T
 	Reset()

@@ -70,7 +70,8 @@ func (w *skimWriter) field(f *field) {
 		length = "impl.NullLen(0, " + ref(f) + ".Valid)"
 	}
 	title, size := lengthType(f, w.in)
-	if w.size += size; f.compact.covers(w.in) {
+	w.size += size
+	if f.compact.covers(w.in) {
 		w.writes += line("impl.PutShortLen(%s, %s)", b, length)
 	} else {
 		w.writes += line("impl.Put%s(%s, %s(%s))", title, b, unexported(title), length)

@@ -60,7 +60,8 @@ type jsonParser struct {
 func parseJSON(text string) (value, *syntaxError) {
 	p := jsonParser{rest: text, line: 1}
 	v := p.value(0)
-	if p.skipSpace(); p.rest != "" {
+	p.skipSpace()
+	if p.rest != "" {
 		p.expected("the end of the file")
 	}
 	return v, p.err

@@ -135,6 +135,16 @@ func (s *structure) hasArrays() bool {
 	return slices.ContainsFunc(s.fields, func(f *field) bool { return f.array || f.child != nil && f.child.hasArrays() })
 }
 
+// hasStructArrays is hasArrays for arrays of structs, which are those that Add makes.
+func (s *structure) hasStructArrays() bool {
+	return slices.ContainsFunc(s.fields, func(f *field) bool { return f.child != nil && (f.array || f.child.hasStructArrays()) })
+}
+
+// hasStrings reports whether the struct has a string at any depth.
+func (s *structure) hasStrings() bool {
+	return slices.ContainsFunc(s.fields, func(f *field) bool { return f.typ == typeString || f.child != nil && f.child.hasStrings() })
+}
+
 // holdsCode reports whether the field is an error code, or has one at any depth.
 func (f *field) holdsCode() bool {
 	return f.goType == "wire.ErrorCode" || f.child != nil && slices.ContainsFunc(f.child.fields, (*field).holdsCode)

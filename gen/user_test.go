@@ -105,7 +105,7 @@ func TestUserModule(t *testing.T) {
 
 	// This is what code from the generator of another release would name.
 	path := filepath.Join(dir, "ping_request_gen.go")
-	if err := os.WriteFile(path, []byte(strings.Replace(readFile(t, path), "GoGenerateV3", "GoGenerateV2", 1)), 0o666); err != nil {
+	if err := os.WriteFile(path, []byte(strings.Replace(readFile(t, path), "GoGenerateV4", "GoGenerateV3", 1)), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	if out, err := goCommand(dir, "build", "."); err == nil || !strings.Contains(out, "UpgradeKcodecOrRunGoGenerate") {

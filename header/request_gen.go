@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // Request comes before the body of every request. Its own version follows from the request's:
 // 2 for a flexible one, otherwise 1, and 0 for ControlledShutdown v0 alone.
@@ -43,7 +43,11 @@ type Request struct {
 }
 
 // NewRequest returns the message with its defaults.
-func NewRequest() *Request { m := new(Request); m.Reset(); return m }
+func NewRequest() *Request {
+	return &Request{
+		ClientID: wire.Some(""),
+	}
+}
 
 // Schema describes the message.
 func (*Request) Schema() *wire.Schema { return &requestSchema }
@@ -51,8 +55,8 @@ func (*Request) Schema() *wire.Schema { return &requestSchema }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *Request) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if m.UnknownTags != nil {
-		d.Reuse(&m.Storage, nil)
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
 	switch {

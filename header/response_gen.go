@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // Response comes before the body of every response. It is v1 for a flexible response and
 // otherwise v0; ApiVersions responses always have v0.
@@ -30,16 +30,18 @@ type Response struct {
 }
 
 // NewResponse returns the message with its defaults.
-func NewResponse() *Response { m := new(Response); m.Reset(); return m }
+func NewResponse() *Response {
+	return &Response{}
+}
 
 // Schema describes the message.
 func (*Response) Schema() *wire.Schema { return &responseSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *Response) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	if m.UnknownTags != nil {
-		d.Reuse(&m.Storage, nil)
+	d, i := impl.BeginWithoutStrings(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
 	switch {

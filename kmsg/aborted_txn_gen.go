@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AbortedTxn is an entry of a log segment's .txnindex file, with an int16 version in front.
 //
@@ -41,14 +41,16 @@ type AbortedTxn struct {
 }
 
 // NewAbortedTxn returns the message with its defaults.
-func NewAbortedTxn() *AbortedTxn { m := new(AbortedTxn); m.Reset(); return m }
+func NewAbortedTxn() *AbortedTxn {
+	return &AbortedTxn{}
+}
 
 // Schema describes the message.
 func (*AbortedTxn) Schema() *wire.Schema { return &abortedTxnSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AbortedTxn) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return abortedTxnTable.DecodeFlat(m, decoder, src, version)
+	return abortedTxnTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -60,7 +62,14 @@ func (m *AbortedTxn) AppendTo(dst []byte, version int16) ([]byte, error) {
 func (m *AbortedTxn) EncodedSize(version int16) int { return abortedTxnTable.EncodedSize(m, version) }
 
 // Reset gives every field its default.
-func (m *AbortedTxn) Reset() { abortedTxnTable.Reset(m) }
+func (m *AbortedTxn) Reset() {
+	m.ProducerID = 0
+	m.FirstOffset = 0
+	m.LastOffset = 0
+	m.LastStableOffset = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var abortedTxnTable = tabledriven.Codec{Schema: &abortedTxnSchema, Message: (*AbortedTxn)(nil)}
 

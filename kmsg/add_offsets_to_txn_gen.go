@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AddOffsetsToTxnRequest tells the transaction coordinator that a transaction will commit a
 // group's offsets. It comes before TxnOffsetCommit up to v4 of that request.
@@ -69,9 +68,7 @@ type AddOffsetsToTxnResponse struct {
 
 // NewAddOffsetsToTxnRequest returns the message with its defaults.
 func NewAddOffsetsToTxnRequest() *AddOffsetsToTxnRequest {
-	m := new(AddOffsetsToTxnRequest)
-	m.Reset()
-	return m
+	return &AddOffsetsToTxnRequest{}
 }
 
 // Schema describes the message.
@@ -85,27 +82,112 @@ func (*AddOffsetsToTxnRequest) NewResponse() wire.Response { return NewAddOffset
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AddOffsetsToTxnRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return addOffsetsToTxnRequestTable.DecodeFlat(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	switch {
+	case version >= 3 && version <= 4:
+		i = d.CompactString(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 10) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 10)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		i += 10
+		i = d.CompactString(&m.GroupID, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 2:
+		i = d.String(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 10) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 10)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		i += 10
+		i = d.String(&m.GroupID, src, i)
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &addOffsetsToTxnRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *AddOffsetsToTxnRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return addOffsetsToTxnRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 3 && version <= 4:
+		i = e.CompactString(dst, i, m.TransactionalID)
+		if !impl.Has(dst, i, 10) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 10)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		i += 10
+		i = e.CompactString(dst, i, m.GroupID)
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 2:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.String(dst, i, m.TransactionalID)
+		if !impl.Has(dst, i, 10) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 10)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		i += 10
+		i = e.String(dst, i, m.GroupID)
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &addOffsetsToTxnRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *AddOffsetsToTxnRequest) EncodedSize(version int16) int {
-	return addOffsetsToTxnRequestTable.EncodedSize(m, version)
-}
+func (m *AddOffsetsToTxnRequest) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
-func (m *AddOffsetsToTxnRequest) Reset() { addOffsetsToTxnRequestTable.Reset(m) }
+func (m *AddOffsetsToTxnRequest) Reset() {
+	m.TransactionalID = ""
+	m.ProducerID = 0
+	m.ProducerEpoch = 0
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewAddOffsetsToTxnResponse returns the message with its defaults.
 func NewAddOffsetsToTxnResponse() *AddOffsetsToTxnResponse {
-	m := new(AddOffsetsToTxnResponse)
-	m.Reset()
-	return m
+	return &AddOffsetsToTxnResponse{}
 }
 
 // Schema describes the message.
@@ -119,23 +201,118 @@ func (*AddOffsetsToTxnResponse) NewRequest() wire.Request { return NewAddOffsets
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AddOffsetsToTxnResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return addOffsetsToTxnResponseTable.DecodeFlat(m, decoder, src, version)
+	d, i := impl.BeginWithoutStrings(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	switch {
+	case version >= 3 && version <= 4:
+		if !impl.Has(src, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 2:
+		if !impl.Has(src, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &addOffsetsToTxnResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *AddOffsetsToTxnResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return addOffsetsToTxnResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 3 && version <= 4:
+		if !impl.Has(dst, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 2:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if !impl.Has(dst, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &addOffsetsToTxnResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *AddOffsetsToTxnResponse) EncodedSize(version int16) int {
-	return addOffsetsToTxnResponseTable.EncodedSize(m, version)
-}
+func (m *AddOffsetsToTxnResponse) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
-func (m *AddOffsetsToTxnResponse) Reset() { addOffsetsToTxnResponseTable.Reset(m) }
+func (m *AddOffsetsToTxnResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-var addOffsetsToTxnRequestTable = tabledriven.Codec{Schema: &addOffsetsToTxnRequestSchema, Message: (*AddOffsetsToTxnRequest)(nil)}
+func (m *AddOffsetsToTxnRequest) size(version int16) int {
+	n := 10
+	flexible := version >= 3
+	n += impl.SizeString(m.TransactionalID, flexible)
+	n += impl.SizeString(m.GroupID, flexible)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *AddOffsetsToTxnResponse) size(version int16) int {
+	n := 6
+	flexible := version >= 3
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var addOffsetsToTxnRequestSchema = wire.Schema{
 	Name: "AddOffsetsToTxnRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "3+",
@@ -146,8 +323,6 @@ var addOffsetsToTxnRequestSchema = wire.Schema{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 	},
 }
-
-var addOffsetsToTxnResponseTable = tabledriven.Codec{Schema: &addOffsetsToTxnResponseSchema, Message: (*AddOffsetsToTxnResponse)(nil)}
 
 var addOffsetsToTxnResponseSchema = wire.Schema{
 	Name: "AddOffsetsToTxnResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "3+",

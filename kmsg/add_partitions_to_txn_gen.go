@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AddPartitionsToTxnRequest tells the transaction coordinator of partitions before a
 // transaction first writes to them. Clients must stay at v3 or below: later versions are for
@@ -185,9 +184,7 @@ type AddPartitionsToTxnResponsePartitionResult struct {
 
 // NewAddPartitionsToTxnRequest returns the message with its defaults.
 func NewAddPartitionsToTxnRequest() *AddPartitionsToTxnRequest {
-	m := new(AddPartitionsToTxnRequest)
-	m.Reset()
-	return m
+	return &AddPartitionsToTxnRequest{}
 }
 
 // Schema describes the message.
@@ -201,33 +198,204 @@ func (*AddPartitionsToTxnRequest) NewResponse() wire.Response { return NewAddPar
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AddPartitionsToTxnRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return addPartitionsToTxnRequestTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Transactions) ||
+		impl.Touched(&m.V3AndBelowTopics) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version >= 3 && version <= 5:
+		if version >= 4 {
+			n, i = impl.CompactCount(src, i, 14)
+			if n|cap(m.Transactions) != 0 {
+				i = decodeAddPartitionsToTxnRequestTransactionV4(&m.Transactions, n, d, src, i, version)
+			}
+		} else {
+			impl.Drop(&m.Transactions)
+		}
+		if version >= 4 {
+			m.V3AndBelowTransactionalID = ""
+		} else {
+			i = d.CompactString(&m.V3AndBelowTransactionalID, src, i)
+		}
+		if version >= 4 {
+			m.V3AndBelowProducerID = 0
+			m.V3AndBelowProducerEpoch = 0
+		} else {
+			if !impl.Has(src, i, 10) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(src, i, 10)
+			m.V3AndBelowProducerID = impl.Int64(b[0:])
+			m.V3AndBelowProducerEpoch = impl.Int16(b[8:])
+			i += 10
+		}
+		if version >= 4 {
+			impl.Drop(&m.V3AndBelowTopics)
+		} else {
+			n, i = impl.CompactCount(src, i, 3)
+			if n|cap(m.V3AndBelowTopics) != 0 {
+				i = decodeAddPartitionsToTxnRequestTopicV3(&m.V3AndBelowTopics, n, d, src, i, version)
+			}
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 2:
+		i = d.String(&m.V3AndBelowTransactionalID, src, i)
+		if !impl.Has(src, i, 10) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 10)
+		m.V3AndBelowProducerID = impl.Int64(b[0:])
+		m.V3AndBelowProducerEpoch = impl.Int16(b[8:])
+		i += 10
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.V3AndBelowTopics) != 0 {
+			i = decodeAddPartitionsToTxnRequestTopicV0(&m.V3AndBelowTopics, n, d, src, i, version)
+		}
+		impl.Drop(&m.Transactions)
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &addPartitionsToTxnRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *AddPartitionsToTxnRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return addPartitionsToTxnRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 3 && version <= 5:
+		if version < 4 && len(m.Transactions) != 0 {
+			i = e.Absent(i, "Transactions")
+			goto done
+		}
+		if version >= 4 && m.V3AndBelowTransactionalID != "" {
+			i = e.Absent(i, "V3AndBelowTransactionalID")
+			goto done
+		}
+		if version >= 4 && m.V3AndBelowProducerID != 0 {
+			i = e.Absent(i, "V3AndBelowProducerID")
+			goto done
+		}
+		if version >= 4 && m.V3AndBelowProducerEpoch != 0 {
+			i = e.Absent(i, "V3AndBelowProducerEpoch")
+			goto done
+		}
+		if version >= 4 && len(m.V3AndBelowTopics) != 0 {
+			i = e.Absent(i, "V3AndBelowTopics")
+			goto done
+		}
+		if version >= 4 {
+			i = e.CompactCount(dst, i, len(m.Transactions))
+			if len(m.Transactions) != 0 {
+				i = encodeAddPartitionsToTxnRequestTransactionV4(m.Transactions, e, dst, i, version)
+			}
+		}
+		if version < 4 {
+			i = e.CompactString(dst, i, m.V3AndBelowTransactionalID)
+		}
+		if version < 4 {
+			if !impl.Has(dst, i, 10) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(dst, i, 10)
+			impl.PutInt64(b[0:], m.V3AndBelowProducerID)
+			impl.PutInt16(b[8:], m.V3AndBelowProducerEpoch)
+			i += 10
+		}
+		if version < 4 {
+			i = e.CompactCount(dst, i, len(m.V3AndBelowTopics))
+			if len(m.V3AndBelowTopics) != 0 {
+				i = encodeAddPartitionsToTxnRequestTopicV3(m.V3AndBelowTopics, e, dst, i, version)
+			}
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 2:
+		if len(m.Transactions) != 0 {
+			i = e.Absent(i, "Transactions")
+			goto done
+		}
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.String(dst, i, m.V3AndBelowTransactionalID)
+		if !impl.Has(dst, i, 10) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 10)
+		impl.PutInt64(b[0:], m.V3AndBelowProducerID)
+		impl.PutInt16(b[8:], m.V3AndBelowProducerEpoch)
+		i += 10
+		i = e.Count(dst, i, len(m.V3AndBelowTopics))
+		if len(m.V3AndBelowTopics) != 0 {
+			i = encodeAddPartitionsToTxnRequestTopicV0(m.V3AndBelowTopics, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &addPartitionsToTxnRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *AddPartitionsToTxnRequest) EncodedSize(version int16) int {
-	return addPartitionsToTxnRequestTable.EncodedSize(m, version)
+func (m *AddPartitionsToTxnRequest) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *AddPartitionsToTxnRequest) Reset() {
+	impl.Empty(&m.Transactions, (*AddPartitionsToTxnRequestTransaction).recycle)
+	m.V3AndBelowTransactionalID = ""
+	m.V3AndBelowProducerID = 0
+	m.V3AndBelowProducerEpoch = 0
+	impl.Empty(&m.V3AndBelowTopics, (*AddPartitionsToTxnRequestTopic).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
-func (m *AddPartitionsToTxnRequest) Reset() { addPartitionsToTxnRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *AddPartitionsToTxnRequestTransaction) Reset() {
+	m.TransactionalID = ""
+	m.ProducerID = 0
+	m.ProducerEpoch = 0
+	m.VerifyOnly = false
+	impl.Clear(&m.Topics)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *AddPartitionsToTxnRequestTransaction) Reset() { addPartitionsToTxnRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *AddPartitionsToTxnRequestTopic) Reset() { addPartitionsToTxnRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *AddPartitionsToTxnRequestTopic) Reset() {
+	m.Name = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewAddPartitionsToTxnResponse returns the message with its defaults.
 func NewAddPartitionsToTxnResponse() *AddPartitionsToTxnResponse {
-	m := new(AddPartitionsToTxnResponse)
-	m.Reset()
-	return m
+	return &AddPartitionsToTxnResponse{}
 }
 
 // Schema describes the message.
@@ -241,32 +409,653 @@ func (*AddPartitionsToTxnResponse) NewRequest() wire.Request { return NewAddPart
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AddPartitionsToTxnResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return addPartitionsToTxnResponseTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.ResultsByTransaction) ||
+		impl.Touched(&m.ResultsByTopicV3AndBelow) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version >= 3 && version <= 5:
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		if version >= 4 {
+			if !impl.Has(src, i, 2) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(src, i, 2)
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			i += 2
+		} else {
+			m.ErrorCode = 0
+		}
+		if version >= 4 {
+			n, i = impl.CompactCount(src, i, 3)
+			if n|cap(m.ResultsByTransaction) != 0 {
+				i = decodeAddPartitionsToTxnResponseResultV4(&m.ResultsByTransaction, n, d, src, i, version)
+			}
+		} else {
+			impl.Drop(&m.ResultsByTransaction)
+		}
+		if version >= 4 {
+			impl.Drop(&m.ResultsByTopicV3AndBelow)
+		} else {
+			n, i = impl.CompactCount(src, i, 3)
+			if n|cap(m.ResultsByTopicV3AndBelow) != 0 {
+				i = decodeAddPartitionsToTxnResponseTopicResultV3(&m.ResultsByTopicV3AndBelow, n, d, src, i, version)
+			}
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 2:
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.ResultsByTopicV3AndBelow) != 0 {
+			i = decodeAddPartitionsToTxnResponseTopicResultV0(&m.ResultsByTopicV3AndBelow, n, d, src, i, version)
+		}
+		m.ErrorCode = 0
+		impl.Drop(&m.ResultsByTransaction)
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &addPartitionsToTxnResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *AddPartitionsToTxnResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return addPartitionsToTxnResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 3 && version <= 5:
+		if version < 4 && m.ErrorCode != 0 && impl.LosesCode(m, addPartitionsToTxnResponseSchema.Fields, "ErrorCode", version) {
+			i = e.Absent(i, "ErrorCode")
+			goto done
+		}
+		if version < 4 && len(m.ResultsByTransaction) != 0 {
+			i = e.Absent(i, "ResultsByTransaction")
+			goto done
+		}
+		if version >= 4 && len(m.ResultsByTopicV3AndBelow) != 0 {
+			i = e.Absent(i, "ResultsByTopicV3AndBelow")
+			goto done
+		}
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		if version >= 4 {
+			if !impl.Has(dst, i, 2) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(dst, i, 2)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			i += 2
+		}
+		if version >= 4 {
+			i = e.CompactCount(dst, i, len(m.ResultsByTransaction))
+			if len(m.ResultsByTransaction) != 0 {
+				i = encodeAddPartitionsToTxnResponseResultV4(m.ResultsByTransaction, e, dst, i, version)
+			}
+		}
+		if version < 4 {
+			i = e.CompactCount(dst, i, len(m.ResultsByTopicV3AndBelow))
+			if len(m.ResultsByTopicV3AndBelow) != 0 {
+				i = encodeAddPartitionsToTxnResponseTopicResultV3(m.ResultsByTopicV3AndBelow, e, dst, i, version)
+			}
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 2:
+		if m.ErrorCode != 0 && impl.LosesCode(m, addPartitionsToTxnResponseSchema.Fields, "ErrorCode", version) {
+			i = e.Absent(i, "ErrorCode")
+			goto done
+		}
+		if len(m.ResultsByTransaction) != 0 {
+			i = e.Absent(i, "ResultsByTransaction")
+			goto done
+		}
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.Count(dst, i, len(m.ResultsByTopicV3AndBelow))
+		if len(m.ResultsByTopicV3AndBelow) != 0 {
+			i = encodeAddPartitionsToTxnResponseTopicResultV0(m.ResultsByTopicV3AndBelow, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &addPartitionsToTxnResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *AddPartitionsToTxnResponse) EncodedSize(version int16) int {
-	return addPartitionsToTxnResponseTable.EncodedSize(m, version)
+func (m *AddPartitionsToTxnResponse) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *AddPartitionsToTxnResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Empty(&m.ResultsByTransaction, (*AddPartitionsToTxnResponseResult).recycle)
+	impl.Empty(&m.ResultsByTopicV3AndBelow, (*AddPartitionsToTxnResponseTopicResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AddPartitionsToTxnResponseResult) Reset() {
+	m.TransactionalID = ""
+	impl.Clear(&m.TopicResults)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AddPartitionsToTxnResponseTopicResult) Reset() {
+	m.Name = ""
+	impl.Clear(&m.ResultsByPartition)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
-func (m *AddPartitionsToTxnResponse) Reset() { addPartitionsToTxnResponseTable.Reset(m) }
+func (m *AddPartitionsToTxnResponsePartitionResult) Reset() {
+	m.PartitionIndex = 0
+	m.PartitionErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *AddPartitionsToTxnResponseResult) Reset() { addPartitionsToTxnResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AddPartitionsToTxnRequestTransaction) recycle() {
+	impl.Empty(&m.Topics, (*AddPartitionsToTxnRequestTopic).Reset)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *AddPartitionsToTxnResponseTopicResult) Reset() { addPartitionsToTxnResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AddPartitionsToTxnResponseResult) recycle() {
+	impl.Empty(&m.TopicResults, (*AddPartitionsToTxnResponseTopicResult).recycle)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *AddPartitionsToTxnResponsePartitionResult) Reset() { addPartitionsToTxnResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AddPartitionsToTxnResponseTopicResult) recycle() {
+	impl.Empty(&m.ResultsByPartition, (*AddPartitionsToTxnResponsePartitionResult).Reset)
+	m.Reset()
+}
 
-var addPartitionsToTxnRequestTable = tabledriven.Codec{Schema: &addPartitionsToTxnRequestSchema, Message: (*AddPartitionsToTxnRequest)(nil)}
+// decodeAddPartitionsToTxnRequestTransactionV4 reads count elements at versions 4-5.
+func decodeAddPartitionsToTxnRequestTransactionV4(p *[]AddPartitionsToTxnRequestTransaction, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 11) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 11)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.VerifyOnly = impl.Bool(b[10:])
+		i += 11
+		n, i = impl.CompactCount(src, i, 3)
+		if n|cap(m.Topics) != 0 {
+			i = decodeAddPartitionsToTxnRequestTopicV3(&m.Topics, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeAddPartitionsToTxnRequestTopicV0 reads count elements at versions 0-2.
+func decodeAddPartitionsToTxnRequestTopicV0(p *[]AddPartitionsToTxnRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Name, src, i)
+		n, i = impl.Count(src, i, 4)
+		i = d.Int32s(&m.Partitions, n, src, i)
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeAddPartitionsToTxnRequestTopicV3 reads count elements at versions 3-5.
+func decodeAddPartitionsToTxnRequestTopicV3(p *[]AddPartitionsToTxnRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.Name, src, i)
+		n, i = impl.CompactCount(src, i, 4)
+		i = d.Int32s(&m.Partitions, n, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeAddPartitionsToTxnRequestTransactionV4 writes the elements at versions 4-5.
+func encodeAddPartitionsToTxnRequestTransactionV4(s []AddPartitionsToTxnRequestTransaction, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.TransactionalID)
+		if !impl.Has(dst, i, 11) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 11)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutBool(b[10:], m.VerifyOnly)
+		i += 11
+		i = e.CompactCount(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeAddPartitionsToTxnRequestTopicV3(m.Topics, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeAddPartitionsToTxnRequestTopicV0 writes the elements at versions 0-2.
+func encodeAddPartitionsToTxnRequestTopicV0(s []AddPartitionsToTxnRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Name)
+		i = e.Count(dst, i, len(m.Partitions))
+		i = impl.PutInt32s(dst, i, m.Partitions)
+	}
+	return i
+}
+
+// encodeAddPartitionsToTxnRequestTopicV3 writes the elements at versions 3-5.
+func encodeAddPartitionsToTxnRequestTopicV3(s []AddPartitionsToTxnRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.Name)
+		i = e.CompactCount(dst, i, len(m.Partitions))
+		i = impl.PutInt32s(dst, i, m.Partitions)
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *AddPartitionsToTxnRequest) size(version int16) int {
+	n := 0
+	flexible := version >= 3
+	if version >= 4 {
+		n += impl.SizeStructs(m.Transactions, flexible, version, (*AddPartitionsToTxnRequestTransaction).size)
+	}
+	if version < 4 {
+		n += impl.SizeString(m.V3AndBelowTransactionalID, flexible)
+	}
+	if version < 4 {
+		n += 8
+	}
+	if version < 4 {
+		n += 2
+	}
+	if version < 4 {
+		n += impl.SizeStructs(m.V3AndBelowTopics, flexible, version, (*AddPartitionsToTxnRequestTopic).size)
+	}
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *AddPartitionsToTxnRequestTransaction) size(version int16) int {
+	n := 11
+	n += impl.SizeString(m.TransactionalID, true)
+	n += impl.SizeStructs(m.Topics, true, version, (*AddPartitionsToTxnRequestTopic).size)
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
+
+func (m *AddPartitionsToTxnRequestTopic) size(version int16) int {
+	n := 0
+	flexible := version >= 3
+	n += impl.SizeString(m.Name, flexible)
+	n += impl.SizeValues(m.Partitions, flexible)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+// decodeAddPartitionsToTxnResponseResultV4 reads count elements at versions 4-5.
+func decodeAddPartitionsToTxnResponseResultV4(p *[]AddPartitionsToTxnResponseResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.TransactionalID, src, i)
+		n, i = impl.CompactCount(src, i, 3)
+		if n|cap(m.TopicResults) != 0 {
+			i = decodeAddPartitionsToTxnResponseTopicResultV3(&m.TopicResults, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeAddPartitionsToTxnResponseTopicResultV0 reads count elements at versions 0-2.
+func decodeAddPartitionsToTxnResponseTopicResultV0(p *[]AddPartitionsToTxnResponseTopicResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Name, src, i)
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.ResultsByPartition) != 0 {
+			i = decodeAddPartitionsToTxnResponsePartitionResultV0(&m.ResultsByPartition, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeAddPartitionsToTxnResponseTopicResultV3 reads count elements at versions 3-5.
+func decodeAddPartitionsToTxnResponseTopicResultV3(p *[]AddPartitionsToTxnResponseTopicResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.Name, src, i)
+		n, i = impl.CompactCount(src, i, 7)
+		if n|cap(m.ResultsByPartition) != 0 {
+			i = decodeAddPartitionsToTxnResponsePartitionResultV3(&m.ResultsByPartition, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeAddPartitionsToTxnResponsePartitionResultV0 reads count elements at versions 0-2.
+func decodeAddPartitionsToTxnResponsePartitionResultV0(p *[]AddPartitionsToTxnResponsePartitionResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if cap(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.PartitionErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 6)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.PartitionErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeAddPartitionsToTxnResponsePartitionResultV3 reads count elements at versions 3-5.
+func decodeAddPartitionsToTxnResponsePartitionResultV3(p *[]AddPartitionsToTxnResponsePartitionResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		b = c.Peek(7)
+		if b[6] != 0 || cap(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.PartitionErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 6)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.PartitionErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeAddPartitionsToTxnResponseResultV4 writes the elements at versions 4-5.
+func encodeAddPartitionsToTxnResponseResultV4(s []AddPartitionsToTxnResponseResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.TransactionalID)
+		i = e.CompactCount(dst, i, len(m.TopicResults))
+		if len(m.TopicResults) != 0 {
+			i = encodeAddPartitionsToTxnResponseTopicResultV3(m.TopicResults, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeAddPartitionsToTxnResponseTopicResultV0 writes the elements at versions 0-2.
+func encodeAddPartitionsToTxnResponseTopicResultV0(s []AddPartitionsToTxnResponseTopicResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Name)
+		i = e.Count(dst, i, len(m.ResultsByPartition))
+		if len(m.ResultsByPartition) != 0 {
+			i = encodeAddPartitionsToTxnResponsePartitionResultV0(m.ResultsByPartition, e, dst, i, version)
+		}
+	}
+	return i
+}
+
+// encodeAddPartitionsToTxnResponseTopicResultV3 writes the elements at versions 3-5.
+func encodeAddPartitionsToTxnResponseTopicResultV3(s []AddPartitionsToTxnResponseTopicResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.Name)
+		i = e.CompactCount(dst, i, len(m.ResultsByPartition))
+		if len(m.ResultsByPartition) != 0 {
+			i = encodeAddPartitionsToTxnResponsePartitionResultV3(m.ResultsByPartition, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeAddPartitionsToTxnResponsePartitionResultV0 writes the elements at versions 0-2.
+func encodeAddPartitionsToTxnResponsePartitionResultV0(s []AddPartitionsToTxnResponsePartitionResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.PartitionErrorCode))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		if !impl.Has(dst, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.PartitionErrorCode))
+		i += 6
+	}
+	return i
+}
+
+// encodeAddPartitionsToTxnResponsePartitionResultV3 writes the elements at versions 3-5.
+func encodeAddPartitionsToTxnResponsePartitionResultV3(s []AddPartitionsToTxnResponsePartitionResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(7)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.PartitionErrorCode))
+		b[6] = 0 // no tags
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(dst)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(dst, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.PartitionErrorCode))
+		i += 6
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *AddPartitionsToTxnResponse) size(version int16) int {
+	n := 4
+	flexible := version >= 3
+	if version >= 4 {
+		n += 2
+	}
+	if version >= 4 {
+		n += impl.SizeStructs(m.ResultsByTransaction, flexible, version, (*AddPartitionsToTxnResponseResult).size)
+	}
+	if version < 4 {
+		n += impl.SizeStructs(m.ResultsByTopicV3AndBelow, flexible, version, (*AddPartitionsToTxnResponseTopicResult).size)
+	}
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *AddPartitionsToTxnResponseResult) size(version int16) int {
+	n := 0
+	n += impl.SizeString(m.TransactionalID, true)
+	n += impl.SizeStructs(m.TopicResults, true, version, (*AddPartitionsToTxnResponseTopicResult).size)
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
+
+func (m *AddPartitionsToTxnResponseTopicResult) size(version int16) int {
+	n := 0
+	flexible := version >= 3
+	n += impl.SizeString(m.Name, flexible)
+	n += impl.SizeStructs(m.ResultsByPartition, flexible, version, (*AddPartitionsToTxnResponsePartitionResult).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *AddPartitionsToTxnResponsePartitionResult) size(version int16) int {
+	n := 6
+	flexible := version >= 3
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var addPartitionsToTxnRequestSchema = wire.Schema{
 	Name: "AddPartitionsToTxnRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
@@ -291,8 +1080,6 @@ var addPartitionsToTxnRequestTopicFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "Partitions", GoName: "Partitions", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
-
-var addPartitionsToTxnResponseTable = tabledriven.Codec{Schema: &addPartitionsToTxnResponseSchema, Message: (*AddPartitionsToTxnResponse)(nil)}
 
 var addPartitionsToTxnResponseSchema = wire.Schema{
 	Name: "AddPartitionsToTxnResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AddRaftVoterRequest makes a running controller a voter of the KRaft quorum (KIP-853). The
 // cluster needs kraft.version 1, and takes one change at a time.
@@ -102,9 +102,10 @@ type AddRaftVoterResponse struct {
 
 // NewAddRaftVoterRequest returns the message with its defaults.
 func NewAddRaftVoterRequest() *AddRaftVoterRequest {
-	m := new(AddRaftVoterRequest)
-	m.Reset()
-	return m
+	return &AddRaftVoterRequest{
+		ClusterID:        wire.Some(""),
+		AckWhenCommitted: true,
+	}
 }
 
 // Schema describes the message.
@@ -132,16 +133,30 @@ func (m *AddRaftVoterRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AddRaftVoterRequest) Reset() { addRaftVoterRequestTable.Reset(m) }
+func (m *AddRaftVoterRequest) Reset() {
+	m.ClusterID = wire.Some("")
+	m.TimeoutMs = 0
+	m.VoterID = 0
+	m.VoterDirectoryID = wire.UUID{}
+	impl.Empty(&m.Listeners, (*AddRaftVoterRequestListener).Reset)
+	m.AckWhenCommitted = true
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *AddRaftVoterRequestListener) Reset() { addRaftVoterRequestTable.Reset(m) }
+func (m *AddRaftVoterRequestListener) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewAddRaftVoterResponse returns the message with its defaults.
 func NewAddRaftVoterResponse() *AddRaftVoterResponse {
-	m := new(AddRaftVoterResponse)
-	m.Reset()
-	return m
+	return &AddRaftVoterResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -155,7 +170,7 @@ func (*AddRaftVoterResponse) NewRequest() wire.Request { return NewAddRaftVoterR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AddRaftVoterResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return addRaftVoterResponseTable.DecodeFlat(m, decoder, src, version)
+	return addRaftVoterResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -169,7 +184,13 @@ func (m *AddRaftVoterResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AddRaftVoterResponse) Reset() { addRaftVoterResponseTable.Reset(m) }
+func (m *AddRaftVoterResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var addRaftVoterRequestTable = tabledriven.Codec{Schema: &addRaftVoterRequestSchema, Message: (*AddRaftVoterRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AllocateProducerIDsRequest is how a broker gets a block of producer ids from the controller,
 // to hand out in InitProducerId.
@@ -67,9 +67,9 @@ type AllocateProducerIDsResponse struct {
 
 // NewAllocateProducerIDsRequest returns the message with its defaults.
 func NewAllocateProducerIDsRequest() *AllocateProducerIDsRequest {
-	m := new(AllocateProducerIDsRequest)
-	m.Reset()
-	return m
+	return &AllocateProducerIDsRequest{
+		BrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -85,7 +85,7 @@ func (*AllocateProducerIDsRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AllocateProducerIDsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return allocateProducerIDsRequestTable.DecodeFlat(m, decoder, src, version)
+	return allocateProducerIDsRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -99,13 +99,16 @@ func (m *AllocateProducerIDsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AllocateProducerIDsRequest) Reset() { allocateProducerIDsRequestTable.Reset(m) }
+func (m *AllocateProducerIDsRequest) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewAllocateProducerIDsResponse returns the message with its defaults.
 func NewAllocateProducerIDsResponse() *AllocateProducerIDsResponse {
-	m := new(AllocateProducerIDsResponse)
-	m.Reset()
-	return m
+	return &AllocateProducerIDsResponse{}
 }
 
 // Schema describes the message.
@@ -119,7 +122,7 @@ func (*AllocateProducerIDsResponse) NewRequest() wire.Request { return NewAlloca
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AllocateProducerIDsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return allocateProducerIDsResponseTable.DecodeFlat(m, decoder, src, version)
+	return allocateProducerIDsResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -133,7 +136,14 @@ func (m *AllocateProducerIDsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AllocateProducerIDsResponse) Reset() { allocateProducerIDsResponseTable.Reset(m) }
+func (m *AllocateProducerIDsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ProducerIDStart = 0
+	m.ProducerIDLen = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var allocateProducerIDsRequestTable = tabledriven.Codec{Schema: &allocateProducerIDsRequestSchema, Message: (*AllocateProducerIDsRequest)(nil)}
 

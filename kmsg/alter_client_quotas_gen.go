@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AlterClientQuotasRequest sets or removes limits on what users, client ids and IP addresses
 // may use.
@@ -150,9 +150,7 @@ type AlterClientQuotasResponseEntityData struct {
 
 // NewAlterClientQuotasRequest returns the message with its defaults.
 func NewAlterClientQuotasRequest() *AlterClientQuotasRequest {
-	m := new(AlterClientQuotasRequest)
-	m.Reset()
-	return m
+	return &AlterClientQuotasRequest{}
 }
 
 // Schema describes the message.
@@ -180,22 +178,38 @@ func (m *AlterClientQuotasRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterClientQuotasRequest) Reset() { alterClientQuotasRequestTable.Reset(m) }
+func (m *AlterClientQuotasRequest) Reset() {
+	impl.Empty(&m.Entries, (*AlterClientQuotasRequestEntryData).recycle)
+	m.ValidateOnly = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterClientQuotasRequestEntryData) Reset() {
+	impl.Clear(&m.Entity)
+	impl.Clear(&m.Ops)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *AlterClientQuotasRequestEntryData) Reset() { alterClientQuotasRequestTable.Reset(m) }
+func (m *AlterClientQuotasRequestEntityData) Reset() {
+	m.EntityType = ""
+	m.EntityName = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *AlterClientQuotasRequestEntityData) Reset() { alterClientQuotasRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *AlterClientQuotasRequestOpData) Reset() { alterClientQuotasRequestTable.Reset(m) }
+func (m *AlterClientQuotasRequestOpData) Reset() {
+	m.Key = ""
+	m.Value = 0
+	m.Remove = false
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewAlterClientQuotasResponse returns the message with its defaults.
 func NewAlterClientQuotasResponse() *AlterClientQuotasResponse {
-	m := new(AlterClientQuotasResponse)
-	m.Reset()
-	return m
+	return &AlterClientQuotasResponse{}
 }
 
 // Schema describes the message.
@@ -223,13 +237,40 @@ func (m *AlterClientQuotasResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterClientQuotasResponse) Reset() { alterClientQuotasResponseTable.Reset(m) }
+func (m *AlterClientQuotasResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Entries, (*AlterClientQuotasResponseEntryData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterClientQuotasResponseEntryData) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Clear(&m.Entity)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *AlterClientQuotasResponseEntryData) Reset() { alterClientQuotasResponseTable.Reset(m) }
+func (m *AlterClientQuotasResponseEntityData) Reset() {
+	m.EntityType = ""
+	m.EntityName = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *AlterClientQuotasResponseEntityData) Reset() { alterClientQuotasResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterClientQuotasRequestEntryData) recycle() {
+	impl.Empty(&m.Entity, (*AlterClientQuotasRequestEntityData).Reset)
+	impl.Empty(&m.Ops, (*AlterClientQuotasRequestOpData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterClientQuotasResponseEntryData) recycle() {
+	impl.Empty(&m.Entity, (*AlterClientQuotasResponseEntityData).Reset)
+	m.Reset()
+}
 
 var alterClientQuotasRequestTable = tabledriven.Codec{Schema: &alterClientQuotasRequestSchema, Message: (*AlterClientQuotasRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AlterConfigsRequest replaces all the dynamic settings of resources: those that it leaves out
 // go back to their defaults. Prefer IncrementalAlterConfigsRequest, from Kafka 2.3.
@@ -124,9 +124,7 @@ type AlterConfigsResponseResourceResponse struct {
 
 // NewAlterConfigsRequest returns the message with its defaults.
 func NewAlterConfigsRequest() *AlterConfigsRequest {
-	m := new(AlterConfigsRequest)
-	m.Reset()
-	return m
+	return &AlterConfigsRequest{}
 }
 
 // Schema describes the message.
@@ -154,19 +152,31 @@ func (m *AlterConfigsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterConfigsRequest) Reset() { alterConfigsRequestTable.Reset(m) }
+func (m *AlterConfigsRequest) Reset() {
+	impl.Empty(&m.Resources, (*AlterConfigsRequestResource).recycle)
+	m.ValidateOnly = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterConfigsRequestResource) Reset() {
+	m.ResourceType = 0
+	m.ResourceName = ""
+	impl.Clear(&m.Configs)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *AlterConfigsRequestResource) Reset() { alterConfigsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *AlterConfigsRequestAlterableConfig) Reset() { alterConfigsRequestTable.Reset(m) }
+func (m *AlterConfigsRequestAlterableConfig) Reset() {
+	m.Name = ""
+	m.Value = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewAlterConfigsResponse returns the message with its defaults.
 func NewAlterConfigsResponse() *AlterConfigsResponse {
-	m := new(AlterConfigsResponse)
-	m.Reset()
-	return m
+	return &AlterConfigsResponse{}
 }
 
 // Schema describes the message.
@@ -194,10 +204,27 @@ func (m *AlterConfigsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterConfigsResponse) Reset() { alterConfigsResponseTable.Reset(m) }
+func (m *AlterConfigsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Responses, (*AlterConfigsResponseResourceResponse).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *AlterConfigsResponseResourceResponse) Reset() { alterConfigsResponseTable.Reset(m) }
+func (m *AlterConfigsResponseResourceResponse) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	m.ResourceType = 0
+	m.ResourceName = ""
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterConfigsRequestResource) recycle() {
+	impl.Empty(&m.Configs, (*AlterConfigsRequestAlterableConfig).Reset)
+	m.Reset()
+}
 
 var alterConfigsRequestTable = tabledriven.Codec{Schema: &alterConfigsRequestSchema, Message: (*AlterConfigsRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AlterPartitionRequest is how a partition's leader asks the controller to change the in-sync
 // replicas. It was once called AlterIsr.
@@ -196,9 +196,9 @@ type AlterPartitionResponsePartitionData struct {
 
 // NewAlterPartitionRequest returns the message with its defaults.
 func NewAlterPartitionRequest() *AlterPartitionRequest {
-	m := new(AlterPartitionRequest)
-	m.Reset()
-	return m
+	return &AlterPartitionRequest{
+		BrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -226,22 +226,43 @@ func (m *AlterPartitionRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterPartitionRequest) Reset() { alterPartitionRequestTable.Reset(m) }
+func (m *AlterPartitionRequest) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = -1
+	impl.Empty(&m.Topics, (*AlterPartitionRequestTopicData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterPartitionRequestTopicData) Reset() {
+	m.TopicName = ""
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterPartitionRequestPartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.NewISR)
+	impl.Clear(&m.NewISRWithEpochs)
+	m.LeaderRecoveryState = 0
+	m.PartitionEpoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *AlterPartitionRequestTopicData) Reset() { alterPartitionRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *AlterPartitionRequestPartitionData) Reset() { alterPartitionRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *AlterPartitionRequestBrokerState) Reset() { alterPartitionRequestTable.Reset(m) }
+func (m *AlterPartitionRequestBrokerState) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = -1
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewAlterPartitionResponse returns the message with its defaults.
 func NewAlterPartitionResponse() *AlterPartitionResponse {
-	m := new(AlterPartitionResponse)
-	m.Reset()
-	return m
+	return &AlterPartitionResponse{}
 }
 
 // Schema describes the message.
@@ -269,13 +290,51 @@ func (m *AlterPartitionResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterPartitionResponse) Reset() { alterPartitionResponseTable.Reset(m) }
+func (m *AlterPartitionResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Empty(&m.Topics, (*AlterPartitionResponseTopicData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *AlterPartitionResponseTopicData) Reset() { alterPartitionResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterPartitionResponseTopicData) Reset() {
+	m.TopicName = ""
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *AlterPartitionResponsePartitionData) Reset() { alterPartitionResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterPartitionResponsePartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	m.LeaderID = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.ISR)
+	m.LeaderRecoveryState = 0
+	m.PartitionEpoch = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterPartitionRequestTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*AlterPartitionRequestPartitionData).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterPartitionRequestPartitionData) recycle() {
+	impl.Empty(&m.NewISRWithEpochs, (*AlterPartitionRequestBrokerState).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterPartitionResponseTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*AlterPartitionResponsePartitionData).Reset)
+	m.Reset()
+}
 
 var alterPartitionRequestTable = tabledriven.Codec{Schema: &alterPartitionRequestSchema, Message: (*AlterPartitionRequest)(nil)}
 

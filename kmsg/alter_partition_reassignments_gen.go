@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AlterPartitionReassignmentsRequest starts or cancels moves of replicas between brokers. The
 // copying goes on after the answer; ListPartitionReassignments shows what is left.
@@ -146,9 +146,10 @@ type AlterPartitionReassignmentsResponseReassignablePartitionResponse struct {
 
 // NewAlterPartitionReassignmentsRequest returns the message with its defaults.
 func NewAlterPartitionReassignmentsRequest() *AlterPartitionReassignmentsRequest {
-	m := new(AlterPartitionReassignmentsRequest)
-	m.Reset()
-	return m
+	return &AlterPartitionReassignmentsRequest{
+		TimeoutMs:                    60000,
+		AllowReplicationFactorChange: true,
+	}
 }
 
 // Schema describes the message.
@@ -181,24 +182,34 @@ func (m *AlterPartitionReassignmentsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *AlterPartitionReassignmentsRequest) Reset() {
-	alterPartitionReassignmentsRequestTable.Reset(m)
+	m.TimeoutMs = 60000
+	m.AllowReplicationFactorChange = true
+	impl.Empty(&m.Topics, (*AlterPartitionReassignmentsRequestReassignableTopic).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *AlterPartitionReassignmentsRequestReassignableTopic) Reset() {
-	alterPartitionReassignmentsRequestTable.Reset(m)
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *AlterPartitionReassignmentsRequestReassignablePartition) Reset() {
-	alterPartitionReassignmentsRequestTable.Reset(m)
+	m.PartitionIndex = 0
+	impl.Drop(&m.Replicas.V)
+	m.Replicas.Valid = false
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewAlterPartitionReassignmentsResponse returns the message with its defaults.
 func NewAlterPartitionReassignmentsResponse() *AlterPartitionReassignmentsResponse {
-	m := new(AlterPartitionReassignmentsResponse)
-	m.Reset()
-	return m
+	return &AlterPartitionReassignmentsResponse{
+		AllowReplicationFactorChange: true,
+		ErrorMessage:                 wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -231,17 +242,40 @@ func (m *AlterPartitionReassignmentsResponse) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *AlterPartitionReassignmentsResponse) Reset() {
-	alterPartitionReassignmentsResponseTable.Reset(m)
+	m.ThrottleTimeMs = 0
+	m.AllowReplicationFactorChange = true
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Empty(&m.Responses, (*AlterPartitionReassignmentsResponseReassignableTopicResponse).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *AlterPartitionReassignmentsResponseReassignableTopicResponse) Reset() {
-	alterPartitionReassignmentsResponseTable.Reset(m)
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *AlterPartitionReassignmentsResponseReassignablePartitionResponse) Reset() {
-	alterPartitionReassignmentsResponseTable.Reset(m)
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterPartitionReassignmentsRequestReassignableTopic) recycle() {
+	impl.Empty(&m.Partitions, (*AlterPartitionReassignmentsRequestReassignablePartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterPartitionReassignmentsResponseReassignableTopicResponse) recycle() {
+	impl.Empty(&m.Partitions, (*AlterPartitionReassignmentsResponseReassignablePartitionResponse).Reset)
+	m.Reset()
 }
 
 var alterPartitionReassignmentsRequestTable = tabledriven.Codec{Schema: &alterPartitionReassignmentsRequestSchema, Message: (*AlterPartitionReassignmentsRequest)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AlterReplicaLogDirsRequest asks a broker to move its replicas between its own log
 // directories. The copying goes on after the answer; DescribeLogDirs shows how far it is.
@@ -121,9 +121,7 @@ type AlterReplicaLogDirsResponseDirPartitionResult struct {
 
 // NewAlterReplicaLogDirsRequest returns the message with its defaults.
 func NewAlterReplicaLogDirsRequest() *AlterReplicaLogDirsRequest {
-	m := new(AlterReplicaLogDirsRequest)
-	m.Reset()
-	return m
+	return &AlterReplicaLogDirsRequest{}
 }
 
 // Schema describes the message.
@@ -153,19 +151,29 @@ func (m *AlterReplicaLogDirsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterReplicaLogDirsRequest) Reset() { alterReplicaLogDirsRequestTable.Reset(m) }
+func (m *AlterReplicaLogDirsRequest) Reset() {
+	impl.Empty(&m.Dirs, (*AlterReplicaLogDirsRequestDir).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *AlterReplicaLogDirsRequestDir) Reset() { alterReplicaLogDirsRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterReplicaLogDirsRequestDir) Reset() {
+	m.Path = ""
+	impl.Clear(&m.Topics)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *AlterReplicaLogDirsRequestDirTopic) Reset() { alterReplicaLogDirsRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterReplicaLogDirsRequestDirTopic) Reset() {
+	m.Name = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewAlterReplicaLogDirsResponse returns the message with its defaults.
 func NewAlterReplicaLogDirsResponse() *AlterReplicaLogDirsResponse {
-	m := new(AlterReplicaLogDirsResponse)
-	m.Reset()
-	return m
+	return &AlterReplicaLogDirsResponse{}
 }
 
 // Schema describes the message.
@@ -193,16 +201,37 @@ func (m *AlterReplicaLogDirsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterReplicaLogDirsResponse) Reset() { alterReplicaLogDirsResponseTable.Reset(m) }
+func (m *AlterReplicaLogDirsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Results, (*AlterReplicaLogDirsResponseDirTopicResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *AlterReplicaLogDirsResponseDirTopicResult) Reset() {
-	alterReplicaLogDirsResponseTable.Reset(m)
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *AlterReplicaLogDirsResponseDirPartitionResult) Reset() {
-	alterReplicaLogDirsResponseTable.Reset(m)
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterReplicaLogDirsRequestDir) recycle() {
+	impl.Empty(&m.Topics, (*AlterReplicaLogDirsRequestDirTopic).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterReplicaLogDirsResponseDirTopicResult) recycle() {
+	impl.Empty(&m.Partitions, (*AlterReplicaLogDirsResponseDirPartitionResult).Reset)
+	m.Reset()
 }
 
 var alterReplicaLogDirsRequestTable = tabledriven.Codec{Schema: &alterReplicaLogDirsRequestSchema, Message: (*AlterReplicaLogDirsRequest)(nil)}

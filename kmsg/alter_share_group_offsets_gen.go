@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AlterShareGroupOffsetsRequest asks a group coordinator to set where a share group reads. The
 // group must have no members.
@@ -140,9 +140,7 @@ type AlterShareGroupOffsetsResponsePartition struct {
 
 // NewAlterShareGroupOffsetsRequest returns the message with its defaults.
 func NewAlterShareGroupOffsetsRequest() *AlterShareGroupOffsetsRequest {
-	m := new(AlterShareGroupOffsetsRequest)
-	m.Reset()
-	return m
+	return &AlterShareGroupOffsetsRequest{}
 }
 
 // Schema describes the message.
@@ -174,19 +172,30 @@ func (m *AlterShareGroupOffsetsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterShareGroupOffsetsRequest) Reset() { alterShareGroupOffsetsRequestTable.Reset(m) }
+func (m *AlterShareGroupOffsetsRequest) Reset() {
+	m.GroupID = ""
+	impl.Empty(&m.Topics, (*AlterShareGroupOffsetsRequestTopic).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterShareGroupOffsetsRequestTopic) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *AlterShareGroupOffsetsRequestTopic) Reset() { alterShareGroupOffsetsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *AlterShareGroupOffsetsRequestPartition) Reset() { alterShareGroupOffsetsRequestTable.Reset(m) }
+func (m *AlterShareGroupOffsetsRequestPartition) Reset() {
+	m.PartitionIndex = 0
+	m.StartOffset = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewAlterShareGroupOffsetsResponse returns the message with its defaults.
 func NewAlterShareGroupOffsetsResponse() *AlterShareGroupOffsetsResponse {
-	m := new(AlterShareGroupOffsetsResponse)
-	m.Reset()
-	return m
+	return &AlterShareGroupOffsetsResponse{}
 }
 
 // Schema describes the message.
@@ -218,14 +227,41 @@ func (m *AlterShareGroupOffsetsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterShareGroupOffsetsResponse) Reset() { alterShareGroupOffsetsResponseTable.Reset(m) }
+func (m *AlterShareGroupOffsetsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Empty(&m.Responses, (*AlterShareGroupOffsetsResponseTopic).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *AlterShareGroupOffsetsResponseTopic) Reset() { alterShareGroupOffsetsResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *AlterShareGroupOffsetsResponseTopic) Reset() {
+	m.TopicName = ""
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
 func (m *AlterShareGroupOffsetsResponsePartition) Reset() {
-	alterShareGroupOffsetsResponseTable.Reset(m)
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterShareGroupOffsetsRequestTopic) recycle() {
+	impl.Empty(&m.Partitions, (*AlterShareGroupOffsetsRequestPartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AlterShareGroupOffsetsResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*AlterShareGroupOffsetsResponsePartition).Reset)
+	m.Reset()
 }
 
 var alterShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &alterShareGroupOffsetsRequestSchema, Message: (*AlterShareGroupOffsetsRequest)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AlterUserScramCredentialsRequest sets or removes users' SCRAM passwords. The client does the
 // hashing, so the password itself is not sent.
@@ -128,9 +128,7 @@ type AlterUserScramCredentialsResponseResult struct {
 
 // NewAlterUserScramCredentialsRequest returns the message with its defaults.
 func NewAlterUserScramCredentialsRequest() *AlterUserScramCredentialsRequest {
-	m := new(AlterUserScramCredentialsRequest)
-	m.Reset()
-	return m
+	return &AlterUserScramCredentialsRequest{}
 }
 
 // Schema describes the message.
@@ -162,23 +160,33 @@ func (m *AlterUserScramCredentialsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterUserScramCredentialsRequest) Reset() { alterUserScramCredentialsRequestTable.Reset(m) }
+func (m *AlterUserScramCredentialsRequest) Reset() {
+	impl.Empty(&m.Deletions, (*AlterUserScramCredentialsRequestScramCredentialDeletion).Reset)
+	impl.Empty(&m.Upsertions, (*AlterUserScramCredentialsRequestScramCredentialUpsertion).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
 func (m *AlterUserScramCredentialsRequestScramCredentialDeletion) Reset() {
-	alterUserScramCredentialsRequestTable.Reset(m)
+	m.Name = ""
+	m.Mechanism = 0
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *AlterUserScramCredentialsRequestScramCredentialUpsertion) Reset() {
-	alterUserScramCredentialsRequestTable.Reset(m)
+	m.Name = ""
+	m.Mechanism = 0
+	m.Iterations = 0
+	m.Salt = nil
+	m.SaltedPassword = nil
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewAlterUserScramCredentialsResponse returns the message with its defaults.
 func NewAlterUserScramCredentialsResponse() *AlterUserScramCredentialsResponse {
-	m := new(AlterUserScramCredentialsResponse)
-	m.Reset()
-	return m
+	return &AlterUserScramCredentialsResponse{}
 }
 
 // Schema describes the message.
@@ -210,11 +218,19 @@ func (m *AlterUserScramCredentialsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AlterUserScramCredentialsResponse) Reset() { alterUserScramCredentialsResponseTable.Reset(m) }
+func (m *AlterUserScramCredentialsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Results, (*AlterUserScramCredentialsResponseResult).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
 func (m *AlterUserScramCredentialsResponseResult) Reset() {
-	alterUserScramCredentialsResponseTable.Reset(m)
+	m.User = ""
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
 }
 
 var alterUserScramCredentialsRequestTable = tabledriven.Codec{Schema: &alterUserScramCredentialsRequestSchema, Message: (*AlterUserScramCredentialsRequest)(nil)}

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // APIVersionsRequest asks a broker which versions of each request it speaks. Send it first on
 // every connection, before SASL too. Brokers older than 0.10 do not know it, and may leave it
@@ -159,7 +159,11 @@ type APIVersionsResponseFinalizedFeatureKey struct {
 }
 
 // NewAPIVersionsRequest returns the message with its defaults.
-func NewAPIVersionsRequest() *APIVersionsRequest { m := new(APIVersionsRequest); m.Reset(); return m }
+func NewAPIVersionsRequest() *APIVersionsRequest {
+	return &APIVersionsRequest{
+		NodeID: -1,
+	}
+}
 
 // Schema describes the message.
 func (*APIVersionsRequest) Schema() *wire.Schema { return &apiVersionsRequestSchema }
@@ -173,8 +177,8 @@ func (*APIVersionsRequest) NewResponse() wire.Response { return NewAPIVersionsRe
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *APIVersionsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if m.UnknownTags != nil {
-		d.Reuse(&m.Storage, nil)
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
 	switch {
@@ -273,9 +277,9 @@ func (m *APIVersionsRequest) Reset() {
 
 // NewAPIVersionsResponse returns the message with its defaults.
 func NewAPIVersionsResponse() *APIVersionsResponse {
-	m := new(APIVersionsResponse)
-	m.Reset()
-	return m
+	return &APIVersionsResponse{
+		FinalizedFeaturesEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -290,7 +294,11 @@ func (*APIVersionsResponse) NewRequest() wire.Request { return NewAPIVersionsReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *APIVersionsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.APIKeys != nil || m.SupportedFeatures != nil || m.FinalizedFeatures != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.APIKeys) ||
+		impl.Touched(&m.SupportedFeatures) ||
+		impl.Touched(&m.FinalizedFeatures) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AssignReplicasToDirsRequest is how a broker tells the controller which log directory holds
 // each replica, so that a failed disk costs only its own leaderships.
@@ -159,9 +159,9 @@ type AssignReplicasToDirsResponsePartitionData struct {
 
 // NewAssignReplicasToDirsRequest returns the message with its defaults.
 func NewAssignReplicasToDirsRequest() *AssignReplicasToDirsRequest {
-	m := new(AssignReplicasToDirsRequest)
-	m.Reset()
-	return m
+	return &AssignReplicasToDirsRequest{
+		BrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -191,22 +191,37 @@ func (m *AssignReplicasToDirsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AssignReplicasToDirsRequest) Reset() { assignReplicasToDirsRequestTable.Reset(m) }
+func (m *AssignReplicasToDirsRequest) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = -1
+	impl.Empty(&m.Directories, (*AssignReplicasToDirsRequestDirectoryData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AssignReplicasToDirsRequestDirectoryData) Reset() {
+	m.ID = wire.UUID{}
+	impl.Clear(&m.Topics)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AssignReplicasToDirsRequestTopicData) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *AssignReplicasToDirsRequestDirectoryData) Reset() { assignReplicasToDirsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *AssignReplicasToDirsRequestTopicData) Reset() { assignReplicasToDirsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *AssignReplicasToDirsRequestPartitionData) Reset() { assignReplicasToDirsRequestTable.Reset(m) }
+func (m *AssignReplicasToDirsRequestPartitionData) Reset() {
+	m.PartitionIndex = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewAssignReplicasToDirsResponse returns the message with its defaults.
 func NewAssignReplicasToDirsResponse() *AssignReplicasToDirsResponse {
-	m := new(AssignReplicasToDirsResponse)
-	m.Reset()
-	return m
+	return &AssignReplicasToDirsResponse{}
 }
 
 // Schema describes the message.
@@ -238,19 +253,57 @@ func (m *AssignReplicasToDirsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AssignReplicasToDirsResponse) Reset() { assignReplicasToDirsResponseTable.Reset(m) }
+func (m *AssignReplicasToDirsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Empty(&m.Directories, (*AssignReplicasToDirsResponseDirectoryData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *AssignReplicasToDirsResponseDirectoryData) Reset() {
-	assignReplicasToDirsResponseTable.Reset(m)
+	m.ID = wire.UUID{}
+	impl.Clear(&m.Topics)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *AssignReplicasToDirsResponseTopicData) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
-func (m *AssignReplicasToDirsResponseTopicData) Reset() { assignReplicasToDirsResponseTable.Reset(m) }
-
-// Reset gives every field its default.
 func (m *AssignReplicasToDirsResponsePartitionData) Reset() {
-	assignReplicasToDirsResponseTable.Reset(m)
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AssignReplicasToDirsRequestDirectoryData) recycle() {
+	impl.Empty(&m.Topics, (*AssignReplicasToDirsRequestTopicData).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AssignReplicasToDirsRequestTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*AssignReplicasToDirsRequestPartitionData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AssignReplicasToDirsResponseDirectoryData) recycle() {
+	impl.Empty(&m.Topics, (*AssignReplicasToDirsResponseTopicData).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *AssignReplicasToDirsResponseTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*AssignReplicasToDirsResponsePartitionData).Reset)
+	m.Reset()
 }
 
 var assignReplicasToDirsRequestTable = tabledriven.Codec{Schema: &assignReplicasToDirsRequestSchema, Message: (*AssignReplicasToDirsRequest)(nil)}

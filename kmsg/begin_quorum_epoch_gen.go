@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // BeginQuorumEpochRequest is how a KRaft controller that has won an election tells the other
 // voters to fetch from it.
@@ -192,9 +192,9 @@ type BeginQuorumEpochResponseNodeEndpoint struct {
 
 // NewBeginQuorumEpochRequest returns the message with its defaults.
 func NewBeginQuorumEpochRequest() *BeginQuorumEpochRequest {
-	m := new(BeginQuorumEpochRequest)
-	m.Reset()
-	return m
+	return &BeginQuorumEpochRequest{
+		VoterID: -1,
+	}
 }
 
 // Schema describes the message.
@@ -222,22 +222,42 @@ func (m *BeginQuorumEpochRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *BeginQuorumEpochRequest) Reset() { beginQuorumEpochRequestTable.Reset(m) }
+func (m *BeginQuorumEpochRequest) Reset() {
+	m.ClusterID = wire.Null[string]{}
+	m.VoterID = -1
+	impl.Empty(&m.Topics, (*BeginQuorumEpochRequestTopicData).recycle)
+	impl.Empty(&m.LeaderEndpoints, (*BeginQuorumEpochRequestLeaderEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *BeginQuorumEpochRequestTopicData) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *BeginQuorumEpochRequestTopicData) Reset() { beginQuorumEpochRequestTable.Reset(m) }
+func (m *BeginQuorumEpochRequestPartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.VoterDirectoryID = wire.UUID{}
+	m.LeaderID = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *BeginQuorumEpochRequestPartitionData) Reset() { beginQuorumEpochRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *BeginQuorumEpochRequestLeaderEndpoint) Reset() { beginQuorumEpochRequestTable.Reset(m) }
+func (m *BeginQuorumEpochRequestLeaderEndpoint) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewBeginQuorumEpochResponse returns the message with its defaults.
 func NewBeginQuorumEpochResponse() *BeginQuorumEpochResponse {
-	m := new(BeginQuorumEpochResponse)
-	m.Reset()
-	return m
+	return &BeginQuorumEpochResponse{}
 }
 
 // Schema describes the message.
@@ -265,16 +285,49 @@ func (m *BeginQuorumEpochResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *BeginQuorumEpochResponse) Reset() { beginQuorumEpochResponseTable.Reset(m) }
+func (m *BeginQuorumEpochResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Empty(&m.Topics, (*BeginQuorumEpochResponseTopicData).recycle)
+	impl.Empty(&m.NodeEndpoints, (*BeginQuorumEpochResponseNodeEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *BeginQuorumEpochResponseTopicData) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *BeginQuorumEpochResponseTopicData) Reset() { beginQuorumEpochResponseTable.Reset(m) }
+func (m *BeginQuorumEpochResponsePartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	m.LeaderID = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *BeginQuorumEpochResponsePartitionData) Reset() { beginQuorumEpochResponseTable.Reset(m) }
+func (m *BeginQuorumEpochResponseNodeEndpoint) Reset() {
+	m.NodeID = 0
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *BeginQuorumEpochResponseNodeEndpoint) Reset() { beginQuorumEpochResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *BeginQuorumEpochRequestTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*BeginQuorumEpochRequestPartitionData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *BeginQuorumEpochResponseTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*BeginQuorumEpochResponsePartitionData).Reset)
+	m.Reset()
+}
 
 var beginQuorumEpochRequestTable = tabledriven.Codec{Schema: &beginQuorumEpochRequestSchema, Message: (*BeginQuorumEpochRequest)(nil)}
 

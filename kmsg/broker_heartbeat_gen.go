@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // BrokerHeartbeatRequest keeps a broker's session with the KRaft controller alive. A broker
 // that stops sending it is fenced, and its partitions get other leaders.
@@ -91,9 +91,9 @@ type BrokerHeartbeatResponse struct {
 
 // NewBrokerHeartbeatRequest returns the message with its defaults.
 func NewBrokerHeartbeatRequest() *BrokerHeartbeatRequest {
-	m := new(BrokerHeartbeatRequest)
-	m.Reset()
-	return m
+	return &BrokerHeartbeatRequest{
+		BrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -121,13 +121,24 @@ func (m *BrokerHeartbeatRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *BrokerHeartbeatRequest) Reset() { brokerHeartbeatRequestTable.Reset(m) }
+func (m *BrokerHeartbeatRequest) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = -1
+	m.CurrentMetadataOffset = 0
+	m.WantFence = false
+	m.WantShutDown = false
+	impl.Drop(&m.OfflineLogDirs)
+	impl.Drop(&m.CordonedLogDirs.V)
+	m.CordonedLogDirs.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewBrokerHeartbeatResponse returns the message with its defaults.
 func NewBrokerHeartbeatResponse() *BrokerHeartbeatResponse {
-	m := new(BrokerHeartbeatResponse)
-	m.Reset()
-	return m
+	return &BrokerHeartbeatResponse{
+		IsFenced: true,
+	}
 }
 
 // Schema describes the message.
@@ -141,7 +152,7 @@ func (*BrokerHeartbeatResponse) NewRequest() wire.Request { return NewBrokerHear
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *BrokerHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return brokerHeartbeatResponseTable.DecodeFlat(m, decoder, src, version)
+	return brokerHeartbeatResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -155,7 +166,15 @@ func (m *BrokerHeartbeatResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *BrokerHeartbeatResponse) Reset() { brokerHeartbeatResponseTable.Reset(m) }
+func (m *BrokerHeartbeatResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.IsCaughtUp = false
+	m.IsFenced = true
+	m.ShouldShutDown = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var brokerHeartbeatRequestTable = tabledriven.Codec{Schema: &brokerHeartbeatRequestSchema, Message: (*BrokerHeartbeatRequest)(nil)}
 

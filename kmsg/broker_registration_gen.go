@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // BrokerRegistrationRequest is how a starting broker joins a KRaft cluster. It stays fenced
 // until its heartbeats show that it has caught up.
@@ -140,9 +140,10 @@ type BrokerRegistrationResponse struct {
 
 // NewBrokerRegistrationRequest returns the message with its defaults.
 func NewBrokerRegistrationRequest() *BrokerRegistrationRequest {
-	m := new(BrokerRegistrationRequest)
-	m.Reset()
-	return m
+	return &BrokerRegistrationRequest{
+		Rack:                wire.Some(""),
+		PreviousBrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -170,19 +171,42 @@ func (m *BrokerRegistrationRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *BrokerRegistrationRequest) Reset() { brokerRegistrationRequestTable.Reset(m) }
+func (m *BrokerRegistrationRequest) Reset() {
+	m.BrokerID = 0
+	m.ClusterID = ""
+	m.IncarnationID = wire.UUID{}
+	impl.Empty(&m.Listeners, (*BrokerRegistrationRequestListener).Reset)
+	impl.Empty(&m.Features, (*BrokerRegistrationRequestFeature).Reset)
+	m.Rack = wire.Some("")
+	m.IsMigratingZkBroker = false
+	impl.Drop(&m.LogDirs)
+	m.PreviousBrokerEpoch = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *BrokerRegistrationRequestListener) Reset() { brokerRegistrationRequestTable.Reset(m) }
+func (m *BrokerRegistrationRequestListener) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	m.SecurityProtocol = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *BrokerRegistrationRequestFeature) Reset() { brokerRegistrationRequestTable.Reset(m) }
+func (m *BrokerRegistrationRequestFeature) Reset() {
+	m.Name = ""
+	m.MinSupportedVersion = 0
+	m.MaxSupportedVersion = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewBrokerRegistrationResponse returns the message with its defaults.
 func NewBrokerRegistrationResponse() *BrokerRegistrationResponse {
-	m := new(BrokerRegistrationResponse)
-	m.Reset()
-	return m
+	return &BrokerRegistrationResponse{
+		BrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -196,7 +220,7 @@ func (*BrokerRegistrationResponse) NewRequest() wire.Request { return NewBrokerR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *BrokerRegistrationResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return brokerRegistrationResponseTable.DecodeFlat(m, decoder, src, version)
+	return brokerRegistrationResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -210,7 +234,13 @@ func (m *BrokerRegistrationResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *BrokerRegistrationResponse) Reset() { brokerRegistrationResponseTable.Reset(m) }
+func (m *BrokerRegistrationResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.BrokerEpoch = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var brokerRegistrationRequestTable = tabledriven.Codec{Schema: &brokerRegistrationRequestSchema, Message: (*BrokerRegistrationRequest)(nil)}
 

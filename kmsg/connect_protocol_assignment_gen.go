@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConnectProtocolAssignment is what the leader of a Kafka Connect group gives a worker, with
 // an int16 version in front. The versions are those of ConnectProtocolMetadata.
@@ -74,9 +74,9 @@ type ConnectProtocolAssignmentConnector struct {
 
 // NewConnectProtocolAssignment returns the message with its defaults.
 func NewConnectProtocolAssignment() *ConnectProtocolAssignment {
-	m := new(ConnectProtocolAssignment)
-	m.Reset()
-	return m
+	return &ConnectProtocolAssignment{
+		Assignment: wire.Null[[]ConnectProtocolAssignmentConnector]{Valid: true},
+	}
 }
 
 // Schema describes the message.
@@ -98,10 +98,26 @@ func (m *ConnectProtocolAssignment) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConnectProtocolAssignment) Reset() { connectProtocolAssignmentTable.Reset(m) }
+func (m *ConnectProtocolAssignment) Reset() {
+	m.Error = 0
+	m.Leader = ""
+	m.LeaderURL = ""
+	m.ConfigOffset = 0
+	impl.Empty(&m.Assignment.V, (*ConnectProtocolAssignmentConnector).Reset)
+	m.Assignment.Valid = true
+	impl.Empty(&m.Revoked.V, (*ConnectProtocolAssignmentConnector).Reset)
+	m.Revoked.Valid = false
+	m.DelayMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *ConnectProtocolAssignmentConnector) Reset() { connectProtocolAssignmentTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *ConnectProtocolAssignmentConnector) Reset() {
+	m.Connector = ""
+	impl.Drop(&m.Tasks)
+	impl.Drop(&m.UnknownTags)
+}
 
 var connectProtocolAssignmentTable = tabledriven.Codec{Schema: &connectProtocolAssignmentSchema, Message: (*ConnectProtocolAssignment)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConnectProtocolMetadata is what a Kafka Connect worker joins its group with (protocol type "connect"),
 // with an int16 version in front. Versions 0, 1 and 2 are the protocols "default", "compatible"
@@ -41,9 +41,7 @@ type ConnectProtocolMetadata struct {
 
 // NewConnectProtocolMetadata returns the message with its defaults.
 func NewConnectProtocolMetadata() *ConnectProtocolMetadata {
-	m := new(ConnectProtocolMetadata)
-	m.Reset()
-	return m
+	return &ConnectProtocolMetadata{}
 }
 
 // Schema describes the message.
@@ -51,7 +49,7 @@ func (*ConnectProtocolMetadata) Schema() *wire.Schema { return &connectProtocolM
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConnectProtocolMetadata) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return connectProtocolMetadataTable.DecodeFlat(m, decoder, src, version)
+	return connectProtocolMetadataTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -65,7 +63,13 @@ func (m *ConnectProtocolMetadata) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConnectProtocolMetadata) Reset() { connectProtocolMetadataTable.Reset(m) }
+func (m *ConnectProtocolMetadata) Reset() {
+	m.URL = ""
+	m.ConfigOffset = 0
+	m.Allocation = nil
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var connectProtocolMetadataTable = tabledriven.Codec{Schema: &connectProtocolMetadataSchema, Message: (*ConnectProtocolMetadata)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupCurrentMemberAssignmentKey is the key of a
 // ConsumerGroupCurrentMemberAssignmentValue: record type 8 of __consumer_offsets.
@@ -36,9 +36,7 @@ type ConsumerGroupCurrentMemberAssignmentKey struct {
 
 // NewConsumerGroupCurrentMemberAssignmentKey returns the message with its defaults.
 func NewConsumerGroupCurrentMemberAssignmentKey() *ConsumerGroupCurrentMemberAssignmentKey {
-	m := new(ConsumerGroupCurrentMemberAssignmentKey)
-	m.Reset()
-	return m
+	return &ConsumerGroupCurrentMemberAssignmentKey{}
 }
 
 // Schema describes the message.
@@ -48,7 +46,7 @@ func (*ConsumerGroupCurrentMemberAssignmentKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupCurrentMemberAssignmentKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupCurrentMemberAssignmentKeyTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupCurrentMemberAssignmentKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -63,7 +61,10 @@ func (m *ConsumerGroupCurrentMemberAssignmentKey) EncodedSize(version int16) int
 
 // Reset gives every field its default.
 func (m *ConsumerGroupCurrentMemberAssignmentKey) Reset() {
-	consumerGroupCurrentMemberAssignmentKeyTable.Reset(m)
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var consumerGroupCurrentMemberAssignmentKeyTable = tabledriven.Codec{Schema: &consumerGroupCurrentMemberAssignmentKeySchema, Message: (*ConsumerGroupCurrentMemberAssignmentKey)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupCurrentMemberAssignmentValue holds how far a member of a KIP-848 group has come
 // towards its target assignment.
@@ -72,9 +72,7 @@ type ConsumerGroupCurrentMemberAssignmentValueTopicPartitions struct {
 
 // NewConsumerGroupCurrentMemberAssignmentValue returns the message with its defaults.
 func NewConsumerGroupCurrentMemberAssignmentValue() *ConsumerGroupCurrentMemberAssignmentValue {
-	m := new(ConsumerGroupCurrentMemberAssignmentValue)
-	m.Reset()
-	return m
+	return &ConsumerGroupCurrentMemberAssignmentValue{}
 }
 
 // Schema describes the message.
@@ -99,12 +97,22 @@ func (m *ConsumerGroupCurrentMemberAssignmentValue) EncodedSize(version int16) i
 
 // Reset gives every field its default.
 func (m *ConsumerGroupCurrentMemberAssignmentValue) Reset() {
-	consumerGroupCurrentMemberAssignmentValueTable.Reset(m)
+	m.MemberEpoch = 0
+	m.PreviousMemberEpoch = 0
+	m.State = 0
+	impl.Empty(&m.AssignedPartitions, (*ConsumerGroupCurrentMemberAssignmentValueTopicPartitions).Reset)
+	impl.Empty(&m.PartitionsPendingRevocation, (*ConsumerGroupCurrentMemberAssignmentValueTopicPartitions).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupCurrentMemberAssignmentValueTopicPartitions) Reset() {
-	consumerGroupCurrentMemberAssignmentValueTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.AssignmentEpochs.V)
+	m.AssignmentEpochs.Valid = true
+	impl.Drop(&m.UnknownTags)
 }
 
 var consumerGroupCurrentMemberAssignmentValueTable = tabledriven.Codec{Schema: &consumerGroupCurrentMemberAssignmentValueSchema, Message: (*ConsumerGroupCurrentMemberAssignmentValue)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupDescribeRequest asks a coordinator about KIP-848 groups. Classic groups need
 // DescribeGroupsRequest.
@@ -199,9 +199,7 @@ type ConsumerGroupDescribeResponseTopicPartitions struct {
 
 // NewConsumerGroupDescribeRequest returns the message with its defaults.
 func NewConsumerGroupDescribeRequest() *ConsumerGroupDescribeRequest {
-	m := new(ConsumerGroupDescribeRequest)
-	m.Reset()
-	return m
+	return &ConsumerGroupDescribeRequest{}
 }
 
 // Schema describes the message.
@@ -233,13 +231,16 @@ func (m *ConsumerGroupDescribeRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConsumerGroupDescribeRequest) Reset() { consumerGroupDescribeRequestTable.Reset(m) }
+func (m *ConsumerGroupDescribeRequest) Reset() {
+	impl.Drop(&m.GroupIDs)
+	m.IncludeAuthorizedOperations = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewConsumerGroupDescribeResponse returns the message with its defaults.
 func NewConsumerGroupDescribeResponse() *ConsumerGroupDescribeResponse {
-	m := new(ConsumerGroupDescribeResponse)
-	m.Reset()
-	return m
+	return &ConsumerGroupDescribeResponse{}
 }
 
 // Schema describes the message.
@@ -271,24 +272,74 @@ func (m *ConsumerGroupDescribeResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConsumerGroupDescribeResponse) Reset() { consumerGroupDescribeResponseTable.Reset(m) }
+func (m *ConsumerGroupDescribeResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Groups, (*ConsumerGroupDescribeResponseDescribedGroup).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupDescribeResponseDescribedGroup) Reset() {
-	consumerGroupDescribeResponseTable.Reset(m)
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	m.GroupID = ""
+	m.GroupState = ""
+	m.GroupEpoch = 0
+	m.AssignmentEpoch = 0
+	m.AssignorName = ""
+	impl.Clear(&m.Members)
+	m.AuthorizedOperations = -2147483648
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
-func (m *ConsumerGroupDescribeResponseMember) Reset() { consumerGroupDescribeResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *ConsumerGroupDescribeResponseMember) Reset() {
+	m.MemberID = ""
+	m.InstanceID = wire.Null[string]{}
+	m.RackID = wire.Null[string]{}
+	m.MemberEpoch = 0
+	m.ClientID = ""
+	m.ClientHost = ""
+	impl.Drop(&m.SubscribedTopicNames)
+	m.SubscribedTopicRegex = wire.Null[string]{}
+	m.Assignment.Reset()
+	m.TargetAssignment.Reset()
+	m.MemberType = -1
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupDescribeResponseAssignment) Reset() {
-	consumerGroupDescribeResponseTable.Reset(m)
+	impl.Clear(&m.TopicPartitions)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupDescribeResponseTopicPartitions) Reset() {
-	consumerGroupDescribeResponseTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	m.TopicName = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ConsumerGroupDescribeResponseDescribedGroup) recycle() {
+	impl.Empty(&m.Members, (*ConsumerGroupDescribeResponseMember).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ConsumerGroupDescribeResponseMember) recycle() {
+	impl.Empty(&m.Assignment.TopicPartitions, (*ConsumerGroupDescribeResponseTopicPartitions).Reset)
+	impl.Empty(&m.TargetAssignment.TopicPartitions, (*ConsumerGroupDescribeResponseTopicPartitions).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ConsumerGroupDescribeResponseAssignment) recycle() {
+	impl.Empty(&m.TopicPartitions, (*ConsumerGroupDescribeResponseTopicPartitions).Reset)
+	m.Reset()
 }
 
 var consumerGroupDescribeRequestTable = tabledriven.Codec{Schema: &consumerGroupDescribeRequestSchema, Message: (*ConsumerGroupDescribeRequest)(nil)}

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupHeartbeatRequest is how a member of a KIP-848 group joins, stays, confirms its
 // partitions and leaves; the broker makes the assignment. Send every field when joining and
@@ -170,9 +170,9 @@ type ConsumerGroupHeartbeatResponseTopicPartitions struct {
 
 // NewConsumerGroupHeartbeatRequest returns the message with its defaults.
 func NewConsumerGroupHeartbeatRequest() *ConsumerGroupHeartbeatRequest {
-	m := new(ConsumerGroupHeartbeatRequest)
-	m.Reset()
-	return m
+	return &ConsumerGroupHeartbeatRequest{
+		RebalanceTimeoutMs: -1,
+	}
 }
 
 // Schema describes the message.
@@ -191,7 +191,10 @@ func (*ConsumerGroupHeartbeatRequest) NewResponse() wire.Response {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.SubscribedTopicNames.V != nil || m.TopicPartitions.V != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		m.SubscribedTopicNames.V != nil ||
+		impl.Touched(&m.TopicPartitions.V) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -325,7 +328,7 @@ func (m *ConsumerGroupHeartbeatRequest) Reset() {
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupHeartbeatRequestTopicPartitions) Reset() {
 	m.TopicID = wire.UUID{}
 	impl.Drop(&m.Partitions)
@@ -334,9 +337,7 @@ func (m *ConsumerGroupHeartbeatRequestTopicPartitions) Reset() {
 
 // NewConsumerGroupHeartbeatResponse returns the message with its defaults.
 func NewConsumerGroupHeartbeatResponse() *ConsumerGroupHeartbeatResponse {
-	m := new(ConsumerGroupHeartbeatResponse)
-	m.Reset()
-	return m
+	return &ConsumerGroupHeartbeatResponse{}
 }
 
 // Schema describes the message.
@@ -355,7 +356,10 @@ func (*ConsumerGroupHeartbeatResponse) NewRequest() wire.Request {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Assignment.V.TopicPartitions != nil || m.Assignment.V.UnknownTags != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Assignment.V.TopicPartitions) ||
+		m.Assignment.V.UnknownTags != nil ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -456,23 +460,29 @@ func (m *ConsumerGroupHeartbeatResponse) Reset() {
 	m.MemberID = wire.Null[string]{}
 	m.MemberEpoch = 0
 	m.HeartbeatIntervalMs = 0
-	m.Assignment.V.Reset()
+	m.Assignment.V.recycle()
 	m.Assignment.Valid = false
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupHeartbeatResponseAssignment) Reset() {
-	impl.Empty(&m.TopicPartitions, (*ConsumerGroupHeartbeatResponseTopicPartitions).Reset)
+	impl.Clear(&m.TopicPartitions)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupHeartbeatResponseTopicPartitions) Reset() {
 	m.TopicID = wire.UUID{}
 	impl.Drop(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ConsumerGroupHeartbeatResponseAssignment) recycle() {
+	impl.Empty(&m.TopicPartitions, (*ConsumerGroupHeartbeatResponseTopicPartitions).Reset)
+	m.Reset()
 }
 
 // decodeConsumerGroupHeartbeatRequestTopicPartitionsV0 reads count elements at versions 0-1.

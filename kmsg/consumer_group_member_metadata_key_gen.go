@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupMemberMetadataKey is the key of a ConsumerGroupMemberMetadataValue: record type
 // 5 of __consumer_offsets.
@@ -35,9 +35,7 @@ type ConsumerGroupMemberMetadataKey struct {
 
 // NewConsumerGroupMemberMetadataKey returns the message with its defaults.
 func NewConsumerGroupMemberMetadataKey() *ConsumerGroupMemberMetadataKey {
-	m := new(ConsumerGroupMemberMetadataKey)
-	m.Reset()
-	return m
+	return &ConsumerGroupMemberMetadataKey{}
 }
 
 // Schema describes the message.
@@ -47,7 +45,7 @@ func (*ConsumerGroupMemberMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupMemberMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupMemberMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupMemberMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -61,7 +59,12 @@ func (m *ConsumerGroupMemberMetadataKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConsumerGroupMemberMetadataKey) Reset() { consumerGroupMemberMetadataKeyTable.Reset(m) }
+func (m *ConsumerGroupMemberMetadataKey) Reset() {
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var consumerGroupMemberMetadataKeyTable = tabledriven.Codec{Schema: &consumerGroupMemberMetadataKeySchema, Message: (*ConsumerGroupMemberMetadataKey)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupMemberMetadataValue holds the identity and subscription of a KIP-848 group's
 // member.
@@ -97,9 +97,14 @@ type ConsumerGroupMemberMetadataValueClassicProtocol struct {
 
 // NewConsumerGroupMemberMetadataValue returns the message with its defaults.
 func NewConsumerGroupMemberMetadataValue() *ConsumerGroupMemberMetadataValue {
-	m := new(ConsumerGroupMemberMetadataValue)
-	m.Reset()
-	return m
+	return &ConsumerGroupMemberMetadataValue{
+		InstanceID:            wire.Some(""),
+		RackID:                wire.Some(""),
+		SubscribedTopicRegex:  wire.Some(""),
+		RebalanceTimeoutMs:    -1,
+		ServerAssignor:        wire.Some(""),
+		ClassicMemberMetadata: wire.Null[ConsumerGroupMemberMetadataValueClassicMember]{Valid: true},
+	}
 }
 
 // Schema describes the message.
@@ -123,16 +128,39 @@ func (m *ConsumerGroupMemberMetadataValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConsumerGroupMemberMetadataValue) Reset() { consumerGroupMemberMetadataValueTable.Reset(m) }
+func (m *ConsumerGroupMemberMetadataValue) Reset() {
+	m.InstanceID = wire.Some("")
+	m.RackID = wire.Some("")
+	m.ClientID = ""
+	m.ClientHost = ""
+	impl.Drop(&m.SubscribedTopicNames)
+	m.SubscribedTopicRegex = wire.Some("")
+	m.RebalanceTimeoutMs = -1
+	m.ServerAssignor = wire.Some("")
+	m.ClassicMemberMetadata.V.recycle()
+	m.ClassicMemberMetadata.Valid = true
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupMemberMetadataValueClassicMember) Reset() {
-	consumerGroupMemberMetadataValueTable.Reset(m)
+	m.SessionTimeoutMs = 0
+	impl.Clear(&m.SupportedProtocols)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *ConsumerGroupMemberMetadataValueClassicProtocol) Reset() {
-	consumerGroupMemberMetadataValueTable.Reset(m)
+	m.Name = ""
+	m.Metadata = nil
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ConsumerGroupMemberMetadataValueClassicMember) recycle() {
+	impl.Empty(&m.SupportedProtocols, (*ConsumerGroupMemberMetadataValueClassicProtocol).Reset)
+	m.Reset()
 }
 
 var consumerGroupMemberMetadataValueTable = tabledriven.Codec{Schema: &consumerGroupMemberMetadataValueSchema, Message: (*ConsumerGroupMemberMetadataValue)(nil)}

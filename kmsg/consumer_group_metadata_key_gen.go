@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupMetadataKey is the key of a ConsumerGroupMetadataValue: record type 3 of __consumer_offsets.
 //
@@ -30,9 +30,7 @@ type ConsumerGroupMetadataKey struct {
 
 // NewConsumerGroupMetadataKey returns the message with its defaults.
 func NewConsumerGroupMetadataKey() *ConsumerGroupMetadataKey {
-	m := new(ConsumerGroupMetadataKey)
-	m.Reset()
-	return m
+	return &ConsumerGroupMetadataKey{}
 }
 
 // Schema describes the message.
@@ -40,7 +38,7 @@ func (*ConsumerGroupMetadataKey) Schema() *wire.Schema { return &consumerGroupMe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -54,7 +52,11 @@ func (m *ConsumerGroupMetadataKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConsumerGroupMetadataKey) Reset() { consumerGroupMetadataKeyTable.Reset(m) }
+func (m *ConsumerGroupMetadataKey) Reset() {
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var consumerGroupMetadataKeyTable = tabledriven.Codec{Schema: &consumerGroupMetadataKeySchema, Message: (*ConsumerGroupMetadataKey)(nil)}
 

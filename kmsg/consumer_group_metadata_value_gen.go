@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupMetadataValue holds the epoch of a KIP-848 group.
 //
@@ -35,9 +35,7 @@ type ConsumerGroupMetadataValue struct {
 
 // NewConsumerGroupMetadataValue returns the message with its defaults.
 func NewConsumerGroupMetadataValue() *ConsumerGroupMetadataValue {
-	m := new(ConsumerGroupMetadataValue)
-	m.Reset()
-	return m
+	return &ConsumerGroupMetadataValue{}
 }
 
 // Schema describes the message.
@@ -45,7 +43,7 @@ func (*ConsumerGroupMetadataValue) Schema() *wire.Schema { return &consumerGroup
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupMetadataValueTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupMetadataValueTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,7 +57,12 @@ func (m *ConsumerGroupMetadataValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConsumerGroupMetadataValue) Reset() { consumerGroupMetadataValueTable.Reset(m) }
+func (m *ConsumerGroupMetadataValue) Reset() {
+	m.Epoch = 0
+	m.MetadataHash = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var consumerGroupMetadataValueTable = tabledriven.Codec{Schema: &consumerGroupMetadataValueSchema, Message: (*ConsumerGroupMetadataValue)(nil)}
 

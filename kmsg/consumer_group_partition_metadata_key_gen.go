@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupPartitionMetadataKey is the key of a ConsumerGroupPartitionMetadataValue:
 // record type 4 of __consumer_offsets.
@@ -31,9 +31,7 @@ type ConsumerGroupPartitionMetadataKey struct {
 
 // NewConsumerGroupPartitionMetadataKey returns the message with its defaults.
 func NewConsumerGroupPartitionMetadataKey() *ConsumerGroupPartitionMetadataKey {
-	m := new(ConsumerGroupPartitionMetadataKey)
-	m.Reset()
-	return m
+	return &ConsumerGroupPartitionMetadataKey{}
 }
 
 // Schema describes the message.
@@ -43,7 +41,7 @@ func (*ConsumerGroupPartitionMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupPartitionMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupPartitionMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupPartitionMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -57,7 +55,11 @@ func (m *ConsumerGroupPartitionMetadataKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConsumerGroupPartitionMetadataKey) Reset() { consumerGroupPartitionMetadataKeyTable.Reset(m) }
+func (m *ConsumerGroupPartitionMetadataKey) Reset() {
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var consumerGroupPartitionMetadataKeyTable = tabledriven.Codec{Schema: &consumerGroupPartitionMetadataKeySchema, Message: (*ConsumerGroupPartitionMetadataKey)(nil)}
 

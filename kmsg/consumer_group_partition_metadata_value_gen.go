@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupPartitionMetadataValue holds the topics of a KIP-848 group. From Kafka 4.1 on,
 // ConsumerGroupMetadataValue.MetadataHash takes its place.
@@ -72,9 +72,7 @@ type ConsumerGroupPartitionMetadataValuePartitionMetadata struct {
 
 // NewConsumerGroupPartitionMetadataValue returns the message with its defaults.
 func NewConsumerGroupPartitionMetadataValue() *ConsumerGroupPartitionMetadataValue {
-	m := new(ConsumerGroupPartitionMetadataValue)
-	m.Reset()
-	return m
+	return &ConsumerGroupPartitionMetadataValue{}
 }
 
 // Schema describes the message.
@@ -99,17 +97,31 @@ func (m *ConsumerGroupPartitionMetadataValue) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ConsumerGroupPartitionMetadataValue) Reset() {
-	consumerGroupPartitionMetadataValueTable.Reset(m)
+	impl.Empty(&m.Topics, (*ConsumerGroupPartitionMetadataValueTopicMetadata).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupPartitionMetadataValueTopicMetadata) Reset() {
-	consumerGroupPartitionMetadataValueTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	m.TopicName = ""
+	m.NumPartitions = 0
+	impl.Clear(&m.PartitionMetadata)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupPartitionMetadataValuePartitionMetadata) Reset() {
-	consumerGroupPartitionMetadataValueTable.Reset(m)
+	m.Partition = 0
+	impl.Drop(&m.Racks)
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ConsumerGroupPartitionMetadataValueTopicMetadata) recycle() {
+	impl.Empty(&m.PartitionMetadata, (*ConsumerGroupPartitionMetadataValuePartitionMetadata).Reset)
+	m.Reset()
 }
 
 var consumerGroupPartitionMetadataValueTable = tabledriven.Codec{Schema: &consumerGroupPartitionMetadataValueSchema, Message: (*ConsumerGroupPartitionMetadataValue)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupRegularExpressionKey is the key of a ConsumerGroupRegularExpressionValue:
 // record type 16 of __consumer_offsets.
@@ -35,9 +35,7 @@ type ConsumerGroupRegularExpressionKey struct {
 
 // NewConsumerGroupRegularExpressionKey returns the message with its defaults.
 func NewConsumerGroupRegularExpressionKey() *ConsumerGroupRegularExpressionKey {
-	m := new(ConsumerGroupRegularExpressionKey)
-	m.Reset()
-	return m
+	return &ConsumerGroupRegularExpressionKey{}
 }
 
 // Schema describes the message.
@@ -47,7 +45,7 @@ func (*ConsumerGroupRegularExpressionKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupRegularExpressionKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupRegularExpressionKeyTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupRegularExpressionKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -61,7 +59,12 @@ func (m *ConsumerGroupRegularExpressionKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConsumerGroupRegularExpressionKey) Reset() { consumerGroupRegularExpressionKeyTable.Reset(m) }
+func (m *ConsumerGroupRegularExpressionKey) Reset() {
+	m.GroupID = ""
+	m.RegularExpression = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var consumerGroupRegularExpressionKeyTable = tabledriven.Codec{Schema: &consumerGroupRegularExpressionKeySchema, Message: (*ConsumerGroupRegularExpressionKey)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupRegularExpressionValue holds the topics that a KIP-848 group's pattern matches.
 //
@@ -39,9 +39,7 @@ type ConsumerGroupRegularExpressionValue struct {
 
 // NewConsumerGroupRegularExpressionValue returns the message with its defaults.
 func NewConsumerGroupRegularExpressionValue() *ConsumerGroupRegularExpressionValue {
-	m := new(ConsumerGroupRegularExpressionValue)
-	m.Reset()
-	return m
+	return &ConsumerGroupRegularExpressionValue{}
 }
 
 // Schema describes the message.
@@ -66,7 +64,11 @@ func (m *ConsumerGroupRegularExpressionValue) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ConsumerGroupRegularExpressionValue) Reset() {
-	consumerGroupRegularExpressionValueTable.Reset(m)
+	impl.Drop(&m.Topics)
+	m.Version = 0
+	m.Timestamp = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var consumerGroupRegularExpressionValueTable = tabledriven.Codec{Schema: &consumerGroupRegularExpressionValueSchema, Message: (*ConsumerGroupRegularExpressionValue)(nil)}

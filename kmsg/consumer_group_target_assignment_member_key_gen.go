@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupTargetAssignmentMemberKey is the key of a
 // ConsumerGroupTargetAssignmentMemberValue: record type 7 of __consumer_offsets.
@@ -36,9 +36,7 @@ type ConsumerGroupTargetAssignmentMemberKey struct {
 
 // NewConsumerGroupTargetAssignmentMemberKey returns the message with its defaults.
 func NewConsumerGroupTargetAssignmentMemberKey() *ConsumerGroupTargetAssignmentMemberKey {
-	m := new(ConsumerGroupTargetAssignmentMemberKey)
-	m.Reset()
-	return m
+	return &ConsumerGroupTargetAssignmentMemberKey{}
 }
 
 // Schema describes the message.
@@ -48,7 +46,7 @@ func (*ConsumerGroupTargetAssignmentMemberKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupTargetAssignmentMemberKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupTargetAssignmentMemberKeyTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupTargetAssignmentMemberKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -63,7 +61,10 @@ func (m *ConsumerGroupTargetAssignmentMemberKey) EncodedSize(version int16) int 
 
 // Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMemberKey) Reset() {
-	consumerGroupTargetAssignmentMemberKeyTable.Reset(m)
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var consumerGroupTargetAssignmentMemberKeyTable = tabledriven.Codec{Schema: &consumerGroupTargetAssignmentMemberKeySchema, Message: (*ConsumerGroupTargetAssignmentMemberKey)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupTargetAssignmentMemberValue holds a member's part of a KIP-848 group's target
 // assignment.
@@ -48,9 +48,7 @@ type ConsumerGroupTargetAssignmentMemberValueTopicPartition struct {
 
 // NewConsumerGroupTargetAssignmentMemberValue returns the message with its defaults.
 func NewConsumerGroupTargetAssignmentMemberValue() *ConsumerGroupTargetAssignmentMemberValue {
-	m := new(ConsumerGroupTargetAssignmentMemberValue)
-	m.Reset()
-	return m
+	return &ConsumerGroupTargetAssignmentMemberValue{}
 }
 
 // Schema describes the message.
@@ -75,12 +73,16 @@ func (m *ConsumerGroupTargetAssignmentMemberValue) EncodedSize(version int16) in
 
 // Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMemberValue) Reset() {
-	consumerGroupTargetAssignmentMemberValueTable.Reset(m)
+	impl.Empty(&m.TopicPartitions, (*ConsumerGroupTargetAssignmentMemberValueTopicPartition).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerGroupTargetAssignmentMemberValueTopicPartition) Reset() {
-	consumerGroupTargetAssignmentMemberValueTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 var consumerGroupTargetAssignmentMemberValueTable = tabledriven.Codec{Schema: &consumerGroupTargetAssignmentMemberValueSchema, Message: (*ConsumerGroupTargetAssignmentMemberValue)(nil)}

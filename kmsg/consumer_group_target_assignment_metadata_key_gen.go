@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupTargetAssignmentMetadataKey is the key of a
 // ConsumerGroupTargetAssignmentMetadataValue: record type 6 of __consumer_offsets.
@@ -32,9 +32,7 @@ type ConsumerGroupTargetAssignmentMetadataKey struct {
 
 // NewConsumerGroupTargetAssignmentMetadataKey returns the message with its defaults.
 func NewConsumerGroupTargetAssignmentMetadataKey() *ConsumerGroupTargetAssignmentMetadataKey {
-	m := new(ConsumerGroupTargetAssignmentMetadataKey)
-	m.Reset()
-	return m
+	return &ConsumerGroupTargetAssignmentMetadataKey{}
 }
 
 // Schema describes the message.
@@ -44,7 +42,7 @@ func (*ConsumerGroupTargetAssignmentMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupTargetAssignmentMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupTargetAssignmentMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupTargetAssignmentMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,7 +57,9 @@ func (m *ConsumerGroupTargetAssignmentMetadataKey) EncodedSize(version int16) in
 
 // Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMetadataKey) Reset() {
-	consumerGroupTargetAssignmentMetadataKeyTable.Reset(m)
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var consumerGroupTargetAssignmentMetadataKeyTable = tabledriven.Codec{Schema: &consumerGroupTargetAssignmentMetadataKeySchema, Message: (*ConsumerGroupTargetAssignmentMetadataKey)(nil)}

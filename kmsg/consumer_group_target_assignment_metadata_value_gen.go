@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerGroupTargetAssignmentMetadataValue holds the epoch of a KIP-848 group's target
 // assignment.
@@ -36,9 +36,7 @@ type ConsumerGroupTargetAssignmentMetadataValue struct {
 
 // NewConsumerGroupTargetAssignmentMetadataValue returns the message with its defaults.
 func NewConsumerGroupTargetAssignmentMetadataValue() *ConsumerGroupTargetAssignmentMetadataValue {
-	m := new(ConsumerGroupTargetAssignmentMetadataValue)
-	m.Reset()
-	return m
+	return &ConsumerGroupTargetAssignmentMetadataValue{}
 }
 
 // Schema describes the message.
@@ -48,7 +46,7 @@ func (*ConsumerGroupTargetAssignmentMetadataValue) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerGroupTargetAssignmentMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return consumerGroupTargetAssignmentMetadataValueTable.DecodeFlat(m, decoder, src, version)
+	return consumerGroupTargetAssignmentMetadataValueTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -63,7 +61,10 @@ func (m *ConsumerGroupTargetAssignmentMetadataValue) EncodedSize(version int16) 
 
 // Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMetadataValue) Reset() {
-	consumerGroupTargetAssignmentMetadataValueTable.Reset(m)
+	m.AssignmentEpoch = 0
+	m.AssignmentTimestamp = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var consumerGroupTargetAssignmentMetadataValueTable = tabledriven.Codec{Schema: &consumerGroupTargetAssignmentMetadataValueSchema, Message: (*ConsumerGroupTargetAssignmentMetadataValue)(nil)}

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerProtocolAssignment is what the leader of a classic group gives one consumer. It
 // travels in the Assignment of SyncGroup, with an int16 version in front. All its versions
@@ -53,9 +53,7 @@ type ConsumerProtocolAssignmentTopicPartition struct {
 
 // NewConsumerProtocolAssignment returns the message with its defaults.
 func NewConsumerProtocolAssignment() *ConsumerProtocolAssignment {
-	m := new(ConsumerProtocolAssignment)
-	m.Reset()
-	return m
+	return &ConsumerProtocolAssignment{}
 }
 
 // Schema describes the message.
@@ -64,7 +62,9 @@ func (*ConsumerProtocolAssignment) Schema() *wire.Schema { return &consumerProto
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerProtocolAssignment) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.AssignedPartitions != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.AssignedPartitions) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var n int
@@ -128,7 +128,7 @@ func (m *ConsumerProtocolAssignment) Reset() {
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerProtocolAssignmentTopicPartition) Reset() {
 	m.Topic = ""
 	impl.Drop(&m.Partitions)

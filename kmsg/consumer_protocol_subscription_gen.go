@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConsumerProtocolSubscription is what a consumer tells the leader of a classic group. It
 // travels in the Metadata of JoinGroup, with an int16 version in front.
@@ -66,9 +66,9 @@ type ConsumerProtocolSubscriptionTopicPartition struct {
 
 // NewConsumerProtocolSubscription returns the message with its defaults.
 func NewConsumerProtocolSubscription() *ConsumerProtocolSubscription {
-	m := new(ConsumerProtocolSubscription)
-	m.Reset()
-	return m
+	return &ConsumerProtocolSubscription{
+		GenerationID: -1,
+	}
 }
 
 // Schema describes the message.
@@ -79,7 +79,10 @@ func (*ConsumerProtocolSubscription) Schema() *wire.Schema {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConsumerProtocolSubscription) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics != nil || m.OwnedPartitions != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		m.Topics != nil ||
+		impl.Touched(&m.OwnedPartitions) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -195,7 +198,7 @@ func (m *ConsumerProtocolSubscription) Reset() {
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ConsumerProtocolSubscriptionTopicPartition) Reset() {
 	m.Topic = ""
 	impl.Drop(&m.Partitions)

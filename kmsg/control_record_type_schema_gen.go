@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ControlRecordTypeSchema is the key of a control record, with an int16 version in front.
 //
@@ -32,9 +32,7 @@ type ControlRecordTypeSchema struct {
 
 // NewControlRecordTypeSchema returns the message with its defaults.
 func NewControlRecordTypeSchema() *ControlRecordTypeSchema {
-	m := new(ControlRecordTypeSchema)
-	m.Reset()
-	return m
+	return &ControlRecordTypeSchema{}
 }
 
 // Schema describes the message.
@@ -42,7 +40,7 @@ func (*ControlRecordTypeSchema) Schema() *wire.Schema { return &controlRecordTyp
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ControlRecordTypeSchema) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return controlRecordTypeSchemaTable.DecodeFlat(m, decoder, src, version)
+	return controlRecordTypeSchemaTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -56,7 +54,11 @@ func (m *ControlRecordTypeSchema) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ControlRecordTypeSchema) Reset() { controlRecordTypeSchemaTable.Reset(m) }
+func (m *ControlRecordTypeSchema) Reset() {
+	m.Type = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var controlRecordTypeSchemaTable = tabledriven.Codec{Schema: &controlRecordTypeSchemaSchema, Message: (*ControlRecordTypeSchema)(nil)}
 

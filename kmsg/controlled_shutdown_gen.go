@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ControlledShutdownRequest is how a broker of a ZooKeeper cluster asks the controller to move
 // its leaderships away before it stops. Its v0 header has no client id. Kafka 4 has removed
@@ -77,9 +77,9 @@ type ControlledShutdownResponseRemainingPartition struct {
 
 // NewControlledShutdownRequest returns the message with its defaults.
 func NewControlledShutdownRequest() *ControlledShutdownRequest {
-	m := new(ControlledShutdownRequest)
-	m.Reset()
-	return m
+	return &ControlledShutdownRequest{
+		BrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -93,7 +93,7 @@ func (*ControlledShutdownRequest) NewResponse() wire.Response { return NewContro
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ControlledShutdownRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return controlledShutdownRequestTable.DecodeFlat(m, decoder, src, version)
+	return controlledShutdownRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -107,13 +107,16 @@ func (m *ControlledShutdownRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ControlledShutdownRequest) Reset() { controlledShutdownRequestTable.Reset(m) }
+func (m *ControlledShutdownRequest) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewControlledShutdownResponse returns the message with its defaults.
 func NewControlledShutdownResponse() *ControlledShutdownResponse {
-	m := new(ControlledShutdownResponse)
-	m.Reset()
-	return m
+	return &ControlledShutdownResponse{}
 }
 
 // Schema describes the message.
@@ -141,11 +144,18 @@ func (m *ControlledShutdownResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ControlledShutdownResponse) Reset() { controlledShutdownResponseTable.Reset(m) }
+func (m *ControlledShutdownResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Empty(&m.RemainingPartitions, (*ControlledShutdownResponseRemainingPartition).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
 func (m *ControlledShutdownResponseRemainingPartition) Reset() {
-	controlledShutdownResponseTable.Reset(m)
+	m.TopicName = ""
+	m.PartitionIndex = 0
+	impl.Drop(&m.UnknownTags)
 }
 
 var controlledShutdownRequestTable = tabledriven.Codec{Schema: &controlledShutdownRequestSchema, Message: (*ControlledShutdownRequest)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ControllerRegistrationRequest is how a KRaft controller tells the active one its addresses
 // and features.
@@ -120,9 +120,7 @@ type ControllerRegistrationResponse struct {
 
 // NewControllerRegistrationRequest returns the message with its defaults.
 func NewControllerRegistrationRequest() *ControllerRegistrationRequest {
-	m := new(ControllerRegistrationRequest)
-	m.Reset()
-	return m
+	return &ControllerRegistrationRequest{}
 }
 
 // Schema describes the message.
@@ -154,19 +152,38 @@ func (m *ControllerRegistrationRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ControllerRegistrationRequest) Reset() { controllerRegistrationRequestTable.Reset(m) }
+func (m *ControllerRegistrationRequest) Reset() {
+	m.ControllerID = 0
+	m.IncarnationID = wire.UUID{}
+	m.ZkMigrationReady = false
+	impl.Empty(&m.Listeners, (*ControllerRegistrationRequestListener).Reset)
+	impl.Empty(&m.Features, (*ControllerRegistrationRequestFeature).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *ControllerRegistrationRequestListener) Reset() { controllerRegistrationRequestTable.Reset(m) }
+func (m *ControllerRegistrationRequestListener) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	m.SecurityProtocol = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *ControllerRegistrationRequestFeature) Reset() { controllerRegistrationRequestTable.Reset(m) }
+func (m *ControllerRegistrationRequestFeature) Reset() {
+	m.Name = ""
+	m.MinSupportedVersion = 0
+	m.MaxSupportedVersion = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewControllerRegistrationResponse returns the message with its defaults.
 func NewControllerRegistrationResponse() *ControllerRegistrationResponse {
-	m := new(ControllerRegistrationResponse)
-	m.Reset()
-	return m
+	return &ControllerRegistrationResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -184,7 +201,7 @@ func (*ControllerRegistrationResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ControllerRegistrationResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return controllerRegistrationResponseTable.DecodeFlat(m, decoder, src, version)
+	return controllerRegistrationResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -198,7 +215,13 @@ func (m *ControllerRegistrationResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ControllerRegistrationResponse) Reset() { controllerRegistrationResponseTable.Reset(m) }
+func (m *ControllerRegistrationResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var controllerRegistrationRequestTable = tabledriven.Codec{Schema: &controllerRegistrationRequestSchema, Message: (*ControllerRegistrationRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // CooperativeStickyAssignorUserData is the UserData of a subscription to Java's "cooperative-sticky"
 // assignor, with no version in front. Other clients may send a StickyAssignorUserData there,
@@ -33,9 +33,9 @@ type CooperativeStickyAssignorUserData struct {
 
 // NewCooperativeStickyAssignorUserData returns the message with its defaults.
 func NewCooperativeStickyAssignorUserData() *CooperativeStickyAssignorUserData {
-	m := new(CooperativeStickyAssignorUserData)
-	m.Reset()
-	return m
+	return &CooperativeStickyAssignorUserData{
+		Generation: -1,
+	}
 }
 
 // Schema describes the message.
@@ -45,7 +45,7 @@ func (*CooperativeStickyAssignorUserData) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *CooperativeStickyAssignorUserData) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return cooperativeStickyAssignorUserDataTable.DecodeFlat(m, decoder, src, version)
+	return cooperativeStickyAssignorUserDataTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,7 +59,11 @@ func (m *CooperativeStickyAssignorUserData) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CooperativeStickyAssignorUserData) Reset() { cooperativeStickyAssignorUserDataTable.Reset(m) }
+func (m *CooperativeStickyAssignorUserData) Reset() {
+	m.Generation = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var cooperativeStickyAssignorUserDataTable = tabledriven.Codec{Schema: &cooperativeStickyAssignorUserDataSchema, Message: (*CooperativeStickyAssignorUserData)(nil)}
 

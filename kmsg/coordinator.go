@@ -12,7 +12,10 @@ import (
 func (m *FindCoordinatorRequest) SetKey(version int16, key string) {
 	if version < 4 {
 		m.Key, m.CoordinatorKeys = key, nil
-	} else if m.Key = ""; len(m.CoordinatorKeys) != 1 || m.CoordinatorKeys[0] != key {
+		return
+	}
+	m.Key = ""
+	if len(m.CoordinatorKeys) != 1 || m.CoordinatorKeys[0] != key {
 		m.CoordinatorKeys = []string{key}
 	}
 }

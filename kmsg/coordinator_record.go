@@ -27,7 +27,9 @@ type CoordinatorRecord struct {
 	// ValueVersion is the version in front of the value.
 	ValueVersion int16
 
-	reused map[recordKind]messagePair
+	reused map[recordKind]*reusedPair
+	owner  *CoordinatorRecord // of reused; a copy of the record makes its own
+	latest *reusedPair        // of reused: most records have the type of the one before
 }
 
 type recordKind struct {
@@ -36,6 +38,13 @@ type recordKind struct {
 }
 
 type messagePair struct{ key, value wire.Message }
+
+// A reusedPair is what Decode reads all records of one kind into.
+type reusedPair struct {
+	kind recordKind
+	messagePair
+	keyVersion int16
+}
 
 // NewCoordinatorRecord returns a record of one of a topic's types, with the defaults in Key and
 // Value and the newest ValueVersion. It returns nil if it does not know the topic or the type.
@@ -67,7 +76,7 @@ func newMessagePair(topic string, recordType int16) (messagePair, error) {
 // What it accepts, AppendKey and AppendValue write again; it refuses bytes after either message.
 //
 // It keeps one key and one value of each type that it has met, and so allocates nothing once
-// warm. The next Decode overwrites them, also that of a copy of r: to keep or compare a record,
+// warm. The next Decode of r overwrites them: to keep or compare a record,
 // pass its Key and Value to [wire.Clone] or [wire.Equal].
 //
 // For an unknown type it sets Type, and returns [ErrRecordType]. For a value that it cannot read
@@ -84,10 +93,11 @@ func (r *CoordinatorRecord) Decode(d *wire.Decoder, topic string, key, value []b
 	if err != nil {
 		return err
 	}
-	if err := decodeWhole(d, key, pair.key, keyVersion(pair.key, recordType)); err != nil {
+	if err := decodeWhole(d, key, pair.key, pair.keyVersion); err != nil {
 		return err
 	}
-	if r.Key = pair.key; value == nil {
+	r.Key = pair.key
+	if value == nil {
 		return nil
 	}
 	r.Value = pair.value // even if it cannot be read, so that it does not pass for a tombstone
@@ -97,20 +107,24 @@ func (r *CoordinatorRecord) Decode(d *wire.Decoder, topic string, key, value []b
 	return decodeWhole(d, value, r.Value, r.ValueVersion)
 }
 
-func (r *CoordinatorRecord) messages(kind recordKind) (messagePair, error) {
-	if pair, ok := r.reused[kind]; ok {
-		return pair, nil
+func (r *CoordinatorRecord) messages(kind recordKind) (*reusedPair, error) {
+	if r.owner != r {
+		r.reused, r.owner, r.latest = make(map[recordKind]*reusedPair), r, nil
+	}
+	if r.latest == nil || r.latest.kind != kind {
+		r.latest = r.reused[kind]
+	}
+	if r.latest != nil {
+		return r.latest, nil
 	}
 	pair, err := newMessagePair(kind.topic, kind.recordType)
 	if err != nil {
-		return pair, err
+		return nil, err
 	}
-	if r.reused == nil {
-		r.reused = make(map[recordKind]messagePair)
-	}
-	kind.topic = strings.Clone(kind.topic) // it may be a view of a frame, under UnsafeStrings
-	r.reused[kind] = pair
-	return pair, nil
+	own := recordKind{strings.Clone(kind.topic), kind.recordType} // the topic may be a view of a frame
+	r.latest = &reusedPair{own, pair, keyVersion(pair.key, kind.recordType)}
+	r.reused[own] = r.latest
+	return r.latest, nil
 }
 
 func readPrefix(src []byte, field string) (int16, error) {
@@ -152,30 +166,56 @@ func keyVersion(key wire.Message, recordType int16) int16 {
 // AppendKey appends the record's key to dst. It refuses a Key that is not of the record's Type.
 // On failure it returns dst as it came.
 func (r *CoordinatorRecord) AppendKey(dst []byte) ([]byte, error) {
-	if _, err := r.family(); err != nil {
+	var out []byte
+	var err error
+	head := framing.Reserve(dst, framing.PrefixLen)
+	if key := r.offsetKey(); key != nil {
+		out, err = key.AppendTo(head, r.Type)
+	} else if _, err = r.family(); err == nil {
+		out, err = r.Key.AppendTo(head, r.KeyVersion())
+	}
+	if err != nil {
 		return dst, err
 	}
-	out, err := framing.AppendPrefixed(dst, r.Key, r.KeyVersion())
-	if err == nil {
-		binary.BigEndian.PutUint16(out[len(dst):], uint16(r.Type)) // in place of the version
+	binary.BigEndian.PutUint16(out[len(dst):], uint16(r.Type))
+	return out, nil
+}
+
+// offsetKey returns Key if r is a committed offset, and otherwise nil. Nearly all records are, and
+// they are so small that checking them by their schemas would take longer than encoding them.
+func (r *CoordinatorRecord) offsetKey() *OffsetCommitKey {
+	key, _ := r.Key.(*OffsetCommitKey)
+	if r.Type != 0 && r.Type != 1 {
+		return nil
 	}
-	return out, err
+	return key
 }
 
 // AppendValue appends the record's value to dst, at ValueVersion. It refuses a Value that does not
 // belong to Key. On failure it returns dst as it came. For a tombstone it returns nil, whatever
 // dst is, because an empty value is not a null one.
 func (r *CoordinatorRecord) AppendValue(dst []byte) ([]byte, error) {
-	family, err := r.family()
-	switch {
-	case err != nil:
-		return dst, err
-	case r.Value == nil:
+	if _, isOffset := r.Value.(*OffsetCommitValue); !isOffset || r.offsetKey() == nil {
+		if err := r.checkValue(); err != nil {
+			return dst, err
+		}
+	}
+	if r.Value == nil {
 		return nil, nil
-	case strings.TrimPrefix(r.Value.Schema().Name, family) != "Value":
-		return dst, fmt.Errorf("CoordinatorRecord: %sKey needs %[1]sValue, not %s", family, r.Value.Schema().Name)
 	}
 	return framing.AppendPrefixed(dst, r.Value, r.ValueVersion)
+}
+
+// checkValue checks Key against Type, and Value against Key.
+func (r *CoordinatorRecord) checkValue() error {
+	family, err := r.family()
+	if err != nil || r.Value == nil {
+		return err
+	}
+	if name := r.Value.Schema().Name; strings.TrimPrefix(name, family) != "Value" {
+		return fmt.Errorf("CoordinatorRecord: %sKey needs %[1]sValue, not %s", family, name)
+	}
+	return nil
 }
 
 // family checks Key against Type, and returns the name that the key and its value begin with.
@@ -197,6 +237,5 @@ func (r *CoordinatorRecord) family() (string, error) {
 // isLegacyOffsetCommit reports whether r is a committed offset in the form of Kafka 0.8, for
 // which Kafka 4 reads only a value of version 0.
 func (r *CoordinatorRecord) isLegacyOffsetCommit() bool {
-	_, ok := r.Key.(*OffsetCommitKey)
-	return ok && r.Type == 0
+	return r.Type == 0 && r.offsetKey() != nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // CreateACLsRequest adds ACLs. Adding one that exists is no error.
 //
@@ -108,7 +108,9 @@ type CreateACLsResponseACLCreationResult struct {
 }
 
 // NewCreateACLsRequest returns the message with its defaults.
-func NewCreateACLsRequest() *CreateACLsRequest { m := new(CreateACLsRequest); m.Reset(); return m }
+func NewCreateACLsRequest() *CreateACLsRequest {
+	return &CreateACLsRequest{}
+}
 
 // Schema describes the message.
 func (*CreateACLsRequest) Schema() *wire.Schema { return &createACLsRequestSchema }
@@ -135,13 +137,28 @@ func (m *CreateACLsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CreateACLsRequest) Reset() { createACLsRequestTable.Reset(m) }
+func (m *CreateACLsRequest) Reset() {
+	impl.Empty(&m.Creations, (*CreateACLsRequestACLCreation).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *CreateACLsRequestACLCreation) Reset() { createACLsRequestTable.Reset(m) }
+func (m *CreateACLsRequestACLCreation) Reset() {
+	m.ResourceType = 0
+	m.ResourceName = ""
+	m.ResourcePatternType = 3
+	m.Principal = ""
+	m.Host = ""
+	m.Operation = 0
+	m.PermissionType = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewCreateACLsResponse returns the message with its defaults.
-func NewCreateACLsResponse() *CreateACLsResponse { m := new(CreateACLsResponse); m.Reset(); return m }
+func NewCreateACLsResponse() *CreateACLsResponse {
+	return &CreateACLsResponse{}
+}
 
 // Schema describes the message.
 func (*CreateACLsResponse) Schema() *wire.Schema { return &createACLsResponseSchema }
@@ -168,10 +185,19 @@ func (m *CreateACLsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CreateACLsResponse) Reset() { createACLsResponseTable.Reset(m) }
+func (m *CreateACLsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Results, (*CreateACLsResponseACLCreationResult).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *CreateACLsResponseACLCreationResult) Reset() { createACLsResponseTable.Reset(m) }
+func (m *CreateACLsResponseACLCreationResult) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 var createACLsRequestTable = tabledriven.Codec{Schema: &createACLsRequestSchema, Message: (*CreateACLsRequest)(nil)}
 

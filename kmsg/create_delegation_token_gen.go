@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // CreateDelegationTokenRequest gets a short-lived secret with which workers can authenticate
 // as a user, without that user's credentials. The cluster needs delegation.token.secret.key.
@@ -123,9 +123,10 @@ type CreateDelegationTokenResponse struct {
 
 // NewCreateDelegationTokenRequest returns the message with its defaults.
 func NewCreateDelegationTokenRequest() *CreateDelegationTokenRequest {
-	m := new(CreateDelegationTokenRequest)
-	m.Reset()
-	return m
+	return &CreateDelegationTokenRequest{
+		OwnerPrincipalType: wire.Some(""),
+		OwnerPrincipalName: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -157,18 +158,25 @@ func (m *CreateDelegationTokenRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CreateDelegationTokenRequest) Reset() { createDelegationTokenRequestTable.Reset(m) }
+func (m *CreateDelegationTokenRequest) Reset() {
+	m.OwnerPrincipalType = wire.Some("")
+	m.OwnerPrincipalName = wire.Some("")
+	impl.Empty(&m.Renewers, (*CreateDelegationTokenRequestCreatableRenewers).Reset)
+	m.MaxLifetimeMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
 func (m *CreateDelegationTokenRequestCreatableRenewers) Reset() {
-	createDelegationTokenRequestTable.Reset(m)
+	m.PrincipalType = ""
+	m.PrincipalName = ""
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewCreateDelegationTokenResponse returns the message with its defaults.
 func NewCreateDelegationTokenResponse() *CreateDelegationTokenResponse {
-	m := new(CreateDelegationTokenResponse)
-	m.Reset()
-	return m
+	return &CreateDelegationTokenResponse{}
 }
 
 // Schema describes the message.
@@ -186,7 +194,7 @@ func (*CreateDelegationTokenResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *CreateDelegationTokenResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return createDelegationTokenResponseTable.DecodeFlat(m, decoder, src, version)
+	return createDelegationTokenResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -200,7 +208,21 @@ func (m *CreateDelegationTokenResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CreateDelegationTokenResponse) Reset() { createDelegationTokenResponseTable.Reset(m) }
+func (m *CreateDelegationTokenResponse) Reset() {
+	m.ErrorCode = 0
+	m.PrincipalType = ""
+	m.PrincipalName = ""
+	m.TokenRequesterPrincipalType = ""
+	m.TokenRequesterPrincipalName = ""
+	m.IssueTimestampMs = 0
+	m.ExpiryTimestampMs = 0
+	m.MaxTimestampMs = 0
+	m.TokenID = ""
+	m.Hmac = nil
+	m.ThrottleTimeMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var createDelegationTokenRequestTable = tabledriven.Codec{Schema: &createDelegationTokenRequestSchema, Message: (*CreateDelegationTokenRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // CreatePartitionsRequest adds partitions to topics, which changes the partition that a key
 // hashes to. With ZooKeeper it must go to the controller.
@@ -118,9 +118,7 @@ type CreatePartitionsResponseTopicResult struct {
 
 // NewCreatePartitionsRequest returns the message with its defaults.
 func NewCreatePartitionsRequest() *CreatePartitionsRequest {
-	m := new(CreatePartitionsRequest)
-	m.Reset()
-	return m
+	return &CreatePartitionsRequest{}
 }
 
 // Schema describes the message.
@@ -148,19 +146,32 @@ func (m *CreatePartitionsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CreatePartitionsRequest) Reset() { createPartitionsRequestTable.Reset(m) }
+func (m *CreatePartitionsRequest) Reset() {
+	impl.Empty(&m.Topics, (*CreatePartitionsRequestTopic).recycle)
+	m.TimeoutMs = 0
+	m.ValidateOnly = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *CreatePartitionsRequestTopic) Reset() { createPartitionsRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *CreatePartitionsRequestTopic) Reset() {
+	m.Name = ""
+	m.Count = 0
+	impl.Clear(&m.Assignments.V)
+	m.Assignments.Valid = true
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *CreatePartitionsRequestAssignment) Reset() { createPartitionsRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *CreatePartitionsRequestAssignment) Reset() {
+	impl.Drop(&m.BrokerIDs)
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewCreatePartitionsResponse returns the message with its defaults.
 func NewCreatePartitionsResponse() *CreatePartitionsResponse {
-	m := new(CreatePartitionsResponse)
-	m.Reset()
-	return m
+	return &CreatePartitionsResponse{}
 }
 
 // Schema describes the message.
@@ -188,10 +199,26 @@ func (m *CreatePartitionsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CreatePartitionsResponse) Reset() { createPartitionsResponseTable.Reset(m) }
+func (m *CreatePartitionsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Results, (*CreatePartitionsResponseTopicResult).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *CreatePartitionsResponseTopicResult) Reset() { createPartitionsResponseTable.Reset(m) }
+func (m *CreatePartitionsResponseTopicResult) Reset() {
+	m.Name = ""
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *CreatePartitionsRequestTopic) recycle() {
+	impl.Empty(&m.Assignments.V, (*CreatePartitionsRequestAssignment).Reset)
+	m.Reset()
+}
 
 var createPartitionsRequestTable = tabledriven.Codec{Schema: &createPartitionsRequestSchema, Message: (*CreatePartitionsRequest)(nil)}
 

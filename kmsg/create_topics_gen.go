@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // CreateTopicsRequest makes topics, each of which succeeds or fails on its own. Any broker of
 // a KRaft cluster takes it; with ZooKeeper, only the controller that Metadata names.
@@ -201,9 +201,9 @@ type CreateTopicsResponseCreatableTopicConfigs struct {
 
 // NewCreateTopicsRequest returns the message with its defaults.
 func NewCreateTopicsRequest() *CreateTopicsRequest {
-	m := new(CreateTopicsRequest)
-	m.Reset()
-	return m
+	return &CreateTopicsRequest{
+		TimeoutMs: 60000,
+	}
 }
 
 // Schema describes the message.
@@ -231,22 +231,41 @@ func (m *CreateTopicsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CreateTopicsRequest) Reset() { createTopicsRequestTable.Reset(m) }
+func (m *CreateTopicsRequest) Reset() {
+	impl.Empty(&m.Topics, (*CreateTopicsRequestCreatableTopic).recycle)
+	m.TimeoutMs = 60000
+	m.ValidateOnly = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *CreateTopicsRequestCreatableTopic) Reset() {
+	m.Name = ""
+	m.NumPartitions = 0
+	m.ReplicationFactor = 0
+	impl.Clear(&m.Assignments)
+	impl.Clear(&m.Configs)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *CreateTopicsRequestCreatableReplicaAssignment) Reset() {
+	m.PartitionIndex = 0
+	impl.Drop(&m.BrokerIDs)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *CreateTopicsRequestCreatableTopic) Reset() { createTopicsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *CreateTopicsRequestCreatableReplicaAssignment) Reset() { createTopicsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *CreateTopicsRequestCreatableTopicConfig) Reset() { createTopicsRequestTable.Reset(m) }
+func (m *CreateTopicsRequestCreatableTopicConfig) Reset() {
+	m.Name = ""
+	m.Value = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewCreateTopicsResponse returns the message with its defaults.
 func NewCreateTopicsResponse() *CreateTopicsResponse {
-	m := new(CreateTopicsResponse)
-	m.Reset()
-	return m
+	return &CreateTopicsResponse{}
 }
 
 // Schema describes the message.
@@ -274,13 +293,49 @@ func (m *CreateTopicsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *CreateTopicsResponse) Reset() { createTopicsResponseTable.Reset(m) }
+func (m *CreateTopicsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Topics, (*CreateTopicsResponseCreatableTopicResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *CreateTopicsResponseCreatableTopicResult) Reset() {
+	m.Name = ""
+	m.TopicID = wire.UUID{}
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	m.TopicConfigErrorCode = 0
+	m.NumPartitions = -1
+	m.ReplicationFactor = -1
+	impl.Clear(&m.Configs.V)
+	m.Configs.Valid = true
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *CreateTopicsResponseCreatableTopicResult) Reset() { createTopicsResponseTable.Reset(m) }
+func (m *CreateTopicsResponseCreatableTopicConfigs) Reset() {
+	m.Name = ""
+	m.Value = wire.Some("")
+	m.ReadOnly = false
+	m.ConfigSource = -1
+	m.IsSensitive = false
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *CreateTopicsResponseCreatableTopicConfigs) Reset() { createTopicsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *CreateTopicsRequestCreatableTopic) recycle() {
+	impl.Empty(&m.Assignments, (*CreateTopicsRequestCreatableReplicaAssignment).Reset)
+	impl.Empty(&m.Configs, (*CreateTopicsRequestCreatableTopicConfig).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *CreateTopicsResponseCreatableTopicResult) recycle() {
+	impl.Empty(&m.Configs.V, (*CreateTopicsResponseCreatableTopicConfigs).Reset)
+	m.Reset()
+}
 
 var createTopicsRequestTable = tabledriven.Codec{Schema: &createTopicsRequestSchema, Message: (*CreateTopicsRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DefaultPrincipalData is the RequestPrincipal of an Envelope request as Kafka's default
 // principal builder writes it, with an int16 version in front.
@@ -40,9 +40,7 @@ type DefaultPrincipalData struct {
 
 // NewDefaultPrincipalData returns the message with its defaults.
 func NewDefaultPrincipalData() *DefaultPrincipalData {
-	m := new(DefaultPrincipalData)
-	m.Reset()
-	return m
+	return &DefaultPrincipalData{}
 }
 
 // Schema describes the message.
@@ -50,7 +48,7 @@ func (*DefaultPrincipalData) Schema() *wire.Schema { return &defaultPrincipalDat
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DefaultPrincipalData) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return defaultPrincipalDataTable.DecodeFlat(m, decoder, src, version)
+	return defaultPrincipalDataTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -64,7 +62,13 @@ func (m *DefaultPrincipalData) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DefaultPrincipalData) Reset() { defaultPrincipalDataTable.Reset(m) }
+func (m *DefaultPrincipalData) Reset() {
+	m.Type = ""
+	m.Name = ""
+	m.TokenAuthenticated = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var defaultPrincipalDataTable = tabledriven.Codec{Schema: &defaultPrincipalDataSchema, Message: (*DefaultPrincipalData)(nil)}
 

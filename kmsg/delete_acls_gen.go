@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DeleteACLsRequest removes every ACL that passes one of its filters. DescribeACLsRequest with
 // the same filter shows what would go.
@@ -161,7 +161,9 @@ type DeleteACLsResponseMatchingACL struct {
 }
 
 // NewDeleteACLsRequest returns the message with its defaults.
-func NewDeleteACLsRequest() *DeleteACLsRequest { m := new(DeleteACLsRequest); m.Reset(); return m }
+func NewDeleteACLsRequest() *DeleteACLsRequest {
+	return &DeleteACLsRequest{}
+}
 
 // Schema describes the message.
 func (*DeleteACLsRequest) Schema() *wire.Schema { return &deleteACLsRequestSchema }
@@ -188,13 +190,28 @@ func (m *DeleteACLsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteACLsRequest) Reset() { deleteACLsRequestTable.Reset(m) }
+func (m *DeleteACLsRequest) Reset() {
+	impl.Empty(&m.Filters, (*DeleteACLsRequestFilter).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DeleteACLsRequestFilter) Reset() { deleteACLsRequestTable.Reset(m) }
+func (m *DeleteACLsRequestFilter) Reset() {
+	m.ResourceTypeFilter = 0
+	m.ResourceNameFilter = wire.Some("")
+	m.PatternTypeFilter = 3
+	m.PrincipalFilter = wire.Some("")
+	m.HostFilter = wire.Some("")
+	m.Operation = 0
+	m.PermissionType = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDeleteACLsResponse returns the message with its defaults.
-func NewDeleteACLsResponse() *DeleteACLsResponse { m := new(DeleteACLsResponse); m.Reset(); return m }
+func NewDeleteACLsResponse() *DeleteACLsResponse {
+	return &DeleteACLsResponse{}
+}
 
 // Schema describes the message.
 func (*DeleteACLsResponse) Schema() *wire.Schema { return &deleteACLsResponseSchema }
@@ -221,13 +238,40 @@ func (m *DeleteACLsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteACLsResponse) Reset() { deleteACLsResponseTable.Reset(m) }
+func (m *DeleteACLsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.FilterResults, (*DeleteACLsResponseFilterResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DeleteACLsResponseFilterResult) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Clear(&m.MatchingACLs)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DeleteACLsResponseFilterResult) Reset() { deleteACLsResponseTable.Reset(m) }
+func (m *DeleteACLsResponseMatchingACL) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	m.ResourceType = 0
+	m.ResourceName = ""
+	m.PatternType = 3
+	m.Principal = ""
+	m.Host = ""
+	m.Operation = 0
+	m.PermissionType = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DeleteACLsResponseMatchingACL) Reset() { deleteACLsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DeleteACLsResponseFilterResult) recycle() {
+	impl.Empty(&m.MatchingACLs, (*DeleteACLsResponseMatchingACL).Reset)
+	m.Reset()
+}
 
 var deleteACLsRequestTable = tabledriven.Codec{Schema: &deleteACLsRequestSchema, Message: (*DeleteACLsRequest)(nil)}
 

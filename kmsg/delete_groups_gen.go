@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DeleteGroupsRequest asks a coordinator to remove groups that have no members, and their
 // committed offsets with them.
@@ -77,9 +77,7 @@ type DeleteGroupsResponseDeletableGroupResult struct {
 
 // NewDeleteGroupsRequest returns the message with its defaults.
 func NewDeleteGroupsRequest() *DeleteGroupsRequest {
-	m := new(DeleteGroupsRequest)
-	m.Reset()
-	return m
+	return &DeleteGroupsRequest{}
 }
 
 // Schema describes the message.
@@ -107,13 +105,15 @@ func (m *DeleteGroupsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteGroupsRequest) Reset() { deleteGroupsRequestTable.Reset(m) }
+func (m *DeleteGroupsRequest) Reset() {
+	impl.Drop(&m.GroupsNames)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewDeleteGroupsResponse returns the message with its defaults.
 func NewDeleteGroupsResponse() *DeleteGroupsResponse {
-	m := new(DeleteGroupsResponse)
-	m.Reset()
-	return m
+	return &DeleteGroupsResponse{}
 }
 
 // Schema describes the message.
@@ -141,10 +141,20 @@ func (m *DeleteGroupsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteGroupsResponse) Reset() { deleteGroupsResponseTable.Reset(m) }
+func (m *DeleteGroupsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Results, (*DeleteGroupsResponseDeletableGroupResult).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DeleteGroupsResponseDeletableGroupResult) Reset() { deleteGroupsResponseTable.Reset(m) }
+func (m *DeleteGroupsResponseDeletableGroupResult) Reset() {
+	m.GroupID = ""
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
 
 var deleteGroupsRequestTable = tabledriven.Codec{Schema: &deleteGroupsRequestSchema, Message: (*DeleteGroupsRequest)(nil)}
 

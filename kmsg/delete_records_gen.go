@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DeleteRecordsRequest asks the leader of partitions to drop their oldest records, by moving
 // the log start offset forward. A topic that is only compacted refuses it.
@@ -129,9 +129,7 @@ type DeleteRecordsResponsePartitionResult struct {
 
 // NewDeleteRecordsRequest returns the message with its defaults.
 func NewDeleteRecordsRequest() *DeleteRecordsRequest {
-	m := new(DeleteRecordsRequest)
-	m.Reset()
-	return m
+	return &DeleteRecordsRequest{}
 }
 
 // Schema describes the message.
@@ -159,19 +157,30 @@ func (m *DeleteRecordsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteRecordsRequest) Reset() { deleteRecordsRequestTable.Reset(m) }
+func (m *DeleteRecordsRequest) Reset() {
+	impl.Empty(&m.Topics, (*DeleteRecordsRequestTopic).recycle)
+	m.TimeoutMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DeleteRecordsRequestTopic) Reset() {
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DeleteRecordsRequestTopic) Reset() { deleteRecordsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *DeleteRecordsRequestPartition) Reset() { deleteRecordsRequestTable.Reset(m) }
+func (m *DeleteRecordsRequestPartition) Reset() {
+	m.PartitionIndex = 0
+	m.Offset = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDeleteRecordsResponse returns the message with its defaults.
 func NewDeleteRecordsResponse() *DeleteRecordsResponse {
-	m := new(DeleteRecordsResponse)
-	m.Reset()
-	return m
+	return &DeleteRecordsResponse{}
 }
 
 // Schema describes the message.
@@ -199,13 +208,39 @@ func (m *DeleteRecordsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteRecordsResponse) Reset() { deleteRecordsResponseTable.Reset(m) }
+func (m *DeleteRecordsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Topics, (*DeleteRecordsResponseTopicResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DeleteRecordsResponseTopicResult) Reset() {
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DeleteRecordsResponseTopicResult) Reset() { deleteRecordsResponseTable.Reset(m) }
+func (m *DeleteRecordsResponsePartitionResult) Reset() {
+	m.PartitionIndex = 0
+	m.LowWatermark = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DeleteRecordsResponsePartitionResult) Reset() { deleteRecordsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DeleteRecordsRequestTopic) recycle() {
+	impl.Empty(&m.Partitions, (*DeleteRecordsRequestPartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DeleteRecordsResponseTopicResult) recycle() {
+	impl.Empty(&m.Partitions, (*DeleteRecordsResponsePartitionResult).Reset)
+	m.Reset()
+}
 
 var deleteRecordsRequestTable = tabledriven.Codec{Schema: &deleteRecordsRequestSchema, Message: (*DeleteRecordsRequest)(nil)}
 

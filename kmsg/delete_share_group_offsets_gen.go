@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DeleteShareGroupOffsetsRequest asks a group coordinator to forget a share group's progress
 // in whole topics. The group must have no members.
@@ -104,9 +104,7 @@ type DeleteShareGroupOffsetsResponseTopic struct {
 
 // NewDeleteShareGroupOffsetsRequest returns the message with its defaults.
 func NewDeleteShareGroupOffsetsRequest() *DeleteShareGroupOffsetsRequest {
-	m := new(DeleteShareGroupOffsetsRequest)
-	m.Reset()
-	return m
+	return &DeleteShareGroupOffsetsRequest{}
 }
 
 // Schema describes the message.
@@ -138,16 +136,22 @@ func (m *DeleteShareGroupOffsetsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteShareGroupOffsetsRequest) Reset() { deleteShareGroupOffsetsRequestTable.Reset(m) }
+func (m *DeleteShareGroupOffsetsRequest) Reset() {
+	m.GroupID = ""
+	impl.Empty(&m.Topics, (*DeleteShareGroupOffsetsRequestTopic).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DeleteShareGroupOffsetsRequestTopic) Reset() { deleteShareGroupOffsetsRequestTable.Reset(m) }
+func (m *DeleteShareGroupOffsetsRequestTopic) Reset() {
+	m.TopicName = ""
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDeleteShareGroupOffsetsResponse returns the message with its defaults.
 func NewDeleteShareGroupOffsetsResponse() *DeleteShareGroupOffsetsResponse {
-	m := new(DeleteShareGroupOffsetsResponse)
-	m.Reset()
-	return m
+	return &DeleteShareGroupOffsetsResponse{}
 }
 
 // Schema describes the message.
@@ -179,10 +183,23 @@ func (m *DeleteShareGroupOffsetsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteShareGroupOffsetsResponse) Reset() { deleteShareGroupOffsetsResponseTable.Reset(m) }
+func (m *DeleteShareGroupOffsetsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Empty(&m.Responses, (*DeleteShareGroupOffsetsResponseTopic).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DeleteShareGroupOffsetsResponseTopic) Reset() { deleteShareGroupOffsetsResponseTable.Reset(m) }
+func (m *DeleteShareGroupOffsetsResponseTopic) Reset() {
+	m.TopicName = ""
+	m.TopicID = wire.UUID{}
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
 
 var deleteShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &deleteShareGroupOffsetsRequestSchema, Message: (*DeleteShareGroupOffsetsRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DeleteShareGroupStateRequest is how a group coordinator has a share coordinator drop a share
 // group's state for partitions.
@@ -119,9 +119,7 @@ type DeleteShareGroupStateResponsePartitionResult struct {
 
 // NewDeleteShareGroupStateRequest returns the message with its defaults.
 func NewDeleteShareGroupStateRequest() *DeleteShareGroupStateRequest {
-	m := new(DeleteShareGroupStateRequest)
-	m.Reset()
-	return m
+	return &DeleteShareGroupStateRequest{}
 }
 
 // Schema describes the message.
@@ -153,21 +151,29 @@ func (m *DeleteShareGroupStateRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteShareGroupStateRequest) Reset() { deleteShareGroupStateRequestTable.Reset(m) }
+func (m *DeleteShareGroupStateRequest) Reset() {
+	m.GroupID = ""
+	impl.Empty(&m.Topics, (*DeleteShareGroupStateRequestStateData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *DeleteShareGroupStateRequestStateData) Reset() { deleteShareGroupStateRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *DeleteShareGroupStateRequestStateData) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
 func (m *DeleteShareGroupStateRequestPartitionData) Reset() {
-	deleteShareGroupStateRequestTable.Reset(m)
+	m.Partition = 0
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewDeleteShareGroupStateResponse returns the message with its defaults.
 func NewDeleteShareGroupStateResponse() *DeleteShareGroupStateResponse {
-	m := new(DeleteShareGroupStateResponse)
-	m.Reset()
-	return m
+	return &DeleteShareGroupStateResponse{}
 }
 
 // Schema describes the message.
@@ -199,16 +205,37 @@ func (m *DeleteShareGroupStateResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteShareGroupStateResponse) Reset() { deleteShareGroupStateResponseTable.Reset(m) }
+func (m *DeleteShareGroupStateResponse) Reset() {
+	impl.Empty(&m.Results, (*DeleteShareGroupStateResponseStateResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *DeleteShareGroupStateResponseStateResult) Reset() {
-	deleteShareGroupStateResponseTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *DeleteShareGroupStateResponsePartitionResult) Reset() {
-	deleteShareGroupStateResponseTable.Reset(m)
+	m.Partition = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DeleteShareGroupStateRequestStateData) recycle() {
+	impl.Empty(&m.Partitions, (*DeleteShareGroupStateRequestPartitionData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DeleteShareGroupStateResponseStateResult) recycle() {
+	impl.Empty(&m.Partitions, (*DeleteShareGroupStateResponsePartitionResult).Reset)
+	m.Reset()
 }
 
 var deleteShareGroupStateRequestTable = tabledriven.Codec{Schema: &deleteShareGroupStateRequestSchema, Message: (*DeleteShareGroupStateRequest)(nil)}

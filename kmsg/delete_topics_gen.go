@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DeleteTopicsRequest removes topics and all their records. It takes TopicNames up to v5, and
 // Topics from v6. With ZooKeeper it must go to the controller.
@@ -106,9 +106,7 @@ type DeleteTopicsResponseDeletableTopicResult struct {
 
 // NewDeleteTopicsRequest returns the message with its defaults.
 func NewDeleteTopicsRequest() *DeleteTopicsRequest {
-	m := new(DeleteTopicsRequest)
-	m.Reset()
-	return m
+	return &DeleteTopicsRequest{}
 }
 
 // Schema describes the message.
@@ -136,16 +134,24 @@ func (m *DeleteTopicsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteTopicsRequest) Reset() { deleteTopicsRequestTable.Reset(m) }
+func (m *DeleteTopicsRequest) Reset() {
+	impl.Empty(&m.Topics, (*DeleteTopicsRequestTopicState).Reset)
+	impl.Drop(&m.TopicNames)
+	m.TimeoutMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DeleteTopicsRequestTopicState) Reset() { deleteTopicsRequestTable.Reset(m) }
+func (m *DeleteTopicsRequestTopicState) Reset() {
+	m.Name = wire.Null[string]{}
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDeleteTopicsResponse returns the message with its defaults.
 func NewDeleteTopicsResponse() *DeleteTopicsResponse {
-	m := new(DeleteTopicsResponse)
-	m.Reset()
-	return m
+	return &DeleteTopicsResponse{}
 }
 
 // Schema describes the message.
@@ -173,10 +179,21 @@ func (m *DeleteTopicsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DeleteTopicsResponse) Reset() { deleteTopicsResponseTable.Reset(m) }
+func (m *DeleteTopicsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Responses, (*DeleteTopicsResponseDeletableTopicResult).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DeleteTopicsResponseDeletableTopicResult) Reset() { deleteTopicsResponseTable.Reset(m) }
+func (m *DeleteTopicsResponseDeletableTopicResult) Reset() {
+	m.Name = wire.Some("")
+	m.TopicID = wire.UUID{}
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
 
 var deleteTopicsRequestTable = tabledriven.Codec{Schema: &deleteTopicsRequestSchema, Message: (*DeleteTopicsRequest)(nil)}
 

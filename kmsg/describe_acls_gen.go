@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeACLsRequest asks any broker for the ACLs that pass a filter. Every field must be
 // set: the defaults do not mean "all".
@@ -142,9 +142,12 @@ type DescribeACLsResponseACLDescription struct {
 
 // NewDescribeACLsRequest returns the message with its defaults.
 func NewDescribeACLsRequest() *DescribeACLsRequest {
-	m := new(DescribeACLsRequest)
-	m.Reset()
-	return m
+	return &DescribeACLsRequest{
+		ResourceNameFilter: wire.Some(""),
+		PatternTypeFilter:  3,
+		PrincipalFilter:    wire.Some(""),
+		HostFilter:         wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -158,7 +161,7 @@ func (*DescribeACLsRequest) NewResponse() wire.Response { return NewDescribeACLs
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DescribeACLsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return describeACLsRequestTable.DecodeFlat(m, decoder, src, version)
+	return describeACLsRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -172,13 +175,23 @@ func (m *DescribeACLsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeACLsRequest) Reset() { describeACLsRequestTable.Reset(m) }
+func (m *DescribeACLsRequest) Reset() {
+	m.ResourceTypeFilter = 0
+	m.ResourceNameFilter = wire.Some("")
+	m.PatternTypeFilter = 3
+	m.PrincipalFilter = wire.Some("")
+	m.HostFilter = wire.Some("")
+	m.Operation = 0
+	m.PermissionType = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewDescribeACLsResponse returns the message with its defaults.
 func NewDescribeACLsResponse() *DescribeACLsResponse {
-	m := new(DescribeACLsResponse)
-	m.Reset()
-	return m
+	return &DescribeACLsResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -206,13 +219,38 @@ func (m *DescribeACLsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeACLsResponse) Reset() { describeACLsResponseTable.Reset(m) }
+func (m *DescribeACLsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Empty(&m.Resources, (*DescribeACLsResponseResource).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeACLsResponseResource) Reset() {
+	m.ResourceType = 0
+	m.ResourceName = ""
+	m.PatternType = 3
+	impl.Clear(&m.ACLs)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeACLsResponseResource) Reset() { describeACLsResponseTable.Reset(m) }
+func (m *DescribeACLsResponseACLDescription) Reset() {
+	m.Principal = ""
+	m.Host = ""
+	m.Operation = 0
+	m.PermissionType = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DescribeACLsResponseACLDescription) Reset() { describeACLsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeACLsResponseResource) recycle() {
+	impl.Empty(&m.ACLs, (*DescribeACLsResponseACLDescription).Reset)
+	m.Reset()
+}
 
 var describeACLsRequestTable = tabledriven.Codec{Schema: &describeACLsRequestSchema, Message: (*DescribeACLsRequest)(nil)}
 

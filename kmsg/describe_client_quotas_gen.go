@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeClientQuotasRequest asks any broker for the quotas that are set. It does not work
 // out which of them applies to a given client.
@@ -136,9 +136,7 @@ type DescribeClientQuotasResponseValueData struct {
 
 // NewDescribeClientQuotasRequest returns the message with its defaults.
 func NewDescribeClientQuotasRequest() *DescribeClientQuotasRequest {
-	m := new(DescribeClientQuotasRequest)
-	m.Reset()
-	return m
+	return &DescribeClientQuotasRequest{}
 }
 
 // Schema describes the message.
@@ -168,16 +166,27 @@ func (m *DescribeClientQuotasRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeClientQuotasRequest) Reset() { describeClientQuotasRequestTable.Reset(m) }
+func (m *DescribeClientQuotasRequest) Reset() {
+	impl.Empty(&m.Components, (*DescribeClientQuotasRequestComponentData).Reset)
+	m.Strict = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DescribeClientQuotasRequestComponentData) Reset() { describeClientQuotasRequestTable.Reset(m) }
+func (m *DescribeClientQuotasRequestComponentData) Reset() {
+	m.EntityType = ""
+	m.MatchType = 0
+	m.Match = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDescribeClientQuotasResponse returns the message with its defaults.
 func NewDescribeClientQuotasResponse() *DescribeClientQuotasResponse {
-	m := new(DescribeClientQuotasResponse)
-	m.Reset()
-	return m
+	return &DescribeClientQuotasResponse{
+		ErrorMessage: wire.Some(""),
+		Entries:      wire.Null[[]DescribeClientQuotasResponseEntryData]{Valid: true},
+	}
 }
 
 // Schema describes the message.
@@ -209,16 +218,43 @@ func (m *DescribeClientQuotasResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeClientQuotasResponse) Reset() { describeClientQuotasResponseTable.Reset(m) }
+func (m *DescribeClientQuotasResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Empty(&m.Entries.V, (*DescribeClientQuotasResponseEntryData).recycle)
+	m.Entries.Valid = true
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeClientQuotasResponseEntryData) Reset() {
+	impl.Clear(&m.Entity)
+	impl.Clear(&m.Values)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeClientQuotasResponseEntryData) Reset() { describeClientQuotasResponseTable.Reset(m) }
+func (m *DescribeClientQuotasResponseEntityData) Reset() {
+	m.EntityType = ""
+	m.EntityName = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeClientQuotasResponseEntityData) Reset() { describeClientQuotasResponseTable.Reset(m) }
+func (m *DescribeClientQuotasResponseValueData) Reset() {
+	m.Key = ""
+	m.Value = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DescribeClientQuotasResponseValueData) Reset() { describeClientQuotasResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeClientQuotasResponseEntryData) recycle() {
+	impl.Empty(&m.Entity, (*DescribeClientQuotasResponseEntityData).Reset)
+	impl.Empty(&m.Values, (*DescribeClientQuotasResponseValueData).Reset)
+	m.Reset()
+}
 
 var describeClientQuotasRequestTable = tabledriven.Codec{Schema: &describeClientQuotasRequestSchema, Message: (*DescribeClientQuotasRequest)(nil)}
 

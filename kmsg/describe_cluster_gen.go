@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeClusterRequest asks for the cluster's id and nodes, without the topics that Metadata
 // has.
@@ -119,9 +119,9 @@ type DescribeClusterResponseBroker struct {
 
 // NewDescribeClusterRequest returns the message with its defaults.
 func NewDescribeClusterRequest() *DescribeClusterRequest {
-	m := new(DescribeClusterRequest)
-	m.Reset()
-	return m
+	return &DescribeClusterRequest{
+		EndpointType: 1,
+	}
 }
 
 // Schema describes the message.
@@ -135,7 +135,7 @@ func (*DescribeClusterRequest) NewResponse() wire.Response { return NewDescribeC
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DescribeClusterRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return describeClusterRequestTable.DecodeFlat(m, decoder, src, version)
+	return describeClusterRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -149,13 +149,21 @@ func (m *DescribeClusterRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeClusterRequest) Reset() { describeClusterRequestTable.Reset(m) }
+func (m *DescribeClusterRequest) Reset() {
+	m.IncludeClusterAuthorizedOperations = false
+	m.EndpointType = 1
+	m.IncludeFencedBrokers = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewDescribeClusterResponse returns the message with its defaults.
 func NewDescribeClusterResponse() *DescribeClusterResponse {
-	m := new(DescribeClusterResponse)
-	m.Reset()
-	return m
+	return &DescribeClusterResponse{
+		EndpointType:                1,
+		ControllerID:                -1,
+		ClusterAuthorizedOperations: -2147483648,
+	}
 }
 
 // Schema describes the message.
@@ -183,10 +191,28 @@ func (m *DescribeClusterResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeClusterResponse) Reset() { describeClusterResponseTable.Reset(m) }
+func (m *DescribeClusterResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	m.EndpointType = 1
+	m.ClusterID = ""
+	m.ControllerID = -1
+	impl.Empty(&m.Brokers, (*DescribeClusterResponseBroker).Reset)
+	m.ClusterAuthorizedOperations = -2147483648
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DescribeClusterResponseBroker) Reset() { describeClusterResponseTable.Reset(m) }
+func (m *DescribeClusterResponseBroker) Reset() {
+	m.BrokerID = 0
+	m.Host = ""
+	m.Port = 0
+	m.Rack = wire.Null[string]{}
+	m.IsFenced = false
+	impl.Drop(&m.UnknownTags)
+}
 
 var describeClusterRequestTable = tabledriven.Codec{Schema: &describeClusterRequestSchema, Message: (*DescribeClusterRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeConfigsRequest asks for the settings of topics, brokers, groups and other resources.
 // A broker's own settings and log levels must be asked of that broker.
@@ -182,9 +182,7 @@ type DescribeConfigsResponseSynonym struct {
 
 // NewDescribeConfigsRequest returns the message with its defaults.
 func NewDescribeConfigsRequest() *DescribeConfigsRequest {
-	m := new(DescribeConfigsRequest)
-	m.Reset()
-	return m
+	return &DescribeConfigsRequest{}
 }
 
 // Schema describes the message.
@@ -212,16 +210,26 @@ func (m *DescribeConfigsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeConfigsRequest) Reset() { describeConfigsRequestTable.Reset(m) }
+func (m *DescribeConfigsRequest) Reset() {
+	impl.Empty(&m.Resources, (*DescribeConfigsRequestResource).Reset)
+	m.IncludeSynonyms = false
+	m.IncludeDocumentation = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *DescribeConfigsRequestResource) Reset() { describeConfigsRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeConfigsRequestResource) Reset() {
+	m.ResourceType = 0
+	m.ResourceName = ""
+	impl.Drop(&m.ConfigurationKeys.V)
+	m.ConfigurationKeys.Valid = true
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDescribeConfigsResponse returns the message with its defaults.
 func NewDescribeConfigsResponse() *DescribeConfigsResponse {
-	m := new(DescribeConfigsResponse)
-	m.Reset()
-	return m
+	return &DescribeConfigsResponse{}
 }
 
 // Schema describes the message.
@@ -249,16 +257,56 @@ func (m *DescribeConfigsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeConfigsResponse) Reset() { describeConfigsResponseTable.Reset(m) }
+func (m *DescribeConfigsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Results, (*DescribeConfigsResponseResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeConfigsResponseResult) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	m.ResourceType = 0
+	m.ResourceName = ""
+	impl.Clear(&m.Configs)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeConfigsResponseResourceResult) Reset() {
+	m.Name = ""
+	m.Value = wire.Some("")
+	m.ReadOnly = false
+	m.IsDefault = false
+	m.ConfigSource = -1
+	m.IsSensitive = false
+	impl.Clear(&m.Synonyms)
+	m.ConfigType = 0
+	m.Documentation = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeConfigsResponseResult) Reset() { describeConfigsResponseTable.Reset(m) }
+func (m *DescribeConfigsResponseSynonym) Reset() {
+	m.Name = ""
+	m.Value = wire.Some("")
+	m.Source = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DescribeConfigsResponseResourceResult) Reset() { describeConfigsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeConfigsResponseResult) recycle() {
+	impl.Empty(&m.Configs, (*DescribeConfigsResponseResourceResult).recycle)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *DescribeConfigsResponseSynonym) Reset() { describeConfigsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeConfigsResponseResourceResult) recycle() {
+	impl.Empty(&m.Synonyms, (*DescribeConfigsResponseSynonym).Reset)
+	m.Reset()
+}
 
 var describeConfigsRequestTable = tabledriven.Codec{Schema: &describeConfigsRequestSchema, Message: (*DescribeConfigsRequest)(nil)}
 

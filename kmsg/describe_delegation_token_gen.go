@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeDelegationTokenRequest lists the delegation tokens that the sender owns, may renew,
 // or has an ACL to describe.
@@ -141,9 +141,9 @@ type DescribeDelegationTokenResponseDescribedDelegationTokenRenewer struct {
 
 // NewDescribeDelegationTokenRequest returns the message with its defaults.
 func NewDescribeDelegationTokenRequest() *DescribeDelegationTokenRequest {
-	m := new(DescribeDelegationTokenRequest)
-	m.Reset()
-	return m
+	return &DescribeDelegationTokenRequest{
+		Owners: wire.Null[[]DescribeDelegationTokenRequestOwner]{Valid: true},
+	}
 }
 
 // Schema describes the message.
@@ -175,16 +175,23 @@ func (m *DescribeDelegationTokenRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeDelegationTokenRequest) Reset() { describeDelegationTokenRequestTable.Reset(m) }
+func (m *DescribeDelegationTokenRequest) Reset() {
+	impl.Empty(&m.Owners.V, (*DescribeDelegationTokenRequestOwner).Reset)
+	m.Owners.Valid = true
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *DescribeDelegationTokenRequestOwner) Reset() { describeDelegationTokenRequestTable.Reset(m) }
+func (m *DescribeDelegationTokenRequestOwner) Reset() {
+	m.PrincipalType = ""
+	m.PrincipalName = ""
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDescribeDelegationTokenResponse returns the message with its defaults.
 func NewDescribeDelegationTokenResponse() *DescribeDelegationTokenResponse {
-	m := new(DescribeDelegationTokenResponse)
-	m.Reset()
-	return m
+	return &DescribeDelegationTokenResponse{}
 }
 
 // Schema describes the message.
@@ -216,16 +223,40 @@ func (m *DescribeDelegationTokenResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeDelegationTokenResponse) Reset() { describeDelegationTokenResponseTable.Reset(m) }
+func (m *DescribeDelegationTokenResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Empty(&m.Tokens, (*DescribeDelegationTokenResponseDescribedDelegationToken).recycle)
+	m.ThrottleTimeMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *DescribeDelegationTokenResponseDescribedDelegationToken) Reset() {
-	describeDelegationTokenResponseTable.Reset(m)
+	m.PrincipalType = ""
+	m.PrincipalName = ""
+	m.TokenRequesterPrincipalType = ""
+	m.TokenRequesterPrincipalName = ""
+	m.IssueTimestamp = 0
+	m.ExpiryTimestamp = 0
+	m.MaxTimestamp = 0
+	m.TokenID = ""
+	m.Hmac = nil
+	impl.Clear(&m.Renewers)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *DescribeDelegationTokenResponseDescribedDelegationTokenRenewer) Reset() {
-	describeDelegationTokenResponseTable.Reset(m)
+	m.PrincipalType = ""
+	m.PrincipalName = ""
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeDelegationTokenResponseDescribedDelegationToken) recycle() {
+	impl.Empty(&m.Renewers, (*DescribeDelegationTokenResponseDescribedDelegationTokenRenewer).Reset)
+	m.Reset()
 }
 
 var describeDelegationTokenRequestTable = tabledriven.Codec{Schema: &describeDelegationTokenRequestSchema, Message: (*DescribeDelegationTokenRequest)(nil)}

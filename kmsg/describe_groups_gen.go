@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeGroupsRequest asks a coordinator about classic groups. KIP-848 groups need
 // ConsumerGroupDescribeRequest.
@@ -141,9 +141,7 @@ type DescribeGroupsResponseDescribedGroupMember struct {
 
 // NewDescribeGroupsRequest returns the message with its defaults.
 func NewDescribeGroupsRequest() *DescribeGroupsRequest {
-	m := new(DescribeGroupsRequest)
-	m.Reset()
-	return m
+	return &DescribeGroupsRequest{}
 }
 
 // Schema describes the message.
@@ -171,13 +169,16 @@ func (m *DescribeGroupsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeGroupsRequest) Reset() { describeGroupsRequestTable.Reset(m) }
+func (m *DescribeGroupsRequest) Reset() {
+	impl.Drop(&m.Groups)
+	m.IncludeAuthorizedOperations = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewDescribeGroupsResponse returns the message with its defaults.
 func NewDescribeGroupsResponse() *DescribeGroupsResponse {
-	m := new(DescribeGroupsResponse)
-	m.Reset()
-	return m
+	return &DescribeGroupsResponse{}
 }
 
 // Schema describes the message.
@@ -205,13 +206,42 @@ func (m *DescribeGroupsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeGroupsResponse) Reset() { describeGroupsResponseTable.Reset(m) }
+func (m *DescribeGroupsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Groups, (*DescribeGroupsResponseDescribedGroup).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeGroupsResponseDescribedGroup) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	m.GroupID = ""
+	m.GroupState = ""
+	m.ProtocolType = ""
+	m.ProtocolData = ""
+	impl.Clear(&m.Members)
+	m.AuthorizedOperations = -2147483648
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeGroupsResponseDescribedGroup) Reset() { describeGroupsResponseTable.Reset(m) }
+func (m *DescribeGroupsResponseDescribedGroupMember) Reset() {
+	m.MemberID = ""
+	m.GroupInstanceID = wire.Null[string]{}
+	m.ClientID = ""
+	m.ClientHost = ""
+	m.MemberMetadata = nil
+	m.MemberAssignment = nil
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DescribeGroupsResponseDescribedGroupMember) Reset() { describeGroupsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeGroupsResponseDescribedGroup) recycle() {
+	impl.Empty(&m.Members, (*DescribeGroupsResponseDescribedGroupMember).Reset)
+	m.Reset()
+}
 
 var describeGroupsRequestTable = tabledriven.Codec{Schema: &describeGroupsRequestSchema, Message: (*DescribeGroupsRequest)(nil)}
 

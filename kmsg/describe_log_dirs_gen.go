@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeLogDirsRequest asks a broker which of its log directories hold which replicas, and
 // how large they are.
@@ -151,9 +151,9 @@ type DescribeLogDirsResponsePartition struct {
 
 // NewDescribeLogDirsRequest returns the message with its defaults.
 func NewDescribeLogDirsRequest() *DescribeLogDirsRequest {
-	m := new(DescribeLogDirsRequest)
-	m.Reset()
-	return m
+	return &DescribeLogDirsRequest{
+		Topics: wire.Null[[]DescribeLogDirsRequestDescribableLogDirTopic]{Valid: true},
+	}
 }
 
 // Schema describes the message.
@@ -181,16 +181,23 @@ func (m *DescribeLogDirsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeLogDirsRequest) Reset() { describeLogDirsRequestTable.Reset(m) }
+func (m *DescribeLogDirsRequest) Reset() {
+	impl.Empty(&m.Topics.V, (*DescribeLogDirsRequestDescribableLogDirTopic).Reset)
+	m.Topics.Valid = true
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *DescribeLogDirsRequestDescribableLogDirTopic) Reset() { describeLogDirsRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeLogDirsRequestDescribableLogDirTopic) Reset() {
+	m.Topic = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDescribeLogDirsResponse returns the message with its defaults.
 func NewDescribeLogDirsResponse() *DescribeLogDirsResponse {
-	m := new(DescribeLogDirsResponse)
-	m.Reset()
-	return m
+	return &DescribeLogDirsResponse{}
 }
 
 // Schema describes the message.
@@ -218,16 +225,52 @@ func (m *DescribeLogDirsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeLogDirsResponse) Reset() { describeLogDirsResponseTable.Reset(m) }
+func (m *DescribeLogDirsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Empty(&m.Results, (*DescribeLogDirsResponseResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeLogDirsResponseResult) Reset() {
+	m.ErrorCode = 0
+	m.LogDir = ""
+	impl.Clear(&m.Topics)
+	m.TotalBytes = -1
+	m.UsableBytes = -1
+	m.IsCordoned = false
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeLogDirsResponseTopic) Reset() {
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeLogDirsResponseResult) Reset() { describeLogDirsResponseTable.Reset(m) }
+func (m *DescribeLogDirsResponsePartition) Reset() {
+	m.PartitionIndex = 0
+	m.PartitionSize = 0
+	m.OffsetLag = 0
+	m.IsFutureKey = false
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DescribeLogDirsResponseTopic) Reset() { describeLogDirsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeLogDirsResponseResult) recycle() {
+	impl.Empty(&m.Topics, (*DescribeLogDirsResponseTopic).recycle)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *DescribeLogDirsResponsePartition) Reset() { describeLogDirsResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeLogDirsResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*DescribeLogDirsResponsePartition).Reset)
+	m.Reset()
+}
 
 var describeLogDirsRequestTable = tabledriven.Codec{Schema: &describeLogDirsRequestSchema, Message: (*DescribeLogDirsRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeProducersRequest asks a replica which idempotent and transactional producers it
 // remembers, which is how hanging transactions are found.
@@ -143,9 +143,7 @@ type DescribeProducersResponseProducerState struct {
 
 // NewDescribeProducersRequest returns the message with its defaults.
 func NewDescribeProducersRequest() *DescribeProducersRequest {
-	m := new(DescribeProducersRequest)
-	m.Reset()
-	return m
+	return &DescribeProducersRequest{}
 }
 
 // Schema describes the message.
@@ -173,16 +171,22 @@ func (m *DescribeProducersRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeProducersRequest) Reset() { describeProducersRequestTable.Reset(m) }
+func (m *DescribeProducersRequest) Reset() {
+	impl.Empty(&m.Topics, (*DescribeProducersRequestTopicRequest).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *DescribeProducersRequestTopicRequest) Reset() { describeProducersRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeProducersRequestTopicRequest) Reset() {
+	m.Name = ""
+	impl.Drop(&m.PartitionIndexes)
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDescribeProducersResponse returns the message with its defaults.
 func NewDescribeProducersResponse() *DescribeProducersResponse {
-	m := new(DescribeProducersResponse)
-	m.Reset()
-	return m
+	return &DescribeProducersResponse{}
 }
 
 // Schema describes the message.
@@ -210,16 +214,51 @@ func (m *DescribeProducersResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeProducersResponse) Reset() { describeProducersResponseTable.Reset(m) }
+func (m *DescribeProducersResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Topics, (*DescribeProducersResponseTopicResponse).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeProducersResponseTopicResponse) Reset() {
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeProducersResponsePartitionResponse) Reset() {
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Clear(&m.ActiveProducers)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeProducersResponseTopicResponse) Reset() { describeProducersResponseTable.Reset(m) }
+func (m *DescribeProducersResponseProducerState) Reset() {
+	m.ProducerID = 0
+	m.ProducerEpoch = 0
+	m.LastSequence = -1
+	m.LastTimestamp = -1
+	m.CoordinatorEpoch = 0
+	m.CurrentTxnStartOffset = -1
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DescribeProducersResponsePartitionResponse) Reset() { describeProducersResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeProducersResponseTopicResponse) recycle() {
+	impl.Empty(&m.Partitions, (*DescribeProducersResponsePartitionResponse).recycle)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *DescribeProducersResponseProducerState) Reset() { describeProducersResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeProducersResponsePartitionResponse) recycle() {
+	impl.Empty(&m.ActiveProducers, (*DescribeProducersResponseProducerState).Reset)
+	m.Reset()
+}
 
 var describeProducersRequestTable = tabledriven.Codec{Schema: &describeProducersRequestSchema, Message: (*DescribeProducersRequest)(nil)}
 

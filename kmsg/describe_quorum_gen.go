@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeQuorumRequest asks how well the KRaft metadata log is replicated. Any broker passes
 // it on to the quorum's leader.
@@ -215,9 +215,7 @@ type DescribeQuorumResponseListener struct {
 
 // NewDescribeQuorumRequest returns the message with its defaults.
 func NewDescribeQuorumRequest() *DescribeQuorumRequest {
-	m := new(DescribeQuorumRequest)
-	m.Reset()
-	return m
+	return &DescribeQuorumRequest{}
 }
 
 // Schema describes the message.
@@ -245,19 +243,30 @@ func (m *DescribeQuorumRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeQuorumRequest) Reset() { describeQuorumRequestTable.Reset(m) }
+func (m *DescribeQuorumRequest) Reset() {
+	impl.Empty(&m.Topics, (*DescribeQuorumRequestTopicData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeQuorumRequestTopicData) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeQuorumRequestTopicData) Reset() { describeQuorumRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *DescribeQuorumRequestPartitionData) Reset() { describeQuorumRequestTable.Reset(m) }
+func (m *DescribeQuorumRequestPartitionData) Reset() {
+	m.PartitionIndex = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDescribeQuorumResponse returns the message with its defaults.
 func NewDescribeQuorumResponse() *DescribeQuorumResponse {
-	m := new(DescribeQuorumResponse)
-	m.Reset()
-	return m
+	return &DescribeQuorumResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -285,22 +294,84 @@ func (m *DescribeQuorumResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeQuorumResponse) Reset() { describeQuorumResponseTable.Reset(m) }
+func (m *DescribeQuorumResponse) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Empty(&m.Topics, (*DescribeQuorumResponseTopicData).recycle)
+	impl.Empty(&m.Nodes, (*DescribeQuorumResponseNode).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeQuorumResponseTopicData) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeQuorumResponsePartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	m.LeaderID = 0
+	m.LeaderEpoch = 0
+	m.HighWatermark = 0
+	impl.Clear(&m.CurrentVoters)
+	impl.Clear(&m.Observers)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeQuorumResponseTopicData) Reset() { describeQuorumResponseTable.Reset(m) }
+func (m *DescribeQuorumResponseReplicaState) Reset() {
+	m.ReplicaID = 0
+	m.ReplicaDirectoryID = wire.UUID{}
+	m.LogEndOffset = 0
+	m.LastFetchTimestamp = -1
+	m.LastCaughtUpTimestamp = -1
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeQuorumResponseNode) Reset() {
+	m.NodeID = 0
+	impl.Clear(&m.Listeners)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *DescribeQuorumResponsePartitionData) Reset() { describeQuorumResponseTable.Reset(m) }
+func (m *DescribeQuorumResponseListener) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *DescribeQuorumResponseReplicaState) Reset() { describeQuorumResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeQuorumRequestTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*DescribeQuorumRequestPartitionData).Reset)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *DescribeQuorumResponseNode) Reset() { describeQuorumResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeQuorumResponseTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*DescribeQuorumResponsePartitionData).recycle)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *DescribeQuorumResponseListener) Reset() { describeQuorumResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeQuorumResponsePartitionData) recycle() {
+	impl.Empty(&m.CurrentVoters, (*DescribeQuorumResponseReplicaState).Reset)
+	impl.Empty(&m.Observers, (*DescribeQuorumResponseReplicaState).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeQuorumResponseNode) recycle() {
+	impl.Empty(&m.Listeners, (*DescribeQuorumResponseListener).Reset)
+	m.Reset()
+}
 
 var describeQuorumRequestTable = tabledriven.Codec{Schema: &describeQuorumRequestSchema, Message: (*DescribeQuorumRequest)(nil)}
 

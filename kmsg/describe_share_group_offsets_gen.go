@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeShareGroupOffsetsRequest asks a group coordinator how far share groups have got. It
 // is their counterpart of OffsetFetch.
@@ -166,9 +166,7 @@ type DescribeShareGroupOffsetsResponsePartition struct {
 
 // NewDescribeShareGroupOffsetsRequest returns the message with its defaults.
 func NewDescribeShareGroupOffsetsRequest() *DescribeShareGroupOffsetsRequest {
-	m := new(DescribeShareGroupOffsetsRequest)
-	m.Reset()
-	return m
+	return &DescribeShareGroupOffsetsRequest{}
 }
 
 // Schema describes the message.
@@ -200,23 +198,30 @@ func (m *DescribeShareGroupOffsetsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeShareGroupOffsetsRequest) Reset() { describeShareGroupOffsetsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *DescribeShareGroupOffsetsRequestGroup) Reset() {
-	describeShareGroupOffsetsRequestTable.Reset(m)
+func (m *DescribeShareGroupOffsetsRequest) Reset() {
+	impl.Empty(&m.Groups, (*DescribeShareGroupOffsetsRequestGroup).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeShareGroupOffsetsRequestGroup) Reset() {
+	m.GroupID = ""
+	impl.Clear(&m.Topics.V)
+	m.Topics.Valid = true
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
 func (m *DescribeShareGroupOffsetsRequestTopic) Reset() {
-	describeShareGroupOffsetsRequestTable.Reset(m)
+	m.TopicName = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewDescribeShareGroupOffsetsResponse returns the message with its defaults.
 func NewDescribeShareGroupOffsetsResponse() *DescribeShareGroupOffsetsResponse {
-	m := new(DescribeShareGroupOffsetsResponse)
-	m.Reset()
-	return m
+	return &DescribeShareGroupOffsetsResponse{}
 }
 
 // Schema describes the message.
@@ -248,21 +253,57 @@ func (m *DescribeShareGroupOffsetsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeShareGroupOffsetsResponse) Reset() { describeShareGroupOffsetsResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *DescribeShareGroupOffsetsResponseGroup) Reset() {
-	describeShareGroupOffsetsResponseTable.Reset(m)
+func (m *DescribeShareGroupOffsetsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Groups, (*DescribeShareGroupOffsetsResponseGroup).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeShareGroupOffsetsResponseGroup) Reset() {
+	m.GroupID = ""
+	impl.Clear(&m.Topics)
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
 func (m *DescribeShareGroupOffsetsResponseTopic) Reset() {
-	describeShareGroupOffsetsResponseTable.Reset(m)
+	m.TopicName = ""
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *DescribeShareGroupOffsetsResponsePartition) Reset() {
-	describeShareGroupOffsetsResponseTable.Reset(m)
+	m.PartitionIndex = 0
+	m.StartOffset = 0
+	m.LeaderEpoch = 0
+	m.Lag = -1
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeShareGroupOffsetsRequestGroup) recycle() {
+	impl.Empty(&m.Topics.V, (*DescribeShareGroupOffsetsRequestTopic).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeShareGroupOffsetsResponseGroup) recycle() {
+	impl.Empty(&m.Topics, (*DescribeShareGroupOffsetsResponseTopic).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeShareGroupOffsetsResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*DescribeShareGroupOffsetsResponsePartition).Reset)
+	m.Reset()
 }
 
 var describeShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &describeShareGroupOffsetsRequestSchema, Message: (*DescribeShareGroupOffsetsRequest)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeTopicPartitionsRequest asks any broker for partitions and their replicas, a page at
 // a time. Unlike Metadata it never creates a topic, and gives no addresses.
@@ -191,9 +191,9 @@ type DescribeTopicPartitionsResponseCursor struct {
 
 // NewDescribeTopicPartitionsRequest returns the message with its defaults.
 func NewDescribeTopicPartitionsRequest() *DescribeTopicPartitionsRequest {
-	m := new(DescribeTopicPartitionsRequest)
-	m.Reset()
-	return m
+	return &DescribeTopicPartitionsRequest{
+		ResponsePartitionLimit: 2000,
+	}
 }
 
 // Schema describes the message.
@@ -225,21 +225,31 @@ func (m *DescribeTopicPartitionsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeTopicPartitionsRequest) Reset() { describeTopicPartitionsRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *DescribeTopicPartitionsRequestTopicRequest) Reset() {
-	describeTopicPartitionsRequestTable.Reset(m)
+func (m *DescribeTopicPartitionsRequest) Reset() {
+	impl.Empty(&m.Topics, (*DescribeTopicPartitionsRequestTopicRequest).Reset)
+	m.ResponsePartitionLimit = 2000
+	m.Cursor.V.Reset()
+	m.Cursor.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // Reset gives every field its default.
-func (m *DescribeTopicPartitionsRequestCursor) Reset() { describeTopicPartitionsRequestTable.Reset(m) }
+func (m *DescribeTopicPartitionsRequestTopicRequest) Reset() {
+	m.Name = ""
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default.
+func (m *DescribeTopicPartitionsRequestCursor) Reset() {
+	m.TopicName = ""
+	m.PartitionIndex = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewDescribeTopicPartitionsResponse returns the message with its defaults.
 func NewDescribeTopicPartitionsResponse() *DescribeTopicPartitionsResponse {
-	m := new(DescribeTopicPartitionsResponse)
-	m.Reset()
-	return m
+	return &DescribeTopicPartitionsResponse{}
 }
 
 // Schema describes the message.
@@ -271,19 +281,53 @@ func (m *DescribeTopicPartitionsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeTopicPartitionsResponse) Reset() { describeTopicPartitionsResponseTable.Reset(m) }
+func (m *DescribeTopicPartitionsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Topics, (*DescribeTopicPartitionsResponseTopic).recycle)
+	m.NextCursor.V.Reset()
+	m.NextCursor.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *DescribeTopicPartitionsResponseTopic) Reset() { describeTopicPartitionsResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeTopicPartitionsResponseTopic) Reset() {
+	m.ErrorCode = 0
+	m.Name = wire.Some("")
+	m.TopicID = wire.UUID{}
+	m.IsInternal = false
+	impl.Clear(&m.Partitions)
+	m.TopicAuthorizedOperations = -2147483648
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *DescribeTopicPartitionsResponsePartition) Reset() {
-	describeTopicPartitionsResponseTable.Reset(m)
+	m.ErrorCode = 0
+	m.PartitionIndex = 0
+	m.LeaderID = 0
+	m.LeaderEpoch = -1
+	impl.Drop(&m.ReplicaNodes)
+	impl.Drop(&m.ISRNodes)
+	impl.Drop(&m.EligibleLeaderReplicas.V)
+	m.EligibleLeaderReplicas.Valid = false
+	impl.Drop(&m.LastKnownElr.V)
+	m.LastKnownElr.Valid = false
+	impl.Drop(&m.OfflineReplicas)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *DescribeTopicPartitionsResponseCursor) Reset() {
-	describeTopicPartitionsResponseTable.Reset(m)
+	m.TopicName = ""
+	m.PartitionIndex = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeTopicPartitionsResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*DescribeTopicPartitionsResponsePartition).Reset)
+	m.Reset()
 }
 
 var describeTopicPartitionsRequestTable = tabledriven.Codec{Schema: &describeTopicPartitionsRequestSchema, Message: (*DescribeTopicPartitionsRequest)(nil)}

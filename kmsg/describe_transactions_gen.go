@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeTransactionsRequest asks a transaction coordinator about transactional ids.
 //
@@ -111,9 +111,7 @@ type DescribeTransactionsResponseTopicData struct {
 
 // NewDescribeTransactionsRequest returns the message with its defaults.
 func NewDescribeTransactionsRequest() *DescribeTransactionsRequest {
-	m := new(DescribeTransactionsRequest)
-	m.Reset()
-	return m
+	return &DescribeTransactionsRequest{}
 }
 
 // Schema describes the message.
@@ -143,13 +141,15 @@ func (m *DescribeTransactionsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeTransactionsRequest) Reset() { describeTransactionsRequestTable.Reset(m) }
+func (m *DescribeTransactionsRequest) Reset() {
+	impl.Drop(&m.TransactionalIDs)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewDescribeTransactionsResponse returns the message with its defaults.
 func NewDescribeTransactionsResponse() *DescribeTransactionsResponse {
-	m := new(DescribeTransactionsResponse)
-	m.Reset()
-	return m
+	return &DescribeTransactionsResponse{}
 }
 
 // Schema describes the message.
@@ -181,15 +181,38 @@ func (m *DescribeTransactionsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DescribeTransactionsResponse) Reset() { describeTransactionsResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *DescribeTransactionsResponseTransactionState) Reset() {
-	describeTransactionsResponseTable.Reset(m)
+func (m *DescribeTransactionsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.TransactionStates, (*DescribeTransactionsResponseTransactionState).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
-func (m *DescribeTransactionsResponseTopicData) Reset() { describeTransactionsResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeTransactionsResponseTransactionState) Reset() {
+	m.ErrorCode = 0
+	m.TransactionalID = ""
+	m.TransactionState = ""
+	m.TransactionTimeoutMs = 0
+	m.TransactionStartTimeMs = 0
+	m.ProducerID = 0
+	m.ProducerEpoch = 0
+	impl.Clear(&m.Topics)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *DescribeTransactionsResponseTopicData) Reset() {
+	m.Topic = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeTransactionsResponseTransactionState) recycle() {
+	impl.Empty(&m.Topics, (*DescribeTransactionsResponseTopicData).Reset)
+	m.Reset()
+}
 
 var describeTransactionsRequestTable = tabledriven.Codec{Schema: &describeTransactionsRequestSchema, Message: (*DescribeTransactionsRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DescribeUserScramCredentialsRequest asks any broker which users have SCRAM credentials.
 //
@@ -117,9 +117,9 @@ type DescribeUserScramCredentialsResponseCredentialInfo struct {
 
 // NewDescribeUserScramCredentialsRequest returns the message with its defaults.
 func NewDescribeUserScramCredentialsRequest() *DescribeUserScramCredentialsRequest {
-	m := new(DescribeUserScramCredentialsRequest)
-	m.Reset()
-	return m
+	return &DescribeUserScramCredentialsRequest{
+		Users: wire.Null[[]DescribeUserScramCredentialsRequestUserName]{Valid: true},
+	}
 }
 
 // Schema describes the message.
@@ -152,19 +152,23 @@ func (m *DescribeUserScramCredentialsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeUserScramCredentialsRequest) Reset() {
-	describeUserScramCredentialsRequestTable.Reset(m)
+	impl.Empty(&m.Users.V, (*DescribeUserScramCredentialsRequestUserName).Reset)
+	m.Users.Valid = true
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // Reset gives every field its default.
 func (m *DescribeUserScramCredentialsRequestUserName) Reset() {
-	describeUserScramCredentialsRequestTable.Reset(m)
+	m.Name = ""
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewDescribeUserScramCredentialsResponse returns the message with its defaults.
 func NewDescribeUserScramCredentialsResponse() *DescribeUserScramCredentialsResponse {
-	m := new(DescribeUserScramCredentialsResponse)
-	m.Reset()
-	return m
+	return &DescribeUserScramCredentialsResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -197,17 +201,34 @@ func (m *DescribeUserScramCredentialsResponse) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeUserScramCredentialsResponse) Reset() {
-	describeUserScramCredentialsResponseTable.Reset(m)
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Empty(&m.Results, (*DescribeUserScramCredentialsResponseResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *DescribeUserScramCredentialsResponseResult) Reset() {
-	describeUserScramCredentialsResponseTable.Reset(m)
+	m.User = ""
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Clear(&m.CredentialInfos)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *DescribeUserScramCredentialsResponseCredentialInfo) Reset() {
-	describeUserScramCredentialsResponseTable.Reset(m)
+	m.Mechanism = 0
+	m.Iterations = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *DescribeUserScramCredentialsResponseResult) recycle() {
+	impl.Empty(&m.CredentialInfos, (*DescribeUserScramCredentialsResponseCredentialInfo).Reset)
+	m.Reset()
 }
 
 var describeUserScramCredentialsRequestTable = tabledriven.Codec{Schema: &describeUserScramCredentialsRequestSchema, Message: (*DescribeUserScramCredentialsRequest)(nil)}

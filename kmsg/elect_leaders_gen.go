@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ElectLeadersRequest asks the controller to choose partitions' leaders again, to restore the
 // balance or to bring a leaderless partition back.
@@ -120,9 +120,10 @@ type ElectLeadersResponsePartitionResult struct {
 
 // NewElectLeadersRequest returns the message with its defaults.
 func NewElectLeadersRequest() *ElectLeadersRequest {
-	m := new(ElectLeadersRequest)
-	m.Reset()
-	return m
+	return &ElectLeadersRequest{
+		TopicPartitions: wire.Null[[]ElectLeadersRequestTopicPartitions]{Valid: true},
+		TimeoutMs:       60000,
+	}
 }
 
 // Schema describes the message.
@@ -150,16 +151,25 @@ func (m *ElectLeadersRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ElectLeadersRequest) Reset() { electLeadersRequestTable.Reset(m) }
+func (m *ElectLeadersRequest) Reset() {
+	m.ElectionType = 0
+	impl.Empty(&m.TopicPartitions.V, (*ElectLeadersRequestTopicPartitions).Reset)
+	m.TopicPartitions.Valid = true
+	m.TimeoutMs = 60000
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *ElectLeadersRequestTopicPartitions) Reset() { electLeadersRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *ElectLeadersRequestTopicPartitions) Reset() {
+	m.Topic = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewElectLeadersResponse returns the message with its defaults.
 func NewElectLeadersResponse() *ElectLeadersResponse {
-	m := new(ElectLeadersResponse)
-	m.Reset()
-	return m
+	return &ElectLeadersResponse{}
 }
 
 // Schema describes the message.
@@ -187,13 +197,34 @@ func (m *ElectLeadersResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ElectLeadersResponse) Reset() { electLeadersResponseTable.Reset(m) }
+func (m *ElectLeadersResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Empty(&m.ReplicaElectionResults, (*ElectLeadersResponseReplicaElectionResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *ElectLeadersResponseReplicaElectionResult) Reset() {
+	m.Topic = ""
+	impl.Clear(&m.PartitionResult)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *ElectLeadersResponseReplicaElectionResult) Reset() { electLeadersResponseTable.Reset(m) }
+func (m *ElectLeadersResponsePartitionResult) Reset() {
+	m.PartitionID = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *ElectLeadersResponsePartitionResult) Reset() { electLeadersResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ElectLeadersResponseReplicaElectionResult) recycle() {
+	impl.Empty(&m.PartitionResult, (*ElectLeadersResponsePartitionResult).Reset)
+	m.Reset()
+}
 
 var electLeadersRequestTable = tabledriven.Codec{Schema: &electLeadersRequestSchema, Message: (*ElectLeadersRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // EndQuorumEpochRequest is how a KRaft leader steps down, so that the voters hold an election
 // without waiting for a timeout.
@@ -209,9 +209,7 @@ type EndQuorumEpochResponseNodeEndpoint struct {
 
 // NewEndQuorumEpochRequest returns the message with its defaults.
 func NewEndQuorumEpochRequest() *EndQuorumEpochRequest {
-	m := new(EndQuorumEpochRequest)
-	m.Reset()
-	return m
+	return &EndQuorumEpochRequest{}
 }
 
 // Schema describes the message.
@@ -239,25 +237,49 @@ func (m *EndQuorumEpochRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *EndQuorumEpochRequest) Reset() { endQuorumEpochRequestTable.Reset(m) }
+func (m *EndQuorumEpochRequest) Reset() {
+	m.ClusterID = wire.Null[string]{}
+	impl.Empty(&m.Topics, (*EndQuorumEpochRequestTopicData).recycle)
+	impl.Empty(&m.LeaderEndpoints, (*EndQuorumEpochRequestLeaderEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *EndQuorumEpochRequestTopicData) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *EndQuorumEpochRequestPartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.LeaderID = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.PreferredSuccessors)
+	impl.Clear(&m.PreferredCandidates)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *EndQuorumEpochRequestTopicData) Reset() { endQuorumEpochRequestTable.Reset(m) }
+func (m *EndQuorumEpochRequestReplicaInfo) Reset() {
+	m.CandidateID = 0
+	m.CandidateDirectoryID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *EndQuorumEpochRequestPartitionData) Reset() { endQuorumEpochRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *EndQuorumEpochRequestReplicaInfo) Reset() { endQuorumEpochRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *EndQuorumEpochRequestLeaderEndpoint) Reset() { endQuorumEpochRequestTable.Reset(m) }
+func (m *EndQuorumEpochRequestLeaderEndpoint) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewEndQuorumEpochResponse returns the message with its defaults.
 func NewEndQuorumEpochResponse() *EndQuorumEpochResponse {
-	m := new(EndQuorumEpochResponse)
-	m.Reset()
-	return m
+	return &EndQuorumEpochResponse{}
 }
 
 // Schema describes the message.
@@ -285,16 +307,55 @@ func (m *EndQuorumEpochResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *EndQuorumEpochResponse) Reset() { endQuorumEpochResponseTable.Reset(m) }
+func (m *EndQuorumEpochResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Empty(&m.Topics, (*EndQuorumEpochResponseTopicData).recycle)
+	impl.Empty(&m.NodeEndpoints, (*EndQuorumEpochResponseNodeEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *EndQuorumEpochResponseTopicData) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *EndQuorumEpochResponseTopicData) Reset() { endQuorumEpochResponseTable.Reset(m) }
+func (m *EndQuorumEpochResponsePartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	m.LeaderID = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *EndQuorumEpochResponsePartitionData) Reset() { endQuorumEpochResponseTable.Reset(m) }
+func (m *EndQuorumEpochResponseNodeEndpoint) Reset() {
+	m.NodeID = 0
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *EndQuorumEpochResponseNodeEndpoint) Reset() { endQuorumEpochResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *EndQuorumEpochRequestTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*EndQuorumEpochRequestPartitionData).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *EndQuorumEpochRequestPartitionData) recycle() {
+	impl.Empty(&m.PreferredCandidates, (*EndQuorumEpochRequestReplicaInfo).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *EndQuorumEpochResponseTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*EndQuorumEpochResponsePartitionData).Reset)
+	m.Reset()
+}
 
 var endQuorumEpochRequestTable = tabledriven.Codec{Schema: &endQuorumEpochRequestSchema, Message: (*EndQuorumEpochRequest)(nil)}
 

@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // EndTxnRequest asks the transaction coordinator to commit or abort. Wait for all Produce
 // responses first. Version 5 raises the epoch each time, and is only for clusters with
@@ -78,7 +77,9 @@ type EndTxnResponse struct {
 }
 
 // NewEndTxnRequest returns the message with its defaults.
-func NewEndTxnRequest() *EndTxnRequest { m := new(EndTxnRequest); m.Reset(); return m }
+func NewEndTxnRequest() *EndTxnRequest {
+	return &EndTxnRequest{}
+}
 
 // Schema describes the message.
 func (*EndTxnRequest) Schema() *wire.Schema { return &endTxnRequestSchema }
@@ -91,24 +92,116 @@ func (*EndTxnRequest) NewResponse() wire.Response { return NewEndTxnResponse() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EndTxnRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return endTxnRequestTable.DecodeFlat(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	switch {
+	case version >= 3 && version <= 5:
+		i = d.CompactString(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 11) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 11)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.Committed = impl.Bool(b[10:])
+		i += 11
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 2:
+		i = d.String(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 11) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 11)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.Committed = impl.Bool(b[10:])
+		i += 11
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &endTxnRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *EndTxnRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return endTxnRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 3 && version <= 5:
+		i = e.CompactString(dst, i, m.TransactionalID)
+		if !impl.Has(dst, i, 11) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 11)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutBool(b[10:], m.Committed)
+		i += 11
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 2:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.String(dst, i, m.TransactionalID)
+		if !impl.Has(dst, i, 11) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 11)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutBool(b[10:], m.Committed)
+		i += 11
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &endTxnRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *EndTxnRequest) EncodedSize(version int16) int {
-	return endTxnRequestTable.EncodedSize(m, version)
-}
+func (m *EndTxnRequest) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
-func (m *EndTxnRequest) Reset() { endTxnRequestTable.Reset(m) }
+func (m *EndTxnRequest) Reset() {
+	m.TransactionalID = ""
+	m.ProducerID = 0
+	m.ProducerEpoch = 0
+	m.Committed = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewEndTxnResponse returns the message with its defaults.
-func NewEndTxnResponse() *EndTxnResponse { m := new(EndTxnResponse); m.Reset(); return m }
+func NewEndTxnResponse() *EndTxnResponse {
+	return &EndTxnResponse{
+		ProducerID:    -1,
+		ProducerEpoch: -1,
+	}
+}
 
 // Schema describes the message.
 func (*EndTxnResponse) Schema() *wire.Schema { return &endTxnResponseSchema }
@@ -121,23 +214,150 @@ func (*EndTxnResponse) NewRequest() wire.Request { return NewEndTxnRequest() }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EndTxnResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return endTxnResponseTable.DecodeFlat(m, decoder, src, version)
+	d, i := impl.BeginWithoutStrings(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	switch {
+	case version >= 3 && version <= 5:
+		if !impl.Has(src, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		if version >= 5 {
+			if !impl.Has(src, i, 10) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(src, i, 10)
+			m.ProducerID = impl.Int64(b[0:])
+			m.ProducerEpoch = impl.Int16(b[8:])
+			i += 10
+		} else {
+			m.ProducerID = -1
+			m.ProducerEpoch = -1
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 2:
+		if !impl.Has(src, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		m.ProducerID = -1
+		m.ProducerEpoch = -1
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &endTxnResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *EndTxnResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return endTxnResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 3 && version <= 5:
+		if !impl.Has(dst, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		if version >= 5 {
+			if !impl.Has(dst, i, 10) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(dst, i, 10)
+			impl.PutInt64(b[0:], m.ProducerID)
+			impl.PutInt16(b[8:], m.ProducerEpoch)
+			i += 10
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 2:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if !impl.Has(dst, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &endTxnResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *EndTxnResponse) EncodedSize(version int16) int {
-	return endTxnResponseTable.EncodedSize(m, version)
-}
+func (m *EndTxnResponse) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
-func (m *EndTxnResponse) Reset() { endTxnResponseTable.Reset(m) }
+func (m *EndTxnResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ProducerID = -1
+	m.ProducerEpoch = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-var endTxnRequestTable = tabledriven.Codec{Schema: &endTxnRequestSchema, Message: (*EndTxnRequest)(nil)}
+func (m *EndTxnRequest) size(version int16) int {
+	n := 11
+	flexible := version >= 3
+	n += impl.SizeString(m.TransactionalID, flexible)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *EndTxnResponse) size(version int16) int {
+	n := 6
+	flexible := version >= 3
+	if version >= 5 {
+		n += 8
+	}
+	if version >= 5 {
+		n += 2
+	}
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var endTxnRequestSchema = wire.Schema{
 	Name: "EndTxnRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
@@ -148,8 +368,6 @@ var endTxnRequestSchema = wire.Schema{
 		{Name: "Committed", GoName: "Committed", Type: wire.TypeBool, Versions: "0+"},
 	},
 }
-
-var endTxnResponseTable = tabledriven.Codec{Schema: &endTxnResponseSchema, Message: (*EndTxnResponse)(nil)}
 
 var endTxnResponseSchema = wire.Schema{
 	Name: "EndTxnResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",

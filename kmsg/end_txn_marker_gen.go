@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // EndTxnMarker is the value of a commit or abort marker, with an int16 version in front.
 //
@@ -29,14 +29,16 @@ type EndTxnMarker struct {
 }
 
 // NewEndTxnMarker returns the message with its defaults.
-func NewEndTxnMarker() *EndTxnMarker { m := new(EndTxnMarker); m.Reset(); return m }
+func NewEndTxnMarker() *EndTxnMarker {
+	return &EndTxnMarker{}
+}
 
 // Schema describes the message.
 func (*EndTxnMarker) Schema() *wire.Schema { return &endTxnMarkerSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EndTxnMarker) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return endTxnMarkerTable.DecodeFlat(m, decoder, src, version)
+	return endTxnMarkerTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -50,7 +52,11 @@ func (m *EndTxnMarker) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *EndTxnMarker) Reset() { endTxnMarkerTable.Reset(m) }
+func (m *EndTxnMarker) Reset() {
+	m.CoordinatorEpoch = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var endTxnMarkerTable = tabledriven.Codec{Schema: &endTxnMarkerSchema, Message: (*EndTxnMarker)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // EnvelopeRequest is how a broker passes a client's administrative request on to the
 // controller, which authorizes it as that client.
@@ -63,7 +63,11 @@ type EnvelopeResponse struct {
 }
 
 // NewEnvelopeRequest returns the message with its defaults.
-func NewEnvelopeRequest() *EnvelopeRequest { m := new(EnvelopeRequest); m.Reset(); return m }
+func NewEnvelopeRequest() *EnvelopeRequest {
+	return &EnvelopeRequest{
+		RequestPrincipal: []byte{},
+	}
+}
 
 // Schema describes the message.
 func (*EnvelopeRequest) Schema() *wire.Schema { return &envelopeRequestSchema }
@@ -76,7 +80,7 @@ func (*EnvelopeRequest) NewResponse() wire.Response { return NewEnvelopeResponse
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EnvelopeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return envelopeRequestTable.DecodeFlat(m, decoder, src, version)
+	return envelopeRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -90,10 +94,18 @@ func (m *EnvelopeRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *EnvelopeRequest) Reset() { envelopeRequestTable.Reset(m) }
+func (m *EnvelopeRequest) Reset() {
+	m.RequestData = nil
+	m.RequestPrincipal = []byte{}
+	m.ClientHostAddress = nil
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewEnvelopeResponse returns the message with its defaults.
-func NewEnvelopeResponse() *EnvelopeResponse { m := new(EnvelopeResponse); m.Reset(); return m }
+func NewEnvelopeResponse() *EnvelopeResponse {
+	return &EnvelopeResponse{}
+}
 
 // Schema describes the message.
 func (*EnvelopeResponse) Schema() *wire.Schema { return &envelopeResponseSchema }
@@ -106,7 +118,7 @@ func (*EnvelopeResponse) NewRequest() wire.Request { return NewEnvelopeRequest()
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EnvelopeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return envelopeResponseTable.DecodeFlat(m, decoder, src, version)
+	return envelopeResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -120,7 +132,12 @@ func (m *EnvelopeResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *EnvelopeResponse) Reset() { envelopeResponseTable.Reset(m) }
+func (m *EnvelopeResponse) Reset() {
+	m.ResponseData = nil
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var envelopeRequestTable = tabledriven.Codec{Schema: &envelopeRequestSchema, Message: (*EnvelopeRequest)(nil)}
 

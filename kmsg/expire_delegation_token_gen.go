@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ExpireDelegationTokenRequest revokes a delegation token, at once or after a while. Its owner
 // and its renewers may send it.
@@ -67,9 +67,7 @@ type ExpireDelegationTokenResponse struct {
 
 // NewExpireDelegationTokenRequest returns the message with its defaults.
 func NewExpireDelegationTokenRequest() *ExpireDelegationTokenRequest {
-	m := new(ExpireDelegationTokenRequest)
-	m.Reset()
-	return m
+	return &ExpireDelegationTokenRequest{}
 }
 
 // Schema describes the message.
@@ -87,7 +85,7 @@ func (*ExpireDelegationTokenRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ExpireDelegationTokenRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return expireDelegationTokenRequestTable.DecodeFlat(m, decoder, src, version)
+	return expireDelegationTokenRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -101,13 +99,16 @@ func (m *ExpireDelegationTokenRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ExpireDelegationTokenRequest) Reset() { expireDelegationTokenRequestTable.Reset(m) }
+func (m *ExpireDelegationTokenRequest) Reset() {
+	m.Hmac = nil
+	m.ExpiryTimePeriodMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewExpireDelegationTokenResponse returns the message with its defaults.
 func NewExpireDelegationTokenResponse() *ExpireDelegationTokenResponse {
-	m := new(ExpireDelegationTokenResponse)
-	m.Reset()
-	return m
+	return &ExpireDelegationTokenResponse{}
 }
 
 // Schema describes the message.
@@ -125,7 +126,7 @@ func (*ExpireDelegationTokenResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ExpireDelegationTokenResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return expireDelegationTokenResponseTable.DecodeFlat(m, decoder, src, version)
+	return expireDelegationTokenResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -139,7 +140,13 @@ func (m *ExpireDelegationTokenResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ExpireDelegationTokenResponse) Reset() { expireDelegationTokenResponseTable.Reset(m) }
+func (m *ExpireDelegationTokenResponse) Reset() {
+	m.ErrorCode = 0
+	m.ExpiryTimestampMs = 0
+	m.ThrottleTimeMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var expireDelegationTokenRequestTable = tabledriven.Codec{Schema: &expireDelegationTokenRequestSchema, Message: (*ExpireDelegationTokenRequest)(nil)}
 

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // FetchRequest asks a broker for records from the partitions that it leads. The answer can
 // take MaxWaitMs and holds up those behind it, so keep heartbeats on another connection.
@@ -402,7 +402,17 @@ type FetchResponseNodeEndpoint struct {
 }
 
 // NewFetchRequest returns the message with its defaults.
-func NewFetchRequest() *FetchRequest { m := new(FetchRequest); m.Reset(); return m }
+func NewFetchRequest() *FetchRequest {
+	return &FetchRequest{
+		ReplicaID: -1,
+		ReplicaState: FetchRequestReplicaState{
+			ReplicaID:    -1,
+			ReplicaEpoch: -1,
+		},
+		MaxBytes:     2147483647,
+		SessionEpoch: -1,
+	}
+}
 
 // Schema describes the message.
 func (*FetchRequest) Schema() *wire.Schema { return &fetchRequestSchema }
@@ -416,7 +426,11 @@ func (*FetchRequest) NewResponse() wire.Response { return NewFetchResponse() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.ReplicaState.UnknownTags != nil || m.Topics != nil || m.ForgottenTopicsData != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		m.ReplicaState.UnknownTags != nil ||
+		impl.Touched(&m.Topics) ||
+		impl.Touched(&m.ForgottenTopicsData) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -677,7 +691,7 @@ func (m *FetchRequest) Reset() {
 	m.IsolationLevel = 0
 	m.SessionID = 0
 	m.SessionEpoch = -1
-	impl.Empty(&m.Topics, (*FetchRequestTopic).Reset)
+	impl.Empty(&m.Topics, (*FetchRequestTopic).recycle)
 	impl.Empty(&m.ForgottenTopicsData, (*FetchRequestForgottenTopic).Reset)
 	m.RackID = ""
 	impl.Drop(&m.UnknownTags)
@@ -691,11 +705,11 @@ func (m *FetchRequestReplicaState) Reset() {
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *FetchRequestTopic) Reset() {
 	m.Topic = ""
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*FetchRequestPartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -712,7 +726,7 @@ func (m *FetchRequestPartition) Reset() {
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *FetchRequestForgottenTopic) Reset() {
 	m.Topic = ""
 	m.TopicID = wire.UUID{}
@@ -721,7 +735,9 @@ func (m *FetchRequestForgottenTopic) Reset() {
 }
 
 // NewFetchResponse returns the message with its defaults.
-func NewFetchResponse() *FetchResponse { m := new(FetchResponse); m.Reset(); return m }
+func NewFetchResponse() *FetchResponse {
+	return &FetchResponse{}
+}
 
 // Schema describes the message.
 func (*FetchResponse) Schema() *wire.Schema { return &fetchResponseSchema }
@@ -735,7 +751,10 @@ func (*FetchResponse) NewRequest() wire.Request { return NewFetchRequest() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Responses != nil || m.NodeEndpoints != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Responses) ||
+		impl.Touched(&m.NodeEndpoints) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -892,21 +911,21 @@ func (m *FetchResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	m.SessionID = 0
-	impl.Empty(&m.Responses, (*FetchResponseFetchableTopicResponse).Reset)
+	impl.Empty(&m.Responses, (*FetchResponseFetchableTopicResponse).recycle)
 	impl.Empty(&m.NodeEndpoints, (*FetchResponseNodeEndpoint).Reset)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *FetchResponseFetchableTopicResponse) Reset() {
 	m.Topic = ""
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*FetchResponsePartitionData).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *FetchResponsePartitionData) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
@@ -916,7 +935,7 @@ func (m *FetchResponsePartitionData) Reset() {
 	m.DivergingEpoch.Reset()
 	m.CurrentLeader.Reset()
 	m.SnapshotID.Reset()
-	impl.Empty(&m.AbortedTransactions.V, (*FetchResponseAbortedTransaction).Reset)
+	impl.Clear(&m.AbortedTransactions.V)
 	m.AbortedTransactions.Valid = true
 	m.PreferredReadReplica = -1
 	m.Records = nil
@@ -958,6 +977,24 @@ func (m *FetchResponseNodeEndpoint) Reset() {
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *FetchRequestTopic) recycle() {
+	impl.Empty(&m.Partitions, (*FetchRequestPartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *FetchResponseFetchableTopicResponse) recycle() {
+	impl.Empty(&m.Partitions, (*FetchResponsePartitionData).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *FetchResponsePartitionData) recycle() {
+	impl.Empty(&m.AbortedTransactions.V, (*FetchResponseAbortedTransaction).Reset)
+	m.Reset()
 }
 
 // decodeTags reads the tag section. The tagged fields have their defaults.

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // FetchSnapshotRequest reads a piece of a snapshot of the KRaft metadata log. A node sends it
 // after Fetch has answered with a SnapshotID.
@@ -241,9 +241,10 @@ type FetchSnapshotResponseNodeEndpoint struct {
 
 // NewFetchSnapshotRequest returns the message with its defaults.
 func NewFetchSnapshotRequest() *FetchSnapshotRequest {
-	m := new(FetchSnapshotRequest)
-	m.Reset()
-	return m
+	return &FetchSnapshotRequest{
+		ReplicaID: -1,
+		MaxBytes:  2147483647,
+	}
 }
 
 // Schema describes the message.
@@ -271,22 +272,42 @@ func (m *FetchSnapshotRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *FetchSnapshotRequest) Reset() { fetchSnapshotRequestTable.Reset(m) }
+func (m *FetchSnapshotRequest) Reset() {
+	m.ClusterID = wire.Null[string]{}
+	m.ReplicaID = -1
+	m.MaxBytes = 2147483647
+	impl.Empty(&m.Topics, (*FetchSnapshotRequestTopicSnapshot).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *FetchSnapshotRequestTopicSnapshot) Reset() {
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *FetchSnapshotRequestTopicSnapshot) Reset() { fetchSnapshotRequestTable.Reset(m) }
+func (m *FetchSnapshotRequestPartitionSnapshot) Reset() {
+	m.Partition = 0
+	m.CurrentLeaderEpoch = 0
+	m.SnapshotID.Reset()
+	m.Position = 0
+	m.ReplicaDirectoryID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *FetchSnapshotRequestPartitionSnapshot) Reset() { fetchSnapshotRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *FetchSnapshotRequestSnapshotID) Reset() { fetchSnapshotRequestTable.Reset(m) }
+func (m *FetchSnapshotRequestSnapshotID) Reset() {
+	m.EndOffset = 0
+	m.Epoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewFetchSnapshotResponse returns the message with its defaults.
 func NewFetchSnapshotResponse() *FetchSnapshotResponse {
-	m := new(FetchSnapshotResponse)
-	m.Reset()
-	return m
+	return &FetchSnapshotResponse{}
 }
 
 // Schema describes the message.
@@ -314,22 +335,67 @@ func (m *FetchSnapshotResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *FetchSnapshotResponse) Reset() { fetchSnapshotResponseTable.Reset(m) }
+func (m *FetchSnapshotResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Empty(&m.Topics, (*FetchSnapshotResponseTopicSnapshot).recycle)
+	impl.Empty(&m.NodeEndpoints, (*FetchSnapshotResponseNodeEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *FetchSnapshotResponseTopicSnapshot) Reset() {
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *FetchSnapshotResponseTopicSnapshot) Reset() { fetchSnapshotResponseTable.Reset(m) }
+func (m *FetchSnapshotResponsePartitionSnapshot) Reset() {
+	m.Index = 0
+	m.ErrorCode = 0
+	m.SnapshotID.Reset()
+	m.CurrentLeader.Reset()
+	m.Size = 0
+	m.Position = 0
+	m.UnalignedRecords = nil
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *FetchSnapshotResponsePartitionSnapshot) Reset() { fetchSnapshotResponseTable.Reset(m) }
+func (m *FetchSnapshotResponseSnapshotID) Reset() {
+	m.EndOffset = 0
+	m.Epoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *FetchSnapshotResponseSnapshotID) Reset() { fetchSnapshotResponseTable.Reset(m) }
+func (m *FetchSnapshotResponseLeaderIDAndEpoch) Reset() {
+	m.LeaderID = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *FetchSnapshotResponseLeaderIDAndEpoch) Reset() { fetchSnapshotResponseTable.Reset(m) }
+func (m *FetchSnapshotResponseNodeEndpoint) Reset() {
+	m.NodeID = 0
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *FetchSnapshotResponseNodeEndpoint) Reset() { fetchSnapshotResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *FetchSnapshotRequestTopicSnapshot) recycle() {
+	impl.Empty(&m.Partitions, (*FetchSnapshotRequestPartitionSnapshot).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *FetchSnapshotResponseTopicSnapshot) recycle() {
+	impl.Empty(&m.Partitions, (*FetchSnapshotResponsePartitionSnapshot).Reset)
+	m.Reset()
+}
 
 var fetchSnapshotRequestTable = tabledriven.Codec{Schema: &fetchSnapshotRequestSchema, Message: (*FetchSnapshotRequest)(nil)}
 

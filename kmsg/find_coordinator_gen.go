@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // FindCoordinatorRequest asks any broker which one is in charge of a group or a transactional
 // id. Ask again after NOT_COORDINATOR, COORDINATOR_NOT_AVAILABLE or a lost connection.
@@ -121,9 +121,7 @@ type FindCoordinatorResponseCoordinator struct {
 
 // NewFindCoordinatorRequest returns the message with its defaults.
 func NewFindCoordinatorRequest() *FindCoordinatorRequest {
-	m := new(FindCoordinatorRequest)
-	m.Reset()
-	return m
+	return &FindCoordinatorRequest{}
 }
 
 // Schema describes the message.
@@ -138,7 +136,9 @@ func (*FindCoordinatorRequest) NewResponse() wire.Response { return NewFindCoord
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FindCoordinatorRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.CoordinatorKeys != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		m.CoordinatorKeys != nil ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -281,9 +281,9 @@ func (m *FindCoordinatorRequest) Reset() {
 
 // NewFindCoordinatorResponse returns the message with its defaults.
 func NewFindCoordinatorResponse() *FindCoordinatorResponse {
-	m := new(FindCoordinatorResponse)
-	m.Reset()
-	return m
+	return &FindCoordinatorResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -298,7 +298,9 @@ func (*FindCoordinatorResponse) NewRequest() wire.Request { return NewFindCoordi
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FindCoordinatorResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Coordinators != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Coordinators) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // GetTelemetrySubscriptionsRequest asks which of a client's own metrics the cluster wants (KIP-714).
 // Brokers offer it only if they have a plug-in that receives them.
@@ -88,9 +88,7 @@ type GetTelemetrySubscriptionsResponse struct {
 
 // NewGetTelemetrySubscriptionsRequest returns the message with its defaults.
 func NewGetTelemetrySubscriptionsRequest() *GetTelemetrySubscriptionsRequest {
-	m := new(GetTelemetrySubscriptionsRequest)
-	m.Reset()
-	return m
+	return &GetTelemetrySubscriptionsRequest{}
 }
 
 // Schema describes the message.
@@ -108,7 +106,7 @@ func (*GetTelemetrySubscriptionsRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *GetTelemetrySubscriptionsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return getTelemetrySubscriptionsRequestTable.DecodeFlat(m, decoder, src, version)
+	return getTelemetrySubscriptionsRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -122,13 +120,15 @@ func (m *GetTelemetrySubscriptionsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *GetTelemetrySubscriptionsRequest) Reset() { getTelemetrySubscriptionsRequestTable.Reset(m) }
+func (m *GetTelemetrySubscriptionsRequest) Reset() {
+	m.ClientInstanceID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewGetTelemetrySubscriptionsResponse returns the message with its defaults.
 func NewGetTelemetrySubscriptionsResponse() *GetTelemetrySubscriptionsResponse {
-	m := new(GetTelemetrySubscriptionsResponse)
-	m.Reset()
-	return m
+	return &GetTelemetrySubscriptionsResponse{}
 }
 
 // Schema describes the message.
@@ -160,7 +160,19 @@ func (m *GetTelemetrySubscriptionsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *GetTelemetrySubscriptionsResponse) Reset() { getTelemetrySubscriptionsResponseTable.Reset(m) }
+func (m *GetTelemetrySubscriptionsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ClientInstanceID = wire.UUID{}
+	m.SubscriptionID = 0
+	impl.Drop(&m.AcceptedCompressionTypes)
+	m.PushIntervalMs = 0
+	m.TelemetryMaxBytes = 0
+	m.DeltaTemporality = false
+	impl.Drop(&m.RequestedMetrics)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var getTelemetrySubscriptionsRequestTable = tabledriven.Codec{Schema: &getTelemetrySubscriptionsRequestSchema, Message: (*GetTelemetrySubscriptionsRequest)(nil)}
 

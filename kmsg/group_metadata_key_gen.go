@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // GroupMetadataKey is the key of a classic group's state in __consumer_offsets. The int16 in
 // front of it is the record type 2, which serves as its only version.
@@ -30,30 +29,75 @@ type GroupMetadataKey struct {
 }
 
 // NewGroupMetadataKey returns the message with its defaults.
-func NewGroupMetadataKey() *GroupMetadataKey { m := new(GroupMetadataKey); m.Reset(); return m }
+func NewGroupMetadataKey() *GroupMetadataKey {
+	return &GroupMetadataKey{}
+}
 
 // Schema describes the message.
 func (*GroupMetadataKey) Schema() *wire.Schema { return &groupMetadataKeySchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *GroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return groupMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	switch {
+	case version == 2:
+		i = d.String(&m.Group, src, i)
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &groupMetadataKeySchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *GroupMetadataKey) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return groupMetadataKeyTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	switch {
+	case version == 2:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.String(dst, i, m.Group)
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &groupMetadataKeySchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *GroupMetadataKey) EncodedSize(version int16) int {
-	return groupMetadataKeyTable.EncodedSize(m, version)
-}
+func (m *GroupMetadataKey) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
-func (m *GroupMetadataKey) Reset() { groupMetadataKeyTable.Reset(m) }
+func (m *GroupMetadataKey) Reset() {
+	m.Group = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-var groupMetadataKeyTable = tabledriven.Codec{Schema: &groupMetadataKeySchema, Message: (*GroupMetadataKey)(nil)}
+func (m *GroupMetadataKey) size(version int16) int {
+	n := 0
+	n += impl.SizeString(m.Group, false)
+	return n
+}
 
 var groupMetadataKeySchema = wire.Schema{
 	Name: "GroupMetadataKey", MinVersion: 2, MaxVersion: 2, FlexibleVersions: "none",

@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // GroupMetadataValue is a classic group's state as __consumer_offsets stores it, with an int16
 // version in front. It is written when a rebalance ends or the group empties; a null value in
@@ -98,33 +97,349 @@ type GroupMetadataValueMemberMetadata struct {
 }
 
 // NewGroupMetadataValue returns the message with its defaults.
-func NewGroupMetadataValue() *GroupMetadataValue { m := new(GroupMetadataValue); m.Reset(); return m }
+func NewGroupMetadataValue() *GroupMetadataValue {
+	return &GroupMetadataValue{
+		Protocol:              wire.Some(""),
+		Leader:                wire.Some(""),
+		CurrentStateTimestamp: -1,
+	}
+}
 
 // Schema describes the message.
 func (*GroupMetadataValue) Schema() *wire.Schema { return &groupMetadataValueSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *GroupMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return groupMetadataValueTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Members) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version == 4:
+		i = d.CompactString(&m.ProtocolType, src, i)
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.Generation = impl.Int32(b[0:])
+		i += 4
+		i = d.CompactNullString(&m.Protocol, src, i)
+		i = d.CompactNullString(&m.Leader, src, i)
+		if !impl.Has(src, i, 8) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 8)
+		m.CurrentStateTimestamp = impl.Int64(b[0:])
+		i += 8
+		n, i = impl.CompactCount(src, i, 15)
+		if n|cap(m.Members) != 0 {
+			i = decodeGroupMetadataValueMemberMetadataV4(&m.Members, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 3:
+		i = d.String(&m.ProtocolType, src, i)
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.Generation = impl.Int32(b[0:])
+		i += 4
+		i = d.NullString(&m.Protocol, src, i)
+		i = d.NullString(&m.Leader, src, i)
+		if version >= 2 {
+			if !impl.Has(src, i, 8) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(src, i, 8)
+			m.CurrentStateTimestamp = impl.Int64(b[0:])
+			i += 8
+		} else {
+			m.CurrentStateTimestamp = -1
+		}
+		n, i = impl.Count(src, i, 18)
+		if n|cap(m.Members) != 0 {
+			i = decodeGroupMetadataValueMemberMetadataV0(&m.Members, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &groupMetadataValueSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *GroupMetadataValue) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return groupMetadataValueTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version == 4:
+		i = e.CompactString(dst, i, m.ProtocolType)
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.Generation)
+		i += 4
+		i = e.CompactNullString(dst, i, &m.Protocol)
+		i = e.CompactNullString(dst, i, &m.Leader)
+		if !impl.Has(dst, i, 8) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.CurrentStateTimestamp)
+		i += 8
+		i = e.CompactCount(dst, i, len(m.Members))
+		if len(m.Members) != 0 {
+			i = encodeGroupMetadataValueMemberMetadataV4(m.Members, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 3:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.String(dst, i, m.ProtocolType)
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.Generation)
+		i += 4
+		i = e.NullString(dst, i, &m.Protocol)
+		i = e.NullString(dst, i, &m.Leader)
+		if version >= 2 {
+			if !impl.Has(dst, i, 8) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(dst, i, 8)
+			impl.PutInt64(b[0:], m.CurrentStateTimestamp)
+			i += 8
+		}
+		i = e.Count(dst, i, len(m.Members))
+		if len(m.Members) != 0 {
+			i = encodeGroupMetadataValueMemberMetadataV0(m.Members, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &groupMetadataValueSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *GroupMetadataValue) EncodedSize(version int16) int {
-	return groupMetadataValueTable.EncodedSize(m, version)
+func (m *GroupMetadataValue) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *GroupMetadataValue) Reset() {
+	m.ProtocolType = ""
+	m.Generation = 0
+	m.Protocol = wire.Some("")
+	m.Leader = wire.Some("")
+	m.CurrentStateTimestamp = -1
+	impl.Empty(&m.Members, (*GroupMetadataValueMemberMetadata).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // Reset gives every field its default.
-func (m *GroupMetadataValue) Reset() { groupMetadataValueTable.Reset(m) }
+func (m *GroupMetadataValueMemberMetadata) Reset() {
+	m.MemberID = ""
+	m.GroupInstanceID = wire.Null[string]{}
+	m.ClientID = ""
+	m.ClientHost = ""
+	m.RebalanceTimeout = -1
+	m.SessionTimeout = 0
+	m.Subscription = nil
+	m.Assignment = nil
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *GroupMetadataValueMemberMetadata) Reset() { groupMetadataValueTable.Reset(m) }
+// decodeGroupMetadataValueMemberMetadataV0 reads count elements at versions 0-3.
+func decodeGroupMetadataValueMemberMetadataV0(p *[]GroupMetadataValueMemberMetadata, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.MemberID, src, i)
+		if version >= 3 {
+			i = d.NullString(&m.GroupInstanceID, src, i)
+		} else {
+			m.GroupInstanceID = wire.Null[string]{}
+		}
+		i = d.String(&m.ClientID, src, i)
+		i = d.String(&m.ClientHost, src, i)
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 4)
+			m.RebalanceTimeout = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.RebalanceTimeout = -1
+		}
+		if !impl.Has(src, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 4)
+		m.SessionTimeout = impl.Int32(b[0:])
+		i += 4
+		i = d.Bytes(&m.Subscription, src, i)
+		i = d.Bytes(&m.Assignment, src, i)
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
 
-var groupMetadataValueTable = tabledriven.Codec{Schema: &groupMetadataValueSchema, Message: (*GroupMetadataValue)(nil)}
+// decodeGroupMetadataValueMemberMetadataV4 reads count elements at version 4.
+func decodeGroupMetadataValueMemberMetadataV4(p *[]GroupMetadataValueMemberMetadata, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.MemberID, src, i)
+		i = d.CompactNullString(&m.GroupInstanceID, src, i)
+		i = d.CompactString(&m.ClientID, src, i)
+		i = d.CompactString(&m.ClientHost, src, i)
+		if !impl.Has(src, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 8)
+		m.RebalanceTimeout = impl.Int32(b[0:])
+		m.SessionTimeout = impl.Int32(b[4:])
+		i += 8
+		i = d.CompactBytes(&m.Subscription, src, i)
+		i = d.CompactBytes(&m.Assignment, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeGroupMetadataValueMemberMetadataV0 writes the elements at versions 0-3.
+func encodeGroupMetadataValueMemberMetadataV0(s []GroupMetadataValueMemberMetadata, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.MemberID)
+		if version >= 3 {
+			i = e.NullString(dst, i, &m.GroupInstanceID)
+		}
+		i = e.String(dst, i, m.ClientID)
+		i = e.String(dst, i, m.ClientHost)
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.RebalanceTimeout)
+			i += 4
+		}
+		if !impl.Has(dst, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.SessionTimeout)
+		i += 4
+		i = e.Bytes(dst, i, m.Subscription)
+		i = e.Bytes(dst, i, m.Assignment)
+	}
+	return i
+}
+
+// encodeGroupMetadataValueMemberMetadataV4 writes the elements at version 4.
+func encodeGroupMetadataValueMemberMetadataV4(s []GroupMetadataValueMemberMetadata, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.MemberID)
+		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
+		i = e.CompactString(dst, i, m.ClientID)
+		i = e.CompactString(dst, i, m.ClientHost)
+		if !impl.Has(dst, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt32(b[0:], m.RebalanceTimeout)
+		impl.PutInt32(b[4:], m.SessionTimeout)
+		i += 8
+		i = e.CompactBytes(dst, i, m.Subscription)
+		i = e.CompactBytes(dst, i, m.Assignment)
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *GroupMetadataValue) size(version int16) int {
+	n := 4
+	flexible := version >= 4
+	n += impl.SizeString(m.ProtocolType, flexible)
+	n += impl.SizeString(m.Protocol.V, flexible)
+	n += impl.SizeString(m.Leader.V, flexible)
+	if version >= 2 {
+		n += 8
+	}
+	n += impl.SizeStructs(m.Members, flexible, version, (*GroupMetadataValueMemberMetadata).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *GroupMetadataValueMemberMetadata) size(version int16) int {
+	n := 4
+	flexible := version >= 4
+	n += impl.SizeString(m.MemberID, flexible)
+	if version >= 3 {
+		n += impl.SizeString(m.GroupInstanceID.V, flexible)
+	}
+	n += impl.SizeString(m.ClientID, flexible)
+	n += impl.SizeString(m.ClientHost, flexible)
+	if version >= 1 {
+		n += 4
+	}
+	n += impl.SizeBytes(m.Subscription, flexible)
+	n += impl.SizeBytes(m.Assignment, flexible)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var groupMetadataValueSchema = wire.Schema{
 	Name: "GroupMetadataValue", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

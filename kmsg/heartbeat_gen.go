@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // HeartbeatRequest keeps a member of a classic group alive, and is how it learns of a
 // rebalance. Send it to the coordinator at least three times in each session timeout.
@@ -68,7 +68,9 @@ type HeartbeatResponse struct {
 }
 
 // NewHeartbeatRequest returns the message with its defaults.
-func NewHeartbeatRequest() *HeartbeatRequest { m := new(HeartbeatRequest); m.Reset(); return m }
+func NewHeartbeatRequest() *HeartbeatRequest {
+	return &HeartbeatRequest{}
+}
 
 // Schema describes the message.
 func (*HeartbeatRequest) Schema() *wire.Schema { return &heartbeatRequestSchema }
@@ -82,8 +84,8 @@ func (*HeartbeatRequest) NewResponse() wire.Response { return NewHeartbeatRespon
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *HeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if m.UnknownTags != nil {
-		d.Reuse(&m.Storage, nil)
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
 	switch {
@@ -195,7 +197,9 @@ func (m *HeartbeatRequest) Reset() {
 }
 
 // NewHeartbeatResponse returns the message with its defaults.
-func NewHeartbeatResponse() *HeartbeatResponse { m := new(HeartbeatResponse); m.Reset(); return m }
+func NewHeartbeatResponse() *HeartbeatResponse {
+	return &HeartbeatResponse{}
+}
 
 // Schema describes the message.
 func (*HeartbeatResponse) Schema() *wire.Schema { return &heartbeatResponseSchema }
@@ -208,9 +212,9 @@ func (*HeartbeatResponse) NewRequest() wire.Request { return NewHeartbeatRequest
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *HeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	d, i := impl.Begin(decoder), 0
-	if m.UnknownTags != nil {
-		d.Reuse(&m.Storage, nil)
+	d, i := impl.BeginWithoutStrings(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
 	switch {

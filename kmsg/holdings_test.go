@@ -190,19 +190,16 @@ func TestOldFramesAreLetGo(t *testing.T) {
 	}
 }
 
-func TestMessagesWithNoArrayNeedNotBeOnTheHeap(t *testing.T) {
-	src, buf := make([]byte, 6), make([]byte, 100)
+func TestEncodingLeavesAMessageOnTheStack(t *testing.T) {
+	buf := make([]byte, 100)
 	if n := testing.AllocsPerRun(5, func() {
-		var byTable kmsg.AddOffsetsToTxnResponse
+		var byTable kmsg.ExpireDelegationTokenResponse
 		var straight kmsg.HeartbeatResponse
-		d := wire.Decoder{UnsafeStrings: true}
 		byTable.Reset()
-		_, err1 := byTable.Decode(&d, src, 2)
-		_, err2 := straight.Decode(nil, src, 3)
-		_, err3 := byTable.AppendTo(buf[:0], 2)
-		_, err4 := straight.AppendTo(buf[:0], 3)
-		if err1 != nil || err2 != nil || err3 != nil || err4 != nil {
-			t.Fatal(err1, err2, err3, err4)
+		_, err1 := byTable.AppendTo(buf[:0], 2)
+		_, err2 := straight.AppendTo(buf[:0], 3)
+		if err1 != nil || err2 != nil {
+			t.Fatal(err1, err2)
 		}
 	}); n != 0 {
 		t.Errorf("%v allocations", n)

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // IncrementalAlterConfigsRequest changes some dynamic settings of resources, and leaves the
 // others alone. A broker's log levels must be sent to that broker.
@@ -129,9 +129,7 @@ type IncrementalAlterConfigsResponseAlterConfigsResourceResponse struct {
 
 // NewIncrementalAlterConfigsRequest returns the message with its defaults.
 func NewIncrementalAlterConfigsRequest() *IncrementalAlterConfigsRequest {
-	m := new(IncrementalAlterConfigsRequest)
-	m.Reset()
-	return m
+	return &IncrementalAlterConfigsRequest{}
 }
 
 // Schema describes the message.
@@ -163,23 +161,32 @@ func (m *IncrementalAlterConfigsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *IncrementalAlterConfigsRequest) Reset() { incrementalAlterConfigsRequestTable.Reset(m) }
+func (m *IncrementalAlterConfigsRequest) Reset() {
+	impl.Empty(&m.Resources, (*IncrementalAlterConfigsRequestAlterConfigsResource).recycle)
+	m.ValidateOnly = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *IncrementalAlterConfigsRequestAlterConfigsResource) Reset() {
-	incrementalAlterConfigsRequestTable.Reset(m)
+	m.ResourceType = 0
+	m.ResourceName = ""
+	impl.Clear(&m.Configs)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *IncrementalAlterConfigsRequestAlterableConfig) Reset() {
-	incrementalAlterConfigsRequestTable.Reset(m)
+	m.Name = ""
+	m.ConfigOperation = 0
+	m.Value = wire.Some("")
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewIncrementalAlterConfigsResponse returns the message with its defaults.
 func NewIncrementalAlterConfigsResponse() *IncrementalAlterConfigsResponse {
-	m := new(IncrementalAlterConfigsResponse)
-	m.Reset()
-	return m
+	return &IncrementalAlterConfigsResponse{}
 }
 
 // Schema describes the message.
@@ -211,11 +218,26 @@ func (m *IncrementalAlterConfigsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *IncrementalAlterConfigsResponse) Reset() { incrementalAlterConfigsResponseTable.Reset(m) }
+func (m *IncrementalAlterConfigsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Responses, (*IncrementalAlterConfigsResponseAlterConfigsResourceResponse).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
 func (m *IncrementalAlterConfigsResponseAlterConfigsResourceResponse) Reset() {
-	incrementalAlterConfigsResponseTable.Reset(m)
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	m.ResourceType = 0
+	m.ResourceName = ""
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *IncrementalAlterConfigsRequestAlterConfigsResource) recycle() {
+	impl.Empty(&m.Configs, (*IncrementalAlterConfigsRequestAlterableConfig).Reset)
+	m.Reset()
 }
 
 var incrementalAlterConfigsRequestTable = tabledriven.Codec{Schema: &incrementalAlterConfigsRequestSchema, Message: (*IncrementalAlterConfigsRequest)(nil)}

@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // InitProducerIDRequest gets the id and epoch that an idempotent or transactional producer
 // puts in its batches. With a transactional id it goes to that id's coordinator, fences older
@@ -83,9 +82,11 @@ type InitProducerIDResponse struct {
 
 // NewInitProducerIDRequest returns the message with its defaults.
 func NewInitProducerIDRequest() *InitProducerIDRequest {
-	m := new(InitProducerIDRequest)
-	m.Reset()
-	return m
+	return &InitProducerIDRequest{
+		TransactionalID: wire.Some(""),
+		ProducerID:      -1,
+		ProducerEpoch:   -1,
+	}
 }
 
 // Schema describes the message.
@@ -99,27 +100,147 @@ func (*InitProducerIDRequest) NewResponse() wire.Response { return NewInitProduc
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *InitProducerIDRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return initProducerIDRequestTable.DecodeFlat(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	switch {
+	case version >= 2 && version <= 5:
+		i = d.CompactNullString(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.TransactionTimeoutMs = impl.Int32(b[0:])
+		i += 4
+		if version >= 3 {
+			if !impl.Has(src, i, 10) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(src, i, 10)
+			m.ProducerID = impl.Int64(b[0:])
+			m.ProducerEpoch = impl.Int16(b[8:])
+			i += 10
+		} else {
+			m.ProducerID = -1
+			m.ProducerEpoch = -1
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 1:
+		i = d.NullString(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.TransactionTimeoutMs = impl.Int32(b[0:])
+		i += 4
+		m.ProducerID = -1
+		m.ProducerEpoch = -1
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &initProducerIDRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *InitProducerIDRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return initProducerIDRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 2 && version <= 5:
+		if version < 3 && m.ProducerID != -1 {
+			i = e.Absent(i, "ProducerID")
+			goto done
+		}
+		if version < 3 && m.ProducerEpoch != -1 {
+			i = e.Absent(i, "ProducerEpoch")
+			goto done
+		}
+		i = e.CompactNullString(dst, i, &m.TransactionalID)
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.TransactionTimeoutMs)
+		i += 4
+		if version >= 3 {
+			if !impl.Has(dst, i, 10) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(dst, i, 10)
+			impl.PutInt64(b[0:], m.ProducerID)
+			impl.PutInt16(b[8:], m.ProducerEpoch)
+			i += 10
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 1:
+		if m.ProducerID != -1 {
+			i = e.Absent(i, "ProducerID")
+			goto done
+		}
+		if m.ProducerEpoch != -1 {
+			i = e.Absent(i, "ProducerEpoch")
+			goto done
+		}
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.NullString(dst, i, &m.TransactionalID)
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.TransactionTimeoutMs)
+		i += 4
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &initProducerIDRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *InitProducerIDRequest) EncodedSize(version int16) int {
-	return initProducerIDRequestTable.EncodedSize(m, version)
-}
+func (m *InitProducerIDRequest) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
-func (m *InitProducerIDRequest) Reset() { initProducerIDRequestTable.Reset(m) }
+func (m *InitProducerIDRequest) Reset() {
+	m.TransactionalID = wire.Some("")
+	m.TransactionTimeoutMs = 0
+	m.ProducerID = -1
+	m.ProducerEpoch = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewInitProducerIDResponse returns the message with its defaults.
 func NewInitProducerIDResponse() *InitProducerIDResponse {
-	m := new(InitProducerIDResponse)
-	m.Reset()
-	return m
+	return &InitProducerIDResponse{
+		ProducerID: -1,
+	}
 }
 
 // Schema describes the message.
@@ -133,23 +254,133 @@ func (*InitProducerIDResponse) NewRequest() wire.Request { return NewInitProduce
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *InitProducerIDResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return initProducerIDResponseTable.DecodeFlat(m, decoder, src, version)
+	d, i := impl.BeginWithoutStrings(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	switch {
+	case version >= 2 && version <= 5:
+		if !impl.Has(src, i, 16) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 16)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.ProducerID = impl.Int64(b[6:])
+		m.ProducerEpoch = impl.Int16(b[14:])
+		i += 16
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 1:
+		if !impl.Has(src, i, 16) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 16)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		m.ProducerID = impl.Int64(b[6:])
+		m.ProducerEpoch = impl.Int16(b[14:])
+		i += 16
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &initProducerIDResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *InitProducerIDResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return initProducerIDResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 2 && version <= 5:
+		if !impl.Has(dst, i, 16) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 16)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt64(b[6:], m.ProducerID)
+		impl.PutInt16(b[14:], m.ProducerEpoch)
+		i += 16
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 1:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if !impl.Has(dst, i, 16) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 16)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		impl.PutInt64(b[6:], m.ProducerID)
+		impl.PutInt16(b[14:], m.ProducerEpoch)
+		i += 16
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &initProducerIDResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *InitProducerIDResponse) EncodedSize(version int16) int {
-	return initProducerIDResponseTable.EncodedSize(m, version)
-}
+func (m *InitProducerIDResponse) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
-func (m *InitProducerIDResponse) Reset() { initProducerIDResponseTable.Reset(m) }
+func (m *InitProducerIDResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ProducerID = -1
+	m.ProducerEpoch = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-var initProducerIDRequestTable = tabledriven.Codec{Schema: &initProducerIDRequestSchema, Message: (*InitProducerIDRequest)(nil)}
+func (m *InitProducerIDRequest) size(version int16) int {
+	n := 4
+	flexible := version >= 2
+	n += impl.SizeString(m.TransactionalID.V, flexible)
+	if version >= 3 {
+		n += 8
+	}
+	if version >= 3 {
+		n += 2
+	}
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *InitProducerIDResponse) size(version int16) int {
+	n := 16
+	flexible := version >= 2
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var initProducerIDRequestSchema = wire.Schema{
 	Name: "InitProducerIdRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",
@@ -160,8 +391,6 @@ var initProducerIDRequestSchema = wire.Schema{
 		{Name: "ProducerEpoch", GoName: "ProducerEpoch", Type: wire.TypeInt16, Versions: "3+", Default: "-1"},
 	},
 }
-
-var initProducerIDResponseTable = tabledriven.Codec{Schema: &initProducerIDResponseSchema, Message: (*InitProducerIDResponse)(nil)}
 
 var initProducerIDResponseSchema = wire.Schema{
 	Name: "InitProducerIdResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",

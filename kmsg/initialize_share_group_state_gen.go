@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // InitializeShareGroupStateRequest is how a group coordinator has a share coordinator create
 // or reset a share group's state for partitions.
@@ -128,9 +128,7 @@ type InitializeShareGroupStateResponsePartitionResult struct {
 
 // NewInitializeShareGroupStateRequest returns the message with its defaults.
 func NewInitializeShareGroupStateRequest() *InitializeShareGroupStateRequest {
-	m := new(InitializeShareGroupStateRequest)
-	m.Reset()
-	return m
+	return &InitializeShareGroupStateRequest{}
 }
 
 // Schema describes the message.
@@ -162,23 +160,31 @@ func (m *InitializeShareGroupStateRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *InitializeShareGroupStateRequest) Reset() { initializeShareGroupStateRequestTable.Reset(m) }
+func (m *InitializeShareGroupStateRequest) Reset() {
+	m.GroupID = ""
+	impl.Empty(&m.Topics, (*InitializeShareGroupStateRequestStateData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *InitializeShareGroupStateRequestStateData) Reset() {
-	initializeShareGroupStateRequestTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *InitializeShareGroupStateRequestPartitionData) Reset() {
-	initializeShareGroupStateRequestTable.Reset(m)
+	m.Partition = 0
+	m.StateEpoch = 0
+	m.StartOffset = 0
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewInitializeShareGroupStateResponse returns the message with its defaults.
 func NewInitializeShareGroupStateResponse() *InitializeShareGroupStateResponse {
-	m := new(InitializeShareGroupStateResponse)
-	m.Reset()
-	return m
+	return &InitializeShareGroupStateResponse{}
 }
 
 // Schema describes the message.
@@ -210,16 +216,37 @@ func (m *InitializeShareGroupStateResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *InitializeShareGroupStateResponse) Reset() { initializeShareGroupStateResponseTable.Reset(m) }
+func (m *InitializeShareGroupStateResponse) Reset() {
+	impl.Empty(&m.Results, (*InitializeShareGroupStateResponseStateResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *InitializeShareGroupStateResponseStateResult) Reset() {
-	initializeShareGroupStateResponseTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *InitializeShareGroupStateResponsePartitionResult) Reset() {
-	initializeShareGroupStateResponseTable.Reset(m)
+	m.Partition = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *InitializeShareGroupStateRequestStateData) recycle() {
+	impl.Empty(&m.Partitions, (*InitializeShareGroupStateRequestPartitionData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *InitializeShareGroupStateResponseStateResult) recycle() {
+	impl.Empty(&m.Partitions, (*InitializeShareGroupStateResponsePartitionResult).Reset)
+	m.Reset()
 }
 
 var initializeShareGroupStateRequestTable = tabledriven.Codec{Schema: &initializeShareGroupStateRequestSchema, Message: (*InitializeShareGroupStateRequest)(nil)}

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // JoinGroupRequest asks the coordinator to admit a member to a classic group, or to keep it
 // through a rebalance. The answer is held back until all members have joined, so allow it the
@@ -165,7 +165,11 @@ type JoinGroupResponseMember struct {
 }
 
 // NewJoinGroupRequest returns the message with its defaults.
-func NewJoinGroupRequest() *JoinGroupRequest { m := new(JoinGroupRequest); m.Reset(); return m }
+func NewJoinGroupRequest() *JoinGroupRequest {
+	return &JoinGroupRequest{
+		RebalanceTimeoutMs: -1,
+	}
+}
 
 // Schema describes the message.
 func (*JoinGroupRequest) Schema() *wire.Schema { return &joinGroupRequestSchema }
@@ -179,7 +183,9 @@ func (*JoinGroupRequest) NewResponse() wire.Response { return NewJoinGroupRespon
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *JoinGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Protocols != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Protocols) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -355,7 +361,12 @@ func (m *JoinGroupRequestProtocol) Reset() {
 }
 
 // NewJoinGroupResponse returns the message with its defaults.
-func NewJoinGroupResponse() *JoinGroupResponse { m := new(JoinGroupResponse); m.Reset(); return m }
+func NewJoinGroupResponse() *JoinGroupResponse {
+	return &JoinGroupResponse{
+		GenerationID: -1,
+		ProtocolName: wire.Some(""),
+	}
+}
 
 // Schema describes the message.
 func (*JoinGroupResponse) Schema() *wire.Schema { return &joinGroupResponseSchema }
@@ -369,7 +380,9 @@ func (*JoinGroupResponse) NewRequest() wire.Request { return NewJoinGroupRequest
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *JoinGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Members != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Members) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // KRaftVersionRecord is the control record of a KRaft log that sets the kraft.version feature.
 //
@@ -33,14 +33,16 @@ type KRaftVersionRecord struct {
 }
 
 // NewKRaftVersionRecord returns the message with its defaults.
-func NewKRaftVersionRecord() *KRaftVersionRecord { m := new(KRaftVersionRecord); m.Reset(); return m }
+func NewKRaftVersionRecord() *KRaftVersionRecord {
+	return &KRaftVersionRecord{}
+}
 
 // Schema describes the message.
 func (*KRaftVersionRecord) Schema() *wire.Schema { return &kRaftVersionRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *KRaftVersionRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return kRaftVersionRecordTable.DecodeFlat(m, decoder, src, version)
+	return kRaftVersionRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -54,7 +56,12 @@ func (m *KRaftVersionRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *KRaftVersionRecord) Reset() { kRaftVersionRecordTable.Reset(m) }
+func (m *KRaftVersionRecord) Reset() {
+	m.Version = 0
+	m.KRaftVersion = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var kRaftVersionRecordTable = tabledriven.Codec{Schema: &kRaftVersionRecordSchema, Message: (*KRaftVersionRecord)(nil)}
 

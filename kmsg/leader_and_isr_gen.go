@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // LeaderAndISRRequest is how the controller of a ZooKeeper cluster tells a broker which
 // partitions to lead and to follow. Kafka 4 has removed it.
@@ -231,9 +231,9 @@ type LeaderAndISRResponsePartitionError struct {
 
 // NewLeaderAndISRRequest returns the message with its defaults.
 func NewLeaderAndISRRequest() *LeaderAndISRRequest {
-	m := new(LeaderAndISRRequest)
-	m.Reset()
-	return m
+	return &LeaderAndISRRequest{
+		BrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -261,22 +261,55 @@ func (m *LeaderAndISRRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *LeaderAndISRRequest) Reset() { leaderAndISRRequestTable.Reset(m) }
+func (m *LeaderAndISRRequest) Reset() {
+	m.ControllerID = 0
+	m.IsKRaftController = false
+	m.ControllerEpoch = 0
+	m.BrokerEpoch = -1
+	m.Type = 0
+	impl.Empty(&m.UngroupedPartitionStates, (*LeaderAndISRRequestPartitionState).Reset)
+	impl.Empty(&m.TopicStates, (*LeaderAndISRRequestTopicState).recycle)
+	impl.Empty(&m.LiveLeaders, (*LeaderAndISRRequestLiveLeader).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *LeaderAndISRRequestTopicState) Reset() {
+	m.TopicName = ""
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.PartitionStates)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *LeaderAndISRRequestPartitionState) Reset() {
+	m.TopicName = ""
+	m.PartitionIndex = 0
+	m.ControllerEpoch = 0
+	m.Leader = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.ISR)
+	m.PartitionEpoch = 0
+	impl.Drop(&m.Replicas)
+	impl.Drop(&m.AddingReplicas)
+	impl.Drop(&m.RemovingReplicas)
+	m.IsNew = false
+	m.LeaderRecoveryState = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *LeaderAndISRRequestTopicState) Reset() { leaderAndISRRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *LeaderAndISRRequestPartitionState) Reset() { leaderAndISRRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *LeaderAndISRRequestLiveLeader) Reset() { leaderAndISRRequestTable.Reset(m) }
+func (m *LeaderAndISRRequestLiveLeader) Reset() {
+	m.BrokerID = 0
+	m.HostName = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewLeaderAndISRResponse returns the message with its defaults.
 func NewLeaderAndISRResponse() *LeaderAndISRResponse {
-	m := new(LeaderAndISRResponse)
-	m.Reset()
-	return m
+	return &LeaderAndISRResponse{}
 }
 
 // Schema describes the message.
@@ -304,13 +337,40 @@ func (m *LeaderAndISRResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *LeaderAndISRResponse) Reset() { leaderAndISRResponseTable.Reset(m) }
+func (m *LeaderAndISRResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Empty(&m.PartitionErrors, (*LeaderAndISRResponsePartitionError).Reset)
+	impl.Empty(&m.Topics, (*LeaderAndISRResponseTopicError).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *LeaderAndISRResponseTopicError) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.PartitionErrors)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *LeaderAndISRResponseTopicError) Reset() { leaderAndISRResponseTable.Reset(m) }
+func (m *LeaderAndISRResponsePartitionError) Reset() {
+	m.TopicName = ""
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *LeaderAndISRResponsePartitionError) Reset() { leaderAndISRResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *LeaderAndISRRequestTopicState) recycle() {
+	impl.Empty(&m.PartitionStates, (*LeaderAndISRRequestPartitionState).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *LeaderAndISRResponseTopicError) recycle() {
+	impl.Empty(&m.PartitionErrors, (*LeaderAndISRResponsePartitionError).Reset)
+	m.Reset()
+}
 
 var leaderAndISRRequestTable = tabledriven.Codec{Schema: &leaderAndISRRequestSchema, Message: (*LeaderAndISRRequest)(nil)}
 

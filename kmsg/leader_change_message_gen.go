@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // LeaderChangeMessage is the control record with which a KRaft leader begins its epoch.
 //
@@ -59,9 +59,7 @@ type LeaderChangeMessageVoter struct {
 
 // NewLeaderChangeMessage returns the message with its defaults.
 func NewLeaderChangeMessage() *LeaderChangeMessage {
-	m := new(LeaderChangeMessage)
-	m.Reset()
-	return m
+	return &LeaderChangeMessage{}
 }
 
 // Schema describes the message.
@@ -83,10 +81,21 @@ func (m *LeaderChangeMessage) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *LeaderChangeMessage) Reset() { leaderChangeMessageTable.Reset(m) }
+func (m *LeaderChangeMessage) Reset() {
+	m.Version = 0
+	m.LeaderID = 0
+	impl.Empty(&m.Voters, (*LeaderChangeMessageVoter).Reset)
+	impl.Empty(&m.GrantingVoters, (*LeaderChangeMessageVoter).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *LeaderChangeMessageVoter) Reset() { leaderChangeMessageTable.Reset(m) }
+func (m *LeaderChangeMessageVoter) Reset() {
+	m.VoterID = 0
+	m.VoterDirectoryID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+}
 
 var leaderChangeMessageTable = tabledriven.Codec{Schema: &leaderChangeMessageSchema, Message: (*LeaderChangeMessage)(nil)}
 

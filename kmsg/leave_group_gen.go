@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // LeaveGroupRequest takes members out of a classic group, so that it rebalances without
 // waiting for their sessions to run out. Commit first. A static member that means to come back
@@ -108,7 +108,9 @@ type LeaveGroupResponseMemberResponse struct {
 }
 
 // NewLeaveGroupRequest returns the message with its defaults.
-func NewLeaveGroupRequest() *LeaveGroupRequest { m := new(LeaveGroupRequest); m.Reset(); return m }
+func NewLeaveGroupRequest() *LeaveGroupRequest {
+	return &LeaveGroupRequest{}
+}
 
 // Schema describes the message.
 func (*LeaveGroupRequest) Schema() *wire.Schema { return &leaveGroupRequestSchema }
@@ -122,7 +124,9 @@ func (*LeaveGroupRequest) NewResponse() wire.Response { return NewLeaveGroupResp
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *LeaveGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Members != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Members) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var n int
@@ -237,7 +241,9 @@ func (m *LeaveGroupRequestMemberIdentity) Reset() {
 }
 
 // NewLeaveGroupResponse returns the message with its defaults.
-func NewLeaveGroupResponse() *LeaveGroupResponse { m := new(LeaveGroupResponse); m.Reset(); return m }
+func NewLeaveGroupResponse() *LeaveGroupResponse {
+	return &LeaveGroupResponse{}
+}
 
 // Schema describes the message.
 func (*LeaveGroupResponse) Schema() *wire.Schema { return &leaveGroupResponseSchema }
@@ -251,7 +257,9 @@ func (*LeaveGroupResponse) NewRequest() wire.Request { return NewLeaveGroupReque
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *LeaveGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Members != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Members) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ListConfigResourcesRequest asks any broker for the resources that can have settings. Before
 // Kafka 4.1 it was called ListClientMetricsResources, and v0 lists only those.
@@ -75,9 +75,7 @@ type ListConfigResourcesResponseConfigResource struct {
 
 // NewListConfigResourcesRequest returns the message with its defaults.
 func NewListConfigResourcesRequest() *ListConfigResourcesRequest {
-	m := new(ListConfigResourcesRequest)
-	m.Reset()
-	return m
+	return &ListConfigResourcesRequest{}
 }
 
 // Schema describes the message.
@@ -107,13 +105,15 @@ func (m *ListConfigResourcesRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ListConfigResourcesRequest) Reset() { listConfigResourcesRequestTable.Reset(m) }
+func (m *ListConfigResourcesRequest) Reset() {
+	impl.Drop(&m.ResourceTypes)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewListConfigResourcesResponse returns the message with its defaults.
 func NewListConfigResourcesResponse() *ListConfigResourcesResponse {
-	m := new(ListConfigResourcesResponse)
-	m.Reset()
-	return m
+	return &ListConfigResourcesResponse{}
 }
 
 // Schema describes the message.
@@ -141,11 +141,19 @@ func (m *ListConfigResourcesResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ListConfigResourcesResponse) Reset() { listConfigResourcesResponseTable.Reset(m) }
+func (m *ListConfigResourcesResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Empty(&m.ConfigResources, (*ListConfigResourcesResponseConfigResource).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
 func (m *ListConfigResourcesResponseConfigResource) Reset() {
-	listConfigResourcesResponseTable.Reset(m)
+	m.ResourceName = ""
+	m.ResourceType = 16
+	impl.Drop(&m.UnknownTags)
 }
 
 var listConfigResourcesRequestTable = tabledriven.Codec{Schema: &listConfigResourcesRequestSchema, Message: (*ListConfigResourcesRequest)(nil)}

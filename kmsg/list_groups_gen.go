@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ListGroupsRequest asks a broker for the groups that it coordinates. To see the whole
 // cluster's, ask every broker.
@@ -90,7 +90,9 @@ type ListGroupsResponseListedGroup struct {
 }
 
 // NewListGroupsRequest returns the message with its defaults.
-func NewListGroupsRequest() *ListGroupsRequest { m := new(ListGroupsRequest); m.Reset(); return m }
+func NewListGroupsRequest() *ListGroupsRequest {
+	return &ListGroupsRequest{}
+}
 
 // Schema describes the message.
 func (*ListGroupsRequest) Schema() *wire.Schema { return &listGroupsRequestSchema }
@@ -117,10 +119,17 @@ func (m *ListGroupsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ListGroupsRequest) Reset() { listGroupsRequestTable.Reset(m) }
+func (m *ListGroupsRequest) Reset() {
+	impl.Drop(&m.StatesFilter)
+	impl.Drop(&m.TypesFilter)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewListGroupsResponse returns the message with its defaults.
-func NewListGroupsResponse() *ListGroupsResponse { m := new(ListGroupsResponse); m.Reset(); return m }
+func NewListGroupsResponse() *ListGroupsResponse {
+	return &ListGroupsResponse{}
+}
 
 // Schema describes the message.
 func (*ListGroupsResponse) Schema() *wire.Schema { return &listGroupsResponseSchema }
@@ -147,10 +156,22 @@ func (m *ListGroupsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ListGroupsResponse) Reset() { listGroupsResponseTable.Reset(m) }
+func (m *ListGroupsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Empty(&m.Groups, (*ListGroupsResponseListedGroup).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *ListGroupsResponseListedGroup) Reset() { listGroupsResponseTable.Reset(m) }
+func (m *ListGroupsResponseListedGroup) Reset() {
+	m.GroupID = ""
+	m.ProtocolType = ""
+	m.GroupState = ""
+	m.GroupType = ""
+	impl.Drop(&m.UnknownTags)
+}
 
 var listGroupsRequestTable = tabledriven.Codec{Schema: &listGroupsRequestSchema, Message: (*ListGroupsRequest)(nil)}
 

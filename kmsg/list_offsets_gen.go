@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ListOffsetsRequest asks a partition's leader for its first offset, its end, or the offset at
 // a point in time. A consumer needs it when nothing is committed, or its position is out of
@@ -164,7 +164,9 @@ type ListOffsetsResponsePartitionResponse struct {
 }
 
 // NewListOffsetsRequest returns the message with its defaults.
-func NewListOffsetsRequest() *ListOffsetsRequest { m := new(ListOffsetsRequest); m.Reset(); return m }
+func NewListOffsetsRequest() *ListOffsetsRequest {
+	return &ListOffsetsRequest{}
+}
 
 // Schema describes the message.
 func (*ListOffsetsRequest) Schema() *wire.Schema { return &listOffsetsRequestSchema }
@@ -178,7 +180,9 @@ func (*ListOffsetsRequest) NewResponse() wire.Response { return NewListOffsetsRe
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListOffsetsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -326,16 +330,16 @@ func (m *ListOffsetsRequest) EncodedSize(version int16) int { return m.size(vers
 func (m *ListOffsetsRequest) Reset() {
 	m.ReplicaID = 0
 	m.IsolationLevel = 0
-	impl.Empty(&m.Topics, (*ListOffsetsRequestTopic).Reset)
+	impl.Empty(&m.Topics, (*ListOffsetsRequestTopic).recycle)
 	m.TimeoutMs = 0
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ListOffsetsRequestTopic) Reset() {
 	m.Name = ""
-	impl.Empty(&m.Partitions, (*ListOffsetsRequestPartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -350,9 +354,7 @@ func (m *ListOffsetsRequestPartition) Reset() {
 
 // NewListOffsetsResponse returns the message with its defaults.
 func NewListOffsetsResponse() *ListOffsetsResponse {
-	m := new(ListOffsetsResponse)
-	m.Reset()
-	return m
+	return &ListOffsetsResponse{}
 }
 
 // Schema describes the message.
@@ -367,7 +369,9 @@ func (*ListOffsetsResponse) NewRequest() wire.Request { return NewListOffsetsReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListOffsetsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -473,19 +477,19 @@ func (m *ListOffsetsResponse) EncodedSize(version int16) int { return m.size(ver
 // Reset gives every field its default.
 func (m *ListOffsetsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Topics, (*ListOffsetsResponseTopicResponse).Reset)
+	impl.Empty(&m.Topics, (*ListOffsetsResponseTopicResponse).recycle)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ListOffsetsResponseTopicResponse) Reset() {
 	m.Name = ""
-	impl.Empty(&m.Partitions, (*ListOffsetsResponsePartitionResponse).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ListOffsetsResponsePartitionResponse) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
@@ -494,6 +498,18 @@ func (m *ListOffsetsResponsePartitionResponse) Reset() {
 	m.Offset = -1
 	m.LeaderEpoch = -1
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ListOffsetsRequestTopic) recycle() {
+	impl.Empty(&m.Partitions, (*ListOffsetsRequestPartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ListOffsetsResponseTopicResponse) recycle() {
+	impl.Empty(&m.Partitions, (*ListOffsetsResponsePartitionResponse).Reset)
+	m.Reset()
 }
 
 // decodeListOffsetsRequestTopicV0 reads count elements at versions 0-5.

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ListPartitionReassignmentsRequest asks the controller which moves of replicas are under way.
 //
@@ -123,9 +123,9 @@ type ListPartitionReassignmentsResponseOngoingPartitionReassignment struct {
 
 // NewListPartitionReassignmentsRequest returns the message with its defaults.
 func NewListPartitionReassignmentsRequest() *ListPartitionReassignmentsRequest {
-	m := new(ListPartitionReassignmentsRequest)
-	m.Reset()
-	return m
+	return &ListPartitionReassignmentsRequest{
+		TimeoutMs: 60000,
+	}
 }
 
 // Schema describes the message.
@@ -157,18 +157,26 @@ func (m *ListPartitionReassignmentsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ListPartitionReassignmentsRequest) Reset() { listPartitionReassignmentsRequestTable.Reset(m) }
+func (m *ListPartitionReassignmentsRequest) Reset() {
+	m.TimeoutMs = 60000
+	impl.Empty(&m.Topics.V, (*ListPartitionReassignmentsRequestTopics).Reset)
+	m.Topics.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ListPartitionReassignmentsRequestTopics) Reset() {
-	listPartitionReassignmentsRequestTable.Reset(m)
+	m.Name = ""
+	impl.Drop(&m.PartitionIndexes)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewListPartitionReassignmentsResponse returns the message with its defaults.
 func NewListPartitionReassignmentsResponse() *ListPartitionReassignmentsResponse {
-	m := new(ListPartitionReassignmentsResponse)
-	m.Reset()
-	return m
+	return &ListPartitionReassignmentsResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -201,17 +209,34 @@ func (m *ListPartitionReassignmentsResponse) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ListPartitionReassignmentsResponse) Reset() {
-	listPartitionReassignmentsResponseTable.Reset(m)
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Empty(&m.Topics, (*ListPartitionReassignmentsResponseOngoingTopicReassignment).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ListPartitionReassignmentsResponseOngoingTopicReassignment) Reset() {
-	listPartitionReassignmentsResponseTable.Reset(m)
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ListPartitionReassignmentsResponseOngoingPartitionReassignment) Reset() {
-	listPartitionReassignmentsResponseTable.Reset(m)
+	m.PartitionIndex = 0
+	impl.Drop(&m.Replicas)
+	impl.Drop(&m.AddingReplicas)
+	impl.Drop(&m.RemovingReplicas)
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ListPartitionReassignmentsResponseOngoingTopicReassignment) recycle() {
+	impl.Empty(&m.Partitions, (*ListPartitionReassignmentsResponseOngoingPartitionReassignment).Reset)
+	m.Reset()
 }
 
 var listPartitionReassignmentsRequestTable = tabledriven.Codec{Schema: &listPartitionReassignmentsRequestSchema, Message: (*ListPartitionReassignmentsRequest)(nil)}

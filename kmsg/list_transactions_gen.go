@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ListTransactionsRequest asks a broker for the transactional ids that it coordinates. To see
 // the whole cluster's, ask every broker.
@@ -97,9 +97,9 @@ type ListTransactionsResponseTransactionState struct {
 
 // NewListTransactionsRequest returns the message with its defaults.
 func NewListTransactionsRequest() *ListTransactionsRequest {
-	m := new(ListTransactionsRequest)
-	m.Reset()
-	return m
+	return &ListTransactionsRequest{
+		DurationFilter: -1,
+	}
 }
 
 // Schema describes the message.
@@ -127,13 +127,18 @@ func (m *ListTransactionsRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ListTransactionsRequest) Reset() { listTransactionsRequestTable.Reset(m) }
+func (m *ListTransactionsRequest) Reset() {
+	impl.Drop(&m.StateFilters)
+	impl.Drop(&m.ProducerIDFilters)
+	m.DurationFilter = -1
+	m.TransactionalIDPattern = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewListTransactionsResponse returns the message with its defaults.
 func NewListTransactionsResponse() *ListTransactionsResponse {
-	m := new(ListTransactionsResponse)
-	m.Reset()
-	return m
+	return &ListTransactionsResponse{}
 }
 
 // Schema describes the message.
@@ -161,10 +166,22 @@ func (m *ListTransactionsResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ListTransactionsResponse) Reset() { listTransactionsResponseTable.Reset(m) }
+func (m *ListTransactionsResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownStateFilters)
+	impl.Empty(&m.TransactionStates, (*ListTransactionsResponseTransactionState).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *ListTransactionsResponseTransactionState) Reset() { listTransactionsResponseTable.Reset(m) }
+func (m *ListTransactionsResponseTransactionState) Reset() {
+	m.TransactionalID = ""
+	m.ProducerID = 0
+	m.TransactionState = ""
+	impl.Drop(&m.UnknownTags)
+}
 
 var listTransactionsRequestTable = tabledriven.Codec{Schema: &listTransactionsRequestSchema, Message: (*ListTransactionsRequest)(nil)}
 

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // MetadataRequest asks any broker for the cluster's brokers, and for the partitions and
 // leaders of topics.
@@ -212,7 +212,12 @@ type MetadataResponsePartition struct {
 }
 
 // NewMetadataRequest returns the message with its defaults.
-func NewMetadataRequest() *MetadataRequest { m := new(MetadataRequest); m.Reset(); return m }
+func NewMetadataRequest() *MetadataRequest {
+	return &MetadataRequest{
+		Topics:                 wire.Null[[]MetadataRequestTopic]{Valid: true},
+		AllowAutoTopicCreation: true,
+	}
+}
 
 // Schema describes the message.
 func (*MetadataRequest) Schema() *wire.Schema { return &metadataRequestSchema }
@@ -226,7 +231,9 @@ func (*MetadataRequest) NewResponse() wire.Response { return NewMetadataResponse
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *MetadataRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics.V != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics.V) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -440,7 +447,12 @@ func (m *MetadataRequestTopic) Reset() {
 }
 
 // NewMetadataResponse returns the message with its defaults.
-func NewMetadataResponse() *MetadataResponse { m := new(MetadataResponse); m.Reset(); return m }
+func NewMetadataResponse() *MetadataResponse {
+	return &MetadataResponse{
+		ControllerID:                -1,
+		ClusterAuthorizedOperations: -2147483648,
+	}
+}
 
 // Schema describes the message.
 func (*MetadataResponse) Schema() *wire.Schema { return &metadataResponseSchema }
@@ -454,7 +466,10 @@ func (*MetadataResponse) NewRequest() wire.Request { return NewMetadataRequest()
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *MetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Brokers != nil || m.Topics != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Brokers) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -700,7 +715,7 @@ func (m *MetadataResponse) Reset() {
 	impl.Empty(&m.Brokers, (*MetadataResponseBroker).Reset)
 	m.ClusterID = wire.Null[string]{}
 	m.ControllerID = -1
-	impl.Empty(&m.Topics, (*MetadataResponseTopic).Reset)
+	impl.Empty(&m.Topics, (*MetadataResponseTopic).recycle)
 	m.ClusterAuthorizedOperations = -2147483648
 	m.ErrorCode = 0
 	impl.Drop(&m.UnknownTags)
@@ -716,18 +731,18 @@ func (m *MetadataResponseBroker) Reset() {
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *MetadataResponseTopic) Reset() {
 	m.ErrorCode = 0
 	m.Name = wire.Some("")
 	m.TopicID = wire.UUID{}
 	m.IsInternal = false
-	impl.Empty(&m.Partitions, (*MetadataResponsePartition).Reset)
+	impl.Clear(&m.Partitions)
 	m.TopicAuthorizedOperations = -2147483648
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *MetadataResponsePartition) Reset() {
 	m.ErrorCode = 0
 	m.PartitionIndex = 0
@@ -737,6 +752,12 @@ func (m *MetadataResponsePartition) Reset() {
 	impl.Drop(&m.ISRNodes)
 	impl.Drop(&m.OfflineReplicas)
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *MetadataResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*MetadataResponsePartition).Reset)
+	m.Reset()
 }
 
 // decodeMetadataRequestTopicV0 reads count elements at versions 0-8.

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // OffsetCommitRequest asks the group's coordinator to store how far the group has read.
 // Version 0 stores the offsets in ZooKeeper, where later versions do not look.
@@ -172,9 +172,10 @@ type OffsetCommitResponsePartition struct {
 
 // NewOffsetCommitRequest returns the message with its defaults.
 func NewOffsetCommitRequest() *OffsetCommitRequest {
-	m := new(OffsetCommitRequest)
-	m.Reset()
-	return m
+	return &OffsetCommitRequest{
+		GenerationIDOrMemberEpoch: -1,
+		RetentionTimeMs:           -1,
+	}
 }
 
 // Schema describes the message.
@@ -189,7 +190,9 @@ func (*OffsetCommitRequest) NewResponse() wire.Response { return NewOffsetCommit
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -348,16 +351,16 @@ func (m *OffsetCommitRequest) Reset() {
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Null[string]{}
 	m.RetentionTimeMs = -1
-	impl.Empty(&m.Topics, (*OffsetCommitRequestTopic).Reset)
+	impl.Empty(&m.Topics, (*OffsetCommitRequestTopic).recycle)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *OffsetCommitRequestTopic) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*OffsetCommitRequestPartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -373,9 +376,7 @@ func (m *OffsetCommitRequestPartition) Reset() {
 
 // NewOffsetCommitResponse returns the message with its defaults.
 func NewOffsetCommitResponse() *OffsetCommitResponse {
-	m := new(OffsetCommitResponse)
-	m.Reset()
-	return m
+	return &OffsetCommitResponse{}
 }
 
 // Schema describes the message.
@@ -390,7 +391,9 @@ func (*OffsetCommitResponse) NewRequest() wire.Request { return NewOffsetCommitR
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -496,16 +499,16 @@ func (m *OffsetCommitResponse) EncodedSize(version int16) int { return m.size(ve
 // Reset gives every field its default.
 func (m *OffsetCommitResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Topics, (*OffsetCommitResponseTopic).Reset)
+	impl.Empty(&m.Topics, (*OffsetCommitResponseTopic).recycle)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *OffsetCommitResponseTopic) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*OffsetCommitResponsePartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -514,6 +517,18 @@ func (m *OffsetCommitResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetCommitRequestTopic) recycle() {
+	impl.Empty(&m.Partitions, (*OffsetCommitRequestPartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetCommitResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*OffsetCommitResponsePartition).Reset)
+	m.Reset()
 }
 
 // decodeOffsetCommitRequestTopicV0 reads count elements at versions 0-7.

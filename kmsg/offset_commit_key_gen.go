@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // OffsetCommitKey is the key of a committed offset in __consumer_offsets. The int16 in front
 // of it is a record type, 0 or 1, which serves as its version; the two have the same layout.
@@ -37,7 +37,9 @@ type OffsetCommitKey struct {
 }
 
 // NewOffsetCommitKey returns the message with its defaults.
-func NewOffsetCommitKey() *OffsetCommitKey { m := new(OffsetCommitKey); m.Reset(); return m }
+func NewOffsetCommitKey() *OffsetCommitKey {
+	return &OffsetCommitKey{}
+}
 
 // Schema describes the message.
 func (*OffsetCommitKey) Schema() *wire.Schema { return &offsetCommitKeySchema }
@@ -45,8 +47,8 @@ func (*OffsetCommitKey) Schema() *wire.Schema { return &offsetCommitKeySchema }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if m.UnknownTags != nil {
-		d.Reuse(&m.Storage, nil)
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
 	switch {

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // OffsetCommitValue is a committed offset as __consumer_offsets stores it, with an int16
 // version in front. A record with a null value in its place says that the offset was deleted,
@@ -53,7 +53,12 @@ type OffsetCommitValue struct {
 }
 
 // NewOffsetCommitValue returns the message with its defaults.
-func NewOffsetCommitValue() *OffsetCommitValue { m := new(OffsetCommitValue); m.Reset(); return m }
+func NewOffsetCommitValue() *OffsetCommitValue {
+	return &OffsetCommitValue{
+		LeaderEpoch:     -1,
+		ExpireTimestamp: -1,
+	}
+}
 
 // Schema describes the message.
 func (*OffsetCommitValue) Schema() *wire.Schema { return &offsetCommitValueSchema }
@@ -61,8 +66,8 @@ func (*OffsetCommitValue) Schema() *wire.Schema { return &offsetCommitValueSchem
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetCommitValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if m.UnknownTags != nil {
-		d.Reuse(&m.Storage, nil)
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
 	switch {

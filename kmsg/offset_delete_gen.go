@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // OffsetDeleteRequest asks a coordinator to forget some of a group's committed offsets. No
 // member may be subscribed to their topics.
@@ -122,9 +122,7 @@ type OffsetDeleteResponsePartition struct {
 
 // NewOffsetDeleteRequest returns the message with its defaults.
 func NewOffsetDeleteRequest() *OffsetDeleteRequest {
-	m := new(OffsetDeleteRequest)
-	m.Reset()
-	return m
+	return &OffsetDeleteRequest{}
 }
 
 // Schema describes the message.
@@ -152,19 +150,29 @@ func (m *OffsetDeleteRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *OffsetDeleteRequest) Reset() { offsetDeleteRequestTable.Reset(m) }
+func (m *OffsetDeleteRequest) Reset() {
+	m.GroupID = ""
+	impl.Empty(&m.Topics, (*OffsetDeleteRequestTopic).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *OffsetDeleteRequestTopic) Reset() {
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *OffsetDeleteRequestTopic) Reset() { offsetDeleteRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *OffsetDeleteRequestPartition) Reset() { offsetDeleteRequestTable.Reset(m) }
+func (m *OffsetDeleteRequestPartition) Reset() {
+	m.PartitionIndex = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewOffsetDeleteResponse returns the message with its defaults.
 func NewOffsetDeleteResponse() *OffsetDeleteResponse {
-	m := new(OffsetDeleteResponse)
-	m.Reset()
-	return m
+	return &OffsetDeleteResponse{}
 }
 
 // Schema describes the message.
@@ -192,13 +200,39 @@ func (m *OffsetDeleteResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *OffsetDeleteResponse) Reset() { offsetDeleteResponseTable.Reset(m) }
+func (m *OffsetDeleteResponse) Reset() {
+	m.ErrorCode = 0
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Topics, (*OffsetDeleteResponseTopic).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *OffsetDeleteResponseTopic) Reset() {
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *OffsetDeleteResponseTopic) Reset() { offsetDeleteResponseTable.Reset(m) }
+func (m *OffsetDeleteResponsePartition) Reset() {
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *OffsetDeleteResponsePartition) Reset() { offsetDeleteResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetDeleteRequestTopic) recycle() {
+	impl.Empty(&m.Partitions, (*OffsetDeleteRequestPartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetDeleteResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*OffsetDeleteResponsePartition).Reset)
+	m.Reset()
+}
 
 var offsetDeleteRequestTable = tabledriven.Codec{Schema: &offsetDeleteRequestSchema, Message: (*OffsetDeleteRequest)(nil)}
 

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // OffsetFetchRequest asks the coordinator for committed offsets, which is how a member learns
 // where to start. It names one group up to v7, and a list from v8. Version 0 reads from
@@ -261,7 +261,11 @@ type OffsetFetchResponsePartitions struct {
 }
 
 // NewOffsetFetchRequest returns the message with its defaults.
-func NewOffsetFetchRequest() *OffsetFetchRequest { m := new(OffsetFetchRequest); m.Reset(); return m }
+func NewOffsetFetchRequest() *OffsetFetchRequest {
+	return &OffsetFetchRequest{
+		Topics: wire.Null[[]OffsetFetchRequestTopic]{Valid: true},
+	}
+}
 
 // Schema describes the message.
 func (*OffsetFetchRequest) Schema() *wire.Schema { return &offsetFetchRequestSchema }
@@ -275,7 +279,10 @@ func (*OffsetFetchRequest) NewResponse() wire.Response { return NewOffsetFetchRe
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetFetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics.V != nil || m.Groups != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics.V) ||
+		impl.Touched(&m.Groups) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -445,30 +452,30 @@ func (m *OffsetFetchRequest) Reset() {
 	m.GroupID = ""
 	impl.Empty(&m.Topics.V, (*OffsetFetchRequestTopic).Reset)
 	m.Topics.Valid = true
-	impl.Empty(&m.Groups, (*OffsetFetchRequestGroup).Reset)
+	impl.Empty(&m.Groups, (*OffsetFetchRequestGroup).recycle)
 	m.RequireStable = false
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *OffsetFetchRequestTopic) Reset() {
 	m.Name = ""
 	impl.Drop(&m.PartitionIndexes)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *OffsetFetchRequestGroup) Reset() {
 	m.GroupID = ""
 	m.MemberID = wire.Null[string]{}
 	m.MemberEpoch = -1
-	impl.Empty(&m.Topics.V, (*OffsetFetchRequestTopics).Reset)
+	impl.Clear(&m.Topics.V)
 	m.Topics.Valid = true
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *OffsetFetchRequestTopics) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
@@ -478,9 +485,7 @@ func (m *OffsetFetchRequestTopics) Reset() {
 
 // NewOffsetFetchResponse returns the message with its defaults.
 func NewOffsetFetchResponse() *OffsetFetchResponse {
-	m := new(OffsetFetchResponse)
-	m.Reset()
-	return m
+	return &OffsetFetchResponse{}
 }
 
 // Schema describes the message.
@@ -495,7 +500,10 @@ func (*OffsetFetchResponse) NewRequest() wire.Request { return NewOffsetFetchReq
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetFetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics != nil || m.Groups != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		impl.Touched(&m.Groups) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -682,17 +690,17 @@ func (m *OffsetFetchResponse) EncodedSize(version int16) int { return m.size(ver
 // Reset gives every field its default.
 func (m *OffsetFetchResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Topics, (*OffsetFetchResponseTopic).Reset)
+	impl.Empty(&m.Topics, (*OffsetFetchResponseTopic).recycle)
 	m.ErrorCode = 0
-	impl.Empty(&m.Groups, (*OffsetFetchResponseGroup).Reset)
+	impl.Empty(&m.Groups, (*OffsetFetchResponseGroup).recycle)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *OffsetFetchResponseTopic) Reset() {
 	m.Name = ""
-	impl.Empty(&m.Partitions, (*OffsetFetchResponsePartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -706,19 +714,19 @@ func (m *OffsetFetchResponsePartition) Reset() {
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *OffsetFetchResponseGroup) Reset() {
 	m.GroupID = ""
-	impl.Empty(&m.Topics, (*OffsetFetchResponseTopics).Reset)
+	impl.Clear(&m.Topics)
 	m.ErrorCode = 0
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *OffsetFetchResponseTopics) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*OffsetFetchResponsePartitions).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -730,6 +738,30 @@ func (m *OffsetFetchResponsePartitions) Reset() {
 	m.Metadata = wire.Some("")
 	m.ErrorCode = 0
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetFetchRequestGroup) recycle() {
+	impl.Empty(&m.Topics.V, (*OffsetFetchRequestTopics).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetFetchResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*OffsetFetchResponsePartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetFetchResponseGroup) recycle() {
+	impl.Empty(&m.Topics, (*OffsetFetchResponseTopics).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetFetchResponseTopics) recycle() {
+	impl.Empty(&m.Partitions, (*OffsetFetchResponsePartitions).Reset)
+	m.Reset()
 }
 
 // decodeOffsetFetchRequestTopicV0 reads count elements at versions 0-5.

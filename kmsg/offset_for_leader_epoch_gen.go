@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // OffsetForLeaderEpochRequest asks a leader where an earlier leader epoch ends in its log.
 // After a change of leader, a consumer uses it to learn whether records that it has read were
@@ -142,9 +141,9 @@ type OffsetForLeaderEpochResponseEpochEndOffset struct {
 
 // NewOffsetForLeaderEpochRequest returns the message with its defaults.
 func NewOffsetForLeaderEpochRequest() *OffsetForLeaderEpochRequest {
-	m := new(OffsetForLeaderEpochRequest)
-	m.Reset()
-	return m
+	return &OffsetForLeaderEpochRequest{
+		ReplicaID: -2,
+	}
 }
 
 // Schema describes the message.
@@ -160,33 +159,138 @@ func (*OffsetForLeaderEpochRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetForLeaderEpochRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return offsetForLeaderEpochRequestTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version == 4:
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.ReplicaID = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 3)
+		if n|cap(m.Topics) != 0 {
+			i = decodeOffsetForLeaderEpochRequestTopicV4(&m.Topics, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 3:
+		if version >= 3 {
+			if !impl.Has(src, i, 4) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(src, i, 4)
+			m.ReplicaID = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ReplicaID = -2
+		}
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.Topics) != 0 {
+			i = decodeOffsetForLeaderEpochRequestTopicV0(&m.Topics, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &offsetForLeaderEpochRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetForLeaderEpochRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return offsetForLeaderEpochRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version == 4:
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ReplicaID)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeOffsetForLeaderEpochRequestTopicV4(m.Topics, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 3:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if version >= 3 {
+			if !impl.Has(dst, i, 4) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ReplicaID)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeOffsetForLeaderEpochRequestTopicV0(m.Topics, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &offsetForLeaderEpochRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *OffsetForLeaderEpochRequest) EncodedSize(version int16) int {
-	return offsetForLeaderEpochRequestTable.EncodedSize(m, version)
+func (m *OffsetForLeaderEpochRequest) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *OffsetForLeaderEpochRequest) Reset() {
+	m.ReplicaID = -2
+	impl.Empty(&m.Topics, (*OffsetForLeaderEpochRequestTopic).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *OffsetForLeaderEpochRequestTopic) Reset() {
+	m.Topic = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
-func (m *OffsetForLeaderEpochRequest) Reset() { offsetForLeaderEpochRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *OffsetForLeaderEpochRequestTopic) Reset() { offsetForLeaderEpochRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *OffsetForLeaderEpochRequestPartition) Reset() { offsetForLeaderEpochRequestTable.Reset(m) }
+func (m *OffsetForLeaderEpochRequestPartition) Reset() {
+	m.Partition = 0
+	m.CurrentLeaderEpoch = -1
+	m.LeaderEpoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewOffsetForLeaderEpochResponse returns the message with its defaults.
 func NewOffsetForLeaderEpochResponse() *OffsetForLeaderEpochResponse {
-	m := new(OffsetForLeaderEpochResponse)
-	m.Reset()
-	return m
+	return &OffsetForLeaderEpochResponse{}
 }
 
 // Schema describes the message.
@@ -204,31 +308,769 @@ func (*OffsetForLeaderEpochResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *OffsetForLeaderEpochResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return offsetForLeaderEpochResponseTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version == 4:
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 3)
+		if n|cap(m.Topics) != 0 {
+			i = decodeOffsetForLeaderEpochResponseTopicResultV4(&m.Topics, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 3:
+		if version >= 2 {
+			if !impl.Has(src, i, 4) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(src, i, 4)
+			m.ThrottleTimeMs = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.ThrottleTimeMs = 0
+		}
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.Topics) != 0 {
+			i = decodeOffsetForLeaderEpochResponseTopicResultV0(&m.Topics, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &offsetForLeaderEpochResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *OffsetForLeaderEpochResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return offsetForLeaderEpochResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version == 4:
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeOffsetForLeaderEpochResponseTopicResultV4(m.Topics, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 3:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if version >= 2 {
+			if !impl.Has(dst, i, 4) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.ThrottleTimeMs)
+			i += 4
+		}
+		i = e.Count(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeOffsetForLeaderEpochResponseTopicResultV0(m.Topics, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &offsetForLeaderEpochResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *OffsetForLeaderEpochResponse) EncodedSize(version int16) int {
-	return offsetForLeaderEpochResponseTable.EncodedSize(m, version)
+func (m *OffsetForLeaderEpochResponse) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *OffsetForLeaderEpochResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Topics, (*OffsetForLeaderEpochResponseTopicResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
-func (m *OffsetForLeaderEpochResponse) Reset() { offsetForLeaderEpochResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *OffsetForLeaderEpochResponseTopicResult) Reset() { offsetForLeaderEpochResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *OffsetForLeaderEpochResponseTopicResult) Reset() {
+	m.Topic = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
 func (m *OffsetForLeaderEpochResponseEpochEndOffset) Reset() {
-	offsetForLeaderEpochResponseTable.Reset(m)
+	m.ErrorCode = 0
+	m.Partition = 0
+	m.LeaderEpoch = -1
+	m.EndOffset = -1
+	impl.Drop(&m.UnknownTags)
 }
 
-var offsetForLeaderEpochRequestTable = tabledriven.Codec{Schema: &offsetForLeaderEpochRequestSchema, Message: (*OffsetForLeaderEpochRequest)(nil)}
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetForLeaderEpochRequestTopic) recycle() {
+	impl.Empty(&m.Partitions, (*OffsetForLeaderEpochRequestPartition).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *OffsetForLeaderEpochResponseTopicResult) recycle() {
+	impl.Empty(&m.Partitions, (*OffsetForLeaderEpochResponseEpochEndOffset).Reset)
+	m.Reset()
+}
+
+// decodeOffsetForLeaderEpochRequestTopicV0 reads count elements at versions 0-3.
+func decodeOffsetForLeaderEpochRequestTopicV0(p *[]OffsetForLeaderEpochRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Topic, src, i)
+		n, i = impl.Count(src, i, 8)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeOffsetForLeaderEpochRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeOffsetForLeaderEpochRequestTopicV4 reads count elements at version 4.
+func decodeOffsetForLeaderEpochRequestTopicV4(p *[]OffsetForLeaderEpochRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.Topic, src, i)
+		n, i = impl.CompactCount(src, i, 13)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeOffsetForLeaderEpochRequestPartitionV4(&m.Partitions, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeOffsetForLeaderEpochRequestPartitionV0 reads count elements at versions 0-3.
+func decodeOffsetForLeaderEpochRequestPartitionV0(p *[]OffsetForLeaderEpochRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	if version >= 2 {
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 12)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(12)
+			if cap(m.UnknownTags) != 0 {
+				break
+			}
+			m.Partition = impl.Int32(b[0:])
+			m.CurrentLeaderEpoch = impl.Int32(b[4:])
+			m.LeaderEpoch = impl.Int32(b[8:])
+			c = c.Skip(12)
+			done = c
+		}
+		i = done.Position(src)
+	} else {
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 8)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(8)
+			if cap(m.UnknownTags) != 0 {
+				break
+			}
+			m.Partition = impl.Int32(b[0:])
+			m.LeaderEpoch = impl.Int32(b[4:])
+			m.CurrentLeaderEpoch = -1
+			c = c.Skip(8)
+			done = c
+		}
+		i = done.Position(src)
+	}
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 4)
+		m.Partition = impl.Int32(b[0:])
+		i += 4
+		if version >= 2 {
+			if !impl.Has(src, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 4)
+			m.CurrentLeaderEpoch = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.CurrentLeaderEpoch = -1
+		}
+		if !impl.Has(src, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 4)
+		m.LeaderEpoch = impl.Int32(b[0:])
+		i += 4
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeOffsetForLeaderEpochRequestPartitionV4 reads count elements at version 4.
+func decodeOffsetForLeaderEpochRequestPartitionV4(p *[]OffsetForLeaderEpochRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 13)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		b = c.Peek(13)
+		if b[12] != 0 || cap(m.UnknownTags) != 0 {
+			break
+		}
+		m.Partition = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.LeaderEpoch = impl.Int32(b[8:])
+		c = c.Skip(13)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 12) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 12)
+		m.Partition = impl.Int32(b[0:])
+		m.CurrentLeaderEpoch = impl.Int32(b[4:])
+		m.LeaderEpoch = impl.Int32(b[8:])
+		i += 12
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeOffsetForLeaderEpochRequestTopicV0 writes the elements at versions 0-3.
+func encodeOffsetForLeaderEpochRequestTopicV0(s []OffsetForLeaderEpochRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Topic)
+		i = e.Count(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetForLeaderEpochRequestPartitionV0(m.Partitions, e, dst, i, version)
+		}
+	}
+	return i
+}
+
+// encodeOffsetForLeaderEpochRequestTopicV4 writes the elements at version 4.
+func encodeOffsetForLeaderEpochRequestTopicV4(s []OffsetForLeaderEpochRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.Topic)
+		i = e.CompactCount(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetForLeaderEpochRequestPartitionV4(m.Partitions, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeOffsetForLeaderEpochRequestPartitionV0 writes the elements at versions 0-3.
+func encodeOffsetForLeaderEpochRequestPartitionV0(s []OffsetForLeaderEpochRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	if version >= 2 {
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 12)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(12)
+			impl.PutInt32(b[0:], m.Partition)
+			impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+			impl.PutInt32(b[8:], m.LeaderEpoch)
+			c = c.Skip(12)
+			done = c
+		}
+		i = done.Position(dst)
+	} else {
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 8)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(8)
+			impl.PutInt32(b[0:], m.Partition)
+			impl.PutInt32(b[4:], m.LeaderEpoch)
+			c = c.Skip(8)
+			done = c
+		}
+		i = done.Position(dst)
+	}
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		if !impl.Has(dst, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.Partition)
+		i += 4
+		if version >= 2 {
+			if !impl.Has(dst, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.CurrentLeaderEpoch)
+			i += 4
+		}
+		if !impl.Has(dst, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.LeaderEpoch)
+		i += 4
+	}
+	return i
+}
+
+// encodeOffsetForLeaderEpochRequestPartitionV4 writes the elements at version 4.
+func encodeOffsetForLeaderEpochRequestPartitionV4(s []OffsetForLeaderEpochRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 13)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(13)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt32(b[8:], m.LeaderEpoch)
+		b[12] = 0 // no tags
+		c = c.Skip(13)
+		done = c
+	}
+	i = done.Position(dst)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(dst, i, 12) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 12)
+		impl.PutInt32(b[0:], m.Partition)
+		impl.PutInt32(b[4:], m.CurrentLeaderEpoch)
+		impl.PutInt32(b[8:], m.LeaderEpoch)
+		i += 12
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *OffsetForLeaderEpochRequest) size(version int16) int {
+	n := 0
+	flexible := version >= 4
+	if version >= 3 {
+		n += 4
+	}
+	n += impl.SizeStructs(m.Topics, flexible, version, (*OffsetForLeaderEpochRequestTopic).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *OffsetForLeaderEpochRequestTopic) size(version int16) int {
+	n := 0
+	flexible := version >= 4
+	n += impl.SizeString(m.Topic, flexible)
+	n += impl.SizeStructs(m.Partitions, flexible, version, (*OffsetForLeaderEpochRequestPartition).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *OffsetForLeaderEpochRequestPartition) size(version int16) int {
+	n := 8
+	flexible := version >= 4
+	if version >= 2 {
+		n += 4
+	}
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+// decodeOffsetForLeaderEpochResponseTopicResultV0 reads count elements at versions 0-3.
+func decodeOffsetForLeaderEpochResponseTopicResultV0(p *[]OffsetForLeaderEpochResponseTopicResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Topic, src, i)
+		n, i = impl.Count(src, i, 14)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeOffsetForLeaderEpochResponseEpochEndOffsetV0(&m.Partitions, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeOffsetForLeaderEpochResponseTopicResultV4 reads count elements at version 4.
+func decodeOffsetForLeaderEpochResponseTopicResultV4(p *[]OffsetForLeaderEpochResponseTopicResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.Topic, src, i)
+		n, i = impl.CompactCount(src, i, 19)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeOffsetForLeaderEpochResponseEpochEndOffsetV4(&m.Partitions, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeOffsetForLeaderEpochResponseEpochEndOffsetV0 reads count elements at versions 0-3.
+func decodeOffsetForLeaderEpochResponseEpochEndOffsetV0(p *[]OffsetForLeaderEpochResponseEpochEndOffset, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	if version >= 1 {
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(18)
+			if cap(m.UnknownTags) != 0 {
+				break
+			}
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			m.Partition = impl.Int32(b[2:])
+			m.LeaderEpoch = impl.Int32(b[6:])
+			m.EndOffset = impl.Int64(b[10:])
+			c = c.Skip(18)
+			done = c
+		}
+		i = done.Position(src)
+	} else {
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(14)
+			if cap(m.UnknownTags) != 0 {
+				break
+			}
+			m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+			m.Partition = impl.Int32(b[2:])
+			m.EndOffset = impl.Int64(b[6:])
+			m.LeaderEpoch = -1
+			c = c.Skip(14)
+			done = c
+		}
+		i = done.Position(src)
+	}
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 6)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.Partition = impl.Int32(b[2:])
+		i += 6
+		if version >= 1 {
+			if !impl.Has(src, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 4)
+			m.LeaderEpoch = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.LeaderEpoch = -1
+		}
+		if !impl.Has(src, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 8)
+		m.EndOffset = impl.Int64(b[0:])
+		i += 8
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeOffsetForLeaderEpochResponseEpochEndOffsetV4 reads count elements at version 4.
+func decodeOffsetForLeaderEpochResponseEpochEndOffsetV4(p *[]OffsetForLeaderEpochResponseEpochEndOffset, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 19)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		b = c.Peek(19)
+		if b[18] != 0 || cap(m.UnknownTags) != 0 {
+			break
+		}
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.Partition = impl.Int32(b[2:])
+		m.LeaderEpoch = impl.Int32(b[6:])
+		m.EndOffset = impl.Int64(b[10:])
+		c = c.Skip(19)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 18) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 18)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		m.Partition = impl.Int32(b[2:])
+		m.LeaderEpoch = impl.Int32(b[6:])
+		m.EndOffset = impl.Int64(b[10:])
+		i += 18
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeOffsetForLeaderEpochResponseTopicResultV0 writes the elements at versions 0-3.
+func encodeOffsetForLeaderEpochResponseTopicResultV0(s []OffsetForLeaderEpochResponseTopicResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Topic)
+		i = e.Count(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetForLeaderEpochResponseEpochEndOffsetV0(m.Partitions, e, dst, i, version)
+		}
+	}
+	return i
+}
+
+// encodeOffsetForLeaderEpochResponseTopicResultV4 writes the elements at version 4.
+func encodeOffsetForLeaderEpochResponseTopicResultV4(s []OffsetForLeaderEpochResponseTopicResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.Topic)
+		i = e.CompactCount(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeOffsetForLeaderEpochResponseEpochEndOffsetV4(m.Partitions, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeOffsetForLeaderEpochResponseEpochEndOffsetV0 writes the elements at versions 0-3.
+func encodeOffsetForLeaderEpochResponseEpochEndOffsetV0(s []OffsetForLeaderEpochResponseEpochEndOffset, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	if version >= 1 {
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(18)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			impl.PutInt32(b[2:], m.Partition)
+			impl.PutInt32(b[6:], m.LeaderEpoch)
+			impl.PutInt64(b[10:], m.EndOffset)
+			c = c.Skip(18)
+			done = c
+		}
+		i = done.Position(dst)
+	} else {
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(14)
+			impl.PutInt16(b[0:], int16(m.ErrorCode))
+			impl.PutInt32(b[2:], m.Partition)
+			impl.PutInt64(b[6:], m.EndOffset)
+			c = c.Skip(14)
+			done = c
+		}
+		i = done.Position(dst)
+	}
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		if !impl.Has(dst, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.Partition)
+		i += 6
+		if version >= 1 {
+			if !impl.Has(dst, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.LeaderEpoch)
+			i += 4
+		}
+		if !impl.Has(dst, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.EndOffset)
+		i += 8
+	}
+	return i
+}
+
+// encodeOffsetForLeaderEpochResponseEpochEndOffsetV4 writes the elements at version 4.
+func encodeOffsetForLeaderEpochResponseEpochEndOffsetV4(s []OffsetForLeaderEpochResponseEpochEndOffset, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 19)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(19)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.Partition)
+		impl.PutInt32(b[6:], m.LeaderEpoch)
+		impl.PutInt64(b[10:], m.EndOffset)
+		b[18] = 0 // no tags
+		c = c.Skip(19)
+		done = c
+	}
+	i = done.Position(dst)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(dst, i, 18) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 18)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		impl.PutInt32(b[2:], m.Partition)
+		impl.PutInt32(b[6:], m.LeaderEpoch)
+		impl.PutInt64(b[10:], m.EndOffset)
+		i += 18
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *OffsetForLeaderEpochResponse) size(version int16) int {
+	n := 0
+	flexible := version >= 4
+	if version >= 2 {
+		n += 4
+	}
+	n += impl.SizeStructs(m.Topics, flexible, version, (*OffsetForLeaderEpochResponseTopicResult).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *OffsetForLeaderEpochResponseTopicResult) size(version int16) int {
+	n := 0
+	flexible := version >= 4
+	n += impl.SizeString(m.Topic, flexible)
+	n += impl.SizeStructs(m.Partitions, flexible, version, (*OffsetForLeaderEpochResponseEpochEndOffset).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *OffsetForLeaderEpochResponseEpochEndOffset) size(version int16) int {
+	n := 14
+	flexible := version >= 4
+	if version >= 1 {
+		n += 4
+	}
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var offsetForLeaderEpochRequestSchema = wire.Schema{
 	Name: "OffsetForLeaderEpochRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
@@ -248,8 +1090,6 @@ var offsetForLeaderEpochRequestPartitionFields = []wire.Field{
 	{Name: "CurrentLeaderEpoch", GoName: "CurrentLeaderEpoch", Type: wire.TypeInt32, Versions: "2+", Ignorable: true, Default: "-1"},
 	{Name: "LeaderEpoch", GoName: "LeaderEpoch", Type: wire.TypeInt32, Versions: "0+"},
 }
-
-var offsetForLeaderEpochResponseTable = tabledriven.Codec{Schema: &offsetForLeaderEpochResponseSchema, Message: (*OffsetForLeaderEpochResponse)(nil)}
 
 var offsetForLeaderEpochResponseSchema = wire.Schema{
 	Name: "OffsetForLeaderEpochResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",

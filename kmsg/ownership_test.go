@@ -139,14 +139,6 @@ func (s subject) decode(src []byte, version int16) (err error) {
 	return err
 }
 
-func (s subject) reset() {
-	if s.table != nil {
-		s.table.Reset(s.Message)
-	} else {
-		s.Reset()
-	}
-}
-
 // adders has Add for each type of array that the model test meets.
 var adders = map[reflect.Type]func(array reflect.Value) reflect.Value{}
 
@@ -309,7 +301,7 @@ func runModel(t *testing.T, seed uint64, s subject, values []wire.Message) {
 			}
 			_ = s.decode(src, version)
 		case 2:
-			s.reset()
+			s.Reset()
 			want = pick()
 			build(rootOf(m), rootOf(wire.Clone(want)))
 		case 3, 4:

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ProduceRequest asks a broker to append records to partitions that it leads. Compression with
 // zstd needs v7.
@@ -236,7 +236,9 @@ type ProduceResponseNodeEndpoint struct {
 }
 
 // NewProduceRequest returns the message with its defaults.
-func NewProduceRequest() *ProduceRequest { m := new(ProduceRequest); m.Reset(); return m }
+func NewProduceRequest() *ProduceRequest {
+	return &ProduceRequest{}
+}
 
 // Schema describes the message.
 func (*ProduceRequest) Schema() *wire.Schema { return &produceRequestSchema }
@@ -250,7 +252,9 @@ func (*ProduceRequest) NewResponse() wire.Response { return NewProduceResponse()
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProduceRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.TopicData != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.TopicData) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -370,16 +374,16 @@ func (m *ProduceRequest) Reset() {
 	m.TransactionalID = wire.Null[string]{}
 	m.Acks = 0
 	m.TimeoutMs = 0
-	impl.Empty(&m.TopicData, (*ProduceRequestTopicProduceData).Reset)
+	impl.Empty(&m.TopicData, (*ProduceRequestTopicProduceData).recycle)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ProduceRequestTopicProduceData) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.PartitionData, (*ProduceRequestPartitionProduceData).Reset)
+	impl.Clear(&m.PartitionData)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -391,7 +395,9 @@ func (m *ProduceRequestPartitionProduceData) Reset() {
 }
 
 // NewProduceResponse returns the message with its defaults.
-func NewProduceResponse() *ProduceResponse { m := new(ProduceResponse); m.Reset(); return m }
+func NewProduceResponse() *ProduceResponse {
+	return &ProduceResponse{}
+}
 
 // Schema describes the message.
 func (*ProduceResponse) Schema() *wire.Schema { return &produceResponseSchema }
@@ -405,7 +411,10 @@ func (*ProduceResponse) NewRequest() wire.Request { return NewProduceRequest() }
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProduceResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Responses != nil || m.NodeEndpoints != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Responses) ||
+		impl.Touched(&m.NodeEndpoints) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -524,29 +533,29 @@ func (m *ProduceResponse) EncodedSize(version int16) int { return m.size(version
 
 // Reset gives every field its default.
 func (m *ProduceResponse) Reset() {
-	impl.Empty(&m.Responses, (*ProduceResponseTopicProduceResponse).Reset)
+	impl.Empty(&m.Responses, (*ProduceResponseTopicProduceResponse).recycle)
 	m.ThrottleTimeMs = 0
 	impl.Empty(&m.NodeEndpoints, (*ProduceResponseNodeEndpoint).Reset)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ProduceResponseTopicProduceResponse) Reset() {
 	m.Name = ""
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.PartitionResponses, (*ProduceResponsePartitionProduceResponse).Reset)
+	impl.Clear(&m.PartitionResponses)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ProduceResponsePartitionProduceResponse) Reset() {
 	m.Index = 0
 	m.ErrorCode = 0
 	m.BaseOffset = 0
 	m.LogAppendTimeMs = -1
 	m.LogStartOffset = -1
-	impl.Empty(&m.RecordErrors, (*ProduceResponseBatchIndexAndErrorMessage).Reset)
+	impl.Clear(&m.RecordErrors)
 	m.ErrorMessage = wire.Null[string]{}
 	m.CurrentLeader.Reset()
 	impl.Drop(&m.UnknownTags)
@@ -573,6 +582,24 @@ func (m *ProduceResponseNodeEndpoint) Reset() {
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ProduceRequestTopicProduceData) recycle() {
+	impl.Empty(&m.PartitionData, (*ProduceRequestPartitionProduceData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ProduceResponseTopicProduceResponse) recycle() {
+	impl.Empty(&m.PartitionResponses, (*ProduceResponsePartitionProduceResponse).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ProduceResponsePartitionProduceResponse) recycle() {
+	impl.Empty(&m.RecordErrors, (*ProduceResponseBatchIndexAndErrorMessage).Reset)
+	m.Reset()
 }
 
 // decodeProduceRequestTopicProduceDataV0 reads count elements at versions 0-8.

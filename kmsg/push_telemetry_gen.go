@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // PushTelemetryRequest sends a client's own metrics to a broker, as GetTelemetrySubscriptions
 // asked.
@@ -71,9 +71,7 @@ type PushTelemetryResponse struct {
 
 // NewPushTelemetryRequest returns the message with its defaults.
 func NewPushTelemetryRequest() *PushTelemetryRequest {
-	m := new(PushTelemetryRequest)
-	m.Reset()
-	return m
+	return &PushTelemetryRequest{}
 }
 
 // Schema describes the message.
@@ -87,7 +85,7 @@ func (*PushTelemetryRequest) NewResponse() wire.Response { return NewPushTelemet
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *PushTelemetryRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return pushTelemetryRequestTable.DecodeFlat(m, decoder, src, version)
+	return pushTelemetryRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -101,13 +99,19 @@ func (m *PushTelemetryRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *PushTelemetryRequest) Reset() { pushTelemetryRequestTable.Reset(m) }
+func (m *PushTelemetryRequest) Reset() {
+	m.ClientInstanceID = wire.UUID{}
+	m.SubscriptionID = 0
+	m.Terminating = false
+	m.CompressionType = 0
+	m.Metrics = nil
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewPushTelemetryResponse returns the message with its defaults.
 func NewPushTelemetryResponse() *PushTelemetryResponse {
-	m := new(PushTelemetryResponse)
-	m.Reset()
-	return m
+	return &PushTelemetryResponse{}
 }
 
 // Schema describes the message.
@@ -121,7 +125,7 @@ func (*PushTelemetryResponse) NewRequest() wire.Request { return NewPushTelemetr
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *PushTelemetryResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return pushTelemetryResponseTable.DecodeFlat(m, decoder, src, version)
+	return pushTelemetryResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -135,7 +139,12 @@ func (m *PushTelemetryResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *PushTelemetryResponse) Reset() { pushTelemetryResponseTable.Reset(m) }
+func (m *PushTelemetryResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var pushTelemetryRequestTable = tabledriven.Codec{Schema: &pushTelemetryRequestSchema, Message: (*PushTelemetryRequest)(nil)}
 

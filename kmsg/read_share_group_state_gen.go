@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ReadShareGroupStateRequest is how a partition's leader loads a share group's state from the
 // share coordinator, before it serves ShareFetch.
@@ -161,9 +161,7 @@ type ReadShareGroupStateResponseStateBatch struct {
 
 // NewReadShareGroupStateRequest returns the message with its defaults.
 func NewReadShareGroupStateRequest() *ReadShareGroupStateRequest {
-	m := new(ReadShareGroupStateRequest)
-	m.Reset()
-	return m
+	return &ReadShareGroupStateRequest{}
 }
 
 // Schema describes the message.
@@ -193,19 +191,30 @@ func (m *ReadShareGroupStateRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ReadShareGroupStateRequest) Reset() { readShareGroupStateRequestTable.Reset(m) }
+func (m *ReadShareGroupStateRequest) Reset() {
+	m.GroupID = ""
+	impl.Empty(&m.Topics, (*ReadShareGroupStateRequestStateData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *ReadShareGroupStateRequestStateData) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *ReadShareGroupStateRequestStateData) Reset() { readShareGroupStateRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *ReadShareGroupStateRequestPartitionData) Reset() { readShareGroupStateRequestTable.Reset(m) }
+func (m *ReadShareGroupStateRequestPartitionData) Reset() {
+	m.Partition = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewReadShareGroupStateResponse returns the message with its defaults.
 func NewReadShareGroupStateResponse() *ReadShareGroupStateResponse {
-	m := new(ReadShareGroupStateResponse)
-	m.Reset()
-	return m
+	return &ReadShareGroupStateResponse{}
 }
 
 // Schema describes the message.
@@ -233,18 +242,56 @@ func (m *ReadShareGroupStateResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ReadShareGroupStateResponse) Reset() { readShareGroupStateResponseTable.Reset(m) }
+func (m *ReadShareGroupStateResponse) Reset() {
+	impl.Empty(&m.Results, (*ReadShareGroupStateResponseStateResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *ReadShareGroupStateResponseStateResult) Reset() { readShareGroupStateResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *ReadShareGroupStateResponseStateResult) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ReadShareGroupStateResponsePartitionResult) Reset() {
-	readShareGroupStateResponseTable.Reset(m)
+	m.Partition = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	m.StateEpoch = 0
+	m.StartOffset = 0
+	impl.Clear(&m.StateBatches)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
-func (m *ReadShareGroupStateResponseStateBatch) Reset() { readShareGroupStateResponseTable.Reset(m) }
+func (m *ReadShareGroupStateResponseStateBatch) Reset() {
+	m.FirstOffset = 0
+	m.LastOffset = 0
+	m.DeliveryState = 0
+	m.DeliveryCount = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ReadShareGroupStateRequestStateData) recycle() {
+	impl.Empty(&m.Partitions, (*ReadShareGroupStateRequestPartitionData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ReadShareGroupStateResponseStateResult) recycle() {
+	impl.Empty(&m.Partitions, (*ReadShareGroupStateResponsePartitionResult).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ReadShareGroupStateResponsePartitionResult) recycle() {
+	impl.Empty(&m.StateBatches, (*ReadShareGroupStateResponseStateBatch).Reset)
+	m.Reset()
+}
 
 var readShareGroupStateRequestTable = tabledriven.Codec{Schema: &readShareGroupStateRequestSchema, Message: (*ReadShareGroupStateRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ReadShareGroupStateSummaryRequest is how a group coordinator gets the start offsets for
 // DescribeShareGroupOffsets from a share coordinator.
@@ -142,9 +142,7 @@ type ReadShareGroupStateSummaryResponsePartitionResult struct {
 
 // NewReadShareGroupStateSummaryRequest returns the message with its defaults.
 func NewReadShareGroupStateSummaryRequest() *ReadShareGroupStateSummaryRequest {
-	m := new(ReadShareGroupStateSummaryRequest)
-	m.Reset()
-	return m
+	return &ReadShareGroupStateSummaryRequest{}
 }
 
 // Schema describes the message.
@@ -176,23 +174,30 @@ func (m *ReadShareGroupStateSummaryRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ReadShareGroupStateSummaryRequest) Reset() { readShareGroupStateSummaryRequestTable.Reset(m) }
+func (m *ReadShareGroupStateSummaryRequest) Reset() {
+	m.GroupID = ""
+	impl.Empty(&m.Topics, (*ReadShareGroupStateSummaryRequestStateSummaryData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ReadShareGroupStateSummaryRequestStateSummaryData) Reset() {
-	readShareGroupStateSummaryRequestTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryRequestPartitionData) Reset() {
-	readShareGroupStateSummaryRequestTable.Reset(m)
+	m.Partition = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewReadShareGroupStateSummaryResponse returns the message with its defaults.
 func NewReadShareGroupStateSummaryResponse() *ReadShareGroupStateSummaryResponse {
-	m := new(ReadShareGroupStateSummaryResponse)
-	m.Reset()
-	return m
+	return &ReadShareGroupStateSummaryResponse{}
 }
 
 // Schema describes the message.
@@ -225,17 +230,40 @@ func (m *ReadShareGroupStateSummaryResponse) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryResponse) Reset() {
-	readShareGroupStateSummaryResponseTable.Reset(m)
+	impl.Empty(&m.Results, (*ReadShareGroupStateSummaryResponseStateSummaryResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ReadShareGroupStateSummaryResponseStateSummaryResult) Reset() {
-	readShareGroupStateSummaryResponseTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *ReadShareGroupStateSummaryResponsePartitionResult) Reset() {
-	readShareGroupStateSummaryResponseTable.Reset(m)
+	m.Partition = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	m.StateEpoch = 0
+	m.LeaderEpoch = 0
+	m.StartOffset = 0
+	m.DeliveryCompleteCount = -1
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ReadShareGroupStateSummaryRequestStateSummaryData) recycle() {
+	impl.Empty(&m.Partitions, (*ReadShareGroupStateSummaryRequestPartitionData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ReadShareGroupStateSummaryResponseStateSummaryResult) recycle() {
+	impl.Empty(&m.Partitions, (*ReadShareGroupStateSummaryResponsePartitionResult).Reset)
+	m.Reset()
 }
 
 var readShareGroupStateSummaryRequestTable = tabledriven.Codec{Schema: &readShareGroupStateSummaryRequestSchema, Message: (*ReadShareGroupStateSummaryRequest)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // RemoveRaftVoterRequest takes a controller's vote in the KRaft quorum away (KIP-853). Send it
 // before shutting the controller down. The cluster needs kraft.version 1.
@@ -68,9 +68,9 @@ type RemoveRaftVoterResponse struct {
 
 // NewRemoveRaftVoterRequest returns the message with its defaults.
 func NewRemoveRaftVoterRequest() *RemoveRaftVoterRequest {
-	m := new(RemoveRaftVoterRequest)
-	m.Reset()
-	return m
+	return &RemoveRaftVoterRequest{
+		ClusterID: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -84,7 +84,7 @@ func (*RemoveRaftVoterRequest) NewResponse() wire.Response { return NewRemoveRaf
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RemoveRaftVoterRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return removeRaftVoterRequestTable.DecodeFlat(m, decoder, src, version)
+	return removeRaftVoterRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -98,13 +98,19 @@ func (m *RemoveRaftVoterRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RemoveRaftVoterRequest) Reset() { removeRaftVoterRequestTable.Reset(m) }
+func (m *RemoveRaftVoterRequest) Reset() {
+	m.ClusterID = wire.Some("")
+	m.VoterID = 0
+	m.VoterDirectoryID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewRemoveRaftVoterResponse returns the message with its defaults.
 func NewRemoveRaftVoterResponse() *RemoveRaftVoterResponse {
-	m := new(RemoveRaftVoterResponse)
-	m.Reset()
-	return m
+	return &RemoveRaftVoterResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -118,7 +124,7 @@ func (*RemoveRaftVoterResponse) NewRequest() wire.Request { return NewRemoveRaft
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RemoveRaftVoterResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return removeRaftVoterResponseTable.DecodeFlat(m, decoder, src, version)
+	return removeRaftVoterResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -132,7 +138,13 @@ func (m *RemoveRaftVoterResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RemoveRaftVoterResponse) Reset() { removeRaftVoterResponseTable.Reset(m) }
+func (m *RemoveRaftVoterResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var removeRaftVoterRequestTable = tabledriven.Codec{Schema: &removeRaftVoterRequestSchema, Message: (*RemoveRaftVoterRequest)(nil)}
 

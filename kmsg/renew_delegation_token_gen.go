@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // RenewDelegationTokenRequest extends a delegation token's life, up to its maximum. Its owner
 // and its renewers may send it.
@@ -67,9 +67,7 @@ type RenewDelegationTokenResponse struct {
 
 // NewRenewDelegationTokenRequest returns the message with its defaults.
 func NewRenewDelegationTokenRequest() *RenewDelegationTokenRequest {
-	m := new(RenewDelegationTokenRequest)
-	m.Reset()
-	return m
+	return &RenewDelegationTokenRequest{}
 }
 
 // Schema describes the message.
@@ -85,7 +83,7 @@ func (*RenewDelegationTokenRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RenewDelegationTokenRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return renewDelegationTokenRequestTable.DecodeFlat(m, decoder, src, version)
+	return renewDelegationTokenRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -99,13 +97,16 @@ func (m *RenewDelegationTokenRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RenewDelegationTokenRequest) Reset() { renewDelegationTokenRequestTable.Reset(m) }
+func (m *RenewDelegationTokenRequest) Reset() {
+	m.Hmac = nil
+	m.RenewPeriodMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewRenewDelegationTokenResponse returns the message with its defaults.
 func NewRenewDelegationTokenResponse() *RenewDelegationTokenResponse {
-	m := new(RenewDelegationTokenResponse)
-	m.Reset()
-	return m
+	return &RenewDelegationTokenResponse{}
 }
 
 // Schema describes the message.
@@ -123,7 +124,7 @@ func (*RenewDelegationTokenResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RenewDelegationTokenResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return renewDelegationTokenResponseTable.DecodeFlat(m, decoder, src, version)
+	return renewDelegationTokenResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -137,7 +138,13 @@ func (m *RenewDelegationTokenResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RenewDelegationTokenResponse) Reset() { renewDelegationTokenResponseTable.Reset(m) }
+func (m *RenewDelegationTokenResponse) Reset() {
+	m.ErrorCode = 0
+	m.ExpiryTimestampMs = 0
+	m.ThrottleTimeMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var renewDelegationTokenRequestTable = tabledriven.Codec{Schema: &renewDelegationTokenRequestSchema, Message: (*RenewDelegationTokenRequest)(nil)}
 

@@ -2,6 +2,7 @@ package kmsg_test
 
 import (
 	"fmt"
+	"reflect"
 	"testing"
 
 	"github.com/kcodec/kcodec/internal/msgtest"
@@ -43,5 +44,34 @@ func TestAddGivesDefaultsOverAnything(t *testing.T) {
 	want.Topics = []kmsg.MetadataResponseTopic{{Name: wire.Some(""), TopicAuthorizedOperations: -1 << 31}}
 	if diff := msgtest.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestNewAndResetGiveTheSameDefaults(t *testing.T) {
+	for _, m := range msgtest.All() {
+		if diff := msgtest.Diff(msgtest.New(m), m); diff != "" {
+			t.Errorf("%s (-Reset +New):\n%s", m.Schema().Name, diff)
+		}
+	}
+}
+
+// Reset is also how a message in a variable gets its defaults. That must not make it a reused one.
+func TestResetBeforeTheFirstDecodeCostsNothing(t *testing.T) {
+	for name, build := range nestings {
+		sent, version := build([]int{2, 3})
+		src, d := encoded(t, sent, version), &wire.Decoder{UnsafeStrings: true}
+		var counts [3]float64
+		for resets := range counts {
+			counts[resets] = testing.AllocsPerRun(5, func() {
+				m := reflect.New(reflect.TypeOf(sent).Elem()).Interface().(wire.Message)
+				for range resets {
+					m.Reset()
+				}
+				_, _ = m.Decode(d, src, version)
+			})
+		}
+		if counts[1] != counts[0] || counts[2] != counts[0] {
+			t.Errorf("%s: %v allocations after 0, 1 and 2 calls of Reset", name, counts)
+		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // SASLAuthenticateRequest carries one step of a SASL exchange, after a v1 handshake.
 //
@@ -64,9 +64,7 @@ type SASLAuthenticateResponse struct {
 
 // NewSASLAuthenticateRequest returns the message with its defaults.
 func NewSASLAuthenticateRequest() *SASLAuthenticateRequest {
-	m := new(SASLAuthenticateRequest)
-	m.Reset()
-	return m
+	return &SASLAuthenticateRequest{}
 }
 
 // Schema describes the message.
@@ -80,7 +78,7 @@ func (*SASLAuthenticateRequest) NewResponse() wire.Response { return NewSASLAuth
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLAuthenticateRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return saslAuthenticateRequestTable.DecodeFlat(m, decoder, src, version)
+	return saslAuthenticateRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -94,13 +92,17 @@ func (m *SASLAuthenticateRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *SASLAuthenticateRequest) Reset() { saslAuthenticateRequestTable.Reset(m) }
+func (m *SASLAuthenticateRequest) Reset() {
+	m.AuthBytes = nil
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewSASLAuthenticateResponse returns the message with its defaults.
 func NewSASLAuthenticateResponse() *SASLAuthenticateResponse {
-	m := new(SASLAuthenticateResponse)
-	m.Reset()
-	return m
+	return &SASLAuthenticateResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -114,7 +116,7 @@ func (*SASLAuthenticateResponse) NewRequest() wire.Request { return NewSASLAuthe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLAuthenticateResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return saslAuthenticateResponseTable.DecodeFlat(m, decoder, src, version)
+	return saslAuthenticateResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -128,7 +130,14 @@ func (m *SASLAuthenticateResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *SASLAuthenticateResponse) Reset() { saslAuthenticateResponseTable.Reset(m) }
+func (m *SASLAuthenticateResponse) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	m.AuthBytes = nil
+	m.SessionLifetimeMs = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var saslAuthenticateRequestTable = tabledriven.Codec{Schema: &saslAuthenticateRequestSchema, Message: (*SASLAuthenticateRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // SASLHandshakeRequest starts authentication on a connection. After v1 the tokens travel in
 // SASLAuthenticateRequest; after v0 they travel bare, with a size prefix and no header.
@@ -53,9 +53,7 @@ type SASLHandshakeResponse struct {
 
 // NewSASLHandshakeRequest returns the message with its defaults.
 func NewSASLHandshakeRequest() *SASLHandshakeRequest {
-	m := new(SASLHandshakeRequest)
-	m.Reset()
-	return m
+	return &SASLHandshakeRequest{}
 }
 
 // Schema describes the message.
@@ -69,7 +67,7 @@ func (*SASLHandshakeRequest) NewResponse() wire.Response { return NewSASLHandsha
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SASLHandshakeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return saslHandshakeRequestTable.DecodeFlat(m, decoder, src, version)
+	return saslHandshakeRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -83,13 +81,15 @@ func (m *SASLHandshakeRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *SASLHandshakeRequest) Reset() { saslHandshakeRequestTable.Reset(m) }
+func (m *SASLHandshakeRequest) Reset() {
+	m.Mechanism = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewSASLHandshakeResponse returns the message with its defaults.
 func NewSASLHandshakeResponse() *SASLHandshakeResponse {
-	m := new(SASLHandshakeResponse)
-	m.Reset()
-	return m
+	return &SASLHandshakeResponse{}
 }
 
 // Schema describes the message.
@@ -117,7 +117,12 @@ func (m *SASLHandshakeResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *SASLHandshakeResponse) Reset() { saslHandshakeResponseTable.Reset(m) }
+func (m *SASLHandshakeResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Drop(&m.Mechanisms)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var saslHandshakeRequestTable = tabledriven.Codec{Schema: &saslHandshakeRequestSchema, Message: (*SASLHandshakeRequest)(nil)}
 

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareAcknowledgeRequest tells a partition's leader what became of acquired records, without
 // fetching more. It needs a share session that ShareFetch has opened. Only Kafka 4.0's preview
@@ -230,9 +230,9 @@ type ShareAcknowledgeResponseNodeEndpoint struct {
 
 // NewShareAcknowledgeRequest returns the message with its defaults.
 func NewShareAcknowledgeRequest() *ShareAcknowledgeRequest {
-	m := new(ShareAcknowledgeRequest)
-	m.Reset()
-	return m
+	return &ShareAcknowledgeRequest{
+		MemberID: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -247,7 +247,9 @@ func (*ShareAcknowledgeRequest) NewResponse() wire.Response { return NewShareAck
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareAcknowledgeRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -349,26 +351,26 @@ func (m *ShareAcknowledgeRequest) Reset() {
 	m.MemberID = wire.Some("")
 	m.ShareSessionEpoch = 0
 	m.IsRenewAck = false
-	impl.Empty(&m.Topics, (*ShareAcknowledgeRequestAcknowledgeTopic).Reset)
+	impl.Empty(&m.Topics, (*ShareAcknowledgeRequestAcknowledgeTopic).recycle)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareAcknowledgeRequestAcknowledgeTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*ShareAcknowledgeRequestAcknowledgePartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareAcknowledgeRequestAcknowledgePartition) Reset() {
 	m.PartitionIndex = 0
-	impl.Empty(&m.AcknowledgementBatches, (*ShareAcknowledgeRequestAcknowledgementBatch).Reset)
+	impl.Clear(&m.AcknowledgementBatches)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareAcknowledgeRequestAcknowledgementBatch) Reset() {
 	m.FirstOffset = 0
 	m.LastOffset = 0
@@ -378,9 +380,7 @@ func (m *ShareAcknowledgeRequestAcknowledgementBatch) Reset() {
 
 // NewShareAcknowledgeResponse returns the message with its defaults.
 func NewShareAcknowledgeResponse() *ShareAcknowledgeResponse {
-	m := new(ShareAcknowledgeResponse)
-	m.Reset()
-	return m
+	return &ShareAcknowledgeResponse{}
 }
 
 // Schema describes the message.
@@ -395,7 +395,10 @@ func (*ShareAcknowledgeResponse) NewRequest() wire.Request { return NewShareAckn
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareAcknowledgeResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Responses != nil || m.NodeEndpoints != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Responses) ||
+		impl.Touched(&m.NodeEndpoints) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -501,16 +504,16 @@ func (m *ShareAcknowledgeResponse) Reset() {
 	m.ErrorCode = 0
 	m.ErrorMessage = wire.Null[string]{}
 	m.AcquisitionLockTimeoutMs = 0
-	impl.Empty(&m.Responses, (*ShareAcknowledgeResponseTopic).Reset)
+	impl.Empty(&m.Responses, (*ShareAcknowledgeResponseTopic).recycle)
 	impl.Empty(&m.NodeEndpoints, (*ShareAcknowledgeResponseNodeEndpoint).Reset)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareAcknowledgeResponseTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*ShareAcknowledgeResponsePartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -537,6 +540,24 @@ func (m *ShareAcknowledgeResponseNodeEndpoint) Reset() {
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareAcknowledgeRequestAcknowledgeTopic) recycle() {
+	impl.Empty(&m.Partitions, (*ShareAcknowledgeRequestAcknowledgePartition).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareAcknowledgeRequestAcknowledgePartition) recycle() {
+	impl.Empty(&m.AcknowledgementBatches, (*ShareAcknowledgeRequestAcknowledgementBatch).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareAcknowledgeResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*ShareAcknowledgeResponsePartition).Reset)
+	m.Reset()
 }
 
 // decodeShareAcknowledgeRequestAcknowledgeTopicV0 reads count elements at versions 0-2.

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareFetchRequest acquires records for a member of a share group from the partitions that a
 // broker leads, and may acknowledge earlier ones. It always runs in a share session, one for
@@ -327,7 +327,12 @@ type ShareFetchResponseNodeEndpoint struct {
 }
 
 // NewShareFetchRequest returns the message with its defaults.
-func NewShareFetchRequest() *ShareFetchRequest { m := new(ShareFetchRequest); m.Reset(); return m }
+func NewShareFetchRequest() *ShareFetchRequest {
+	return &ShareFetchRequest{
+		MemberID: wire.Some(""),
+		MaxBytes: 2147483647,
+	}
+}
 
 // Schema describes the message.
 func (*ShareFetchRequest) Schema() *wire.Schema { return &shareFetchRequestSchema }
@@ -341,7 +346,10 @@ func (*ShareFetchRequest) NewResponse() wire.Response { return NewShareFetchResp
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareFetchRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Topics != nil || m.ForgottenTopicsData != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		impl.Touched(&m.ForgottenTopicsData) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -497,28 +505,28 @@ func (m *ShareFetchRequest) Reset() {
 	m.BatchSize = 0
 	m.ShareAcquireMode = 0
 	m.IsRenewAck = false
-	impl.Empty(&m.Topics, (*ShareFetchRequestFetchTopic).Reset)
+	impl.Empty(&m.Topics, (*ShareFetchRequestFetchTopic).recycle)
 	impl.Empty(&m.ForgottenTopicsData, (*ShareFetchRequestForgottenTopic).Reset)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareFetchRequestFetchTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*ShareFetchRequestFetchPartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareFetchRequestFetchPartition) Reset() {
 	m.PartitionIndex = 0
 	m.PartitionMaxBytes = 0
-	impl.Empty(&m.AcknowledgementBatches, (*ShareFetchRequestAcknowledgementBatch).Reset)
+	impl.Clear(&m.AcknowledgementBatches)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareFetchRequestAcknowledgementBatch) Reset() {
 	m.FirstOffset = 0
 	m.LastOffset = 0
@@ -526,7 +534,7 @@ func (m *ShareFetchRequestAcknowledgementBatch) Reset() {
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareFetchRequestForgottenTopic) Reset() {
 	m.TopicID = wire.UUID{}
 	impl.Drop(&m.Partitions)
@@ -534,7 +542,9 @@ func (m *ShareFetchRequestForgottenTopic) Reset() {
 }
 
 // NewShareFetchResponse returns the message with its defaults.
-func NewShareFetchResponse() *ShareFetchResponse { m := new(ShareFetchResponse); m.Reset(); return m }
+func NewShareFetchResponse() *ShareFetchResponse {
+	return &ShareFetchResponse{}
+}
 
 // Schema describes the message.
 func (*ShareFetchResponse) Schema() *wire.Schema { return &shareFetchResponseSchema }
@@ -548,7 +558,10 @@ func (*ShareFetchResponse) NewRequest() wire.Request { return NewShareFetchReque
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareFetchResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Responses != nil || m.NodeEndpoints != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Responses) ||
+		impl.Touched(&m.NodeEndpoints) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -658,20 +671,20 @@ func (m *ShareFetchResponse) Reset() {
 	m.ErrorCode = 0
 	m.ErrorMessage = wire.Null[string]{}
 	m.AcquisitionLockTimeoutMs = 0
-	impl.Empty(&m.Responses, (*ShareFetchResponseTopic).Reset)
+	impl.Empty(&m.Responses, (*ShareFetchResponseTopic).recycle)
 	impl.Empty(&m.NodeEndpoints, (*ShareFetchResponseNodeEndpoint).Reset)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareFetchResponseTopic) Reset() {
 	m.TopicID = wire.UUID{}
-	impl.Empty(&m.Partitions, (*ShareFetchResponsePartition).Reset)
+	impl.Clear(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareFetchResponsePartition) Reset() {
 	m.PartitionIndex = 0
 	m.ErrorCode = 0
@@ -680,7 +693,7 @@ func (m *ShareFetchResponsePartition) Reset() {
 	m.AcknowledgeErrorMessage = wire.Null[string]{}
 	m.CurrentLeader.Reset()
 	m.Records = nil
-	impl.Empty(&m.AcquiredRecords, (*ShareFetchResponseAcquiredRecords).Reset)
+	impl.Clear(&m.AcquiredRecords)
 	impl.Drop(&m.UnknownTags)
 }
 
@@ -706,6 +719,30 @@ func (m *ShareFetchResponseNodeEndpoint) Reset() {
 	m.Port = 0
 	m.Rack = wire.Null[string]{}
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareFetchRequestFetchTopic) recycle() {
+	impl.Empty(&m.Partitions, (*ShareFetchRequestFetchPartition).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareFetchRequestFetchPartition) recycle() {
+	impl.Empty(&m.AcknowledgementBatches, (*ShareFetchRequestAcknowledgementBatch).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareFetchResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*ShareFetchResponsePartition).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareFetchResponsePartition) recycle() {
+	impl.Empty(&m.AcquiredRecords, (*ShareFetchResponseAcquiredRecords).Reset)
+	m.Reset()
 }
 
 // decodeShareFetchRequestFetchTopicV0 reads count elements at versions 0-2.

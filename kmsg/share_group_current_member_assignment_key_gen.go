@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupCurrentMemberAssignmentKey is the key of a ShareGroupCurrentMemberAssignmentValue:
 // record type 14 of __consumer_offsets.
@@ -35,9 +35,7 @@ type ShareGroupCurrentMemberAssignmentKey struct {
 
 // NewShareGroupCurrentMemberAssignmentKey returns the message with its defaults.
 func NewShareGroupCurrentMemberAssignmentKey() *ShareGroupCurrentMemberAssignmentKey {
-	m := new(ShareGroupCurrentMemberAssignmentKey)
-	m.Reset()
-	return m
+	return &ShareGroupCurrentMemberAssignmentKey{}
 }
 
 // Schema describes the message.
@@ -47,7 +45,7 @@ func (*ShareGroupCurrentMemberAssignmentKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupCurrentMemberAssignmentKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupCurrentMemberAssignmentKeyTable.DecodeFlat(m, decoder, src, version)
+	return shareGroupCurrentMemberAssignmentKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -62,7 +60,10 @@ func (m *ShareGroupCurrentMemberAssignmentKey) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ShareGroupCurrentMemberAssignmentKey) Reset() {
-	shareGroupCurrentMemberAssignmentKeyTable.Reset(m)
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var shareGroupCurrentMemberAssignmentKeyTable = tabledriven.Codec{Schema: &shareGroupCurrentMemberAssignmentKeySchema, Message: (*ShareGroupCurrentMemberAssignmentKey)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupCurrentMemberAssignmentValue holds what a member of a share group has been
 // assigned.
@@ -61,9 +61,7 @@ type ShareGroupCurrentMemberAssignmentValueTopicPartitions struct {
 
 // NewShareGroupCurrentMemberAssignmentValue returns the message with its defaults.
 func NewShareGroupCurrentMemberAssignmentValue() *ShareGroupCurrentMemberAssignmentValue {
-	m := new(ShareGroupCurrentMemberAssignmentValue)
-	m.Reset()
-	return m
+	return &ShareGroupCurrentMemberAssignmentValue{}
 }
 
 // Schema describes the message.
@@ -88,12 +86,19 @@ func (m *ShareGroupCurrentMemberAssignmentValue) EncodedSize(version int16) int 
 
 // Reset gives every field its default.
 func (m *ShareGroupCurrentMemberAssignmentValue) Reset() {
-	shareGroupCurrentMemberAssignmentValueTable.Reset(m)
+	m.MemberEpoch = 0
+	m.PreviousMemberEpoch = 0
+	m.State = 0
+	impl.Empty(&m.AssignedPartitions, (*ShareGroupCurrentMemberAssignmentValueTopicPartitions).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareGroupCurrentMemberAssignmentValueTopicPartitions) Reset() {
-	shareGroupCurrentMemberAssignmentValueTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 var shareGroupCurrentMemberAssignmentValueTable = tabledriven.Codec{Schema: &shareGroupCurrentMemberAssignmentValueSchema, Message: (*ShareGroupCurrentMemberAssignmentValue)(nil)}

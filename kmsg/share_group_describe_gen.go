@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupDescribeRequest asks a coordinator about share groups. Only Kafka 4.0's preview
 // has v0.
@@ -177,9 +177,7 @@ type ShareGroupDescribeResponseTopicPartitions struct {
 
 // NewShareGroupDescribeRequest returns the message with its defaults.
 func NewShareGroupDescribeRequest() *ShareGroupDescribeRequest {
-	m := new(ShareGroupDescribeRequest)
-	m.Reset()
-	return m
+	return &ShareGroupDescribeRequest{}
 }
 
 // Schema describes the message.
@@ -207,13 +205,16 @@ func (m *ShareGroupDescribeRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareGroupDescribeRequest) Reset() { shareGroupDescribeRequestTable.Reset(m) }
+func (m *ShareGroupDescribeRequest) Reset() {
+	impl.Drop(&m.GroupIDs)
+	m.IncludeAuthorizedOperations = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewShareGroupDescribeResponse returns the message with its defaults.
 func NewShareGroupDescribeResponse() *ShareGroupDescribeResponse {
-	m := new(ShareGroupDescribeResponse)
-	m.Reset()
-	return m
+	return &ShareGroupDescribeResponse{}
 }
 
 // Schema describes the message.
@@ -241,19 +242,70 @@ func (m *ShareGroupDescribeResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareGroupDescribeResponse) Reset() { shareGroupDescribeResponseTable.Reset(m) }
+func (m *ShareGroupDescribeResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Groups, (*ShareGroupDescribeResponseDescribedGroup).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *ShareGroupDescribeResponseDescribedGroup) Reset() { shareGroupDescribeResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *ShareGroupDescribeResponseDescribedGroup) Reset() {
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	m.GroupID = ""
+	m.GroupState = ""
+	m.GroupEpoch = 0
+	m.AssignmentEpoch = 0
+	m.AssignorName = ""
+	impl.Clear(&m.Members)
+	m.AuthorizedOperations = -2147483648
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *ShareGroupDescribeResponseMember) Reset() { shareGroupDescribeResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *ShareGroupDescribeResponseMember) Reset() {
+	m.MemberID = ""
+	m.RackID = wire.Null[string]{}
+	m.MemberEpoch = 0
+	m.ClientID = ""
+	m.ClientHost = ""
+	impl.Drop(&m.SubscribedTopicNames)
+	m.Assignment.Reset()
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *ShareGroupDescribeResponseAssignment) Reset() { shareGroupDescribeResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *ShareGroupDescribeResponseAssignment) Reset() {
+	impl.Clear(&m.TopicPartitions)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *ShareGroupDescribeResponseTopicPartitions) Reset() { shareGroupDescribeResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *ShareGroupDescribeResponseTopicPartitions) Reset() {
+	m.TopicID = wire.UUID{}
+	m.TopicName = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareGroupDescribeResponseDescribedGroup) recycle() {
+	impl.Empty(&m.Members, (*ShareGroupDescribeResponseMember).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareGroupDescribeResponseMember) recycle() {
+	impl.Empty(&m.Assignment.TopicPartitions, (*ShareGroupDescribeResponseTopicPartitions).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareGroupDescribeResponseAssignment) recycle() {
+	impl.Empty(&m.TopicPartitions, (*ShareGroupDescribeResponseTopicPartitions).Reset)
+	m.Reset()
+}
 
 var shareGroupDescribeRequestTable = tabledriven.Codec{Schema: &shareGroupDescribeRequestSchema, Message: (*ShareGroupDescribeRequest)(nil)}
 

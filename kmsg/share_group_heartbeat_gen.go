@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupHeartbeatRequest is how a member of a share group (KIP-932) joins, stays and
 // leaves. Members do not confirm assignments, since several may read one partition. Only Kafka
@@ -127,9 +127,7 @@ type ShareGroupHeartbeatResponseTopicPartitions struct {
 
 // NewShareGroupHeartbeatRequest returns the message with its defaults.
 func NewShareGroupHeartbeatRequest() *ShareGroupHeartbeatRequest {
-	m := new(ShareGroupHeartbeatRequest)
-	m.Reset()
-	return m
+	return &ShareGroupHeartbeatRequest{}
 }
 
 // Schema describes the message.
@@ -146,7 +144,9 @@ func (*ShareGroupHeartbeatRequest) NewResponse() wire.Response {
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupHeartbeatRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.SubscribedTopicNames.V != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		m.SubscribedTopicNames.V != nil ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -238,9 +238,7 @@ func (m *ShareGroupHeartbeatRequest) Reset() {
 
 // NewShareGroupHeartbeatResponse returns the message with its defaults.
 func NewShareGroupHeartbeatResponse() *ShareGroupHeartbeatResponse {
-	m := new(ShareGroupHeartbeatResponse)
-	m.Reset()
-	return m
+	return &ShareGroupHeartbeatResponse{}
 }
 
 // Schema describes the message.
@@ -255,7 +253,10 @@ func (*ShareGroupHeartbeatResponse) NewRequest() wire.Request { return NewShareG
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Assignment.V.TopicPartitions != nil || m.Assignment.V.UnknownTags != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Assignment.V.TopicPartitions) ||
+		m.Assignment.V.UnknownTags != nil ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -356,23 +357,29 @@ func (m *ShareGroupHeartbeatResponse) Reset() {
 	m.MemberID = wire.Null[string]{}
 	m.MemberEpoch = 0
 	m.HeartbeatIntervalMs = 0
-	m.Assignment.V.Reset()
+	m.Assignment.V.recycle()
 	m.Assignment.Valid = false
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareGroupHeartbeatResponseAssignment) Reset() {
-	impl.Empty(&m.TopicPartitions, (*ShareGroupHeartbeatResponseTopicPartitions).Reset)
+	impl.Clear(&m.TopicPartitions)
 	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareGroupHeartbeatResponseTopicPartitions) Reset() {
 	m.TopicID = wire.UUID{}
 	impl.Drop(&m.Partitions)
 	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *ShareGroupHeartbeatResponseAssignment) recycle() {
+	impl.Empty(&m.TopicPartitions, (*ShareGroupHeartbeatResponseTopicPartitions).Reset)
+	m.Reset()
 }
 
 func (m *ShareGroupHeartbeatRequest) size(version int16) int {

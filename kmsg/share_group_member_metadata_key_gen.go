@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupMemberMetadataKey is the key of a ShareGroupMemberMetadataValue: record type 10 of __consumer_offsets.
 //
@@ -34,9 +34,7 @@ type ShareGroupMemberMetadataKey struct {
 
 // NewShareGroupMemberMetadataKey returns the message with its defaults.
 func NewShareGroupMemberMetadataKey() *ShareGroupMemberMetadataKey {
-	m := new(ShareGroupMemberMetadataKey)
-	m.Reset()
-	return m
+	return &ShareGroupMemberMetadataKey{}
 }
 
 // Schema describes the message.
@@ -44,7 +42,7 @@ func (*ShareGroupMemberMetadataKey) Schema() *wire.Schema { return &shareGroupMe
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupMemberMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupMemberMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return shareGroupMemberMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -58,7 +56,12 @@ func (m *ShareGroupMemberMetadataKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareGroupMemberMetadataKey) Reset() { shareGroupMemberMetadataKeyTable.Reset(m) }
+func (m *ShareGroupMemberMetadataKey) Reset() {
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var shareGroupMemberMetadataKeyTable = tabledriven.Codec{Schema: &shareGroupMemberMetadataKeySchema, Message: (*ShareGroupMemberMetadataKey)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupMemberMetadataValue holds the identity and subscription of a share group's member.
 //
@@ -43,9 +43,9 @@ type ShareGroupMemberMetadataValue struct {
 
 // NewShareGroupMemberMetadataValue returns the message with its defaults.
 func NewShareGroupMemberMetadataValue() *ShareGroupMemberMetadataValue {
-	m := new(ShareGroupMemberMetadataValue)
-	m.Reset()
-	return m
+	return &ShareGroupMemberMetadataValue{
+		RackID: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -69,7 +69,14 @@ func (m *ShareGroupMemberMetadataValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareGroupMemberMetadataValue) Reset() { shareGroupMemberMetadataValueTable.Reset(m) }
+func (m *ShareGroupMemberMetadataValue) Reset() {
+	m.RackID = wire.Some("")
+	m.ClientID = ""
+	m.ClientHost = ""
+	impl.Drop(&m.SubscribedTopicNames)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var shareGroupMemberMetadataValueTable = tabledriven.Codec{Schema: &shareGroupMemberMetadataValueSchema, Message: (*ShareGroupMemberMetadataValue)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupMetadataKey is the key of a ShareGroupMetadataValue: record type 11 of __consumer_offsets.
 //
@@ -30,9 +30,7 @@ type ShareGroupMetadataKey struct {
 
 // NewShareGroupMetadataKey returns the message with its defaults.
 func NewShareGroupMetadataKey() *ShareGroupMetadataKey {
-	m := new(ShareGroupMetadataKey)
-	m.Reset()
-	return m
+	return &ShareGroupMetadataKey{}
 }
 
 // Schema describes the message.
@@ -40,7 +38,7 @@ func (*ShareGroupMetadataKey) Schema() *wire.Schema { return &shareGroupMetadata
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return shareGroupMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -54,7 +52,11 @@ func (m *ShareGroupMetadataKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareGroupMetadataKey) Reset() { shareGroupMetadataKeyTable.Reset(m) }
+func (m *ShareGroupMetadataKey) Reset() {
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var shareGroupMetadataKeyTable = tabledriven.Codec{Schema: &shareGroupMetadataKeySchema, Message: (*ShareGroupMetadataKey)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupMetadataValue holds the epoch of a share group.
 //
@@ -35,9 +35,7 @@ type ShareGroupMetadataValue struct {
 
 // NewShareGroupMetadataValue returns the message with its defaults.
 func NewShareGroupMetadataValue() *ShareGroupMetadataValue {
-	m := new(ShareGroupMetadataValue)
-	m.Reset()
-	return m
+	return &ShareGroupMetadataValue{}
 }
 
 // Schema describes the message.
@@ -45,7 +43,7 @@ func (*ShareGroupMetadataValue) Schema() *wire.Schema { return &shareGroupMetada
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupMetadataValueTable.DecodeFlat(m, decoder, src, version)
+	return shareGroupMetadataValueTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,7 +57,12 @@ func (m *ShareGroupMetadataValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareGroupMetadataValue) Reset() { shareGroupMetadataValueTable.Reset(m) }
+func (m *ShareGroupMetadataValue) Reset() {
+	m.Epoch = 0
+	m.MetadataHash = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var shareGroupMetadataValueTable = tabledriven.Codec{Schema: &shareGroupMetadataValueSchema, Message: (*ShareGroupMetadataValue)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupStatePartitionMetadataKey is the key of a ShareGroupStatePartitionMetadataValue:
 // record type 15 of __consumer_offsets.
@@ -31,9 +31,7 @@ type ShareGroupStatePartitionMetadataKey struct {
 
 // NewShareGroupStatePartitionMetadataKey returns the message with its defaults.
 func NewShareGroupStatePartitionMetadataKey() *ShareGroupStatePartitionMetadataKey {
-	m := new(ShareGroupStatePartitionMetadataKey)
-	m.Reset()
-	return m
+	return &ShareGroupStatePartitionMetadataKey{}
 }
 
 // Schema describes the message.
@@ -43,7 +41,7 @@ func (*ShareGroupStatePartitionMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupStatePartitionMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupStatePartitionMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return shareGroupStatePartitionMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -58,7 +56,9 @@ func (m *ShareGroupStatePartitionMetadataKey) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ShareGroupStatePartitionMetadataKey) Reset() {
-	shareGroupStatePartitionMetadataKeyTable.Reset(m)
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var shareGroupStatePartitionMetadataKeyTable = tabledriven.Codec{Schema: &shareGroupStatePartitionMetadataKeySchema, Message: (*ShareGroupStatePartitionMetadataKey)(nil)}

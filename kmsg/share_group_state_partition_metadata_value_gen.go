@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupStatePartitionMetadataValue says for which partitions a share group has state in __share_group_state.
 //
@@ -76,9 +76,7 @@ type ShareGroupStatePartitionMetadataValueTopicInfo struct {
 
 // NewShareGroupStatePartitionMetadataValue returns the message with its defaults.
 func NewShareGroupStatePartitionMetadataValue() *ShareGroupStatePartitionMetadataValue {
-	m := new(ShareGroupStatePartitionMetadataValue)
-	m.Reset()
-	return m
+	return &ShareGroupStatePartitionMetadataValue{}
 }
 
 // Schema describes the message.
@@ -103,17 +101,26 @@ func (m *ShareGroupStatePartitionMetadataValue) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ShareGroupStatePartitionMetadataValue) Reset() {
-	shareGroupStatePartitionMetadataValueTable.Reset(m)
+	impl.Empty(&m.InitializingTopics, (*ShareGroupStatePartitionMetadataValueTopicPartitionsInfo).Reset)
+	impl.Empty(&m.InitializedTopics, (*ShareGroupStatePartitionMetadataValueTopicPartitionsInfo).Reset)
+	impl.Empty(&m.DeletingTopics, (*ShareGroupStatePartitionMetadataValueTopicInfo).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareGroupStatePartitionMetadataValueTopicPartitionsInfo) Reset() {
-	shareGroupStatePartitionMetadataValueTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	m.TopicName = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *ShareGroupStatePartitionMetadataValueTopicInfo) Reset() {
-	shareGroupStatePartitionMetadataValueTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	m.TopicName = ""
+	impl.Drop(&m.UnknownTags)
 }
 
 var shareGroupStatePartitionMetadataValueTable = tabledriven.Codec{Schema: &shareGroupStatePartitionMetadataValueSchema, Message: (*ShareGroupStatePartitionMetadataValue)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupTargetAssignmentMemberKey is the key of a ShareGroupTargetAssignmentMemberValue:
 // record type 13 of __consumer_offsets.
@@ -35,9 +35,7 @@ type ShareGroupTargetAssignmentMemberKey struct {
 
 // NewShareGroupTargetAssignmentMemberKey returns the message with its defaults.
 func NewShareGroupTargetAssignmentMemberKey() *ShareGroupTargetAssignmentMemberKey {
-	m := new(ShareGroupTargetAssignmentMemberKey)
-	m.Reset()
-	return m
+	return &ShareGroupTargetAssignmentMemberKey{}
 }
 
 // Schema describes the message.
@@ -47,7 +45,7 @@ func (*ShareGroupTargetAssignmentMemberKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupTargetAssignmentMemberKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupTargetAssignmentMemberKeyTable.DecodeFlat(m, decoder, src, version)
+	return shareGroupTargetAssignmentMemberKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -62,7 +60,10 @@ func (m *ShareGroupTargetAssignmentMemberKey) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMemberKey) Reset() {
-	shareGroupTargetAssignmentMemberKeyTable.Reset(m)
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var shareGroupTargetAssignmentMemberKeyTable = tabledriven.Codec{Schema: &shareGroupTargetAssignmentMemberKeySchema, Message: (*ShareGroupTargetAssignmentMemberKey)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupTargetAssignmentMemberValue holds a member's part of a share group's target
 // assignment.
@@ -48,9 +48,7 @@ type ShareGroupTargetAssignmentMemberValueTopicPartition struct {
 
 // NewShareGroupTargetAssignmentMemberValue returns the message with its defaults.
 func NewShareGroupTargetAssignmentMemberValue() *ShareGroupTargetAssignmentMemberValue {
-	m := new(ShareGroupTargetAssignmentMemberValue)
-	m.Reset()
-	return m
+	return &ShareGroupTargetAssignmentMemberValue{}
 }
 
 // Schema describes the message.
@@ -75,12 +73,16 @@ func (m *ShareGroupTargetAssignmentMemberValue) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMemberValue) Reset() {
-	shareGroupTargetAssignmentMemberValueTable.Reset(m)
+	impl.Empty(&m.TopicPartitions, (*ShareGroupTargetAssignmentMemberValueTopicPartition).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *ShareGroupTargetAssignmentMemberValueTopicPartition) Reset() {
-	shareGroupTargetAssignmentMemberValueTable.Reset(m)
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 var shareGroupTargetAssignmentMemberValueTable = tabledriven.Codec{Schema: &shareGroupTargetAssignmentMemberValueSchema, Message: (*ShareGroupTargetAssignmentMemberValue)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupTargetAssignmentMetadataKey is the key of a
 // ShareGroupTargetAssignmentMetadataValue: record type 12 of __consumer_offsets.
@@ -32,9 +32,7 @@ type ShareGroupTargetAssignmentMetadataKey struct {
 
 // NewShareGroupTargetAssignmentMetadataKey returns the message with its defaults.
 func NewShareGroupTargetAssignmentMetadataKey() *ShareGroupTargetAssignmentMetadataKey {
-	m := new(ShareGroupTargetAssignmentMetadataKey)
-	m.Reset()
-	return m
+	return &ShareGroupTargetAssignmentMetadataKey{}
 }
 
 // Schema describes the message.
@@ -44,7 +42,7 @@ func (*ShareGroupTargetAssignmentMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupTargetAssignmentMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupTargetAssignmentMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return shareGroupTargetAssignmentMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,7 +57,9 @@ func (m *ShareGroupTargetAssignmentMetadataKey) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMetadataKey) Reset() {
-	shareGroupTargetAssignmentMetadataKeyTable.Reset(m)
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var shareGroupTargetAssignmentMetadataKeyTable = tabledriven.Codec{Schema: &shareGroupTargetAssignmentMetadataKeySchema, Message: (*ShareGroupTargetAssignmentMetadataKey)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareGroupTargetAssignmentMetadataValue holds the epoch of a share group's target
 // assignment.
@@ -36,9 +36,7 @@ type ShareGroupTargetAssignmentMetadataValue struct {
 
 // NewShareGroupTargetAssignmentMetadataValue returns the message with its defaults.
 func NewShareGroupTargetAssignmentMetadataValue() *ShareGroupTargetAssignmentMetadataValue {
-	m := new(ShareGroupTargetAssignmentMetadataValue)
-	m.Reset()
-	return m
+	return &ShareGroupTargetAssignmentMetadataValue{}
 }
 
 // Schema describes the message.
@@ -48,7 +46,7 @@ func (*ShareGroupTargetAssignmentMetadataValue) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareGroupTargetAssignmentMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareGroupTargetAssignmentMetadataValueTable.DecodeFlat(m, decoder, src, version)
+	return shareGroupTargetAssignmentMetadataValueTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -63,7 +61,10 @@ func (m *ShareGroupTargetAssignmentMetadataValue) EncodedSize(version int16) int
 
 // Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMetadataValue) Reset() {
-	shareGroupTargetAssignmentMetadataValueTable.Reset(m)
+	m.AssignmentEpoch = 0
+	m.AssignmentTimestamp = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var shareGroupTargetAssignmentMetadataValueTable = tabledriven.Codec{Schema: &shareGroupTargetAssignmentMetadataValueSchema, Message: (*ShareGroupTargetAssignmentMetadataValue)(nil)}

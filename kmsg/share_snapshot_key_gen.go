@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareSnapshotKey is the key of a ShareSnapshotValue: record type 0 of __share_group_state.
 //
@@ -37,14 +37,16 @@ type ShareSnapshotKey struct {
 }
 
 // NewShareSnapshotKey returns the message with its defaults.
-func NewShareSnapshotKey() *ShareSnapshotKey { m := new(ShareSnapshotKey); m.Reset(); return m }
+func NewShareSnapshotKey() *ShareSnapshotKey {
+	return &ShareSnapshotKey{}
+}
 
 // Schema describes the message.
 func (*ShareSnapshotKey) Schema() *wire.Schema { return &shareSnapshotKeySchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareSnapshotKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareSnapshotKeyTable.DecodeFlat(m, decoder, src, version)
+	return shareSnapshotKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -58,7 +60,13 @@ func (m *ShareSnapshotKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareSnapshotKey) Reset() { shareSnapshotKeyTable.Reset(m) }
+func (m *ShareSnapshotKey) Reset() {
+	m.GroupID = ""
+	m.TopicID = wire.UUID{}
+	m.Partition = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var shareSnapshotKeyTable = tabledriven.Codec{Schema: &shareSnapshotKeySchema, Message: (*ShareSnapshotKey)(nil)}
 

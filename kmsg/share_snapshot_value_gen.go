@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareSnapshotValue holds the whole delivery state of one partition for one share group.
 //
@@ -82,7 +82,11 @@ type ShareSnapshotValueStateBatch struct {
 }
 
 // NewShareSnapshotValue returns the message with its defaults.
-func NewShareSnapshotValue() *ShareSnapshotValue { m := new(ShareSnapshotValue); m.Reset(); return m }
+func NewShareSnapshotValue() *ShareSnapshotValue {
+	return &ShareSnapshotValue{
+		DeliveryCompleteCount: -1,
+	}
+}
 
 // Schema describes the message.
 func (*ShareSnapshotValue) Schema() *wire.Schema { return &shareSnapshotValueSchema }
@@ -103,10 +107,27 @@ func (m *ShareSnapshotValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareSnapshotValue) Reset() { shareSnapshotValueTable.Reset(m) }
+func (m *ShareSnapshotValue) Reset() {
+	m.SnapshotEpoch = 0
+	m.StateEpoch = 0
+	m.LeaderEpoch = 0
+	m.StartOffset = 0
+	m.DeliveryCompleteCount = -1
+	m.CreateTimestamp = 0
+	m.WriteTimestamp = 0
+	impl.Empty(&m.StateBatches, (*ShareSnapshotValueStateBatch).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *ShareSnapshotValueStateBatch) Reset() { shareSnapshotValueTable.Reset(m) }
+func (m *ShareSnapshotValueStateBatch) Reset() {
+	m.FirstOffset = 0
+	m.LastOffset = 0
+	m.DeliveryState = 0
+	m.DeliveryCount = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 var shareSnapshotValueTable = tabledriven.Codec{Schema: &shareSnapshotValueSchema, Message: (*ShareSnapshotValue)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareUpdateKey is the key of a ShareUpdateValue: record type 1 of __share_group_state.
 //
@@ -37,14 +37,16 @@ type ShareUpdateKey struct {
 }
 
 // NewShareUpdateKey returns the message with its defaults.
-func NewShareUpdateKey() *ShareUpdateKey { m := new(ShareUpdateKey); m.Reset(); return m }
+func NewShareUpdateKey() *ShareUpdateKey {
+	return &ShareUpdateKey{}
+}
 
 // Schema describes the message.
 func (*ShareUpdateKey) Schema() *wire.Schema { return &shareUpdateKeySchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ShareUpdateKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return shareUpdateKeyTable.DecodeFlat(m, decoder, src, version)
+	return shareUpdateKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -58,7 +60,13 @@ func (m *ShareUpdateKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareUpdateKey) Reset() { shareUpdateKeyTable.Reset(m) }
+func (m *ShareUpdateKey) Reset() {
+	m.GroupID = ""
+	m.TopicID = wire.UUID{}
+	m.Partition = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var shareUpdateKeyTable = tabledriven.Codec{Schema: &shareUpdateKeySchema, Message: (*ShareUpdateKey)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ShareUpdateValue holds a change to the ShareSnapshotValue of the same group and partition.
 //
@@ -70,7 +70,11 @@ type ShareUpdateValueStateBatch struct {
 }
 
 // NewShareUpdateValue returns the message with its defaults.
-func NewShareUpdateValue() *ShareUpdateValue { m := new(ShareUpdateValue); m.Reset(); return m }
+func NewShareUpdateValue() *ShareUpdateValue {
+	return &ShareUpdateValue{
+		DeliveryCompleteCount: -1,
+	}
+}
 
 // Schema describes the message.
 func (*ShareUpdateValue) Schema() *wire.Schema { return &shareUpdateValueSchema }
@@ -91,10 +95,24 @@ func (m *ShareUpdateValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ShareUpdateValue) Reset() { shareUpdateValueTable.Reset(m) }
+func (m *ShareUpdateValue) Reset() {
+	m.SnapshotEpoch = 0
+	m.LeaderEpoch = 0
+	m.StartOffset = 0
+	m.DeliveryCompleteCount = -1
+	impl.Empty(&m.StateBatches, (*ShareUpdateValueStateBatch).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *ShareUpdateValueStateBatch) Reset() { shareUpdateValueTable.Reset(m) }
+func (m *ShareUpdateValueStateBatch) Reset() {
+	m.FirstOffset = 0
+	m.LastOffset = 0
+	m.DeliveryState = 0
+	m.DeliveryCount = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 var shareUpdateValueTable = tabledriven.Codec{Schema: &shareUpdateValueSchema, Message: (*ShareUpdateValue)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // SnapshotFooterRecord is the control record that ends a KRaft snapshot.
 //
@@ -31,9 +31,7 @@ type SnapshotFooterRecord struct {
 
 // NewSnapshotFooterRecord returns the message with its defaults.
 func NewSnapshotFooterRecord() *SnapshotFooterRecord {
-	m := new(SnapshotFooterRecord)
-	m.Reset()
-	return m
+	return &SnapshotFooterRecord{}
 }
 
 // Schema describes the message.
@@ -41,7 +39,7 @@ func (*SnapshotFooterRecord) Schema() *wire.Schema { return &snapshotFooterRecor
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SnapshotFooterRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return snapshotFooterRecordTable.DecodeFlat(m, decoder, src, version)
+	return snapshotFooterRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -55,7 +53,11 @@ func (m *SnapshotFooterRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *SnapshotFooterRecord) Reset() { snapshotFooterRecordTable.Reset(m) }
+func (m *SnapshotFooterRecord) Reset() {
+	m.Version = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var snapshotFooterRecordTable = tabledriven.Codec{Schema: &snapshotFooterRecordSchema, Message: (*SnapshotFooterRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // SnapshotHeaderRecord is the control record that begins a KRaft snapshot.
 //
@@ -36,9 +36,7 @@ type SnapshotHeaderRecord struct {
 
 // NewSnapshotHeaderRecord returns the message with its defaults.
 func NewSnapshotHeaderRecord() *SnapshotHeaderRecord {
-	m := new(SnapshotHeaderRecord)
-	m.Reset()
-	return m
+	return &SnapshotHeaderRecord{}
 }
 
 // Schema describes the message.
@@ -46,7 +44,7 @@ func (*SnapshotHeaderRecord) Schema() *wire.Schema { return &snapshotHeaderRecor
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SnapshotHeaderRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return snapshotHeaderRecordTable.DecodeFlat(m, decoder, src, version)
+	return snapshotHeaderRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -60,7 +58,12 @@ func (m *SnapshotHeaderRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *SnapshotHeaderRecord) Reset() { snapshotHeaderRecordTable.Reset(m) }
+func (m *SnapshotHeaderRecord) Reset() {
+	m.Version = 0
+	m.LastContainedLogTimestamp = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var snapshotHeaderRecordTable = tabledriven.Codec{Schema: &snapshotHeaderRecordSchema, Message: (*SnapshotHeaderRecord)(nil)}
 

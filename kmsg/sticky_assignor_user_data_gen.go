@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StickyAssignorUserData is the UserData of a subscription to the "sticky" assignor. No
 // version comes in front of it: try v1, then v0. A member that has had no assignment yet sends
@@ -54,9 +54,9 @@ type StickyAssignorUserDataTopicPartition struct {
 
 // NewStickyAssignorUserData returns the message with its defaults.
 func NewStickyAssignorUserData() *StickyAssignorUserData {
-	m := new(StickyAssignorUserData)
-	m.Reset()
-	return m
+	return &StickyAssignorUserData{
+		Generation: -1,
+	}
 }
 
 // Schema describes the message.
@@ -78,10 +78,19 @@ func (m *StickyAssignorUserData) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StickyAssignorUserData) Reset() { stickyAssignorUserDataTable.Reset(m) }
+func (m *StickyAssignorUserData) Reset() {
+	impl.Empty(&m.PreviousAssignment, (*StickyAssignorUserDataTopicPartition).Reset)
+	m.Generation = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *StickyAssignorUserDataTopicPartition) Reset() { stickyAssignorUserDataTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *StickyAssignorUserDataTopicPartition) Reset() {
+	m.Topic = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 var stickyAssignorUserDataTable = tabledriven.Codec{Schema: &stickyAssignorUserDataSchema, Message: (*StickyAssignorUserData)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StopReplicaRequest is how the controller of a ZooKeeper cluster makes a broker stop
 // replicating partitions, and perhaps delete them. Kafka 4 has removed it.
@@ -172,7 +172,11 @@ type StopReplicaResponsePartitionError struct {
 }
 
 // NewStopReplicaRequest returns the message with its defaults.
-func NewStopReplicaRequest() *StopReplicaRequest { m := new(StopReplicaRequest); m.Reset(); return m }
+func NewStopReplicaRequest() *StopReplicaRequest {
+	return &StopReplicaRequest{
+		BrokerEpoch: -1,
+	}
+}
 
 // Schema describes the message.
 func (*StopReplicaRequest) Schema() *wire.Schema { return &stopReplicaRequestSchema }
@@ -199,25 +203,51 @@ func (m *StopReplicaRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StopReplicaRequest) Reset() { stopReplicaRequestTable.Reset(m) }
+func (m *StopReplicaRequest) Reset() {
+	m.ControllerID = 0
+	m.IsKRaftController = false
+	m.ControllerEpoch = 0
+	m.BrokerEpoch = -1
+	m.DeletePartitions = false
+	impl.Empty(&m.UngroupedPartitions, (*StopReplicaRequestPartitionV0).Reset)
+	impl.Empty(&m.Topics, (*StopReplicaRequestTopicV1).Reset)
+	impl.Empty(&m.TopicStates, (*StopReplicaRequestTopicState).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *StopReplicaRequestPartitionV0) Reset() { stopReplicaRequestTable.Reset(m) }
+func (m *StopReplicaRequestPartitionV0) Reset() {
+	m.TopicName = ""
+	m.PartitionIndex = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StopReplicaRequestTopicV1) Reset() {
+	m.Name = ""
+	impl.Drop(&m.PartitionIndexes)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StopReplicaRequestTopicState) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.PartitionStates)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *StopReplicaRequestTopicV1) Reset() { stopReplicaRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StopReplicaRequestTopicState) Reset() { stopReplicaRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StopReplicaRequestPartitionState) Reset() { stopReplicaRequestTable.Reset(m) }
+func (m *StopReplicaRequestPartitionState) Reset() {
+	m.PartitionIndex = 0
+	m.LeaderEpoch = -1
+	m.DeletePartition = false
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewStopReplicaResponse returns the message with its defaults.
 func NewStopReplicaResponse() *StopReplicaResponse {
-	m := new(StopReplicaResponse)
-	m.Reset()
-	return m
+	return &StopReplicaResponse{}
 }
 
 // Schema describes the message.
@@ -245,10 +275,26 @@ func (m *StopReplicaResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StopReplicaResponse) Reset() { stopReplicaResponseTable.Reset(m) }
+func (m *StopReplicaResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Empty(&m.PartitionErrors, (*StopReplicaResponsePartitionError).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *StopReplicaResponsePartitionError) Reset() { stopReplicaResponseTable.Reset(m) }
+func (m *StopReplicaResponsePartitionError) Reset() {
+	m.TopicName = ""
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StopReplicaRequestTopicState) recycle() {
+	impl.Empty(&m.PartitionStates, (*StopReplicaRequestPartitionState).Reset)
+	m.Reset()
+}
 
 var stopReplicaRequestTable = tabledriven.Codec{Schema: &stopReplicaRequestSchema, Message: (*StopReplicaRequest)(nil)}
 

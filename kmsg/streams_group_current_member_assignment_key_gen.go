@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupCurrentMemberAssignmentKey is the key of a
 // StreamsGroupCurrentMemberAssignmentValue: record type 22 of __consumer_offsets.
@@ -36,9 +36,7 @@ type StreamsGroupCurrentMemberAssignmentKey struct {
 
 // NewStreamsGroupCurrentMemberAssignmentKey returns the message with its defaults.
 func NewStreamsGroupCurrentMemberAssignmentKey() *StreamsGroupCurrentMemberAssignmentKey {
-	m := new(StreamsGroupCurrentMemberAssignmentKey)
-	m.Reset()
-	return m
+	return &StreamsGroupCurrentMemberAssignmentKey{}
 }
 
 // Schema describes the message.
@@ -48,7 +46,7 @@ func (*StreamsGroupCurrentMemberAssignmentKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupCurrentMemberAssignmentKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupCurrentMemberAssignmentKeyTable.DecodeFlat(m, decoder, src, version)
+	return streamsGroupCurrentMemberAssignmentKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -63,7 +61,10 @@ func (m *StreamsGroupCurrentMemberAssignmentKey) EncodedSize(version int16) int 
 
 // Reset gives every field its default.
 func (m *StreamsGroupCurrentMemberAssignmentKey) Reset() {
-	streamsGroupCurrentMemberAssignmentKeyTable.Reset(m)
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var streamsGroupCurrentMemberAssignmentKeyTable = tabledriven.Codec{Schema: &streamsGroupCurrentMemberAssignmentKeySchema, Message: (*StreamsGroupCurrentMemberAssignmentKey)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupCurrentMemberAssignmentValue holds how far a member of a streams group has come
 // towards its target assignment.
@@ -90,9 +90,7 @@ type StreamsGroupCurrentMemberAssignmentValueTaskIDs struct {
 
 // NewStreamsGroupCurrentMemberAssignmentValue returns the message with its defaults.
 func NewStreamsGroupCurrentMemberAssignmentValue() *StreamsGroupCurrentMemberAssignmentValue {
-	m := new(StreamsGroupCurrentMemberAssignmentValue)
-	m.Reset()
-	return m
+	return &StreamsGroupCurrentMemberAssignmentValue{}
 }
 
 // Schema describes the message.
@@ -117,12 +115,26 @@ func (m *StreamsGroupCurrentMemberAssignmentValue) EncodedSize(version int16) in
 
 // Reset gives every field its default.
 func (m *StreamsGroupCurrentMemberAssignmentValue) Reset() {
-	streamsGroupCurrentMemberAssignmentValueTable.Reset(m)
+	m.MemberEpoch = 0
+	m.PreviousMemberEpoch = 0
+	m.State = 0
+	impl.Empty(&m.ActiveTasks, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
+	impl.Empty(&m.StandbyTasks, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
+	impl.Empty(&m.WarmupTasks, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
+	impl.Empty(&m.ActiveTasksPendingRevocation, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
+	impl.Empty(&m.StandbyTasksPendingRevocation, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
+	impl.Empty(&m.WarmupTasksPendingRevocation, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupCurrentMemberAssignmentValueTaskIDs) Reset() {
-	streamsGroupCurrentMemberAssignmentValueTable.Reset(m)
+	m.SubtopologyID = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.AssignmentEpochs.V)
+	m.AssignmentEpochs.Valid = true
+	impl.Drop(&m.UnknownTags)
 }
 
 var streamsGroupCurrentMemberAssignmentValueTable = tabledriven.Codec{Schema: &streamsGroupCurrentMemberAssignmentValueSchema, Message: (*StreamsGroupCurrentMemberAssignmentValue)(nil)}

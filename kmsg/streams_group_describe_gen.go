@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupDescribeRequest asks a coordinator about streams groups (KIP-1071).
 //
@@ -464,9 +464,7 @@ type StreamsGroupDescribeResponseTopologyDescriptionNode struct {
 
 // NewStreamsGroupDescribeRequest returns the message with its defaults.
 func NewStreamsGroupDescribeRequest() *StreamsGroupDescribeRequest {
-	m := new(StreamsGroupDescribeRequest)
-	m.Reset()
-	return m
+	return &StreamsGroupDescribeRequest{}
 }
 
 // Schema describes the message.
@@ -496,13 +494,17 @@ func (m *StreamsGroupDescribeRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupDescribeRequest) Reset() { streamsGroupDescribeRequestTable.Reset(m) }
+func (m *StreamsGroupDescribeRequest) Reset() {
+	impl.Drop(&m.GroupIDs)
+	m.IncludeAuthorizedOperations = false
+	m.IncludeTopologyDescription = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewStreamsGroupDescribeResponse returns the message with its defaults.
 func NewStreamsGroupDescribeResponse() *StreamsGroupDescribeResponse {
-	m := new(StreamsGroupDescribeResponse)
-	m.Reset()
-	return m
+	return &StreamsGroupDescribeResponse{}
 }
 
 // Schema describes the message.
@@ -534,58 +536,210 @@ func (m *StreamsGroupDescribeResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupDescribeResponse) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
+func (m *StreamsGroupDescribeResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Groups, (*StreamsGroupDescribeResponseDescribedGroup).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupDescribeResponseDescribedGroup) Reset() {
-	streamsGroupDescribeResponseTable.Reset(m)
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	m.GroupID = ""
+	m.GroupState = ""
+	m.GroupEpoch = 0
+	m.AssignmentEpoch = 0
+	m.Topology.V.Reset()
+	m.Topology.Valid = false
+	impl.Clear(&m.Members)
+	m.AuthorizedOperations = -2147483648
+	m.TopologyDescription.V.Reset()
+	m.TopologyDescription.Valid = false
+	m.TopologyDescriptionStatus = 0
+	m.AssignorName = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupDescribeResponseTopology) Reset() {
+	m.Epoch = 0
+	impl.Clear(&m.Subtopologies.V)
+	m.Subtopologies.Valid = false
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupDescribeResponseSubtopology) Reset() {
+	m.SubtopologyID = ""
+	impl.Drop(&m.SourceTopics)
+	impl.Drop(&m.RepartitionSinkTopics)
+	impl.Clear(&m.StateChangelogTopics)
+	impl.Clear(&m.RepartitionSourceTopics)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupDescribeResponseTopicInfo) Reset() {
+	m.Name = ""
+	m.Partitions = 0
+	m.ReplicationFactor = 0
+	impl.Clear(&m.TopicConfigs)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupDescribeResponseMember) Reset() {
+	m.MemberID = ""
+	m.MemberEpoch = 0
+	m.InstanceID = wire.Null[string]{}
+	m.RackID = wire.Null[string]{}
+	m.ClientID = ""
+	m.ClientHost = ""
+	m.TopologyEpoch = 0
+	m.ProcessID = ""
+	m.UserEndpoint.V.Reset()
+	m.UserEndpoint.Valid = false
+	impl.Clear(&m.ClientTags)
+	impl.Clear(&m.TaskOffsets)
+	impl.Clear(&m.TaskEndOffsets)
+	m.Assignment.Reset()
+	m.TargetAssignment.Reset()
+	m.IsClassic = false
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseTopology) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
+func (m *StreamsGroupDescribeResponseEndpoint) Reset() {
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseSubtopology) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
+func (m *StreamsGroupDescribeResponseKeyValue) Reset() {
+	m.Key = ""
+	m.Value = ""
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseTopicInfo) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
+func (m *StreamsGroupDescribeResponseTaskOffset) Reset() {
+	m.SubtopologyID = ""
+	m.Partition = 0
+	m.Offset = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseMember) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupDescribeResponseAssignment) Reset() {
+	impl.Clear(&m.ActiveTasks)
+	impl.Clear(&m.StandbyTasks)
+	impl.Clear(&m.WarmupTasks)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseEndpoint) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupDescribeResponseTaskIDs) Reset() {
+	m.SubtopologyID = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseKeyValue) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseTaskOffset) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseAssignment) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StreamsGroupDescribeResponseTaskIDs) Reset() { streamsGroupDescribeResponseTable.Reset(m) }
-
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupDescribeResponseTopologyDescription) Reset() {
-	streamsGroupDescribeResponseTable.Reset(m)
+	impl.Clear(&m.Subtopologies)
+	impl.Clear(&m.GlobalStores)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupDescribeResponseTopologyDescriptionSubtopology) Reset() {
-	streamsGroupDescribeResponseTable.Reset(m)
+	m.SubtopologyID = ""
+	impl.Clear(&m.Nodes)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupDescribeResponseTopologyDescriptionGlobalStore) Reset() {
-	streamsGroupDescribeResponseTable.Reset(m)
+	m.Source.Reset()
+	m.Processor.Reset()
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupDescribeResponseTopologyDescriptionNode) Reset() {
-	streamsGroupDescribeResponseTable.Reset(m)
+	m.Name = ""
+	m.NodeType = 0
+	impl.Drop(&m.SourceTopics)
+	m.SinkTopic = wire.Null[string]{}
+	impl.Drop(&m.Stores)
+	impl.Drop(&m.Successors)
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupDescribeResponseDescribedGroup) recycle() {
+	impl.Empty(&m.Topology.V.Subtopologies.V, (*StreamsGroupDescribeResponseSubtopology).recycle)
+	impl.Empty(&m.Members, (*StreamsGroupDescribeResponseMember).recycle)
+	impl.Empty(&m.TopologyDescription.V.Subtopologies, (*StreamsGroupDescribeResponseTopologyDescriptionSubtopology).recycle)
+	impl.Empty(&m.TopologyDescription.V.GlobalStores, (*StreamsGroupDescribeResponseTopologyDescriptionGlobalStore).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupDescribeResponseTopology) recycle() {
+	impl.Empty(&m.Subtopologies.V, (*StreamsGroupDescribeResponseSubtopology).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupDescribeResponseSubtopology) recycle() {
+	impl.Empty(&m.StateChangelogTopics, (*StreamsGroupDescribeResponseTopicInfo).recycle)
+	impl.Empty(&m.RepartitionSourceTopics, (*StreamsGroupDescribeResponseTopicInfo).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupDescribeResponseTopicInfo) recycle() {
+	impl.Empty(&m.TopicConfigs, (*StreamsGroupDescribeResponseKeyValue).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupDescribeResponseMember) recycle() {
+	impl.Empty(&m.ClientTags, (*StreamsGroupDescribeResponseKeyValue).Reset)
+	impl.Empty(&m.TaskOffsets, (*StreamsGroupDescribeResponseTaskOffset).Reset)
+	impl.Empty(&m.TaskEndOffsets, (*StreamsGroupDescribeResponseTaskOffset).Reset)
+	impl.Empty(&m.Assignment.ActiveTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.Empty(&m.Assignment.StandbyTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.Empty(&m.Assignment.WarmupTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.Empty(&m.TargetAssignment.ActiveTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.Empty(&m.TargetAssignment.StandbyTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.Empty(&m.TargetAssignment.WarmupTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupDescribeResponseAssignment) recycle() {
+	impl.Empty(&m.ActiveTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.Empty(&m.StandbyTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.Empty(&m.WarmupTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupDescribeResponseTopologyDescription) recycle() {
+	impl.Empty(&m.Subtopologies, (*StreamsGroupDescribeResponseTopologyDescriptionSubtopology).recycle)
+	impl.Empty(&m.GlobalStores, (*StreamsGroupDescribeResponseTopologyDescriptionGlobalStore).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupDescribeResponseTopologyDescriptionSubtopology) recycle() {
+	impl.Empty(&m.Nodes, (*StreamsGroupDescribeResponseTopologyDescriptionNode).Reset)
+	m.Reset()
 }
 
 var streamsGroupDescribeRequestTable = tabledriven.Codec{Schema: &streamsGroupDescribeRequestSchema, Message: (*StreamsGroupDescribeRequest)(nil)}

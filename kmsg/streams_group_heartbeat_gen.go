@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupHeartbeatRequest is how a Kafka Streams thread joins a streams group (KIP-1071),
 // stays, confirms its tasks and leaves. The broker assigns the tasks. After joining, a null
@@ -470,9 +470,9 @@ type StreamsGroupHeartbeatResponseTopicPartition struct {
 
 // NewStreamsGroupHeartbeatRequest returns the message with its defaults.
 func NewStreamsGroupHeartbeatRequest() *StreamsGroupHeartbeatRequest {
-	m := new(StreamsGroupHeartbeatRequest)
-	m.Reset()
-	return m
+	return &StreamsGroupHeartbeatRequest{
+		RebalanceTimeoutMs: -1,
+	}
 }
 
 // Schema describes the message.
@@ -504,39 +504,107 @@ func (m *StreamsGroupHeartbeatRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupHeartbeatRequest) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
+func (m *StreamsGroupHeartbeatRequest) Reset() {
+	m.GroupID = ""
+	m.MemberID = ""
+	m.MemberEpoch = 0
+	m.EndpointInformationEpoch = 0
+	m.InstanceID = wire.Null[string]{}
+	m.RackID = wire.Null[string]{}
+	m.RebalanceTimeoutMs = -1
+	m.Topology.V.recycle()
+	m.Topology.Valid = false
+	impl.Empty(&m.ActiveTasks.V, (*StreamsGroupHeartbeatRequestTaskIDs).Reset)
+	m.ActiveTasks.Valid = false
+	impl.Empty(&m.StandbyTasks.V, (*StreamsGroupHeartbeatRequestTaskIDs).Reset)
+	m.StandbyTasks.Valid = false
+	impl.Empty(&m.WarmupTasks.V, (*StreamsGroupHeartbeatRequestTaskIDs).Reset)
+	m.WarmupTasks.Valid = false
+	m.ProcessID = wire.Null[string]{}
+	m.UserEndpoint.V.Reset()
+	m.UserEndpoint.Valid = false
+	impl.Empty(&m.ClientTags.V, (*StreamsGroupHeartbeatRequestKeyValue).Reset)
+	m.ClientTags.Valid = false
+	impl.Empty(&m.TaskOffsets.V, (*StreamsGroupHeartbeatRequestTaskOffset).Reset)
+	m.TaskOffsets.Valid = false
+	impl.Empty(&m.TaskEndOffsets.V, (*StreamsGroupHeartbeatRequestTaskOffset).Reset)
+	m.TaskEndOffsets.Valid = false
+	m.ShutdownApplication = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupHeartbeatRequestTopology) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupHeartbeatRequestTopology) Reset() {
+	m.Epoch = 0
+	impl.Clear(&m.Subtopologies)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupHeartbeatRequestSubtopology) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupHeartbeatRequestSubtopology) Reset() {
+	m.SubtopologyID = ""
+	impl.Drop(&m.SourceTopics)
+	impl.Drop(&m.SourceTopicRegex)
+	impl.Clear(&m.StateChangelogTopics)
+	impl.Drop(&m.RepartitionSinkTopics)
+	impl.Clear(&m.RepartitionSourceTopics)
+	impl.Clear(&m.CopartitionGroups)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupHeartbeatRequestTopicInfo) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupHeartbeatRequestTopicInfo) Reset() {
+	m.Name = ""
+	m.Partitions = 0
+	m.ReplicationFactor = 0
+	impl.Clear(&m.TopicConfigs)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupHeartbeatRequestCopartitionGroup) Reset() {
-	streamsGroupHeartbeatRequestTable.Reset(m)
+	impl.Drop(&m.SourceTopics)
+	impl.Drop(&m.SourceTopicRegex)
+	impl.Drop(&m.RepartitionSourceTopics)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupHeartbeatRequestTaskIDs) Reset() {
+	m.SubtopologyID = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupHeartbeatRequestTaskIDs) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
+func (m *StreamsGroupHeartbeatRequestEndpoint) Reset() {
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *StreamsGroupHeartbeatRequestEndpoint) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
+func (m *StreamsGroupHeartbeatRequestKeyValue) Reset() {
+	m.Key = ""
+	m.Value = ""
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *StreamsGroupHeartbeatRequestKeyValue) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StreamsGroupHeartbeatRequestTaskOffset) Reset() { streamsGroupHeartbeatRequestTable.Reset(m) }
+func (m *StreamsGroupHeartbeatRequestTaskOffset) Reset() {
+	m.SubtopologyID = ""
+	m.Partition = 0
+	m.Offset = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewStreamsGroupHeartbeatResponse returns the message with its defaults.
 func NewStreamsGroupHeartbeatResponse() *StreamsGroupHeartbeatResponse {
-	m := new(StreamsGroupHeartbeatResponse)
-	m.Reset()
-	return m
+	return &StreamsGroupHeartbeatResponse{
+		AcceptableRecoveryLag: -1,
+		Status:                wire.Null[[]StreamsGroupHeartbeatResponseStatus]{Valid: true},
+	}
 }
 
 // Schema describes the message.
@@ -568,25 +636,93 @@ func (m *StreamsGroupHeartbeatResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupHeartbeatResponse) Reset() { streamsGroupHeartbeatResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StreamsGroupHeartbeatResponseStatus) Reset() { streamsGroupHeartbeatResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StreamsGroupHeartbeatResponseTaskIDs) Reset() { streamsGroupHeartbeatResponseTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *StreamsGroupHeartbeatResponseEndpointToPartitions) Reset() {
-	streamsGroupHeartbeatResponseTable.Reset(m)
+func (m *StreamsGroupHeartbeatResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	m.MemberID = ""
+	m.MemberEpoch = 0
+	m.HeartbeatIntervalMs = 0
+	m.AcceptableRecoveryLagLegacy = 0
+	m.TaskOffsetIntervalMs = 0
+	m.AcceptableRecoveryLag = -1
+	impl.Empty(&m.Status.V, (*StreamsGroupHeartbeatResponseStatus).Reset)
+	m.Status.Valid = true
+	impl.Empty(&m.ActiveTasks.V, (*StreamsGroupHeartbeatResponseTaskIDs).Reset)
+	m.ActiveTasks.Valid = false
+	impl.Empty(&m.StandbyTasks.V, (*StreamsGroupHeartbeatResponseTaskIDs).Reset)
+	m.StandbyTasks.Valid = false
+	impl.Empty(&m.WarmupTasks.V, (*StreamsGroupHeartbeatResponseTaskIDs).Reset)
+	m.WarmupTasks.Valid = false
+	m.TopologyDescriptionRequired = false
+	m.EndpointInformationEpoch = 0
+	impl.Empty(&m.PartitionsByUserEndpoint.V, (*StreamsGroupHeartbeatResponseEndpointToPartitions).recycle)
+	m.PartitionsByUserEndpoint.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupHeartbeatResponseEndpoint) Reset() { streamsGroupHeartbeatResponseTable.Reset(m) }
+func (m *StreamsGroupHeartbeatResponseStatus) Reset() {
+	m.StatusCode = 0
+	m.StatusDetail = ""
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupHeartbeatResponseTaskIDs) Reset() {
+	m.SubtopologyID = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupHeartbeatResponseEndpointToPartitions) Reset() {
+	m.UserEndpoint.Reset()
+	impl.Clear(&m.ActivePartitions)
+	impl.Clear(&m.StandbyPartitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
+func (m *StreamsGroupHeartbeatResponseEndpoint) Reset() {
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupHeartbeatResponseTopicPartition) Reset() {
-	streamsGroupHeartbeatResponseTable.Reset(m)
+	m.Topic = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupHeartbeatRequestTopology) recycle() {
+	impl.Empty(&m.Subtopologies, (*StreamsGroupHeartbeatRequestSubtopology).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupHeartbeatRequestSubtopology) recycle() {
+	impl.Empty(&m.StateChangelogTopics, (*StreamsGroupHeartbeatRequestTopicInfo).recycle)
+	impl.Empty(&m.RepartitionSourceTopics, (*StreamsGroupHeartbeatRequestTopicInfo).recycle)
+	impl.Empty(&m.CopartitionGroups, (*StreamsGroupHeartbeatRequestCopartitionGroup).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupHeartbeatRequestTopicInfo) recycle() {
+	impl.Empty(&m.TopicConfigs, (*StreamsGroupHeartbeatRequestKeyValue).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupHeartbeatResponseEndpointToPartitions) recycle() {
+	impl.Empty(&m.ActivePartitions, (*StreamsGroupHeartbeatResponseTopicPartition).Reset)
+	impl.Empty(&m.StandbyPartitions, (*StreamsGroupHeartbeatResponseTopicPartition).Reset)
+	m.Reset()
 }
 
 var streamsGroupHeartbeatRequestTable = tabledriven.Codec{Schema: &streamsGroupHeartbeatRequestSchema, Message: (*StreamsGroupHeartbeatRequest)(nil)}

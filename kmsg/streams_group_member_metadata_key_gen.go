@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupMemberMetadataKey is the key of a StreamsGroupMemberMetadataValue: record type
 // 19 of __consumer_offsets.
@@ -35,9 +35,7 @@ type StreamsGroupMemberMetadataKey struct {
 
 // NewStreamsGroupMemberMetadataKey returns the message with its defaults.
 func NewStreamsGroupMemberMetadataKey() *StreamsGroupMemberMetadataKey {
-	m := new(StreamsGroupMemberMetadataKey)
-	m.Reset()
-	return m
+	return &StreamsGroupMemberMetadataKey{}
 }
 
 // Schema describes the message.
@@ -47,7 +45,7 @@ func (*StreamsGroupMemberMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupMemberMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupMemberMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return streamsGroupMemberMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -61,7 +59,12 @@ func (m *StreamsGroupMemberMetadataKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupMemberMetadataKey) Reset() { streamsGroupMemberMetadataKeyTable.Reset(m) }
+func (m *StreamsGroupMemberMetadataKey) Reset() {
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var streamsGroupMemberMetadataKeyTable = tabledriven.Codec{Schema: &streamsGroupMemberMetadataKeySchema, Message: (*StreamsGroupMemberMetadataKey)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupMemberMetadataValue holds the identity of a streams group's member.
 //
@@ -96,9 +96,11 @@ type StreamsGroupMemberMetadataValueKeyValue struct {
 
 // NewStreamsGroupMemberMetadataValue returns the message with its defaults.
 func NewStreamsGroupMemberMetadataValue() *StreamsGroupMemberMetadataValue {
-	m := new(StreamsGroupMemberMetadataValue)
-	m.Reset()
-	return m
+	return &StreamsGroupMemberMetadataValue{
+		InstanceID:         wire.Some(""),
+		RackID:             wire.Some(""),
+		RebalanceTimeoutMs: -1,
+	}
 }
 
 // Schema describes the message.
@@ -122,16 +124,33 @@ func (m *StreamsGroupMemberMetadataValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupMemberMetadataValue) Reset() { streamsGroupMemberMetadataValueTable.Reset(m) }
+func (m *StreamsGroupMemberMetadataValue) Reset() {
+	m.InstanceID = wire.Some("")
+	m.RackID = wire.Some("")
+	m.ClientID = ""
+	m.ClientHost = ""
+	m.RebalanceTimeoutMs = -1
+	m.TopologyEpoch = 0
+	m.ProcessID = ""
+	m.UserEndpoint.V.Reset()
+	m.UserEndpoint.Valid = false
+	impl.Empty(&m.ClientTags, (*StreamsGroupMemberMetadataValueKeyValue).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
 func (m *StreamsGroupMemberMetadataValueEndpoint) Reset() {
-	streamsGroupMemberMetadataValueTable.Reset(m)
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *StreamsGroupMemberMetadataValueKeyValue) Reset() {
-	streamsGroupMemberMetadataValueTable.Reset(m)
+	m.Key = ""
+	m.Value = ""
+	impl.Drop(&m.UnknownTags)
 }
 
 var streamsGroupMemberMetadataValueTable = tabledriven.Codec{Schema: &streamsGroupMemberMetadataValueSchema, Message: (*StreamsGroupMemberMetadataValue)(nil)}

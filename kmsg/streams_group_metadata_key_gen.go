@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupMetadataKey is the key of a StreamsGroupMetadataValue: record type 17 of __consumer_offsets.
 //
@@ -30,9 +30,7 @@ type StreamsGroupMetadataKey struct {
 
 // NewStreamsGroupMetadataKey returns the message with its defaults.
 func NewStreamsGroupMetadataKey() *StreamsGroupMetadataKey {
-	m := new(StreamsGroupMetadataKey)
-	m.Reset()
-	return m
+	return &StreamsGroupMetadataKey{}
 }
 
 // Schema describes the message.
@@ -40,7 +38,7 @@ func (*StreamsGroupMetadataKey) Schema() *wire.Schema { return &streamsGroupMeta
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return streamsGroupMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -54,7 +52,11 @@ func (m *StreamsGroupMetadataKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupMetadataKey) Reset() { streamsGroupMetadataKeyTable.Reset(m) }
+func (m *StreamsGroupMetadataKey) Reset() {
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var streamsGroupMetadataKeyTable = tabledriven.Codec{Schema: &streamsGroupMetadataKeySchema, Message: (*StreamsGroupMetadataKey)(nil)}
 

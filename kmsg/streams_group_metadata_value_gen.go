@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupMetadataValue holds the epochs of a streams group (KIP-1071).
 //
@@ -69,9 +69,12 @@ type StreamsGroupMetadataValueLastAssignmentConfig struct {
 
 // NewStreamsGroupMetadataValue returns the message with its defaults.
 func NewStreamsGroupMetadataValue() *StreamsGroupMetadataValue {
-	m := new(StreamsGroupMetadataValue)
-	m.Reset()
-	return m
+	return &StreamsGroupMetadataValue{
+		ValidatedTopologyEpoch:         -1,
+		LastAssignmentConfigs:          wire.Null[[]StreamsGroupMetadataValueLastAssignmentConfig]{Valid: true},
+		StoredDescriptionTopologyEpoch: -1,
+		FailedDescriptionTopologyEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -93,11 +96,23 @@ func (m *StreamsGroupMetadataValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupMetadataValue) Reset() { streamsGroupMetadataValueTable.Reset(m) }
+func (m *StreamsGroupMetadataValue) Reset() {
+	m.Epoch = 0
+	m.MetadataHash = 0
+	m.ValidatedTopologyEpoch = -1
+	impl.Empty(&m.LastAssignmentConfigs.V, (*StreamsGroupMetadataValueLastAssignmentConfig).Reset)
+	m.LastAssignmentConfigs.Valid = true
+	m.StoredDescriptionTopologyEpoch = -1
+	m.FailedDescriptionTopologyEpoch = -1
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
 func (m *StreamsGroupMetadataValueLastAssignmentConfig) Reset() {
-	streamsGroupMetadataValueTable.Reset(m)
+	m.Key = ""
+	m.Value = ""
+	impl.Drop(&m.UnknownTags)
 }
 
 var streamsGroupMetadataValueTable = tabledriven.Codec{Schema: &streamsGroupMetadataValueSchema, Message: (*StreamsGroupMetadataValue)(nil)}

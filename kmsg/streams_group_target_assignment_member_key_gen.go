@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupTargetAssignmentMemberKey is the key of a
 // StreamsGroupTargetAssignmentMemberValue: record type 21 of __consumer_offsets.
@@ -36,9 +36,7 @@ type StreamsGroupTargetAssignmentMemberKey struct {
 
 // NewStreamsGroupTargetAssignmentMemberKey returns the message with its defaults.
 func NewStreamsGroupTargetAssignmentMemberKey() *StreamsGroupTargetAssignmentMemberKey {
-	m := new(StreamsGroupTargetAssignmentMemberKey)
-	m.Reset()
-	return m
+	return &StreamsGroupTargetAssignmentMemberKey{}
 }
 
 // Schema describes the message.
@@ -48,7 +46,7 @@ func (*StreamsGroupTargetAssignmentMemberKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupTargetAssignmentMemberKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupTargetAssignmentMemberKeyTable.DecodeFlat(m, decoder, src, version)
+	return streamsGroupTargetAssignmentMemberKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -63,7 +61,10 @@ func (m *StreamsGroupTargetAssignmentMemberKey) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMemberKey) Reset() {
-	streamsGroupTargetAssignmentMemberKeyTable.Reset(m)
+	m.GroupID = ""
+	m.MemberID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var streamsGroupTargetAssignmentMemberKeyTable = tabledriven.Codec{Schema: &streamsGroupTargetAssignmentMemberKeySchema, Message: (*StreamsGroupTargetAssignmentMemberKey)(nil)}

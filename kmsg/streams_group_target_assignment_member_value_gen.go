@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupTargetAssignmentMemberValue holds a member's part of a streams group's target
 // assignment.
@@ -57,9 +57,7 @@ type StreamsGroupTargetAssignmentMemberValueTaskIDs struct {
 
 // NewStreamsGroupTargetAssignmentMemberValue returns the message with its defaults.
 func NewStreamsGroupTargetAssignmentMemberValue() *StreamsGroupTargetAssignmentMemberValue {
-	m := new(StreamsGroupTargetAssignmentMemberValue)
-	m.Reset()
-	return m
+	return &StreamsGroupTargetAssignmentMemberValue{}
 }
 
 // Schema describes the message.
@@ -84,12 +82,18 @@ func (m *StreamsGroupTargetAssignmentMemberValue) EncodedSize(version int16) int
 
 // Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMemberValue) Reset() {
-	streamsGroupTargetAssignmentMemberValueTable.Reset(m)
+	impl.Empty(&m.ActiveTasks, (*StreamsGroupTargetAssignmentMemberValueTaskIDs).Reset)
+	impl.Empty(&m.StandbyTasks, (*StreamsGroupTargetAssignmentMemberValueTaskIDs).Reset)
+	impl.Empty(&m.WarmupTasks, (*StreamsGroupTargetAssignmentMemberValueTaskIDs).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupTargetAssignmentMemberValueTaskIDs) Reset() {
-	streamsGroupTargetAssignmentMemberValueTable.Reset(m)
+	m.SubtopologyID = ""
+	impl.Drop(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 var streamsGroupTargetAssignmentMemberValueTable = tabledriven.Codec{Schema: &streamsGroupTargetAssignmentMemberValueSchema, Message: (*StreamsGroupTargetAssignmentMemberValue)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupTargetAssignmentMetadataKey is the key of a
 // StreamsGroupTargetAssignmentMetadataValue: record type 20 of __consumer_offsets.
@@ -32,9 +32,7 @@ type StreamsGroupTargetAssignmentMetadataKey struct {
 
 // NewStreamsGroupTargetAssignmentMetadataKey returns the message with its defaults.
 func NewStreamsGroupTargetAssignmentMetadataKey() *StreamsGroupTargetAssignmentMetadataKey {
-	m := new(StreamsGroupTargetAssignmentMetadataKey)
-	m.Reset()
-	return m
+	return &StreamsGroupTargetAssignmentMetadataKey{}
 }
 
 // Schema describes the message.
@@ -44,7 +42,7 @@ func (*StreamsGroupTargetAssignmentMetadataKey) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupTargetAssignmentMetadataKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupTargetAssignmentMetadataKeyTable.DecodeFlat(m, decoder, src, version)
+	return streamsGroupTargetAssignmentMetadataKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,7 +57,9 @@ func (m *StreamsGroupTargetAssignmentMetadataKey) EncodedSize(version int16) int
 
 // Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMetadataKey) Reset() {
-	streamsGroupTargetAssignmentMetadataKeyTable.Reset(m)
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var streamsGroupTargetAssignmentMetadataKeyTable = tabledriven.Codec{Schema: &streamsGroupTargetAssignmentMetadataKeySchema, Message: (*StreamsGroupTargetAssignmentMetadataKey)(nil)}

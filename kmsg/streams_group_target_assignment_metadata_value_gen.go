@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupTargetAssignmentMetadataValue holds the epoch of a streams group's target
 // assignment.
@@ -36,9 +36,7 @@ type StreamsGroupTargetAssignmentMetadataValue struct {
 
 // NewStreamsGroupTargetAssignmentMetadataValue returns the message with its defaults.
 func NewStreamsGroupTargetAssignmentMetadataValue() *StreamsGroupTargetAssignmentMetadataValue {
-	m := new(StreamsGroupTargetAssignmentMetadataValue)
-	m.Reset()
-	return m
+	return &StreamsGroupTargetAssignmentMetadataValue{}
 }
 
 // Schema describes the message.
@@ -48,7 +46,7 @@ func (*StreamsGroupTargetAssignmentMetadataValue) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupTargetAssignmentMetadataValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupTargetAssignmentMetadataValueTable.DecodeFlat(m, decoder, src, version)
+	return streamsGroupTargetAssignmentMetadataValueTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -63,7 +61,10 @@ func (m *StreamsGroupTargetAssignmentMetadataValue) EncodedSize(version int16) i
 
 // Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMetadataValue) Reset() {
-	streamsGroupTargetAssignmentMetadataValueTable.Reset(m)
+	m.AssignmentEpoch = 0
+	m.AssignmentTimestamp = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
 var streamsGroupTargetAssignmentMetadataValueTable = tabledriven.Codec{Schema: &streamsGroupTargetAssignmentMetadataValueSchema, Message: (*StreamsGroupTargetAssignmentMetadataValue)(nil)}

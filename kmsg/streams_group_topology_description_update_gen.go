@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupTopologyDescriptionUpdateRequest gives a streams group's coordinator the
 // application's graph of processors, when a heartbeat's response has asked for it (KIP-1331).
@@ -164,9 +164,7 @@ type StreamsGroupTopologyDescriptionUpdateResponse struct {
 
 // NewStreamsGroupTopologyDescriptionUpdateRequest returns the message with its defaults.
 func NewStreamsGroupTopologyDescriptionUpdateRequest() *StreamsGroupTopologyDescriptionUpdateRequest {
-	m := new(StreamsGroupTopologyDescriptionUpdateRequest)
-	m.Reset()
-	return m
+	return &StreamsGroupTopologyDescriptionUpdateRequest{}
 }
 
 // Schema describes the message.
@@ -199,34 +197,49 @@ func (m *StreamsGroupTopologyDescriptionUpdateRequest) EncodedSize(version int16
 
 // Reset gives every field its default.
 func (m *StreamsGroupTopologyDescriptionUpdateRequest) Reset() {
-	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
+	m.GroupID = ""
+	m.MemberID = ""
+	m.TopologyEpoch = 0
+	m.TopologyDescription.recycle()
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription) Reset() {
-	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
+	impl.Clear(&m.Subtopologies)
+	impl.Clear(&m.GlobalStores)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology) Reset() {
-	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
+	m.SubtopologyID = ""
+	impl.Clear(&m.Nodes)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore) Reset() {
-	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
+	m.Source.Reset()
+	m.Processor.Reset()
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode) Reset() {
-	streamsGroupTopologyDescriptionUpdateRequestTable.Reset(m)
+	m.Name = ""
+	m.NodeType = 0
+	impl.Drop(&m.SourceTopics)
+	m.SinkTopic = wire.Null[string]{}
+	impl.Drop(&m.Stores)
+	impl.Drop(&m.Successors)
+	impl.Drop(&m.UnknownTags)
 }
 
 // NewStreamsGroupTopologyDescriptionUpdateResponse returns the message with its defaults.
 func NewStreamsGroupTopologyDescriptionUpdateResponse() *StreamsGroupTopologyDescriptionUpdateResponse {
-	m := new(StreamsGroupTopologyDescriptionUpdateResponse)
-	m.Reset()
-	return m
+	return &StreamsGroupTopologyDescriptionUpdateResponse{}
 }
 
 // Schema describes the message.
@@ -244,7 +257,7 @@ func (*StreamsGroupTopologyDescriptionUpdateResponse) NewRequest() wire.Request 
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupTopologyDescriptionUpdateResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupTopologyDescriptionUpdateResponseTable.DecodeFlat(m, decoder, src, version)
+	return streamsGroupTopologyDescriptionUpdateResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -259,7 +272,24 @@ func (m *StreamsGroupTopologyDescriptionUpdateResponse) EncodedSize(version int1
 
 // Reset gives every field its default.
 func (m *StreamsGroupTopologyDescriptionUpdateResponse) Reset() {
-	streamsGroupTopologyDescriptionUpdateResponseTable.Reset(m)
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription) recycle() {
+	impl.Empty(&m.Subtopologies, (*StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology).recycle)
+	impl.Empty(&m.GlobalStores, (*StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology) recycle() {
+	impl.Empty(&m.Nodes, (*StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode).Reset)
+	m.Reset()
 }
 
 var streamsGroupTopologyDescriptionUpdateRequestTable = tabledriven.Codec{Schema: &streamsGroupTopologyDescriptionUpdateRequestSchema, Message: (*StreamsGroupTopologyDescriptionUpdateRequest)(nil)}

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupTopologyKey is the key of a StreamsGroupTopologyValue: record type 23 of __consumer_offsets.
 //
@@ -30,9 +30,7 @@ type StreamsGroupTopologyKey struct {
 
 // NewStreamsGroupTopologyKey returns the message with its defaults.
 func NewStreamsGroupTopologyKey() *StreamsGroupTopologyKey {
-	m := new(StreamsGroupTopologyKey)
-	m.Reset()
-	return m
+	return &StreamsGroupTopologyKey{}
 }
 
 // Schema describes the message.
@@ -40,7 +38,7 @@ func (*StreamsGroupTopologyKey) Schema() *wire.Schema { return &streamsGroupTopo
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *StreamsGroupTopologyKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return streamsGroupTopologyKeyTable.DecodeFlat(m, decoder, src, version)
+	return streamsGroupTopologyKeyTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -54,7 +52,11 @@ func (m *StreamsGroupTopologyKey) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupTopologyKey) Reset() { streamsGroupTopologyKeyTable.Reset(m) }
+func (m *StreamsGroupTopologyKey) Reset() {
+	m.GroupID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var streamsGroupTopologyKeyTable = tabledriven.Codec{Schema: &streamsGroupTopologyKeySchema, Message: (*StreamsGroupTopologyKey)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // StreamsGroupTopologyValue holds the topics that a streams group's topology reads and writes.
 //
@@ -132,9 +132,7 @@ type StreamsGroupTopologyValueCopartitionGroup struct {
 
 // NewStreamsGroupTopologyValue returns the message with its defaults.
 func NewStreamsGroupTopologyValue() *StreamsGroupTopologyValue {
-	m := new(StreamsGroupTopologyValue)
-	m.Reset()
-	return m
+	return &StreamsGroupTopologyValue{}
 }
 
 // Schema describes the message.
@@ -156,19 +154,62 @@ func (m *StreamsGroupTopologyValue) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *StreamsGroupTopologyValue) Reset() { streamsGroupTopologyValueTable.Reset(m) }
+func (m *StreamsGroupTopologyValue) Reset() {
+	m.Epoch = 0
+	impl.Empty(&m.Subtopologies, (*StreamsGroupTopologyValueSubtopology).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupTopologyValueSubtopology) Reset() {
+	m.SubtopologyID = ""
+	impl.Drop(&m.SourceTopics)
+	impl.Drop(&m.SourceTopicRegex)
+	impl.Clear(&m.StateChangelogTopics)
+	impl.Drop(&m.RepartitionSinkTopics)
+	impl.Clear(&m.RepartitionSourceTopics)
+	impl.Clear(&m.CopartitionGroups)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupTopologyValueTopicInfo) Reset() {
+	m.Name = ""
+	m.Partitions = 0
+	m.ReplicationFactor = 0
+	impl.Clear(&m.TopicConfigs)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *StreamsGroupTopologyValueSubtopology) Reset() { streamsGroupTopologyValueTable.Reset(m) }
+func (m *StreamsGroupTopologyValueTopicConfig) Reset() {
+	m.Key = ""
+	m.Value = ""
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupTopologyValueTopicInfo) Reset() { streamsGroupTopologyValueTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *StreamsGroupTopologyValueCopartitionGroup) Reset() {
+	impl.Drop(&m.SourceTopics)
+	impl.Drop(&m.SourceTopicRegex)
+	impl.Drop(&m.RepartitionSourceTopics)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupTopologyValueTopicConfig) Reset() { streamsGroupTopologyValueTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupTopologyValueSubtopology) recycle() {
+	impl.Empty(&m.StateChangelogTopics, (*StreamsGroupTopologyValueTopicInfo).recycle)
+	impl.Empty(&m.RepartitionSourceTopics, (*StreamsGroupTopologyValueTopicInfo).recycle)
+	impl.Empty(&m.CopartitionGroups, (*StreamsGroupTopologyValueCopartitionGroup).Reset)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *StreamsGroupTopologyValueCopartitionGroup) Reset() { streamsGroupTopologyValueTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *StreamsGroupTopologyValueTopicInfo) recycle() {
+	impl.Empty(&m.TopicConfigs, (*StreamsGroupTopologyValueTopicConfig).Reset)
+	m.Reset()
+}
 
 var streamsGroupTopologyValueTable = tabledriven.Codec{Schema: &streamsGroupTopologyValueSchema, Message: (*StreamsGroupTopologyValue)(nil)}
 

@@ -8,7 +8,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // SyncGroupRequest follows a successful join: the leader hands in the assignments, and every
 // member asks for its own. The answer waits until the leader's request has arrived.
@@ -114,7 +114,9 @@ type SyncGroupResponse struct {
 }
 
 // NewSyncGroupRequest returns the message with its defaults.
-func NewSyncGroupRequest() *SyncGroupRequest { m := new(SyncGroupRequest); m.Reset(); return m }
+func NewSyncGroupRequest() *SyncGroupRequest {
+	return &SyncGroupRequest{}
+}
 
 // Schema describes the message.
 func (*SyncGroupRequest) Schema() *wire.Schema { return &syncGroupRequestSchema }
@@ -128,7 +130,9 @@ func (*SyncGroupRequest) NewResponse() wire.Response { return NewSyncGroupRespon
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SyncGroupRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if impl.Used(&m.Storage) || m.Assignments != nil || m.UnknownTags != nil {
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Assignments) ||
+		m.UnknownTags != nil {
 		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
@@ -286,7 +290,9 @@ func (m *SyncGroupRequestAssignment) Reset() {
 }
 
 // NewSyncGroupResponse returns the message with its defaults.
-func NewSyncGroupResponse() *SyncGroupResponse { m := new(SyncGroupResponse); m.Reset(); return m }
+func NewSyncGroupResponse() *SyncGroupResponse {
+	return &SyncGroupResponse{}
+}
 
 // Schema describes the message.
 func (*SyncGroupResponse) Schema() *wire.Schema { return &syncGroupResponseSchema }
@@ -300,8 +306,8 @@ func (*SyncGroupResponse) NewRequest() wire.Request { return NewSyncGroupRequest
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *SyncGroupResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
 	d, i := impl.Begin(decoder), 0
-	if m.UnknownTags != nil {
-		d.Reuse(&m.Storage, nil)
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
 	}
 	var b []byte
 	switch {

@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // TransactionLogKey is the key of a TransactionLogValue: record type 0 of __transaction_state.
 //
@@ -29,30 +28,75 @@ type TransactionLogKey struct {
 }
 
 // NewTransactionLogKey returns the message with its defaults.
-func NewTransactionLogKey() *TransactionLogKey { m := new(TransactionLogKey); m.Reset(); return m }
+func NewTransactionLogKey() *TransactionLogKey {
+	return &TransactionLogKey{}
+}
 
 // Schema describes the message.
 func (*TransactionLogKey) Schema() *wire.Schema { return &transactionLogKeySchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *TransactionLogKey) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return transactionLogKeyTable.DecodeFlat(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	switch {
+	case version == 0:
+		i = d.String(&m.TransactionalID, src, i)
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &transactionLogKeySchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TransactionLogKey) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return transactionLogKeyTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	switch {
+	case version == 0:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.String(dst, i, m.TransactionalID)
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &transactionLogKeySchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *TransactionLogKey) EncodedSize(version int16) int {
-	return transactionLogKeyTable.EncodedSize(m, version)
-}
+func (m *TransactionLogKey) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
-func (m *TransactionLogKey) Reset() { transactionLogKeyTable.Reset(m) }
+func (m *TransactionLogKey) Reset() {
+	m.TransactionalID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-var transactionLogKeyTable = tabledriven.Codec{Schema: &transactionLogKeySchema, Message: (*TransactionLogKey)(nil)}
+func (m *TransactionLogKey) size(version int16) int {
+	n := 0
+	n += impl.SizeString(m.TransactionalID, false)
+	return n
+}
 
 var transactionLogKeySchema = wire.Schema{
 	Name: "TransactionLogKey", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

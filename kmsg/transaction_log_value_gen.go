@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // TransactionLogValue holds the producer of a transactional id and the state of its
 // transaction.
@@ -90,9 +89,12 @@ type TransactionLogValueTopic struct {
 
 // NewTransactionLogValue returns the message with its defaults.
 func NewTransactionLogValue() *TransactionLogValue {
-	m := new(TransactionLogValue)
-	m.Reset()
-	return m
+	return &TransactionLogValue{
+		PreviousProducerID:    -1,
+		NextProducerID:        -1,
+		NextProducerEpoch:     -1,
+		TransactionPartitions: wire.Null[[]TransactionLogValueTopic]{Valid: true},
+	}
 }
 
 // Schema describes the message.
@@ -100,26 +102,392 @@ func (*TransactionLogValue) Schema() *wire.Schema { return &transactionLogValueS
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *TransactionLogValue) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return transactionLogValueTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.TransactionPartitions.V) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version == 1:
+		if !impl.Has(src, i, 15) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 15)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.TransactionTimeoutMs = impl.Int32(b[10:])
+		m.TransactionStatus = impl.Int8(b[14:])
+		i += 15
+		n, i = impl.CompactNullCount(&m.TransactionPartitions.Valid, src, i, 3)
+		if n|cap(m.TransactionPartitions.V) != 0 {
+			i = decodeTransactionLogValueTopicV1(&m.TransactionPartitions.V, n, d, src, i, version)
+		}
+		if !impl.Has(src, i, 16) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 16)
+		m.TransactionLastUpdateTimestampMs = impl.Int64(b[0:])
+		m.TransactionStartTimestampMs = impl.Int64(b[8:])
+		i += 16
+		m.PreviousProducerID = -1
+		m.NextProducerID = -1
+		m.NextProducerEpoch = -1
+		m.ClientTransactionVersion = 0
+		if impl.NoTags(m.UnknownTags, src, i) {
+			i++
+		} else {
+			i = m.decodeTags(d, src, i, version)
+		}
+	case version == 0:
+		if !impl.Has(src, i, 15) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 15)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.TransactionTimeoutMs = impl.Int32(b[10:])
+		m.TransactionStatus = impl.Int8(b[14:])
+		i += 15
+		n, i = impl.NullCount(&m.TransactionPartitions.Valid, src, i, 6)
+		if n|cap(m.TransactionPartitions.V) != 0 {
+			i = decodeTransactionLogValueTopicV0(&m.TransactionPartitions.V, n, d, src, i, version)
+		}
+		if !impl.Has(src, i, 16) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 16)
+		m.TransactionLastUpdateTimestampMs = impl.Int64(b[0:])
+		m.TransactionStartTimestampMs = impl.Int64(b[8:])
+		i += 16
+		m.PreviousProducerID = -1
+		m.NextProducerID = -1
+		m.NextProducerEpoch = -1
+		m.ClientTransactionVersion = 0
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &transactionLogValueSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TransactionLogValue) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return transactionLogValueTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version == 1:
+		if !impl.Has(dst, i, 15) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 15)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutInt32(b[10:], m.TransactionTimeoutMs)
+		impl.PutInt8(b[14:], m.TransactionStatus)
+		i += 15
+		i = e.CompactNullCount(dst, i, len(m.TransactionPartitions.V), m.TransactionPartitions.Valid)
+		if len(m.TransactionPartitions.V) != 0 {
+			i = encodeTransactionLogValueTopicV1(m.TransactionPartitions.V, e, dst, i, version)
+		}
+		if !impl.Has(dst, i, 16) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 16)
+		impl.PutInt64(b[0:], m.TransactionLastUpdateTimestampMs)
+		impl.PutInt64(b[8:], m.TransactionStartTimestampMs)
+		i += 16
+		i = m.encodeTags(e, dst, i, version)
+	case version == 0:
+		if m.PreviousProducerID != -1 {
+			i = e.Absent(i, "PreviousProducerID")
+			goto done
+		}
+		if m.NextProducerID != -1 {
+			i = e.Absent(i, "NextProducerID")
+			goto done
+		}
+		if m.NextProducerEpoch != -1 {
+			i = e.Absent(i, "NextProducerEpoch")
+			goto done
+		}
+		if m.ClientTransactionVersion != 0 {
+			i = e.Absent(i, "ClientTransactionVersion")
+			goto done
+		}
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if !impl.Has(dst, i, 15) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 15)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutInt32(b[10:], m.TransactionTimeoutMs)
+		impl.PutInt8(b[14:], m.TransactionStatus)
+		i += 15
+		i = e.NullCount(dst, i, len(m.TransactionPartitions.V), m.TransactionPartitions.Valid)
+		if len(m.TransactionPartitions.V) != 0 {
+			i = encodeTransactionLogValueTopicV0(m.TransactionPartitions.V, e, dst, i, version)
+		}
+		if !impl.Has(dst, i, 16) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 16)
+		impl.PutInt64(b[0:], m.TransactionLastUpdateTimestampMs)
+		impl.PutInt64(b[8:], m.TransactionStartTimestampMs)
+		i += 16
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &transactionLogValueSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *TransactionLogValue) EncodedSize(version int16) int {
-	return transactionLogValueTable.EncodedSize(m, version)
+func (m *TransactionLogValue) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *TransactionLogValue) Reset() {
+	m.ProducerID = 0
+	m.PreviousProducerID = -1
+	m.NextProducerID = -1
+	m.ProducerEpoch = 0
+	m.NextProducerEpoch = -1
+	m.TransactionTimeoutMs = 0
+	m.TransactionStatus = 0
+	impl.Empty(&m.TransactionPartitions.V, (*TransactionLogValueTopic).Reset)
+	m.TransactionPartitions.Valid = true
+	m.TransactionLastUpdateTimestampMs = 0
+	m.TransactionStartTimestampMs = 0
+	m.ClientTransactionVersion = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
-func (m *TransactionLogValue) Reset() { transactionLogValueTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *TransactionLogValueTopic) Reset() {
+	m.Topic = ""
+	impl.Drop(&m.PartitionIDs)
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *TransactionLogValueTopic) Reset() { transactionLogValueTable.Reset(m) }
+// decodeTags reads the tag section. The tagged fields have their defaults.
+func (m *TransactionLogValue) decodeTags(d *impl.Decoder, src []byte, i int, version int16) int {
+	var b []byte
+	t, i := impl.BeginTags(&m.UnknownTags, src, i)
+	for t.Next(src, &i) {
+		switch t.Key {
+		case 0:
+			if !impl.Has(src, i, 8) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 8)
+			m.PreviousProducerID = impl.Int64(b[0:])
+			i += 8
+		case 1:
+			if !impl.Has(src, i, 8) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 8)
+			m.NextProducerID = impl.Int64(b[0:])
+			i += 8
+		case 2:
+			if !impl.Has(src, i, 2) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 2)
+			m.ClientTransactionVersion = impl.Int16(b[0:])
+			i += 2
+		case 3:
+			if !impl.Has(src, i, 2) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 2)
+			m.NextProducerEpoch = impl.Int16(b[0:])
+			i += 2
+		default:
+			i = t.Keep(d, &m.UnknownTags, src, i)
+		}
+	}
+	return t.End(&m.UnknownTags, i)
+}
 
-var transactionLogValueTable = tabledriven.Codec{Schema: &transactionLogValueSchema, Message: (*TransactionLogValue)(nil)}
+// decodeTransactionLogValueTopicV0 reads count elements at version 0.
+func decodeTransactionLogValueTopicV0(p *[]TransactionLogValueTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Topic, src, i)
+		n, i = impl.Count(src, i, 4)
+		i = d.Int32s(&m.PartitionIDs, n, src, i)
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeTransactionLogValueTopicV1 reads count elements at version 1.
+func decodeTransactionLogValueTopicV1(p *[]TransactionLogValueTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.Topic, src, i)
+		n, i = impl.CompactCount(src, i, 4)
+		i = d.Int32s(&m.PartitionIDs, n, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeTags writes the tag section: the tagged fields that are set, and the unknown ones.
+func (m *TransactionLogValue) encodeTags(e *impl.Encoder, dst []byte, i int, version int16) int {
+	hasPreviousProducerID := m.PreviousProducerID != -1
+	hasNextProducerID := m.NextProducerID != -1
+	hasClientTransactionVersion := m.ClientTransactionVersion != 0
+	hasNextProducerEpoch := m.NextProducerEpoch != -1
+	set := impl.One(hasPreviousProducerID) + impl.One(hasNextProducerID) + impl.One(hasClientTransactionVersion) + impl.One(hasNextProducerEpoch)
+	if set == 0 && len(m.UnknownTags) == 0 {
+		return e.Tags(dst, i, &m.UnknownTags)
+	}
+	var b []byte
+	t, i := e.BeginTags(dst, i, m.UnknownTags, set, 0, 1, 2, 3)
+	if hasPreviousProducerID {
+		i = t.Begin(dst, i, 0, 8)
+		if !impl.Has(dst, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.PreviousProducerID)
+		i += 8
+	}
+	if hasNextProducerID {
+		i = t.Begin(dst, i, 1, 8)
+		if !impl.Has(dst, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.NextProducerID)
+		i += 8
+	}
+	if hasClientTransactionVersion {
+		i = t.Begin(dst, i, 2, 2)
+		if !impl.Has(dst, i, 2) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], m.ClientTransactionVersion)
+		i += 2
+	}
+	if hasNextProducerEpoch {
+		i = t.Begin(dst, i, 3, 2)
+		if !impl.Has(dst, i, 2) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], m.NextProducerEpoch)
+		i += 2
+	}
+	return t.End(dst, i)
+}
+
+// encodeTransactionLogValueTopicV0 writes the elements at version 0.
+func encodeTransactionLogValueTopicV0(s []TransactionLogValueTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Topic)
+		i = e.Count(dst, i, len(m.PartitionIDs))
+		i = impl.PutInt32s(dst, i, m.PartitionIDs)
+	}
+	return i
+}
+
+// encodeTransactionLogValueTopicV1 writes the elements at version 1.
+func encodeTransactionLogValueTopicV1(s []TransactionLogValueTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.Topic)
+		i = e.CompactCount(dst, i, len(m.PartitionIDs))
+		i = impl.PutInt32s(dst, i, m.PartitionIDs)
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *TransactionLogValue) size(version int16) int {
+	n := 31
+	flexible := version >= 1
+	n += impl.SizeStructs(m.TransactionPartitions.V, flexible, version, (*TransactionLogValueTopic).size)
+	if flexible {
+		set := 0
+		if m.PreviousProducerID != -1 {
+			set++
+			n += impl.SizeTag(0, 8)
+		}
+		if m.NextProducerID != -1 {
+			set++
+			n += impl.SizeTag(1, 8)
+		}
+		if m.ClientTransactionVersion != 0 {
+			set++
+			n += impl.SizeTag(2, 2)
+		}
+		if m.NextProducerEpoch != -1 {
+			set++
+			n += impl.SizeTag(3, 2)
+		}
+		n += impl.SizeTags(m.UnknownTags, set)
+	}
+	return n
+}
+
+func (m *TransactionLogValueTopic) size(version int16) int {
+	n := 0
+	flexible := version >= 1
+	n += impl.SizeString(m.Topic, flexible)
+	n += impl.SizeValues(m.PartitionIDs, flexible)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var transactionLogValueSchema = wire.Schema{
 	Name: "TransactionLogValue", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",

@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // TxnOffsetCommitRequest commits offsets as part of a transaction, so that they count only if
 // it commits. It goes to the group's coordinator, after AddOffsetsToTxn. Versions from 5 spare
@@ -176,9 +175,9 @@ type TxnOffsetCommitResponsePartition struct {
 
 // NewTxnOffsetCommitRequest returns the message with its defaults.
 func NewTxnOffsetCommitRequest() *TxnOffsetCommitRequest {
-	m := new(TxnOffsetCommitRequest)
-	m.Reset()
-	return m
+	return &TxnOffsetCommitRequest{
+		GenerationID: -1,
+	}
 }
 
 // Schema describes the message.
@@ -192,33 +191,173 @@ func (*TxnOffsetCommitRequest) NewResponse() wire.Response { return NewTxnOffset
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *TxnOffsetCommitRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return txnOffsetCommitRequestTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version >= 3 && version <= 6:
+		i = d.CompactString(&m.TransactionalID, src, i)
+		i = d.CompactString(&m.GroupID, src, i)
+		if !impl.Has(src, i, 14) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 14)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.GenerationID = impl.Int32(b[10:])
+		i += 14
+		i = d.CompactString(&m.MemberID, src, i)
+		i = d.CompactNullString(&m.GroupInstanceID, src, i)
+		n, i = impl.CompactCount(src, i, 2)
+		if n|cap(m.Topics) != 0 {
+			i = decodeTxnOffsetCommitRequestTopicV3(&m.Topics, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 2:
+		i = d.String(&m.TransactionalID, src, i)
+		i = d.String(&m.GroupID, src, i)
+		if !impl.Has(src, i, 10) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 10)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		i += 10
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.Topics) != 0 {
+			i = decodeTxnOffsetCommitRequestTopicV0(&m.Topics, n, d, src, i, version)
+		}
+		m.GenerationID = -1
+		m.MemberID = ""
+		m.GroupInstanceID = wire.Null[string]{}
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &txnOffsetCommitRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TxnOffsetCommitRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return txnOffsetCommitRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 3 && version <= 6:
+		i = e.CompactString(dst, i, m.TransactionalID)
+		i = e.CompactString(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 14) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 14)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutInt32(b[10:], m.GenerationID)
+		i += 14
+		i = e.CompactString(dst, i, m.MemberID)
+		i = e.CompactNullString(dst, i, &m.GroupInstanceID)
+		i = e.CompactCount(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeTxnOffsetCommitRequestTopicV3(m.Topics, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 2:
+		if m.GenerationID != -1 {
+			i = e.Absent(i, "GenerationID")
+			goto done
+		}
+		if m.MemberID != "" {
+			i = e.Absent(i, "MemberID")
+			goto done
+		}
+		if m.GroupInstanceID.Valid || m.GroupInstanceID.V != "" {
+			i = e.Absent(i, "GroupInstanceID")
+			goto done
+		}
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.String(dst, i, m.TransactionalID)
+		i = e.String(dst, i, m.GroupID)
+		if !impl.Has(dst, i, 10) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 10)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		i += 10
+		i = e.Count(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeTxnOffsetCommitRequestTopicV0(m.Topics, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &txnOffsetCommitRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *TxnOffsetCommitRequest) EncodedSize(version int16) int {
-	return txnOffsetCommitRequestTable.EncodedSize(m, version)
+func (m *TxnOffsetCommitRequest) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *TxnOffsetCommitRequest) Reset() {
+	m.TransactionalID = ""
+	m.GroupID = ""
+	m.ProducerID = 0
+	m.ProducerEpoch = 0
+	m.GenerationID = -1
+	m.MemberID = ""
+	m.GroupInstanceID = wire.Null[string]{}
+	impl.Empty(&m.Topics, (*TxnOffsetCommitRequestTopic).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *TxnOffsetCommitRequestTopic) Reset() {
+	m.Name = ""
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
-func (m *TxnOffsetCommitRequest) Reset() { txnOffsetCommitRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *TxnOffsetCommitRequestTopic) Reset() { txnOffsetCommitRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *TxnOffsetCommitRequestPartition) Reset() { txnOffsetCommitRequestTable.Reset(m) }
+func (m *TxnOffsetCommitRequestPartition) Reset() {
+	m.PartitionIndex = 0
+	m.CommittedOffset = 0
+	m.CommittedLeaderEpoch = -1
+	m.CommittedMetadata = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewTxnOffsetCommitResponse returns the message with its defaults.
 func NewTxnOffsetCommitResponse() *TxnOffsetCommitResponse {
-	m := new(TxnOffsetCommitResponse)
-	m.Reset()
-	return m
+	return &TxnOffsetCommitResponse{}
 }
 
 // Schema describes the message.
@@ -232,29 +371,772 @@ func (*TxnOffsetCommitResponse) NewRequest() wire.Request { return NewTxnOffsetC
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *TxnOffsetCommitResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return txnOffsetCommitResponseTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Topics) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version >= 3 && version <= 6:
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 2)
+		if n|cap(m.Topics) != 0 {
+			i = decodeTxnOffsetCommitResponseTopicV3(&m.Topics, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version >= 0 && version <= 2:
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.Topics) != 0 {
+			i = decodeTxnOffsetCommitResponseTopicV0(&m.Topics, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &txnOffsetCommitResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *TxnOffsetCommitResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return txnOffsetCommitResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 3 && version <= 6:
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeTxnOffsetCommitResponseTopicV3(m.Topics, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version >= 0 && version <= 2:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.Count(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeTxnOffsetCommitResponseTopicV0(m.Topics, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &txnOffsetCommitResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *TxnOffsetCommitResponse) EncodedSize(version int16) int {
-	return txnOffsetCommitResponseTable.EncodedSize(m, version)
+func (m *TxnOffsetCommitResponse) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *TxnOffsetCommitResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	impl.Empty(&m.Topics, (*TxnOffsetCommitResponseTopic).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *TxnOffsetCommitResponseTopic) Reset() {
+	m.Name = ""
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
-func (m *TxnOffsetCommitResponse) Reset() { txnOffsetCommitResponseTable.Reset(m) }
+func (m *TxnOffsetCommitResponsePartition) Reset() {
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *TxnOffsetCommitResponseTopic) Reset() { txnOffsetCommitResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *TxnOffsetCommitRequestTopic) recycle() {
+	impl.Empty(&m.Partitions, (*TxnOffsetCommitRequestPartition).Reset)
+	m.Reset()
+}
 
-// Reset gives every field its default.
-func (m *TxnOffsetCommitResponsePartition) Reset() { txnOffsetCommitResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *TxnOffsetCommitResponseTopic) recycle() {
+	impl.Empty(&m.Partitions, (*TxnOffsetCommitResponsePartition).Reset)
+	m.Reset()
+}
 
-var txnOffsetCommitRequestTable = tabledriven.Codec{Schema: &txnOffsetCommitRequestSchema, Message: (*TxnOffsetCommitRequest)(nil)}
+// decodeTxnOffsetCommitRequestTopicV0 reads count elements at versions 0-2.
+func decodeTxnOffsetCommitRequestTopicV0(p *[]TxnOffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Name, src, i)
+		n, i = impl.Count(src, i, 14)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeTxnOffsetCommitRequestPartitionV0(&m.Partitions, n, d, src, i, version)
+		}
+		m.TopicID = wire.UUID{}
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeTxnOffsetCommitRequestTopicV3 reads count elements at versions 3-6.
+func decodeTxnOffsetCommitRequestTopicV3(p *[]TxnOffsetCommitRequestTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if version >= 6 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
+		}
+		if version >= 6 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
+		n, i = impl.CompactCount(src, i, 18)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeTxnOffsetCommitRequestPartitionV3(&m.Partitions, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeTxnOffsetCommitRequestPartitionV0 reads count elements at versions 0-2.
+func decodeTxnOffsetCommitRequestPartitionV0(p *[]TxnOffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	if version >= 2 {
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(18)
+			if !impl.BlankInt16(b[16:]) || cap(m.UnknownTags)|len(m.CommittedMetadata.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.CommittedOffset = impl.Int64(b[4:])
+			m.CommittedLeaderEpoch = impl.Int32(b[12:])
+			m.CommittedMetadata.Valid = b[17] == 0
+			c = c.Skip(18)
+			done = c
+		}
+		i = done.Position(src)
+	} else {
+		done := impl.NewCursor(src, i)
+		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			b = c.Peek(14)
+			if !impl.BlankInt16(b[12:]) || cap(m.UnknownTags)|len(m.CommittedMetadata.V) != 0 {
+				break
+			}
+			m.PartitionIndex = impl.Int32(b[0:])
+			m.CommittedOffset = impl.Int64(b[4:])
+			m.CommittedMetadata.Valid = b[13] == 0
+			m.CommittedLeaderEpoch = -1
+			c = c.Skip(14)
+			done = c
+		}
+		i = done.Position(src)
+	}
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 12) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 12)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		i += 12
+		if version >= 2 {
+			if !impl.Has(src, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 4)
+			m.CommittedLeaderEpoch = impl.Int32(b[0:])
+			i += 4
+		} else {
+			m.CommittedLeaderEpoch = -1
+		}
+		i = d.NullString(&m.CommittedMetadata, src, i)
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeTxnOffsetCommitRequestPartitionV3 reads count elements at versions 3-6.
+func decodeTxnOffsetCommitRequestPartitionV3(p *[]TxnOffsetCommitRequestPartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		b = c.Peek(18)
+		if b[16] > 1 ||
+			b[17] != 0 ||
+			cap(m.UnknownTags)|len(m.CommittedMetadata.V) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		m.CommittedMetadata.Valid = b[16] == 1
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 16) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 16)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.CommittedOffset = impl.Int64(b[4:])
+		m.CommittedLeaderEpoch = impl.Int32(b[12:])
+		i += 16
+		i = d.CompactNullString(&m.CommittedMetadata, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeTxnOffsetCommitRequestTopicV0 writes the elements at versions 0-2.
+func encodeTxnOffsetCommitRequestTopicV0(s []TxnOffsetCommitRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Absent(i, "TopicID")
+		}
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Name)
+		i = e.Count(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeTxnOffsetCommitRequestPartitionV0(m.Partitions, e, dst, i, version)
+		}
+	}
+	return i
+}
+
+// encodeTxnOffsetCommitRequestTopicV3 writes the elements at versions 3-6.
+func encodeTxnOffsetCommitRequestTopicV3(s []TxnOffsetCommitRequestTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if version >= 6 && m.TopicID == (wire.UUID{}) && m.Name != "" {
+			return e.Absent(i, "Name")
+		}
+		if version < 6 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Absent(i, "TopicID")
+		}
+		if version < 6 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 6 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
+		i = e.CompactCount(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeTxnOffsetCommitRequestPartitionV3(m.Partitions, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeTxnOffsetCommitRequestPartitionV0 writes the elements at versions 0-2.
+func encodeTxnOffsetCommitRequestPartitionV0(s []TxnOffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	if version >= 2 {
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(18)
+			impl.PutInt32(b[0:], m.PartitionIndex)
+			impl.PutInt64(b[4:], m.CommittedOffset)
+			impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+			impl.PutInt16(b[16:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+			c = c.Skip(18)
+			done = c
+		}
+		i = done.Position(dst)
+	} else {
+		done := impl.NewCursor(dst, i)
+		for plain := s[:done.Room(len(s), 14)]; k < len(plain); k++ { // skims plain elements
+			m, c := &plain[k], done
+			if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
+				break
+			}
+			b = c.Peek(14)
+			impl.PutInt32(b[0:], m.PartitionIndex)
+			impl.PutInt64(b[4:], m.CommittedOffset)
+			impl.PutInt16(b[12:], int16(impl.NullLen(0, m.CommittedMetadata.Valid)))
+			c = c.Skip(14)
+			done = c
+		}
+		i = done.Position(dst)
+	}
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		if !impl.Has(dst, i, 12) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 12)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		i += 12
+		if version >= 2 {
+			if !impl.Has(dst, i, 4) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 4)
+			impl.PutInt32(b[0:], m.CommittedLeaderEpoch)
+			i += 4
+		}
+		i = e.NullString(dst, i, &m.CommittedMetadata)
+	}
+	return i
+}
+
+// encodeTxnOffsetCommitRequestPartitionV3 writes the elements at versions 3-6.
+func encodeTxnOffsetCommitRequestPartitionV3(s []TxnOffsetCommitRequestPartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 18)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		if len(m.CommittedMetadata.V) != 0 || len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(18)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		impl.PutShortLen(b[16:], impl.NullLen(0, m.CommittedMetadata.Valid))
+		b[17] = 0 // no tags
+		c = c.Skip(18)
+		done = c
+	}
+	i = done.Position(dst)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(dst, i, 16) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 16)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt64(b[4:], m.CommittedOffset)
+		impl.PutInt32(b[12:], m.CommittedLeaderEpoch)
+		i += 16
+		i = e.CompactNullString(dst, i, &m.CommittedMetadata)
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *TxnOffsetCommitRequest) size(version int16) int {
+	n := 10
+	flexible := version >= 3
+	n += impl.SizeString(m.TransactionalID, flexible)
+	n += impl.SizeString(m.GroupID, flexible)
+	if version >= 3 {
+		n += 4
+	}
+	if version >= 3 {
+		n += impl.SizeString(m.MemberID, flexible)
+	}
+	if version >= 3 {
+		n += impl.SizeString(m.GroupInstanceID.V, flexible)
+	}
+	n += impl.SizeStructs(m.Topics, flexible, version, (*TxnOffsetCommitRequestTopic).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *TxnOffsetCommitRequestTopic) size(version int16) int {
+	n := 0
+	flexible := version >= 3
+	if version < 6 {
+		n += impl.SizeString(m.Name, flexible)
+	}
+	if version >= 6 {
+		n += 16
+	}
+	n += impl.SizeStructs(m.Partitions, flexible, version, (*TxnOffsetCommitRequestPartition).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *TxnOffsetCommitRequestPartition) size(version int16) int {
+	n := 12
+	flexible := version >= 3
+	if version >= 2 {
+		n += 4
+	}
+	n += impl.SizeString(m.CommittedMetadata.V, flexible)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+// decodeTxnOffsetCommitResponseTopicV0 reads count elements at versions 0-2.
+func decodeTxnOffsetCommitResponseTopicV0(p *[]TxnOffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Name, src, i)
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeTxnOffsetCommitResponsePartitionV0(&m.Partitions, n, d, src, i, version)
+		}
+		m.TopicID = wire.UUID{}
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeTxnOffsetCommitResponseTopicV3 reads count elements at versions 3-6.
+func decodeTxnOffsetCommitResponseTopicV3(p *[]TxnOffsetCommitResponseTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if version >= 6 {
+			m.Name = ""
+		} else {
+			i = d.CompactString(&m.Name, src, i)
+		}
+		if version >= 6 {
+			if !impl.Has(src, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 16)
+			m.TopicID = impl.UUID(b[0:])
+			i += 16
+		} else {
+			m.TopicID = wire.UUID{}
+		}
+		n, i = impl.CompactCount(src, i, 7)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeTxnOffsetCommitResponsePartitionV3(&m.Partitions, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeTxnOffsetCommitResponsePartitionV0 reads count elements at versions 0-2.
+func decodeTxnOffsetCommitResponsePartitionV0(p *[]TxnOffsetCommitResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		b = c.Peek(6)
+		if cap(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 6)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeTxnOffsetCommitResponsePartitionV3 reads count elements at versions 3-6.
+func decodeTxnOffsetCommitResponsePartitionV3(p *[]TxnOffsetCommitResponsePartition, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	k := 0
+	done := impl.NewCursor(src, i)
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		b = c.Peek(7)
+		if b[6] != 0 || cap(m.UnknownTags) != 0 {
+			break
+		}
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(src)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(src, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 6)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeTxnOffsetCommitResponseTopicV0 writes the elements at versions 0-2.
+func encodeTxnOffsetCommitResponseTopicV0(s []TxnOffsetCommitResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Absent(i, "TopicID")
+		}
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Name)
+		i = e.Count(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeTxnOffsetCommitResponsePartitionV0(m.Partitions, e, dst, i, version)
+		}
+	}
+	return i
+}
+
+// encodeTxnOffsetCommitResponseTopicV3 writes the elements at versions 3-6.
+func encodeTxnOffsetCommitResponseTopicV3(s []TxnOffsetCommitResponseTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if version >= 6 && m.TopicID == (wire.UUID{}) && m.Name != "" {
+			return e.Absent(i, "Name")
+		}
+		if version < 6 && m.Name == "" && m.TopicID != (wire.UUID{}) {
+			return e.Absent(i, "TopicID")
+		}
+		if version < 6 {
+			i = e.CompactString(dst, i, m.Name)
+		}
+		if version >= 6 {
+			if !impl.Has(dst, i, 16) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 16)
+			impl.PutUUID(b[0:], m.TopicID)
+			i += 16
+		}
+		i = e.CompactCount(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeTxnOffsetCommitResponsePartitionV3(m.Partitions, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeTxnOffsetCommitResponsePartitionV0 writes the elements at versions 0-2.
+func encodeTxnOffsetCommitResponsePartitionV0(s []TxnOffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 6)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		c = c.Skip(6)
+		done = c
+	}
+	i = done.Position(dst)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		if !impl.Has(dst, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+	}
+	return i
+}
+
+// encodeTxnOffsetCommitResponsePartitionV3 writes the elements at versions 3-6.
+func encodeTxnOffsetCommitResponsePartitionV3(s []TxnOffsetCommitResponsePartition, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	k := 0
+	done := impl.NewCursor(dst, i)
+	for plain := s[:done.Room(len(s), 7)]; k < len(plain); k++ { // skims plain elements
+		m, c := &plain[k], done
+		if len(m.UnknownTags) != 0 {
+			break
+		}
+		b = c.Peek(7)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		b[6] = 0 // no tags
+		c = c.Skip(7)
+		done = c
+	}
+	i = done.Position(dst)
+	for ; k < len(s); k++ {
+		m := &s[k]
+		if !impl.Has(dst, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *TxnOffsetCommitResponse) size(version int16) int {
+	n := 4
+	flexible := version >= 3
+	n += impl.SizeStructs(m.Topics, flexible, version, (*TxnOffsetCommitResponseTopic).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *TxnOffsetCommitResponseTopic) size(version int16) int {
+	n := 0
+	flexible := version >= 3
+	if version < 6 {
+		n += impl.SizeString(m.Name, flexible)
+	}
+	if version >= 6 {
+		n += 16
+	}
+	n += impl.SizeStructs(m.Partitions, flexible, version, (*TxnOffsetCommitResponsePartition).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *TxnOffsetCommitResponsePartition) size(version int16) int {
+	n := 6
+	flexible := version >= 3
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var txnOffsetCommitRequestSchema = wire.Schema{
 	Name: "TxnOffsetCommitRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
@@ -282,8 +1164,6 @@ var txnOffsetCommitRequestPartitionFields = []wire.Field{
 	{Name: "CommittedLeaderEpoch", GoName: "CommittedLeaderEpoch", Type: wire.TypeInt32, Versions: "2+", Ignorable: true, Default: "-1"},
 	{Name: "CommittedMetadata", GoName: "CommittedMetadata", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 }
-
-var txnOffsetCommitResponseTable = tabledriven.Codec{Schema: &txnOffsetCommitResponseSchema, Message: (*TxnOffsetCommitResponse)(nil)}
 
 var txnOffsetCommitResponseSchema = wire.Schema{
 	Name: "TxnOffsetCommitResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",

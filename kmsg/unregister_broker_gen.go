@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UnregisterBrokerRequest makes a KRaft cluster forget a broker that is gone for good. Its
 // replicas are not moved.
@@ -59,9 +59,7 @@ type UnregisterBrokerResponse struct {
 
 // NewUnregisterBrokerRequest returns the message with its defaults.
 func NewUnregisterBrokerRequest() *UnregisterBrokerRequest {
-	m := new(UnregisterBrokerRequest)
-	m.Reset()
-	return m
+	return &UnregisterBrokerRequest{}
 }
 
 // Schema describes the message.
@@ -75,7 +73,7 @@ func (*UnregisterBrokerRequest) NewResponse() wire.Response { return NewUnregist
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterBrokerRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterBrokerRequestTable.DecodeFlat(m, decoder, src, version)
+	return unregisterBrokerRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -89,13 +87,17 @@ func (m *UnregisterBrokerRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UnregisterBrokerRequest) Reset() { unregisterBrokerRequestTable.Reset(m) }
+func (m *UnregisterBrokerRequest) Reset() {
+	m.BrokerID = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewUnregisterBrokerResponse returns the message with its defaults.
 func NewUnregisterBrokerResponse() *UnregisterBrokerResponse {
-	m := new(UnregisterBrokerResponse)
-	m.Reset()
-	return m
+	return &UnregisterBrokerResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -109,7 +111,7 @@ func (*UnregisterBrokerResponse) NewRequest() wire.Request { return NewUnregiste
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterBrokerResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterBrokerResponseTable.DecodeFlat(m, decoder, src, version)
+	return unregisterBrokerResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -123,7 +125,13 @@ func (m *UnregisterBrokerResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UnregisterBrokerResponse) Reset() { unregisterBrokerResponseTable.Reset(m) }
+func (m *UnregisterBrokerResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var unregisterBrokerRequestTable = tabledriven.Codec{Schema: &unregisterBrokerRequestSchema, Message: (*UnregisterBrokerRequest)(nil)}
 

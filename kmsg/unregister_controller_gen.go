@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UnregisterControllerRequest makes a KRaft cluster forget a controller that is gone for good.
 // RemoveRaftVoterRequest is what takes its vote away.
@@ -59,9 +59,7 @@ type UnregisterControllerResponse struct {
 
 // NewUnregisterControllerRequest returns the message with its defaults.
 func NewUnregisterControllerRequest() *UnregisterControllerRequest {
-	m := new(UnregisterControllerRequest)
-	m.Reset()
-	return m
+	return &UnregisterControllerRequest{}
 }
 
 // Schema describes the message.
@@ -77,7 +75,7 @@ func (*UnregisterControllerRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterControllerRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterControllerRequestTable.DecodeFlat(m, decoder, src, version)
+	return unregisterControllerRequestTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -91,13 +89,17 @@ func (m *UnregisterControllerRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UnregisterControllerRequest) Reset() { unregisterControllerRequestTable.Reset(m) }
+func (m *UnregisterControllerRequest) Reset() {
+	m.ControllerID = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // NewUnregisterControllerResponse returns the message with its defaults.
 func NewUnregisterControllerResponse() *UnregisterControllerResponse {
-	m := new(UnregisterControllerResponse)
-	m.Reset()
-	return m
+	return &UnregisterControllerResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -115,7 +117,7 @@ func (*UnregisterControllerResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterControllerResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterControllerResponseTable.DecodeFlat(m, decoder, src, version)
+	return unregisterControllerResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -129,7 +131,13 @@ func (m *UnregisterControllerResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UnregisterControllerResponse) Reset() { unregisterControllerResponseTable.Reset(m) }
+func (m *UnregisterControllerResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var unregisterControllerRequestTable = tabledriven.Codec{Schema: &unregisterControllerRequestSchema, Message: (*UnregisterControllerRequest)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UpdateFeaturesRequest changes the cluster's feature levels, such as metadata.version.
 // ApiVersions shows the levels in force and those that a broker supports.
@@ -116,9 +116,9 @@ type UpdateFeaturesResponseUpdatableFeatureResult struct {
 
 // NewUpdateFeaturesRequest returns the message with its defaults.
 func NewUpdateFeaturesRequest() *UpdateFeaturesRequest {
-	m := new(UpdateFeaturesRequest)
-	m.Reset()
-	return m
+	return &UpdateFeaturesRequest{
+		TimeoutMs: 60000,
+	}
 }
 
 // Schema describes the message.
@@ -146,16 +146,28 @@ func (m *UpdateFeaturesRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UpdateFeaturesRequest) Reset() { updateFeaturesRequestTable.Reset(m) }
+func (m *UpdateFeaturesRequest) Reset() {
+	m.TimeoutMs = 60000
+	impl.Empty(&m.FeatureUpdates, (*UpdateFeaturesRequestFeatureUpdateKey).Reset)
+	m.ValidateOnly = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *UpdateFeaturesRequestFeatureUpdateKey) Reset() { updateFeaturesRequestTable.Reset(m) }
+func (m *UpdateFeaturesRequestFeatureUpdateKey) Reset() {
+	m.Feature = ""
+	m.MaxVersionLevel = 0
+	m.AllowDowngrade = false
+	m.UpgradeType = 1
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewUpdateFeaturesResponse returns the message with its defaults.
 func NewUpdateFeaturesResponse() *UpdateFeaturesResponse {
-	m := new(UpdateFeaturesResponse)
-	m.Reset()
-	return m
+	return &UpdateFeaturesResponse{
+		ErrorMessage: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -183,10 +195,22 @@ func (m *UpdateFeaturesResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UpdateFeaturesResponse) Reset() { updateFeaturesResponseTable.Reset(m) }
+func (m *UpdateFeaturesResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Empty(&m.Results, (*UpdateFeaturesResponseUpdatableFeatureResult).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *UpdateFeaturesResponseUpdatableFeatureResult) Reset() { updateFeaturesResponseTable.Reset(m) }
+func (m *UpdateFeaturesResponseUpdatableFeatureResult) Reset() {
+	m.Feature = ""
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 var updateFeaturesRequestTable = tabledriven.Codec{Schema: &updateFeaturesRequestSchema, Message: (*UpdateFeaturesRequest)(nil)}
 

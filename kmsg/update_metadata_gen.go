@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UpdateMetadataRequest is how the controller of a ZooKeeper cluster feeds the cache from
 // which brokers answer Metadata. Kafka 4 has removed it.
@@ -202,9 +202,9 @@ type UpdateMetadataResponse struct {
 
 // NewUpdateMetadataRequest returns the message with its defaults.
 func NewUpdateMetadataRequest() *UpdateMetadataRequest {
-	m := new(UpdateMetadataRequest)
-	m.Reset()
-	return m
+	return &UpdateMetadataRequest{
+		BrokerEpoch: -1,
+	}
 }
 
 // Schema describes the message.
@@ -232,25 +232,63 @@ func (m *UpdateMetadataRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UpdateMetadataRequest) Reset() { updateMetadataRequestTable.Reset(m) }
+func (m *UpdateMetadataRequest) Reset() {
+	m.ControllerID = 0
+	m.IsKRaftController = false
+	m.Type = 0
+	m.ControllerEpoch = 0
+	m.BrokerEpoch = -1
+	impl.Empty(&m.UngroupedPartitionStates, (*UpdateMetadataRequestPartitionState).Reset)
+	impl.Empty(&m.TopicStates, (*UpdateMetadataRequestTopicState).recycle)
+	impl.Empty(&m.LiveBrokers, (*UpdateMetadataRequestBroker).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *UpdateMetadataRequestTopicState) Reset() {
+	m.TopicName = ""
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.PartitionStates)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *UpdateMetadataRequestPartitionState) Reset() {
+	m.TopicName = ""
+	m.PartitionIndex = 0
+	m.ControllerEpoch = 0
+	m.Leader = 0
+	m.LeaderEpoch = 0
+	impl.Drop(&m.ISR)
+	m.ZkVersion = 0
+	impl.Drop(&m.Replicas)
+	impl.Drop(&m.OfflineReplicas)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *UpdateMetadataRequestBroker) Reset() {
+	m.ID = 0
+	m.V0Host = ""
+	m.V0Port = 0
+	impl.Clear(&m.Endpoints)
+	m.Rack = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *UpdateMetadataRequestTopicState) Reset() { updateMetadataRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *UpdateMetadataRequestPartitionState) Reset() { updateMetadataRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *UpdateMetadataRequestBroker) Reset() { updateMetadataRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *UpdateMetadataRequestEndpoint) Reset() { updateMetadataRequestTable.Reset(m) }
+func (m *UpdateMetadataRequestEndpoint) Reset() {
+	m.Port = 0
+	m.Host = ""
+	m.Listener = ""
+	m.SecurityProtocol = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewUpdateMetadataResponse returns the message with its defaults.
 func NewUpdateMetadataResponse() *UpdateMetadataResponse {
-	m := new(UpdateMetadataResponse)
-	m.Reset()
-	return m
+	return &UpdateMetadataResponse{}
 }
 
 // Schema describes the message.
@@ -264,7 +302,7 @@ func (*UpdateMetadataResponse) NewRequest() wire.Request { return NewUpdateMetad
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UpdateMetadataResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return updateMetadataResponseTable.DecodeFlat(m, decoder, src, version)
+	return updateMetadataResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -278,7 +316,23 @@ func (m *UpdateMetadataResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UpdateMetadataResponse) Reset() { updateMetadataResponseTable.Reset(m) }
+func (m *UpdateMetadataResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *UpdateMetadataRequestTopicState) recycle() {
+	impl.Empty(&m.PartitionStates, (*UpdateMetadataRequestPartitionState).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *UpdateMetadataRequestBroker) recycle() {
+	impl.Empty(&m.Endpoints, (*UpdateMetadataRequestEndpoint).Reset)
+	m.Reset()
+}
 
 var updateMetadataRequestTable = tabledriven.Codec{Schema: &updateMetadataRequestSchema, Message: (*UpdateMetadataRequest)(nil)}
 

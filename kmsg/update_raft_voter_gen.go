@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UpdateRaftVoterRequest is how a KRaft voter tells the leader its present addresses and the
 // kraft.version levels that it supports.
@@ -140,9 +140,9 @@ type UpdateRaftVoterResponseCurrentLeader struct {
 
 // NewUpdateRaftVoterRequest returns the message with its defaults.
 func NewUpdateRaftVoterRequest() *UpdateRaftVoterRequest {
-	m := new(UpdateRaftVoterRequest)
-	m.Reset()
-	return m
+	return &UpdateRaftVoterRequest{
+		ClusterID: wire.Some(""),
+	}
 }
 
 // Schema describes the message.
@@ -170,19 +170,40 @@ func (m *UpdateRaftVoterRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UpdateRaftVoterRequest) Reset() { updateRaftVoterRequestTable.Reset(m) }
+func (m *UpdateRaftVoterRequest) Reset() {
+	m.ClusterID = wire.Some("")
+	m.CurrentLeaderEpoch = 0
+	m.VoterID = 0
+	m.VoterDirectoryID = wire.UUID{}
+	impl.Empty(&m.Listeners, (*UpdateRaftVoterRequestListener).Reset)
+	m.KRaftVersionFeature.Reset()
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *UpdateRaftVoterRequestListener) Reset() { updateRaftVoterRequestTable.Reset(m) }
+func (m *UpdateRaftVoterRequestListener) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *UpdateRaftVoterRequestKRaftVersionFeature) Reset() { updateRaftVoterRequestTable.Reset(m) }
+func (m *UpdateRaftVoterRequestKRaftVersionFeature) Reset() {
+	m.MinSupportedVersion = 0
+	m.MaxSupportedVersion = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewUpdateRaftVoterResponse returns the message with its defaults.
 func NewUpdateRaftVoterResponse() *UpdateRaftVoterResponse {
-	m := new(UpdateRaftVoterResponse)
-	m.Reset()
-	return m
+	return &UpdateRaftVoterResponse{
+		CurrentLeader: UpdateRaftVoterResponseCurrentLeader{
+			LeaderID:    -1,
+			LeaderEpoch: -1,
+		},
+	}
 }
 
 // Schema describes the message.
@@ -196,7 +217,7 @@ func (*UpdateRaftVoterResponse) NewRequest() wire.Request { return NewUpdateRaft
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UpdateRaftVoterResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return updateRaftVoterResponseTable.DecodeFlat(m, decoder, src, version)
+	return updateRaftVoterResponseTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -210,10 +231,22 @@ func (m *UpdateRaftVoterResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UpdateRaftVoterResponse) Reset() { updateRaftVoterResponseTable.Reset(m) }
+func (m *UpdateRaftVoterResponse) Reset() {
+	m.ThrottleTimeMs = 0
+	m.ErrorCode = 0
+	m.CurrentLeader.Reset()
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *UpdateRaftVoterResponseCurrentLeader) Reset() { updateRaftVoterResponseTable.Reset(m) }
+func (m *UpdateRaftVoterResponseCurrentLeader) Reset() {
+	m.LeaderID = -1
+	m.LeaderEpoch = -1
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 var updateRaftVoterRequestTable = tabledriven.Codec{Schema: &updateRaftVoterRequestSchema, Message: (*UpdateRaftVoterRequest)(nil)}
 

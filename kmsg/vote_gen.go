@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // VoteRequest is how a KRaft controller asks another to elect it leader of the metadata
 // quorum.
@@ -189,7 +189,11 @@ type VoteResponseNodeEndpoint struct {
 }
 
 // NewVoteRequest returns the message with its defaults.
-func NewVoteRequest() *VoteRequest { m := new(VoteRequest); m.Reset(); return m }
+func NewVoteRequest() *VoteRequest {
+	return &VoteRequest{
+		VoterID: -1,
+	}
+}
 
 // Schema describes the message.
 func (*VoteRequest) Schema() *wire.Schema { return &voteRequestSchema }
@@ -214,16 +218,38 @@ func (m *VoteRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
 func (m *VoteRequest) EncodedSize(version int16) int { return voteRequestTable.EncodedSize(m, version) }
 
 // Reset gives every field its default.
-func (m *VoteRequest) Reset() { voteRequestTable.Reset(m) }
+func (m *VoteRequest) Reset() {
+	m.ClusterID = wire.Null[string]{}
+	m.VoterID = -1
+	impl.Empty(&m.Topics, (*VoteRequestTopicData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *VoteRequestTopicData) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *VoteRequestTopicData) Reset() { voteRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *VoteRequestPartitionData) Reset() { voteRequestTable.Reset(m) }
+func (m *VoteRequestPartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.ReplicaEpoch = 0
+	m.ReplicaID = 0
+	m.ReplicaDirectoryID = wire.UUID{}
+	m.VoterDirectoryID = wire.UUID{}
+	m.LastOffsetEpoch = 0
+	m.LastOffset = 0
+	m.PreVote = false
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewVoteResponse returns the message with its defaults.
-func NewVoteResponse() *VoteResponse { m := new(VoteResponse); m.Reset(); return m }
+func NewVoteResponse() *VoteResponse {
+	return &VoteResponse{}
+}
 
 // Schema describes the message.
 func (*VoteResponse) Schema() *wire.Schema { return &voteResponseSchema }
@@ -250,16 +276,50 @@ func (m *VoteResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *VoteResponse) Reset() { voteResponseTable.Reset(m) }
+func (m *VoteResponse) Reset() {
+	m.ErrorCode = 0
+	impl.Empty(&m.Topics, (*VoteResponseTopicData).recycle)
+	impl.Empty(&m.NodeEndpoints, (*VoteResponseNodeEndpoint).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *VoteResponseTopicData) Reset() {
+	m.TopicName = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *VoteResponseTopicData) Reset() { voteResponseTable.Reset(m) }
+func (m *VoteResponsePartitionData) Reset() {
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	m.LeaderID = 0
+	m.LeaderEpoch = 0
+	m.VoteGranted = false
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *VoteResponsePartitionData) Reset() { voteResponseTable.Reset(m) }
+func (m *VoteResponseNodeEndpoint) Reset() {
+	m.NodeID = 0
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *VoteResponseNodeEndpoint) Reset() { voteResponseTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *VoteRequestTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*VoteRequestPartitionData).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *VoteResponseTopicData) recycle() {
+	impl.Empty(&m.Partitions, (*VoteResponsePartitionData).Reset)
+	m.Reset()
+}
 
 var voteRequestTable = tabledriven.Codec{Schema: &voteRequestSchema, Message: (*VoteRequest)(nil)}
 

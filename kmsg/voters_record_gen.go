@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // VotersRecord is the control record of a KRaft log that replaces the set of voters.
 //
@@ -93,7 +93,9 @@ type VotersRecordKRaftVersionFeature struct {
 }
 
 // NewVotersRecord returns the message with its defaults.
-func NewVotersRecord() *VotersRecord { m := new(VotersRecord); m.Reset(); return m }
+func NewVotersRecord() *VotersRecord {
+	return &VotersRecord{}
+}
 
 // Schema describes the message.
 func (*VotersRecord) Schema() *wire.Schema { return &votersRecordSchema }
@@ -114,16 +116,42 @@ func (m *VotersRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *VotersRecord) Reset() { votersRecordTable.Reset(m) }
+func (m *VotersRecord) Reset() {
+	m.Version = 0
+	impl.Empty(&m.Voters, (*VotersRecordVoter).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *VotersRecordVoter) Reset() {
+	m.VoterID = 0
+	m.VoterDirectoryID = wire.UUID{}
+	impl.Clear(&m.Endpoints)
+	m.KRaftVersionFeature.Reset()
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *VotersRecordVoter) Reset() { votersRecordTable.Reset(m) }
+func (m *VotersRecordEndpoint) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *VotersRecordEndpoint) Reset() { votersRecordTable.Reset(m) }
+func (m *VotersRecordKRaftVersionFeature) Reset() {
+	m.MinSupportedVersion = 0
+	m.MaxSupportedVersion = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *VotersRecordKRaftVersionFeature) Reset() { votersRecordTable.Reset(m) }
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *VotersRecordVoter) recycle() {
+	impl.Empty(&m.Endpoints, (*VotersRecordEndpoint).Reset)
+	m.Reset()
+}
 
 var votersRecordTable = tabledriven.Codec{Schema: &votersRecordSchema, Message: (*VotersRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // WriteShareGroupStateRequest is how a partition's leader has the share coordinator store
 // acknowledgements in __share_group_state.
@@ -166,9 +166,7 @@ type WriteShareGroupStateResponsePartitionResult struct {
 
 // NewWriteShareGroupStateRequest returns the message with its defaults.
 func NewWriteShareGroupStateRequest() *WriteShareGroupStateRequest {
-	m := new(WriteShareGroupStateRequest)
-	m.Reset()
-	return m
+	return &WriteShareGroupStateRequest{}
 }
 
 // Schema describes the message.
@@ -198,22 +196,43 @@ func (m *WriteShareGroupStateRequest) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *WriteShareGroupStateRequest) Reset() { writeShareGroupStateRequestTable.Reset(m) }
+func (m *WriteShareGroupStateRequest) Reset() {
+	m.GroupID = ""
+	impl.Empty(&m.Topics, (*WriteShareGroupStateRequestStateData).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *WriteShareGroupStateRequestStateData) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
+
+// Reset gives every field its default. It changes no copy of m.
+func (m *WriteShareGroupStateRequestPartitionData) Reset() {
+	m.Partition = 0
+	m.StateEpoch = 0
+	m.LeaderEpoch = 0
+	m.StartOffset = 0
+	m.DeliveryCompleteCount = -1
+	impl.Clear(&m.StateBatches)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *WriteShareGroupStateRequestStateData) Reset() { writeShareGroupStateRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *WriteShareGroupStateRequestPartitionData) Reset() { writeShareGroupStateRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *WriteShareGroupStateRequestStateBatch) Reset() { writeShareGroupStateRequestTable.Reset(m) }
+func (m *WriteShareGroupStateRequestStateBatch) Reset() {
+	m.FirstOffset = 0
+	m.LastOffset = 0
+	m.DeliveryState = 0
+	m.DeliveryCount = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewWriteShareGroupStateResponse returns the message with its defaults.
 func NewWriteShareGroupStateResponse() *WriteShareGroupStateResponse {
-	m := new(WriteShareGroupStateResponse)
-	m.Reset()
-	return m
+	return &WriteShareGroupStateResponse{}
 }
 
 // Schema describes the message.
@@ -245,14 +264,43 @@ func (m *WriteShareGroupStateResponse) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *WriteShareGroupStateResponse) Reset() { writeShareGroupStateResponseTable.Reset(m) }
+func (m *WriteShareGroupStateResponse) Reset() {
+	impl.Empty(&m.Results, (*WriteShareGroupStateResponseStateResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
-// Reset gives every field its default.
-func (m *WriteShareGroupStateResponseStateResult) Reset() { writeShareGroupStateResponseTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *WriteShareGroupStateResponseStateResult) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
 func (m *WriteShareGroupStateResponsePartitionResult) Reset() {
-	writeShareGroupStateResponseTable.Reset(m)
+	m.Partition = 0
+	m.ErrorCode = 0
+	m.ErrorMessage = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *WriteShareGroupStateRequestStateData) recycle() {
+	impl.Empty(&m.Partitions, (*WriteShareGroupStateRequestPartitionData).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *WriteShareGroupStateRequestPartitionData) recycle() {
+	impl.Empty(&m.StateBatches, (*WriteShareGroupStateRequestStateBatch).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *WriteShareGroupStateResponseStateResult) recycle() {
+	impl.Empty(&m.Partitions, (*WriteShareGroupStateResponsePartitionResult).Reset)
+	m.Reset()
 }
 
 var writeShareGroupStateRequestTable = tabledriven.Codec{Schema: &writeShareGroupStateRequestSchema, Message: (*WriteShareGroupStateRequest)(nil)}

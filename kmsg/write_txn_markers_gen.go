@@ -5,11 +5,10 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // WriteTxnMarkersRequest makes partition leaders append commit or abort markers. Transaction
 // coordinators send it, and so do tools that abort a hanging transaction.
@@ -147,9 +146,7 @@ type WriteTxnMarkersResponseWritableTxnMarkerPartitionResult struct {
 
 // NewWriteTxnMarkersRequest returns the message with its defaults.
 func NewWriteTxnMarkersRequest() *WriteTxnMarkersRequest {
-	m := new(WriteTxnMarkersRequest)
-	m.Reset()
-	return m
+	return &WriteTxnMarkersRequest{}
 }
 
 // Schema describes the message.
@@ -163,33 +160,103 @@ func (*WriteTxnMarkersRequest) NewResponse() wire.Response { return NewWriteTxnM
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *WriteTxnMarkersRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return writeTxnMarkersRequestTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Markers) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var n int
+	switch {
+	case version >= 1 && version <= 2:
+		n, i = impl.CompactCount(src, i, 17)
+		if n|cap(m.Markers) != 0 {
+			i = decodeWriteTxnMarkersRequestWritableTxnMarkerV1(&m.Markers, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version == 0:
+		n, i = impl.Count(src, i, 19)
+		if n|cap(m.Markers) != 0 {
+			i = decodeWriteTxnMarkersRequestWritableTxnMarkerV0(&m.Markers, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &writeTxnMarkersRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *WriteTxnMarkersRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return writeTxnMarkersRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	switch {
+	case version >= 1 && version <= 2:
+		i = e.CompactCount(dst, i, len(m.Markers))
+		if len(m.Markers) != 0 {
+			i = encodeWriteTxnMarkersRequestWritableTxnMarkerV1(m.Markers, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version == 0:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.Count(dst, i, len(m.Markers))
+		if len(m.Markers) != 0 {
+			i = encodeWriteTxnMarkersRequestWritableTxnMarkerV0(m.Markers, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &writeTxnMarkersRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *WriteTxnMarkersRequest) EncodedSize(version int16) int {
-	return writeTxnMarkersRequestTable.EncodedSize(m, version)
+func (m *WriteTxnMarkersRequest) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *WriteTxnMarkersRequest) Reset() {
+	impl.Empty(&m.Markers, (*WriteTxnMarkersRequestWritableTxnMarker).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
-func (m *WriteTxnMarkersRequest) Reset() { writeTxnMarkersRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *WriteTxnMarkersRequestWritableTxnMarker) Reset() {
+	m.ProducerID = 0
+	m.ProducerEpoch = 0
+	m.TransactionResult = false
+	impl.Clear(&m.Topics)
+	m.CoordinatorEpoch = 0
+	m.TransactionVersion = 0
+	impl.Drop(&m.UnknownTags)
+}
 
-// Reset gives every field its default.
-func (m *WriteTxnMarkersRequestWritableTxnMarker) Reset() { writeTxnMarkersRequestTable.Reset(m) }
-
-// Reset gives every field its default.
-func (m *WriteTxnMarkersRequestWritableTxnMarkerTopic) Reset() { writeTxnMarkersRequestTable.Reset(m) }
+// Reset gives every field its default. It changes no copy of m.
+func (m *WriteTxnMarkersRequestWritableTxnMarkerTopic) Reset() {
+	m.Name = ""
+	impl.Drop(&m.PartitionIndexes)
+	impl.Drop(&m.UnknownTags)
+}
 
 // NewWriteTxnMarkersResponse returns the message with its defaults.
 func NewWriteTxnMarkersResponse() *WriteTxnMarkersResponse {
-	m := new(WriteTxnMarkersResponse)
-	m.Reset()
-	return m
+	return &WriteTxnMarkersResponse{}
 }
 
 // Schema describes the message.
@@ -203,38 +270,643 @@ func (*WriteTxnMarkersResponse) NewRequest() wire.Request { return NewWriteTxnMa
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *WriteTxnMarkersResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return writeTxnMarkersResponseTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.Markers) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var n int
+	switch {
+	case version >= 1 && version <= 2:
+		n, i = impl.CompactCount(src, i, 10)
+		if n|cap(m.Markers) != 0 {
+			i = decodeWriteTxnMarkersResponseWritableTxnMarkerResultV1(&m.Markers, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	case version == 0:
+		n, i = impl.Count(src, i, 12)
+		if n|cap(m.Markers) != 0 {
+			i = decodeWriteTxnMarkersResponseWritableTxnMarkerResultV0(&m.Markers, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &writeTxnMarkersResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *WriteTxnMarkersResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return writeTxnMarkersResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	switch {
+	case version >= 1 && version <= 2:
+		i = e.CompactCount(dst, i, len(m.Markers))
+		if len(m.Markers) != 0 {
+			i = encodeWriteTxnMarkersResponseWritableTxnMarkerResultV1(m.Markers, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	case version == 0:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		i = e.Count(dst, i, len(m.Markers))
+		if len(m.Markers) != 0 {
+			i = encodeWriteTxnMarkersResponseWritableTxnMarkerResultV0(m.Markers, e, dst, i, version)
+		}
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &writeTxnMarkersResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *WriteTxnMarkersResponse) EncodedSize(version int16) int {
-	return writeTxnMarkersResponseTable.EncodedSize(m, version)
+func (m *WriteTxnMarkersResponse) EncodedSize(version int16) int { return m.size(version) }
+
+// Reset gives every field its default.
+func (m *WriteTxnMarkersResponse) Reset() {
+	impl.Empty(&m.Markers, (*WriteTxnMarkersResponseWritableTxnMarkerResult).recycle)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
 }
 
-// Reset gives every field its default.
-func (m *WriteTxnMarkersResponse) Reset() { writeTxnMarkersResponseTable.Reset(m) }
-
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *WriteTxnMarkersResponseWritableTxnMarkerResult) Reset() {
-	writeTxnMarkersResponseTable.Reset(m)
+	m.ProducerID = 0
+	impl.Clear(&m.Topics)
+	impl.Drop(&m.UnknownTags)
 }
 
-// Reset gives every field its default.
+// Reset gives every field its default. It changes no copy of m.
 func (m *WriteTxnMarkersResponseWritableTxnMarkerTopicResult) Reset() {
-	writeTxnMarkersResponseTable.Reset(m)
+	m.Name = ""
+	impl.Clear(&m.Partitions)
+	impl.Drop(&m.UnknownTags)
 }
 
 // Reset gives every field its default.
 func (m *WriteTxnMarkersResponseWritableTxnMarkerPartitionResult) Reset() {
-	writeTxnMarkersResponseTable.Reset(m)
+	m.PartitionIndex = 0
+	m.ErrorCode = 0
+	impl.Drop(&m.UnknownTags)
 }
 
-var writeTxnMarkersRequestTable = tabledriven.Codec{Schema: &writeTxnMarkersRequestSchema, Message: (*WriteTxnMarkersRequest)(nil)}
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *WriteTxnMarkersRequestWritableTxnMarker) recycle() {
+	impl.Empty(&m.Topics, (*WriteTxnMarkersRequestWritableTxnMarkerTopic).Reset)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *WriteTxnMarkersResponseWritableTxnMarkerResult) recycle() {
+	impl.Empty(&m.Topics, (*WriteTxnMarkersResponseWritableTxnMarkerTopicResult).recycle)
+	m.Reset()
+}
+
+// recycle is Reset, but keeps the arrays that Add has made.
+func (m *WriteTxnMarkersResponseWritableTxnMarkerTopicResult) recycle() {
+	impl.Empty(&m.Partitions, (*WriteTxnMarkersResponseWritableTxnMarkerPartitionResult).Reset)
+	m.Reset()
+}
+
+// decodeWriteTxnMarkersRequestWritableTxnMarkerV0 reads count elements at version 0.
+func decodeWriteTxnMarkersRequestWritableTxnMarkerV0(p *[]WriteTxnMarkersRequestWritableTxnMarker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(src, i, 11) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 11)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.TransactionResult = impl.Bool(b[10:])
+		i += 11
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.Topics) != 0 {
+			i = decodeWriteTxnMarkersRequestWritableTxnMarkerTopicV0(&m.Topics, n, d, src, i, version)
+		}
+		if !impl.Has(src, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 4)
+		m.CoordinatorEpoch = impl.Int32(b[0:])
+		i += 4
+		m.TransactionVersion = 0
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeWriteTxnMarkersRequestWritableTxnMarkerV1 reads count elements at versions 1-2.
+func decodeWriteTxnMarkersRequestWritableTxnMarkerV1(p *[]WriteTxnMarkersRequestWritableTxnMarker, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(src, i, 11) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 11)
+		m.ProducerID = impl.Int64(b[0:])
+		m.ProducerEpoch = impl.Int16(b[8:])
+		m.TransactionResult = impl.Bool(b[10:])
+		i += 11
+		n, i = impl.CompactCount(src, i, 3)
+		if n|cap(m.Topics) != 0 {
+			i = decodeWriteTxnMarkersRequestWritableTxnMarkerTopicV1(&m.Topics, n, d, src, i, version)
+		}
+		if !impl.Has(src, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 4)
+		m.CoordinatorEpoch = impl.Int32(b[0:])
+		i += 4
+		if version >= 2 {
+			if !impl.Has(src, i, 1) {
+				return impl.Failed
+			}
+			b = impl.Window(src, i, 1)
+			m.TransactionVersion = impl.Int8(b[0:])
+			i += 1
+		} else {
+			m.TransactionVersion = 0
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeWriteTxnMarkersRequestWritableTxnMarkerTopicV0 reads count elements at version 0.
+func decodeWriteTxnMarkersRequestWritableTxnMarkerTopicV0(p *[]WriteTxnMarkersRequestWritableTxnMarkerTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Name, src, i)
+		n, i = impl.Count(src, i, 4)
+		i = d.Int32s(&m.PartitionIndexes, n, src, i)
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeWriteTxnMarkersRequestWritableTxnMarkerTopicV1 reads count elements at versions 1-2.
+func decodeWriteTxnMarkersRequestWritableTxnMarkerTopicV1(p *[]WriteTxnMarkersRequestWritableTxnMarkerTopic, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.Name, src, i)
+		n, i = impl.CompactCount(src, i, 4)
+		i = d.Int32s(&m.PartitionIndexes, n, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersRequestWritableTxnMarkerV0 writes the elements at version 0.
+func encodeWriteTxnMarkersRequestWritableTxnMarkerV0(s []WriteTxnMarkersRequestWritableTxnMarker, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		if !impl.Has(dst, i, 11) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 11)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutBool(b[10:], m.TransactionResult)
+		i += 11
+		i = e.Count(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeWriteTxnMarkersRequestWritableTxnMarkerTopicV0(m.Topics, e, dst, i, version)
+		}
+		if !impl.Has(dst, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.CoordinatorEpoch)
+		i += 4
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersRequestWritableTxnMarkerV1 writes the elements at versions 1-2.
+func encodeWriteTxnMarkersRequestWritableTxnMarkerV1(s []WriteTxnMarkersRequestWritableTxnMarker, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(dst, i, 11) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 11)
+		impl.PutInt64(b[0:], m.ProducerID)
+		impl.PutInt16(b[8:], m.ProducerEpoch)
+		impl.PutBool(b[10:], m.TransactionResult)
+		i += 11
+		i = e.CompactCount(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeWriteTxnMarkersRequestWritableTxnMarkerTopicV1(m.Topics, e, dst, i, version)
+		}
+		if !impl.Has(dst, i, 4) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.CoordinatorEpoch)
+		i += 4
+		if version >= 2 {
+			if !impl.Has(dst, i, 1) {
+				return impl.Failed
+			}
+			b = impl.Window(dst, i, 1)
+			impl.PutInt8(b[0:], m.TransactionVersion)
+			i += 1
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersRequestWritableTxnMarkerTopicV0 writes the elements at version 0.
+func encodeWriteTxnMarkersRequestWritableTxnMarkerTopicV0(s []WriteTxnMarkersRequestWritableTxnMarkerTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Name)
+		i = e.Count(dst, i, len(m.PartitionIndexes))
+		i = impl.PutInt32s(dst, i, m.PartitionIndexes)
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersRequestWritableTxnMarkerTopicV1 writes the elements at versions 1-2.
+func encodeWriteTxnMarkersRequestWritableTxnMarkerTopicV1(s []WriteTxnMarkersRequestWritableTxnMarkerTopic, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.Name)
+		i = e.CompactCount(dst, i, len(m.PartitionIndexes))
+		i = impl.PutInt32s(dst, i, m.PartitionIndexes)
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *WriteTxnMarkersRequest) size(version int16) int {
+	n := 0
+	flexible := version >= 1
+	n += impl.SizeStructs(m.Markers, flexible, version, (*WriteTxnMarkersRequestWritableTxnMarker).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *WriteTxnMarkersRequestWritableTxnMarker) size(version int16) int {
+	n := 15
+	flexible := version >= 1
+	n += impl.SizeStructs(m.Topics, flexible, version, (*WriteTxnMarkersRequestWritableTxnMarkerTopic).size)
+	if version >= 2 {
+		n += 1
+	}
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *WriteTxnMarkersRequestWritableTxnMarkerTopic) size(version int16) int {
+	n := 0
+	flexible := version >= 1
+	n += impl.SizeString(m.Name, flexible)
+	n += impl.SizeValues(m.PartitionIndexes, flexible)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+// decodeWriteTxnMarkersResponseWritableTxnMarkerResultV0 reads count elements at version 0.
+func decodeWriteTxnMarkersResponseWritableTxnMarkerResultV0(p *[]WriteTxnMarkersResponseWritableTxnMarkerResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(src, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 8)
+		m.ProducerID = impl.Int64(b[0:])
+		i += 8
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.Topics) != 0 {
+			i = decodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV0(&m.Topics, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeWriteTxnMarkersResponseWritableTxnMarkerResultV1 reads count elements at versions 1-2.
+func decodeWriteTxnMarkersResponseWritableTxnMarkerResultV1(p *[]WriteTxnMarkersResponseWritableTxnMarkerResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(src, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 8)
+		m.ProducerID = impl.Int64(b[0:])
+		i += 8
+		n, i = impl.CompactCount(src, i, 3)
+		if n|cap(m.Topics) != 0 {
+			i = decodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV1(&m.Topics, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV0 reads count elements at version
+// 0.
+func decodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV0(p *[]WriteTxnMarkersResponseWritableTxnMarkerTopicResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.String(&m.Name, src, i)
+		n, i = impl.Count(src, i, 6)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV0(&m.Partitions, n, d, src, i, version)
+		}
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV1 reads count elements at versions
+// 1-2.
+func decodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV1(p *[]WriteTxnMarkersResponseWritableTxnMarkerTopicResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.Name, src, i)
+		n, i = impl.CompactCount(src, i, 7)
+		if n|cap(m.Partitions) != 0 {
+			i = decodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV1(&m.Partitions, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV0 reads count elements at
+// version 0.
+func decodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV0(p *[]WriteTxnMarkersResponseWritableTxnMarkerPartitionResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(src, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 6)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		impl.Drop(&m.UnknownTags)
+	}
+	return i
+}
+
+// decodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV1 reads count elements at
+// versions 1-2.
+func decodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV1(p *[]WriteTxnMarkersResponseWritableTxnMarkerPartitionResult, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 4, p, count) && !impl.Take(d, 4, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(src, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 6)
+		m.PartitionIndex = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersResponseWritableTxnMarkerResultV0 writes the elements at version 0.
+func encodeWriteTxnMarkersResponseWritableTxnMarkerResultV0(s []WriteTxnMarkersResponseWritableTxnMarkerResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		if !impl.Has(dst, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.ProducerID)
+		i += 8
+		i = e.Count(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV0(m.Topics, e, dst, i, version)
+		}
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersResponseWritableTxnMarkerResultV1 writes the elements at versions 1-2.
+func encodeWriteTxnMarkersResponseWritableTxnMarkerResultV1(s []WriteTxnMarkersResponseWritableTxnMarkerResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(dst, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.ProducerID)
+		i += 8
+		i = e.CompactCount(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV1(m.Topics, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV0 writes the elements at version
+// 0.
+func encodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV0(s []WriteTxnMarkersResponseWritableTxnMarkerTopicResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		i = e.String(dst, i, m.Name)
+		i = e.Count(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV0(m.Partitions, e, dst, i, version)
+		}
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV1 writes the elements at versions
+// 1-2.
+func encodeWriteTxnMarkersResponseWritableTxnMarkerTopicResultV1(s []WriteTxnMarkersResponseWritableTxnMarkerTopicResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.Name)
+		i = e.CompactCount(dst, i, len(m.Partitions))
+		if len(m.Partitions) != 0 {
+			i = encodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV1(m.Partitions, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV0 writes the elements at
+// version 0.
+func encodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV0(s []WriteTxnMarkersResponseWritableTxnMarkerPartitionResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if len(m.UnknownTags) != 0 {
+			return e.Absent(i, "UnknownTags")
+		}
+		if !impl.Has(dst, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+	}
+	return i
+}
+
+// encodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV1 writes the elements at
+// versions 1-2.
+func encodeWriteTxnMarkersResponseWritableTxnMarkerPartitionResultV1(s []WriteTxnMarkersResponseWritableTxnMarkerPartitionResult, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(dst, i, 6) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.PartitionIndex)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *WriteTxnMarkersResponse) size(version int16) int {
+	n := 0
+	flexible := version >= 1
+	n += impl.SizeStructs(m.Markers, flexible, version, (*WriteTxnMarkersResponseWritableTxnMarkerResult).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *WriteTxnMarkersResponseWritableTxnMarkerResult) size(version int16) int {
+	n := 8
+	flexible := version >= 1
+	n += impl.SizeStructs(m.Topics, flexible, version, (*WriteTxnMarkersResponseWritableTxnMarkerTopicResult).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *WriteTxnMarkersResponseWritableTxnMarkerTopicResult) size(version int16) int {
+	n := 0
+	flexible := version >= 1
+	n += impl.SizeString(m.Name, flexible)
+	n += impl.SizeStructs(m.Partitions, flexible, version, (*WriteTxnMarkersResponseWritableTxnMarkerPartitionResult).size)
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
+
+func (m *WriteTxnMarkersResponseWritableTxnMarkerPartitionResult) size(version int16) int {
+	n := 6
+	flexible := version >= 1
+	if flexible {
+		n += impl.SizeTags(m.UnknownTags, 0)
+	}
+	return n
+}
 
 var writeTxnMarkersRequestSchema = wire.Schema{
 	Name: "WriteTxnMarkersRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "1+",
@@ -256,8 +928,6 @@ var writeTxnMarkersRequestWritableTxnMarkerTopicFields = []wire.Field{
 	{Name: "Name", GoName: "Name", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTopicName},
 	{Name: "PartitionIndexes", GoName: "PartitionIndexes", Type: wire.TypeInt32, Array: true, Versions: "0+"},
 }
-
-var writeTxnMarkersResponseTable = tabledriven.Codec{Schema: &writeTxnMarkersResponseSchema, Message: (*WriteTxnMarkersResponse)(nil)}
 
 var writeTxnMarkersResponseSchema = wire.Schema{
 	Name: "WriteTxnMarkersResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "1+",

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AbortTransactionRecord discards the records since the BeginTransactionRecord.
 //
@@ -31,9 +31,7 @@ type AbortTransactionRecord struct {
 
 // NewAbortTransactionRecord returns the message with its defaults.
 func NewAbortTransactionRecord() *AbortTransactionRecord {
-	m := new(AbortTransactionRecord)
-	m.Reset()
-	return m
+	return &AbortTransactionRecord{}
 }
 
 // Schema describes the message.
@@ -41,7 +39,7 @@ func (*AbortTransactionRecord) Schema() *wire.Schema { return &abortTransactionR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AbortTransactionRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return abortTransactionRecordTable.DecodeFlat(m, decoder, src, version)
+	return abortTransactionRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -55,7 +53,11 @@ func (m *AbortTransactionRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AbortTransactionRecord) Reset() { abortTransactionRecordTable.Reset(m) }
+func (m *AbortTransactionRecord) Reset() {
+	m.Reason = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var abortTransactionRecordTable = tabledriven.Codec{Schema: &abortTransactionRecordSchema, Message: (*AbortTransactionRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // AccessControlEntryRecord creates an ACL.
 //
@@ -60,9 +60,7 @@ type AccessControlEntryRecord struct {
 
 // NewAccessControlEntryRecord returns the message with its defaults.
 func NewAccessControlEntryRecord() *AccessControlEntryRecord {
-	m := new(AccessControlEntryRecord)
-	m.Reset()
-	return m
+	return &AccessControlEntryRecord{}
 }
 
 // Schema describes the message.
@@ -70,7 +68,7 @@ func (*AccessControlEntryRecord) Schema() *wire.Schema { return &accessControlEn
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *AccessControlEntryRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return accessControlEntryRecordTable.DecodeFlat(m, decoder, src, version)
+	return accessControlEntryRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -84,7 +82,18 @@ func (m *AccessControlEntryRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *AccessControlEntryRecord) Reset() { accessControlEntryRecordTable.Reset(m) }
+func (m *AccessControlEntryRecord) Reset() {
+	m.ID = wire.UUID{}
+	m.ResourceType = 0
+	m.ResourceName = ""
+	m.PatternType = 0
+	m.Principal = ""
+	m.Host = ""
+	m.Operation = 0
+	m.PermissionType = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var accessControlEntryRecordTable = tabledriven.Codec{Schema: &accessControlEntryRecordSchema, Message: (*AccessControlEntryRecord)(nil)}
 

@@ -8,11 +8,12 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // Add appends an element with its defaults to *s, and returns it. The pointer holds until the
 // next Add on s. Add writes only into an array that it has made for s; it copies any other first.
-// Reset keeps those arrays, so building a message again allocates nothing.
+// The message's Reset keeps the arrays made since an earlier Reset, so in a loop of Reset and Add
+// only the first turn allocates.
 func Add[T any, P interface {
 	*T
 	Reset()

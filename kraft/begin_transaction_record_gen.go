@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // BeginTransactionRecord starts a run of records that take effect together, and may span
 // batches (KIP-868).
@@ -32,9 +32,7 @@ type BeginTransactionRecord struct {
 
 // NewBeginTransactionRecord returns the message with its defaults.
 func NewBeginTransactionRecord() *BeginTransactionRecord {
-	m := new(BeginTransactionRecord)
-	m.Reset()
-	return m
+	return &BeginTransactionRecord{}
 }
 
 // Schema describes the message.
@@ -42,7 +40,7 @@ func (*BeginTransactionRecord) Schema() *wire.Schema { return &beginTransactionR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *BeginTransactionRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return beginTransactionRecordTable.DecodeFlat(m, decoder, src, version)
+	return beginTransactionRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -56,7 +54,11 @@ func (m *BeginTransactionRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *BeginTransactionRecord) Reset() { beginTransactionRecordTable.Reset(m) }
+func (m *BeginTransactionRecord) Reset() {
+	m.Name = wire.Null[string]{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var beginTransactionRecordTable = tabledriven.Codec{Schema: &beginTransactionRecordSchema, Message: (*BeginTransactionRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // BrokerRegistrationChangeRecord changes a part of a broker's registration. A field that has
 // its default leaves that part as it was.
@@ -53,9 +53,7 @@ type BrokerRegistrationChangeRecord struct {
 
 // NewBrokerRegistrationChangeRecord returns the message with its defaults.
 func NewBrokerRegistrationChangeRecord() *BrokerRegistrationChangeRecord {
-	m := new(BrokerRegistrationChangeRecord)
-	m.Reset()
-	return m
+	return &BrokerRegistrationChangeRecord{}
 }
 
 // Schema describes the message.
@@ -79,7 +77,17 @@ func (m *BrokerRegistrationChangeRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *BrokerRegistrationChangeRecord) Reset() { brokerRegistrationChangeRecordTable.Reset(m) }
+func (m *BrokerRegistrationChangeRecord) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = 0
+	m.Fenced = 0
+	m.InControlledShutdown = 0
+	impl.Drop(&m.LogDirs)
+	impl.Drop(&m.CordonedLogDirs.V)
+	m.CordonedLogDirs.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var brokerRegistrationChangeRecordTable = tabledriven.Codec{Schema: &brokerRegistrationChangeRecordSchema, Message: (*BrokerRegistrationChangeRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ClearELRRecord empties the lists of eligible leader replicas (KIP-966).
 //
@@ -29,14 +29,16 @@ type ClearELRRecord struct {
 }
 
 // NewClearELRRecord returns the message with its defaults.
-func NewClearELRRecord() *ClearELRRecord { m := new(ClearELRRecord); m.Reset(); return m }
+func NewClearELRRecord() *ClearELRRecord {
+	return &ClearELRRecord{}
+}
 
 // Schema describes the message.
 func (*ClearELRRecord) Schema() *wire.Schema { return &clearELRRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ClearELRRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return clearELRRecordTable.DecodeFlat(m, decoder, src, version)
+	return clearELRRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -50,7 +52,11 @@ func (m *ClearELRRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ClearELRRecord) Reset() { clearELRRecordTable.Reset(m) }
+func (m *ClearELRRecord) Reset() {
+	m.TopicName = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var clearELRRecordTable = tabledriven.Codec{Schema: &clearELRRecordSchema, Message: (*ClearELRRecord)(nil)}
 

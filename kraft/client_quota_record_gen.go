@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ClientQuotaRecord sets or removes one quota.
 //
@@ -57,7 +57,9 @@ type ClientQuotaRecordEntity struct {
 }
 
 // NewClientQuotaRecord returns the message with its defaults.
-func NewClientQuotaRecord() *ClientQuotaRecord { m := new(ClientQuotaRecord); m.Reset(); return m }
+func NewClientQuotaRecord() *ClientQuotaRecord {
+	return &ClientQuotaRecord{}
+}
 
 // Schema describes the message.
 func (*ClientQuotaRecord) Schema() *wire.Schema { return &clientQuotaRecordSchema }
@@ -78,10 +80,21 @@ func (m *ClientQuotaRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ClientQuotaRecord) Reset() { clientQuotaRecordTable.Reset(m) }
+func (m *ClientQuotaRecord) Reset() {
+	impl.Empty(&m.Entity, (*ClientQuotaRecordEntity).Reset)
+	m.Key = ""
+	m.Value = 0
+	m.Remove = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *ClientQuotaRecordEntity) Reset() { clientQuotaRecordTable.Reset(m) }
+func (m *ClientQuotaRecordEntity) Reset() {
+	m.EntityType = ""
+	m.EntityName = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+}
 
 var clientQuotaRecordTable = tabledriven.Codec{Schema: &clientQuotaRecordSchema, Message: (*ClientQuotaRecord)(nil)}
 

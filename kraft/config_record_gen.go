@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ConfigRecord sets or deletes one dynamic config. Passwords are stored in it as plain text.
 //
@@ -42,14 +42,18 @@ type ConfigRecord struct {
 }
 
 // NewConfigRecord returns the message with its defaults.
-func NewConfigRecord() *ConfigRecord { m := new(ConfigRecord); m.Reset(); return m }
+func NewConfigRecord() *ConfigRecord {
+	return &ConfigRecord{
+		Value: wire.Some(""),
+	}
+}
 
 // Schema describes the message.
 func (*ConfigRecord) Schema() *wire.Schema { return &configRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ConfigRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return configRecordTable.DecodeFlat(m, decoder, src, version)
+	return configRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -63,7 +67,14 @@ func (m *ConfigRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ConfigRecord) Reset() { configRecordTable.Reset(m) }
+func (m *ConfigRecord) Reset() {
+	m.ResourceType = 0
+	m.ResourceName = ""
+	m.Name = ""
+	m.Value = wire.Some("")
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var configRecordTable = tabledriven.Codec{Schema: &configRecordSchema, Message: (*ConfigRecord)(nil)}
 

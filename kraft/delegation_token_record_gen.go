@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // DelegationTokenRecord creates or renews a delegation token.
 //
@@ -56,9 +56,7 @@ type DelegationTokenRecord struct {
 
 // NewDelegationTokenRecord returns the message with its defaults.
 func NewDelegationTokenRecord() *DelegationTokenRecord {
-	m := new(DelegationTokenRecord)
-	m.Reset()
-	return m
+	return &DelegationTokenRecord{}
 }
 
 // Schema describes the message.
@@ -80,7 +78,17 @@ func (m *DelegationTokenRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *DelegationTokenRecord) Reset() { delegationTokenRecordTable.Reset(m) }
+func (m *DelegationTokenRecord) Reset() {
+	m.Owner = ""
+	m.Requester = ""
+	impl.Drop(&m.Renewers)
+	m.IssueTimestamp = 0
+	m.MaxTimestamp = 0
+	m.ExpirationTimestamp = 0
+	m.TokenID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var delegationTokenRecordTable = tabledriven.Codec{Schema: &delegationTokenRecordSchema, Message: (*DelegationTokenRecord)(nil)}
 

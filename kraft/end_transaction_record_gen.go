@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // EndTransactionRecord makes the records since the BeginTransactionRecord take effect.
 //
@@ -27,9 +27,7 @@ type EndTransactionRecord struct {
 
 // NewEndTransactionRecord returns the message with its defaults.
 func NewEndTransactionRecord() *EndTransactionRecord {
-	m := new(EndTransactionRecord)
-	m.Reset()
-	return m
+	return &EndTransactionRecord{}
 }
 
 // Schema describes the message.
@@ -37,7 +35,7 @@ func (*EndTransactionRecord) Schema() *wire.Schema { return &endTransactionRecor
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EndTransactionRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return endTransactionRecordTable.DecodeFlat(m, decoder, src, version)
+	return endTransactionRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -51,7 +49,10 @@ func (m *EndTransactionRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *EndTransactionRecord) Reset() { endTransactionRecordTable.Reset(m) }
+func (m *EndTransactionRecord) Reset() {
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var endTransactionRecordTable = tabledriven.Codec{Schema: &endTransactionRecordSchema, Message: (*EndTransactionRecord)(nil)}
 

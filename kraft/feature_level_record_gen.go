@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // FeatureLevelRecord sets the level at which the cluster runs a feature.
 //
@@ -33,14 +33,16 @@ type FeatureLevelRecord struct {
 }
 
 // NewFeatureLevelRecord returns the message with its defaults.
-func NewFeatureLevelRecord() *FeatureLevelRecord { m := new(FeatureLevelRecord); m.Reset(); return m }
+func NewFeatureLevelRecord() *FeatureLevelRecord {
+	return &FeatureLevelRecord{}
+}
 
 // Schema describes the message.
 func (*FeatureLevelRecord) Schema() *wire.Schema { return &featureLevelRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FeatureLevelRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return featureLevelRecordTable.DecodeFlat(m, decoder, src, version)
+	return featureLevelRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -54,7 +56,12 @@ func (m *FeatureLevelRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *FeatureLevelRecord) Reset() { featureLevelRecordTable.Reset(m) }
+func (m *FeatureLevelRecord) Reset() {
+	m.Name = ""
+	m.FeatureLevel = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var featureLevelRecordTable = tabledriven.Codec{Schema: &featureLevelRecordSchema, Message: (*FeatureLevelRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // FenceBrokerRecord fences a broker, so that it leads no partition. Newer clusters write a
 // BrokerRegistrationChangeRecord instead.
@@ -34,14 +34,16 @@ type FenceBrokerRecord struct {
 }
 
 // NewFenceBrokerRecord returns the message with its defaults.
-func NewFenceBrokerRecord() *FenceBrokerRecord { m := new(FenceBrokerRecord); m.Reset(); return m }
+func NewFenceBrokerRecord() *FenceBrokerRecord {
+	return &FenceBrokerRecord{}
+}
 
 // Schema describes the message.
 func (*FenceBrokerRecord) Schema() *wire.Schema { return &fenceBrokerRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *FenceBrokerRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return fenceBrokerRecordTable.DecodeFlat(m, decoder, src, version)
+	return fenceBrokerRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -55,7 +57,12 @@ func (m *FenceBrokerRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *FenceBrokerRecord) Reset() { fenceBrokerRecordTable.Reset(m) }
+func (m *FenceBrokerRecord) Reset() {
+	m.ID = 0
+	m.Epoch = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var fenceBrokerRecordTable = tabledriven.Codec{Schema: &fenceBrokerRecordSchema, Message: (*FenceBrokerRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // NoOpRecord changes nothing. An idle controller writes it so that the log keeps advancing.
 //
@@ -25,14 +25,16 @@ type NoOpRecord struct {
 }
 
 // NewNoOpRecord returns the message with its defaults.
-func NewNoOpRecord() *NoOpRecord { m := new(NoOpRecord); m.Reset(); return m }
+func NewNoOpRecord() *NoOpRecord {
+	return &NoOpRecord{}
+}
 
 // Schema describes the message.
 func (*NoOpRecord) Schema() *wire.Schema { return &noOpRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *NoOpRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return noOpRecordTable.DecodeFlat(m, decoder, src, version)
+	return noOpRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -44,7 +46,10 @@ func (m *NoOpRecord) AppendTo(dst []byte, version int16) ([]byte, error) {
 func (m *NoOpRecord) EncodedSize(version int16) int { return noOpRecordTable.EncodedSize(m, version) }
 
 // Reset gives every field its default.
-func (m *NoOpRecord) Reset() { noOpRecordTable.Reset(m) }
+func (m *NoOpRecord) Reset() {
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var noOpRecordTable = tabledriven.Codec{Schema: &noOpRecordSchema, Message: (*NoOpRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // PartitionChangeRecord changes a partition's leader, ISR or replicas. A field that has its
 // default leaves that part as it was.
@@ -76,9 +76,11 @@ type PartitionChangeRecord struct {
 
 // NewPartitionChangeRecord returns the message with its defaults.
 func NewPartitionChangeRecord() *PartitionChangeRecord {
-	m := new(PartitionChangeRecord)
-	m.Reset()
-	return m
+	return &PartitionChangeRecord{
+		PartitionID:         -1,
+		Leader:              -2,
+		LeaderRecoveryState: -1,
+	}
 }
 
 // Schema describes the message.
@@ -100,7 +102,28 @@ func (m *PartitionChangeRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *PartitionChangeRecord) Reset() { partitionChangeRecordTable.Reset(m) }
+func (m *PartitionChangeRecord) Reset() {
+	m.PartitionID = -1
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.ISR.V)
+	m.ISR.Valid = false
+	m.Leader = -2
+	impl.Drop(&m.Replicas.V)
+	m.Replicas.Valid = false
+	impl.Drop(&m.RemovingReplicas.V)
+	m.RemovingReplicas.Valid = false
+	impl.Drop(&m.AddingReplicas.V)
+	m.AddingReplicas.Valid = false
+	m.LeaderRecoveryState = -1
+	impl.Drop(&m.Directories.V)
+	m.Directories.Valid = false
+	impl.Drop(&m.EligibleLeaderReplicas.V)
+	m.EligibleLeaderReplicas.Valid = false
+	impl.Drop(&m.LastKnownELR.V)
+	m.LastKnownELR.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var partitionChangeRecordTable = tabledriven.Codec{Schema: &partitionChangeRecordSchema, Message: (*PartitionChangeRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // PartitionRecord creates a partition, or gives its whole state in a snapshot.
 //
@@ -79,7 +79,14 @@ type PartitionRecord struct {
 }
 
 // NewPartitionRecord returns the message with its defaults.
-func NewPartitionRecord() *PartitionRecord { m := new(PartitionRecord); m.Reset(); return m }
+func NewPartitionRecord() *PartitionRecord {
+	return &PartitionRecord{
+		PartitionID:    -1,
+		Leader:         -1,
+		LeaderEpoch:    -1,
+		PartitionEpoch: -1,
+	}
+}
 
 // Schema describes the message.
 func (*PartitionRecord) Schema() *wire.Schema { return &partitionRecordSchema }
@@ -100,7 +107,25 @@ func (m *PartitionRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *PartitionRecord) Reset() { partitionRecordTable.Reset(m) }
+func (m *PartitionRecord) Reset() {
+	m.PartitionID = -1
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.Replicas)
+	impl.Drop(&m.ISR)
+	impl.Drop(&m.RemovingReplicas)
+	impl.Drop(&m.AddingReplicas)
+	m.Leader = -1
+	m.LeaderRecoveryState = 0
+	m.LeaderEpoch = -1
+	m.PartitionEpoch = -1
+	impl.Drop(&m.Directories)
+	impl.Drop(&m.EligibleLeaderReplicas.V)
+	m.EligibleLeaderReplicas.Valid = false
+	impl.Drop(&m.LastKnownELR.V)
+	m.LastKnownELR.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var partitionRecordTable = tabledriven.Codec{Schema: &partitionRecordSchema, Message: (*PartitionRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ProducerIDsRecord hands a block of producer ids to a broker.
 //
@@ -37,14 +37,18 @@ type ProducerIDsRecord struct {
 }
 
 // NewProducerIDsRecord returns the message with its defaults.
-func NewProducerIDsRecord() *ProducerIDsRecord { m := new(ProducerIDsRecord); m.Reset(); return m }
+func NewProducerIDsRecord() *ProducerIDsRecord {
+	return &ProducerIDsRecord{
+		BrokerEpoch: -1,
+	}
+}
 
 // Schema describes the message.
 func (*ProducerIDsRecord) Schema() *wire.Schema { return &producerIDsRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ProducerIDsRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return producerIDsRecordTable.DecodeFlat(m, decoder, src, version)
+	return producerIDsRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -58,7 +62,13 @@ func (m *ProducerIDsRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ProducerIDsRecord) Reset() { producerIDsRecordTable.Reset(m) }
+func (m *ProducerIDsRecord) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = -1
+	m.NextProducerID = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var producerIDsRecordTable = tabledriven.Codec{Schema: &producerIDsRecordSchema, Message: (*ProducerIDsRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // RegisterBrokerRecord adds a broker to the cluster, or replaces its registration.
 //
@@ -118,9 +118,10 @@ type RegisterBrokerRecordFeature struct {
 
 // NewRegisterBrokerRecord returns the message with its defaults.
 func NewRegisterBrokerRecord() *RegisterBrokerRecord {
-	m := new(RegisterBrokerRecord)
-	m.Reset()
-	return m
+	return &RegisterBrokerRecord{
+		Rack:   wire.Some(""),
+		Fenced: true,
+	}
 }
 
 // Schema describes the message.
@@ -142,13 +143,39 @@ func (m *RegisterBrokerRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RegisterBrokerRecord) Reset() { registerBrokerRecordTable.Reset(m) }
+func (m *RegisterBrokerRecord) Reset() {
+	m.BrokerID = 0
+	m.IsMigratingZkBroker = false
+	m.IncarnationID = wire.UUID{}
+	m.BrokerEpoch = 0
+	impl.Empty(&m.Endpoints, (*RegisterBrokerRecordEndpoint).Reset)
+	impl.Empty(&m.Features, (*RegisterBrokerRecordFeature).Reset)
+	m.Rack = wire.Some("")
+	m.Fenced = true
+	m.InControlledShutdown = false
+	impl.Drop(&m.LogDirs)
+	impl.Drop(&m.CordonedLogDirs.V)
+	m.CordonedLogDirs.Valid = false
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *RegisterBrokerRecordEndpoint) Reset() { registerBrokerRecordTable.Reset(m) }
+func (m *RegisterBrokerRecordEndpoint) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	m.SecurityProtocol = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *RegisterBrokerRecordFeature) Reset() { registerBrokerRecordTable.Reset(m) }
+func (m *RegisterBrokerRecordFeature) Reset() {
+	m.Name = ""
+	m.MinSupportedVersion = 0
+	m.MaxSupportedVersion = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 var registerBrokerRecordTable = tabledriven.Codec{Schema: &registerBrokerRecordSchema, Message: (*RegisterBrokerRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // RegisterControllerRecord adds a controller to the cluster, or replaces its registration.
 //
@@ -91,9 +91,7 @@ type RegisterControllerRecordFeature struct {
 
 // NewRegisterControllerRecord returns the message with its defaults.
 func NewRegisterControllerRecord() *RegisterControllerRecord {
-	m := new(RegisterControllerRecord)
-	m.Reset()
-	return m
+	return &RegisterControllerRecord{}
 }
 
 // Schema describes the message.
@@ -115,13 +113,32 @@ func (m *RegisterControllerRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RegisterControllerRecord) Reset() { registerControllerRecordTable.Reset(m) }
+func (m *RegisterControllerRecord) Reset() {
+	m.ControllerID = 0
+	m.IncarnationID = wire.UUID{}
+	m.ZkMigrationReady = false
+	impl.Empty(&m.Endpoints, (*RegisterControllerRecordEndpoint).Reset)
+	impl.Empty(&m.Features, (*RegisterControllerRecordFeature).Reset)
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 // Reset gives every field its default.
-func (m *RegisterControllerRecordEndpoint) Reset() { registerControllerRecordTable.Reset(m) }
+func (m *RegisterControllerRecordEndpoint) Reset() {
+	m.Name = ""
+	m.Host = ""
+	m.Port = 0
+	m.SecurityProtocol = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 // Reset gives every field its default.
-func (m *RegisterControllerRecordFeature) Reset() { registerControllerRecordTable.Reset(m) }
+func (m *RegisterControllerRecordFeature) Reset() {
+	m.Name = ""
+	m.MinSupportedVersion = 0
+	m.MaxSupportedVersion = 0
+	impl.Drop(&m.UnknownTags)
+}
 
 var registerControllerRecordTable = tabledriven.Codec{Schema: &registerControllerRecordSchema, Message: (*RegisterControllerRecord)(nil)}
 

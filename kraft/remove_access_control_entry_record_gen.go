@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // RemoveAccessControlEntryRecord deletes an ACL.
 //
@@ -31,9 +31,7 @@ type RemoveAccessControlEntryRecord struct {
 
 // NewRemoveAccessControlEntryRecord returns the message with its defaults.
 func NewRemoveAccessControlEntryRecord() *RemoveAccessControlEntryRecord {
-	m := new(RemoveAccessControlEntryRecord)
-	m.Reset()
-	return m
+	return &RemoveAccessControlEntryRecord{}
 }
 
 // Schema describes the message.
@@ -43,7 +41,7 @@ func (*RemoveAccessControlEntryRecord) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RemoveAccessControlEntryRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return removeAccessControlEntryRecordTable.DecodeFlat(m, decoder, src, version)
+	return removeAccessControlEntryRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -57,7 +55,11 @@ func (m *RemoveAccessControlEntryRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RemoveAccessControlEntryRecord) Reset() { removeAccessControlEntryRecordTable.Reset(m) }
+func (m *RemoveAccessControlEntryRecord) Reset() {
+	m.ID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var removeAccessControlEntryRecordTable = tabledriven.Codec{Schema: &removeAccessControlEntryRecordSchema, Message: (*RemoveAccessControlEntryRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // RemoveDelegationTokenRecord deletes a delegation token.
 //
@@ -31,9 +31,7 @@ type RemoveDelegationTokenRecord struct {
 
 // NewRemoveDelegationTokenRecord returns the message with its defaults.
 func NewRemoveDelegationTokenRecord() *RemoveDelegationTokenRecord {
-	m := new(RemoveDelegationTokenRecord)
-	m.Reset()
-	return m
+	return &RemoveDelegationTokenRecord{}
 }
 
 // Schema describes the message.
@@ -41,7 +39,7 @@ func (*RemoveDelegationTokenRecord) Schema() *wire.Schema { return &removeDelega
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RemoveDelegationTokenRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return removeDelegationTokenRecordTable.DecodeFlat(m, decoder, src, version)
+	return removeDelegationTokenRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -55,7 +53,11 @@ func (m *RemoveDelegationTokenRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RemoveDelegationTokenRecord) Reset() { removeDelegationTokenRecordTable.Reset(m) }
+func (m *RemoveDelegationTokenRecord) Reset() {
+	m.TokenID = ""
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var removeDelegationTokenRecordTable = tabledriven.Codec{Schema: &removeDelegationTokenRecordSchema, Message: (*RemoveDelegationTokenRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // RemoveTopicRecord deletes a topic with its partitions.
 //
@@ -29,14 +29,16 @@ type RemoveTopicRecord struct {
 }
 
 // NewRemoveTopicRecord returns the message with its defaults.
-func NewRemoveTopicRecord() *RemoveTopicRecord { m := new(RemoveTopicRecord); m.Reset(); return m }
+func NewRemoveTopicRecord() *RemoveTopicRecord {
+	return &RemoveTopicRecord{}
+}
 
 // Schema describes the message.
 func (*RemoveTopicRecord) Schema() *wire.Schema { return &removeTopicRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RemoveTopicRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return removeTopicRecordTable.DecodeFlat(m, decoder, src, version)
+	return removeTopicRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -50,7 +52,11 @@ func (m *RemoveTopicRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RemoveTopicRecord) Reset() { removeTopicRecordTable.Reset(m) }
+func (m *RemoveTopicRecord) Reset() {
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var removeTopicRecordTable = tabledriven.Codec{Schema: &removeTopicRecordSchema, Message: (*RemoveTopicRecord)(nil)}
 

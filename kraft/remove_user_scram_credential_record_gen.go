@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // RemoveUserScramCredentialRecord deletes a user's SCRAM credential for one mechanism.
 //
@@ -35,9 +35,7 @@ type RemoveUserScramCredentialRecord struct {
 
 // NewRemoveUserScramCredentialRecord returns the message with its defaults.
 func NewRemoveUserScramCredentialRecord() *RemoveUserScramCredentialRecord {
-	m := new(RemoveUserScramCredentialRecord)
-	m.Reset()
-	return m
+	return &RemoveUserScramCredentialRecord{}
 }
 
 // Schema describes the message.
@@ -47,7 +45,7 @@ func (*RemoveUserScramCredentialRecord) Schema() *wire.Schema {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *RemoveUserScramCredentialRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return removeUserScramCredentialRecordTable.DecodeFlat(m, decoder, src, version)
+	return removeUserScramCredentialRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -61,7 +59,12 @@ func (m *RemoveUserScramCredentialRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *RemoveUserScramCredentialRecord) Reset() { removeUserScramCredentialRecordTable.Reset(m) }
+func (m *RemoveUserScramCredentialRecord) Reset() {
+	m.Name = ""
+	m.Mechanism = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var removeUserScramCredentialRecordTable = tabledriven.Codec{Schema: &removeUserScramCredentialRecordSchema, Message: (*RemoveUserScramCredentialRecord)(nil)}
 

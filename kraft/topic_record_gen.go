@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // TopicRecord creates a topic. A PartitionRecord follows for each of its partitions.
 //
@@ -33,14 +33,16 @@ type TopicRecord struct {
 }
 
 // NewTopicRecord returns the message with its defaults.
-func NewTopicRecord() *TopicRecord { m := new(TopicRecord); m.Reset(); return m }
+func NewTopicRecord() *TopicRecord {
+	return &TopicRecord{}
+}
 
 // Schema describes the message.
 func (*TopicRecord) Schema() *wire.Schema { return &topicRecordSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *TopicRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return topicRecordTable.DecodeFlat(m, decoder, src, version)
+	return topicRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -52,7 +54,12 @@ func (m *TopicRecord) AppendTo(dst []byte, version int16) ([]byte, error) {
 func (m *TopicRecord) EncodedSize(version int16) int { return topicRecordTable.EncodedSize(m, version) }
 
 // Reset gives every field its default.
-func (m *TopicRecord) Reset() { topicRecordTable.Reset(m) }
+func (m *TopicRecord) Reset() {
+	m.Name = ""
+	m.TopicID = wire.UUID{}
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var topicRecordTable = tabledriven.Codec{Schema: &topicRecordSchema, Message: (*TopicRecord)(nil)}
 

@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UnfenceBrokerRecord lets a fenced broker serve again. Newer clusters write a
 // BrokerRegistrationChangeRecord instead.
@@ -35,9 +35,7 @@ type UnfenceBrokerRecord struct {
 
 // NewUnfenceBrokerRecord returns the message with its defaults.
 func NewUnfenceBrokerRecord() *UnfenceBrokerRecord {
-	m := new(UnfenceBrokerRecord)
-	m.Reset()
-	return m
+	return &UnfenceBrokerRecord{}
 }
 
 // Schema describes the message.
@@ -45,7 +43,7 @@ func (*UnfenceBrokerRecord) Schema() *wire.Schema { return &unfenceBrokerRecordS
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnfenceBrokerRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unfenceBrokerRecordTable.DecodeFlat(m, decoder, src, version)
+	return unfenceBrokerRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,7 +57,12 @@ func (m *UnfenceBrokerRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UnfenceBrokerRecord) Reset() { unfenceBrokerRecordTable.Reset(m) }
+func (m *UnfenceBrokerRecord) Reset() {
+	m.ID = 0
+	m.Epoch = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var unfenceBrokerRecordTable = tabledriven.Codec{Schema: &unfenceBrokerRecordSchema, Message: (*UnfenceBrokerRecord)(nil)}
 

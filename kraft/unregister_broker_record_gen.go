@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UnregisterBrokerRecord removes a broker from the cluster.
 //
@@ -35,9 +35,7 @@ type UnregisterBrokerRecord struct {
 
 // NewUnregisterBrokerRecord returns the message with its defaults.
 func NewUnregisterBrokerRecord() *UnregisterBrokerRecord {
-	m := new(UnregisterBrokerRecord)
-	m.Reset()
-	return m
+	return &UnregisterBrokerRecord{}
 }
 
 // Schema describes the message.
@@ -45,7 +43,7 @@ func (*UnregisterBrokerRecord) Schema() *wire.Schema { return &unregisterBrokerR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterBrokerRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterBrokerRecordTable.DecodeFlat(m, decoder, src, version)
+	return unregisterBrokerRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -59,7 +57,12 @@ func (m *UnregisterBrokerRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UnregisterBrokerRecord) Reset() { unregisterBrokerRecordTable.Reset(m) }
+func (m *UnregisterBrokerRecord) Reset() {
+	m.BrokerID = 0
+	m.BrokerEpoch = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var unregisterBrokerRecordTable = tabledriven.Codec{Schema: &unregisterBrokerRecordSchema, Message: (*UnregisterBrokerRecord)(nil)}
 

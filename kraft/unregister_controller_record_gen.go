@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UnregisterControllerRecord removes a controller's registration.
 //
@@ -31,9 +31,7 @@ type UnregisterControllerRecord struct {
 
 // NewUnregisterControllerRecord returns the message with its defaults.
 func NewUnregisterControllerRecord() *UnregisterControllerRecord {
-	m := new(UnregisterControllerRecord)
-	m.Reset()
-	return m
+	return &UnregisterControllerRecord{}
 }
 
 // Schema describes the message.
@@ -41,7 +39,7 @@ func (*UnregisterControllerRecord) Schema() *wire.Schema { return &unregisterCon
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UnregisterControllerRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return unregisterControllerRecordTable.DecodeFlat(m, decoder, src, version)
+	return unregisterControllerRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -55,7 +53,11 @@ func (m *UnregisterControllerRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UnregisterControllerRecord) Reset() { unregisterControllerRecordTable.Reset(m) }
+func (m *UnregisterControllerRecord) Reset() {
+	m.ControllerID = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var unregisterControllerRecordTable = tabledriven.Codec{Schema: &unregisterControllerRecordSchema, Message: (*UnregisterControllerRecord)(nil)}
 

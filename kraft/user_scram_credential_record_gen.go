@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // UserScramCredentialRecord sets a user's SCRAM credential for one mechanism.
 //
@@ -51,9 +51,7 @@ type UserScramCredentialRecord struct {
 
 // NewUserScramCredentialRecord returns the message with its defaults.
 func NewUserScramCredentialRecord() *UserScramCredentialRecord {
-	m := new(UserScramCredentialRecord)
-	m.Reset()
-	return m
+	return &UserScramCredentialRecord{}
 }
 
 // Schema describes the message.
@@ -61,7 +59,7 @@ func (*UserScramCredentialRecord) Schema() *wire.Schema { return &userScramCrede
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *UserScramCredentialRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return userScramCredentialRecordTable.DecodeFlat(m, decoder, src, version)
+	return userScramCredentialRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -75,7 +73,16 @@ func (m *UserScramCredentialRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *UserScramCredentialRecord) Reset() { userScramCredentialRecordTable.Reset(m) }
+func (m *UserScramCredentialRecord) Reset() {
+	m.Name = ""
+	m.Mechanism = 0
+	m.Salt = nil
+	m.StoredKey = nil
+	m.ServerKey = nil
+	m.Iterations = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var userScramCredentialRecordTable = tabledriven.Codec{Schema: &userScramCredentialRecordSchema, Message: (*UserScramCredentialRecord)(nil)}
 

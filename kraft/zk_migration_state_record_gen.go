@@ -9,7 +9,7 @@ import (
 )
 
 // If this does not compile, the generator and package wire are from different releases.
-const _ = impl.UpgradeKcodecOrRunGoGenerateV3
+const _ = impl.UpgradeKcodecOrRunGoGenerateV4
 
 // ZkMigrationStateRecord says how far a migration from ZooKeeper has got.
 //
@@ -32,9 +32,7 @@ type ZkMigrationStateRecord struct {
 
 // NewZkMigrationStateRecord returns the message with its defaults.
 func NewZkMigrationStateRecord() *ZkMigrationStateRecord {
-	m := new(ZkMigrationStateRecord)
-	m.Reset()
-	return m
+	return &ZkMigrationStateRecord{}
 }
 
 // Schema describes the message.
@@ -42,7 +40,7 @@ func (*ZkMigrationStateRecord) Schema() *wire.Schema { return &zkMigrationStateR
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ZkMigrationStateRecord) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return zkMigrationStateRecordTable.DecodeFlat(m, decoder, src, version)
+	return zkMigrationStateRecordTable.Decode(m, decoder, src, version)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
@@ -56,7 +54,11 @@ func (m *ZkMigrationStateRecord) EncodedSize(version int16) int {
 }
 
 // Reset gives every field its default.
-func (m *ZkMigrationStateRecord) Reset() { zkMigrationStateRecordTable.Reset(m) }
+func (m *ZkMigrationStateRecord) Reset() {
+	m.ZkMigrationState = 0
+	impl.Drop(&m.UnknownTags)
+	impl.Release(&m.Storage)
+}
 
 var zkMigrationStateRecordTable = tabledriven.Codec{Schema: &zkMigrationStateRecordSchema, Message: (*ZkMigrationStateRecord)(nil)}
 

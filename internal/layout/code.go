@@ -39,9 +39,11 @@ func (f *Field) anyCode(m mem.Place, version int16, is func(wire.ErrorCode) bool
 	switch {
 	case version >= 0 && !f.Versions.Has(version):
 		return false
+	case f.Elem == reflect.TypeFor[wire.ErrorCode]():
+		code := *f.ValueAt(m).Code()
+		return code != 0 && is(code)
 	case f.Child == nil:
-		code := mem.As[wire.ErrorCode](m.Plus(f.At))
-		return f.Elem == reflect.TypeFor[wire.ErrorCode]() && *code != 0 && is(*code)
+		return false
 	}
 	structs := f.ValuesAt(m)
 	for j := range structs.Len {

@@ -61,21 +61,21 @@ func (s *Struct) SetDefaultsAt(m mem.Place) {
 
 // SetDefaultAt is SetDefault for the struct at m.
 func (f *Field) SetDefaultAt(m mem.Place) {
-	switch v := m.Plus(f.At); {
+	switch v := f.ValueIn(m.Plus(f.At)); {
 	case f.Array:
 		f.ListAt(m).Drop()
 	case f.Child != nil:
-		f.Child.SetDefaultsAt(v)
+		f.Child.SetDefaultsAt(v.Struct())
 	case f.Type == wire.TypeString:
-		*mem.As[string](v) = f.def.text
+		*v.Text() = f.def.text
 	case f.HoldsBytes() && f.NullableVersions != "" && !f.def.null:
-		*mem.As[[]byte](v) = []byte{}
+		*v.Bytes() = []byte{}
 	case f.HoldsBytes():
-		*mem.As[[]byte](v) = nil
+		*v.Bytes() = nil
 	case f.Type == wire.TypeUUID:
-		*mem.As[wire.UUID](v) = f.def.id
+		*v.UUID() = f.def.id
 	default:
-		f.Store(v, f.def.bits)
+		v.SetBits(f.def.bits)
 	}
 	if f.Wrapped() {
 		*f.ValidAt(m) = !f.def.null
@@ -84,20 +84,6 @@ func (f *Field) SetDefaultAt(m mem.Place) {
 
 // DefaultsToNull reports whether the default is null.
 func (f *Field) DefaultsToNull() bool { return f.def.null }
-
-// Store sets the number or the boolean at v.
-func (f *Field) Store(v mem.Place, bits uint64) {
-	switch f.Size {
-	case 1:
-		*mem.As[uint8](v) = uint8(bits)
-	case 2:
-		*mem.As[uint16](v) = uint16(bits)
-	case 4:
-		*mem.As[uint32](v) = uint32(bits)
-	default:
-		*mem.As[uint64](v) = bits
-	}
-}
 
 // IsSet reports whether the field of the struct s differs from its default.
 func (f *Field) IsSet(s reflect.Value) bool { return f.IsSetAt(mem.OfValue(s)) }
@@ -116,37 +102,37 @@ func (f *Field) differs(m mem.Place, c *constant) bool {
 	if f.Wrapped() && *f.ValidAt(m) == c.null {
 		return true
 	}
-	switch v := m.Plus(f.At); {
+	switch v := f.ValueIn(m.Plus(f.At)); {
 	case f.Array:
 		return f.ListAt(m).Len != 0
 	case f.Child != nil && c.null:
-		return !f.Child.IsBlankAt(v)
+		return !f.Child.IsBlankAt(v.Struct())
 	case f.Child != nil:
-		return !f.Child.isDefault(v)
+		return !f.Child.isDefault(v.Struct())
 	case f.Type == wire.TypeString:
-		return *mem.As[string](v) != c.text
+		return *v.Text() != c.text
 	case f.HoldsBytes():
-		b := *mem.As[[]byte](v)
+		b := *v.Bytes()
 		return len(b) != 0 || f.NullableVersions != "" && (b == nil) != c.null
 	case f.Type == wire.TypeFloat64:
-		return *mem.As[float64](v) != math.Float64frombits(c.bits)
+		return *v.Float64() != math.Float64frombits(c.bits)
 	case f.Size == 1:
-		return *mem.As[uint8](v) != uint8(c.bits)
+		return *v.Bits8() != uint8(c.bits)
 	case f.Size == 2:
-		return *mem.As[uint16](v) != uint16(c.bits)
+		return *v.Bits16() != uint16(c.bits)
 	case f.Size == 4:
-		return *mem.As[uint32](v) != uint32(c.bits)
+		return *v.Bits32() != uint32(c.bits)
 	case f.Size == 8:
-		return *mem.As[uint64](v) != c.bits
+		return *v.Bits64() != c.bits
 	default:
-		return *mem.As[wire.UUID](v) != c.id
+		return *v.UUID() != c.id
 	}
 }
 
 // NamesAt is IsSetAt for a field of a pair, where a null name is as unset as an empty one.
 func (f *Field) NamesAt(m mem.Place) bool {
 	if f.Type == wire.TypeString && !f.Array {
-		return *mem.As[string](m.Plus(f.At)) != ""
+		return *f.ValueAt(m).Text() != ""
 	}
 	return f.IsSetAt(m)
 }

@@ -194,3 +194,13 @@ func (s *Struct) StorageAt(m mem.Place) *wire.Storage {
 	}
 	return mem.As[wire.Storage](m.Plus(s.Storage))
 }
+
+// HasSliceAt reports whether the struct at m has had an array or unknown tags.
+func (s *Struct) HasSliceAt(m mem.Place) bool {
+	for _, slice := range s.Slices {
+		if !mem.As[mem.List](m.Plus(slice.At)).Untouched() {
+			return true
+		}
+	}
+	return false
+}

@@ -26,7 +26,8 @@ type distinct struct {
 func (d *distinct) structure(v reflect.Value, s *layout.Struct) {
 	for k := range s.Fields {
 		f := &s.Fields[k]
-		if f.SetDefault(v); !slices.ContainsFunc(d.versions, f.Versions.Has) {
+		f.SetDefault(v)
+		if !slices.ContainsFunc(d.versions, f.Versions.Has) {
 			continue
 		}
 		f.SetValid(v, true)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/kcodec/kcodec/internal/guard"
+	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
@@ -71,8 +73,10 @@ func (c *Checker) compareEncoding(t testing.TB, m wire.Message, version int16) {
 func (c *Checker) Engines(t testing.TB, m wire.Message, version int16, src []byte) {
 	t.Helper()
 	table, reset := &c.engine(m).table, zero(m)
-	if table.Reset(reset); !reflect.DeepEqual(reset, New(m)) {
-		t.Fatalf("defaults (-by the message +by the table engine):\n%s", Diff(New(m), reset))
+	value, s := layout.Find(reset)
+	s.SetDefaultsAt(mem.OfValue(value))
+	if diff := Diff(New(m), reset); diff != "" {
+		t.Fatalf("defaults (-by the message +by its schema):\n%s", diff)
 	}
 	c.compareEncoding(t, reset, version)
 	c.compareEncoding(t, zero(m), version)

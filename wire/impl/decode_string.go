@@ -44,7 +44,8 @@ func callCompactString(d *Decoder, p *string, src []byte, i int) int {
 // NullString reads a nullable string with an int16 length.
 func (d *Decoder) NullString(p *wire.Null[string], src []byte, i int) int {
 	n, i := int16Len(src, i)
-	if p.Valid = n >= 0; n <= 0 && p.V == "" {
+	p.Valid = n >= 0
+	if n <= 0 && p.V == "" {
 		return i
 	}
 	return d.text(&p.V, src, i, max(n, 0))
@@ -65,7 +66,8 @@ func (*Decoder) blankString(p *wire.Null[string], src []byte, i int) (int, bool)
 }
 
 func (d *Decoder) compactNullString(p *wire.Null[string], src []byte, i int) int {
-	if p.Valid = true; uint(i) < uint(len(src)) && int8(src[i]) > 0 {
+	p.Valid = true
+	if uint(i) < uint(len(src)) && int8(src[i]) > 0 {
 		return d.CompactString(&p.V, src, i)
 	}
 	n, i := compactLen(src, i)

@@ -21,9 +21,9 @@ package impl
 
 import "github.com/kcodec/kcodec/wire/internal/varint"
 
-// UpgradeKcodecOrRunGoGenerateV3 is named by every generated file, so that code from any other
+// UpgradeKcodecOrRunGoGenerateV4 is named by every generated file, so that code from any other
 // generator fails to compile, with the remedy in the message. Its number changes with the helpers.
-const UpgradeKcodecOrRunGoGenerateV3 = true
+const UpgradeKcodecOrRunGoGenerateV4 = true
 
 // Failed is the position after a failure. As a uint it is beyond any buffer, and adding a length
 // to it does not wrap around.

@@ -22,7 +22,8 @@ func (e *Encoder) String(dst []byte, i int, s string) int {
 		return e.anyString(dst, i, s, false)
 	}
 	a := addrOf(dst).plus(i)
-	if PutInt16(a.window(2), int16(n)); uint(n-16) <= 32 {
+	PutInt16(a.window(2), int16(n))
+	if uint(n-16) <= 32 {
 		moveName(a.plus(2), addrOfString(s), n)
 	} else {
 		copy(a.plus(2).bytes(n), s)
@@ -49,7 +50,8 @@ func (e *Encoder) compactString(dst []byte, i int, s string, valid bool) int {
 	}
 	a, b := addrOf(dst).plus(i), addrOfString(s)
 	*a.at1(0) = byte(n + 1)
-	switch a = a.plus(1); {
+	a = a.plus(1)
+	switch {
 	case n >= 16:
 		moveName(a, b, n)
 	case n >= 8:

@@ -28,15 +28,15 @@ func views(s *layout.Struct, m mem.Place, buf []byte) bool {
 		values := f.ValuesAt(m)
 		for j := 0; j < values.Len && f.Type >= wire.TypeString; j++ {
 			var b []byte
-			switch v := values.At(j, f.Size); f.Type {
+			switch v := f.ValueIn(values.At(j, f.Size)); f.Type {
 			case wire.TypeStruct:
-				if views(f.Child, v, buf) {
+				if views(f.Child, v.Struct(), buf) {
 					return true
 				}
 			case wire.TypeString:
-				b = mem.BytesOf(*mem.As[string](v))
+				b = mem.BytesOf(*v.Text())
 			default:
-				b = *mem.As[[]byte](v)
+				b = *v.Bytes()
 			}
 			if len(b) > 0 && mem.Overlap(buf, b) {
 				return true

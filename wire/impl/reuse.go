@@ -15,7 +15,7 @@ import (
 func handle(s *wire.Storage) **slab.Set { return mem.As[*slab.Set](mem.Of(s)) }
 
 // Reuse makes this call cut its slices from the Storage of a message that has been used before.
-// owner is the message, which moves it to the heap, or nil if it has no array and may stay on the stack.
+// owner is the message, which moves it to the heap: copies on a stack can have one address.
 func (d *Decoder) Reuse(s *wire.Storage, owner any) {
 	set := slab.Open(handle(s), owner)
 	d.state.Slabs, set.Unsafe = set, set.Unsafe || d.unsafeStrings
@@ -24,6 +24,9 @@ func (d *Decoder) Reuse(s *wire.Storage, owner any) {
 
 // Used reports whether Decode has given the message slabs.
 func Used(s *wire.Storage) bool { return *handle(s) != nil }
+
+// Touched reports whether *p has had an array. It is != nil for an array that [Empty] may have claimed.
+func Touched[T any](p *[]T) bool { return !mem.ListOf(p).Untouched() }
 
 func (d *Decoder) rewind(i int) {
 	if set := d.state.Slabs; set != nil {
@@ -83,10 +86,23 @@ func Drop[T any](p *[]T) {
 	}
 }
 
-// Empty is Drop for Reset: it keeps an array that Add has made for *p.
-func Empty[T any](p *[]T, reset func(*T)) {
+// Empty is Drop for a message's Reset: it keeps an array that Add has made for *p since an earlier
+// Reset, and passes its elements to recycle.
+func Empty[T any](p *[]T, recycle func(*T)) {
+	mark.Empty(mem.ListOf(p), mem.SizeOf[T](), mem.Func(recycle))
+}
+
+// Clear is Drop for the Reset of a struct in a message. A copy of the struct may still show the
+// elements, so it keeps only an array of Add's that has none, as one that [Empty] has been over.
+func Clear[T any](p *[]T) {
 	if cap(*p) != 0 {
-		mark.Empty(mem.ListOf(p), mem.SizeOf[T](), func(m mem.Place) { reset(mem.As[T](m)) })
+		clearList(mem.ListOf(p), mem.SizeOf[T]())
+	}
+}
+
+func clearList(l *mem.List, size int) {
+	if l.Len != 0 || !mark.Owns(l, size) {
+		l.Drop()
 	}
 }
 
@@ -98,4 +114,11 @@ func Release(s *wire.Storage) {
 }
 
 // Extend appends an element to *p, and returns it for Add to reset.
-func Extend[T any](p *[]T) *T { return mark.Extend(p) }
+func Extend[T any](p *[]T) *T {
+	if mem.CanEndInList[T]() {
+		if element := mark.Advance(mem.ListOf(p), mem.SizeOf[T]()); element != (mem.Place{}) {
+			return mem.As[T](element)
+		}
+	}
+	return mark.Grow(p)
+}

@@ -9,10 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/kcodec/kcodec/internal/layout"
-	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
-	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/internal/mark"
 	"github.com/kcodec/kcodec/wire/internal/slab"
 )
 
@@ -27,10 +24,9 @@ type Codec struct {
 }
 
 type engine struct {
-	root    *layout.Struct
-	structs []*layout.Struct       // all of the message
-	slabs   []reflect.Type         // of its arrays, by the number of their slab
-	plans   []atomic.Pointer[plan] // by version less the first; each is made on first use
+	root  *layout.Struct
+	slabs []reflect.Type         // of its arrays, by the number of their slab
+	plans []atomic.Pointer[plan] // by version less the first; each is made on first use
 }
 
 func (c *Codec) started() *engine {
@@ -40,22 +36,22 @@ func (c *Codec) started() *engine {
 			slabs: []reflect.Type{slab.Tags: reflect.TypeFor[[]wire.Tag](), slab.Int32s: reflect.TypeFor[[]int32]()},
 			plans: make([]atomic.Pointer[plan], int(c.Schema.MaxVersion)-int(c.Schema.MinVersion)+1),
 		}
-		e.list(e.root)
+		e.list(e.root, map[*layout.Struct]bool{})
 		c.engine.Store(e)
 	})
 	return c.engine.Load()
 }
 
-// list finds the structs and the arrays from s on.
-func (e *engine) list(s *layout.Struct) {
-	e.structs = append(e.structs, s)
+// list finds the arrays from s on.
+func (e *engine) list(s *layout.Struct, met map[*layout.Struct]bool) {
 	for k := range s.Fields {
 		f := &s.Fields[k]
 		if f.Array && !slices.Contains(e.slabs, f.Slice) {
 			e.slabs = append(e.slabs, f.Slice)
 		}
-		if f.Child != nil && !slices.Contains(e.structs, f.Child) {
-			e.list(f.Child)
+		if f.Child != nil && !met[f.Child] {
+			met[f.Child] = true
+			e.list(f.Child, met)
 		}
 	}
 }
@@ -80,33 +76,4 @@ func (c *Codec) planned(version int16) *plan {
 		return e.plans[k].Load()
 	}
 	return nil
-}
-
-// Reset gives every field of m, which may be any struct of the message, its default.
-func (c *Codec) Reset(m any) {
-	for _, s := range c.started().structs {
-		if s.Type == reflect.TypeOf(m).Elem() {
-			reset(s, mem.OfAny(m))
-			return
-		}
-	}
-}
-
-func reset(s *layout.Struct, m mem.Place) {
-	for k := range s.Fields {
-		switch f := &s.Fields[k]; {
-		case f.Child == nil:
-			f.SetDefaultAt(m)
-		case f.Array:
-			mark.Empty(f.ListAt(m), f.Size, func(element mem.Place) { reset(f.Child, element) })
-		default:
-			reset(f.Child, m.Plus(f.At))
-		}
-		if f := &s.Fields[k]; f.Wrapped() {
-			*f.ValidAt(m) = !f.DefaultsToNull()
-		}
-	}
-	if impl.Drop(s.UnknownTagsAt(m)); s.Storage >= 0 {
-		impl.Release(mem.As[wire.Storage](m.Plus(s.Storage)))
-	}
 }

@@ -27,9 +27,6 @@ func TestFirstUseFromManyGoroutines(t *testing.T) {
 		go func() {
 			defer group.Done()
 			var got kmsg.FetchResponse
-			if k%2 == 0 {
-				table.Reset(new(kmsg.FetchResponsePartitionData))
-			}
 			if _, err := table.Decode(&got, nil, src, version); err != nil || !wire.Equal[wire.Message](want, &got) {
 				t.Errorf("v%d decodes to another value, or %v", version, err)
 			}

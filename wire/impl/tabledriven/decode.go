@@ -1,8 +1,10 @@
 package tabledriven
 
 import (
+	"encoding/binary"
 	"slices"
 
+	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
@@ -10,29 +12,15 @@ import (
 
 // Decode is that of a [wire.Message].
 func (c *Codec) Decode(m any, decoder *wire.Decoder, src []byte, version int16) ([]byte, error) {
-	return c.decode(m, m, decoder, src, version)
-}
-
-// DecodeFlat is Decode for a message with no array, which may stay on the stack.
-func (c *Codec) DecodeFlat(m any, decoder *wire.Decoder, src []byte, version int16) ([]byte, error) {
-	return c.decode(m, nil, decoder, src, version)
-}
-
-func (c *Codec) decode(m, owner any, decoder *wire.Decoder, src []byte, version int16) ([]byte, error) {
 	d, p := impl.Begin(decoder), c.planned(version)
 	if p == nil {
 		if p = c.plan(version); p == nil {
 			return nil, d.Fail(m, c.Schema, version, src)
 		}
 	}
-	root, s := mem.OfAny(m), c.engine.Load().root.Struct
-	storage := mem.As[wire.Storage](root.Plus(s.Storage))
-	used := impl.Used(storage)
-	for k := 0; k < len(s.Slices) && !used; k++ {
-		used = mem.As[mem.List](root.Plus(s.Slices[k].At)).First != mem.Place{}
-	}
-	if used {
-		d.Reuse(storage, owner)
+	root := mem.OfAny(m)
+	if s := c.engine.Load().root; isUsed(s, root) {
+		d.Reuse(s.StorageAt(root), m)
 	}
 	if i := p.reads.read(d, root, 1, 0, src, 0); d.End(i) {
 		return src[i:], nil
@@ -40,68 +28,73 @@ func (c *Codec) decode(m, owner any, decoder *wire.Decoder, src []byte, version 
 	return nil, d.Fail(m, c.Schema, version, src)
 }
 
+// isUsed reports whether the message at m has slabs, or has had a slice.
+func isUsed(s *layout.Struct, m mem.Place) bool {
+	return impl.Used(s.StorageAt(m)) || s.HasSliceAt(m)
+}
+
 // read runs the ring that begins with o, on count > 0 values of the given size from m on.
 func (o *op) read(d *impl.Decoder, m mem.Place, count, size int, src []byte, i int) int {
 	for ; ; o = o.next {
-		switch v := m.Plus(o.at); o.code {
+		switch v := o.field.ValueIn(m.Plus(o.at)); o.code {
 		case opBool:
 			if !impl.Has(src, i, 1) {
 				return impl.Failed
 			}
-			*mem.As[bool](v), i = impl.Bool(impl.Window(src, i, 1)), i+1
+			*v.Bool(), i = impl.Bool(impl.Window(src, i, 1)), i+1
 		case op8:
 			if !impl.Has(src, i, 1) {
 				return impl.Failed
 			}
-			*mem.As[int8](v), i = impl.Int8(impl.Window(src, i, 1)), i+1
+			*v.Bits8(), i = impl.Window(src, i, 1)[0], i+1
 		case op16:
 			if !impl.Has(src, i, 2) {
 				return impl.Failed
 			}
-			*mem.As[int16](v), i = impl.Int16(impl.Window(src, i, 2)), i+2
+			*v.Bits16(), i = binary.BigEndian.Uint16(impl.Window(src, i, 2)), i+2
 		case op32:
 			if !impl.Has(src, i, 4) {
 				return impl.Failed
 			}
-			*mem.As[int32](v), i = impl.Int32(impl.Window(src, i, 4)), i+4
+			*v.Bits32(), i = binary.BigEndian.Uint32(impl.Window(src, i, 4)), i+4
 		case op64:
 			if !impl.Has(src, i, 8) {
 				return impl.Failed
 			}
-			*mem.As[int64](v), i = impl.Int64(impl.Window(src, i, 8)), i+8
+			*v.Bits64(), i = binary.BigEndian.Uint64(impl.Window(src, i, 8)), i+8
 		case opUUID:
 			if !impl.Has(src, i, 16) {
 				return impl.Failed
 			}
-			*mem.As[wire.UUID](v), i = impl.UUID(impl.Window(src, i, 16)), i+16
+			*v.UUID(), i = impl.UUID(impl.Window(src, i, 16)), i+16
 		case opString:
-			i = d.String(mem.As[string](v), src, i)
+			i = d.String(v.Text(), src, i)
 		case opCompactString:
-			i = d.CompactString(mem.As[string](v), src, i)
+			i = d.CompactString(v.Text(), src, i)
 		case opNullString:
-			i = d.NullString(mem.As[wire.Null[string]](v), src, i)
+			i = d.NullString(v.NullText(), src, i)
 		case opCompactNullString:
-			i = d.CompactNullString(mem.As[wire.Null[string]](v), src, i)
+			i = d.CompactNullString(v.NullText(), src, i)
 		case opBytes:
-			i = d.Bytes(mem.As[[]byte](v), src, i)
+			i = d.Bytes(v.Bytes(), src, i)
 		case opCompactBytes:
-			i = d.CompactBytes(mem.As[[]byte](v), src, i)
+			i = d.CompactBytes(v.Bytes(), src, i)
 		case opNullBytes:
-			i = d.NullBytes(mem.As[[]byte](v), src, i)
+			i = d.NullBytes(v.Bytes(), src, i)
 		case opCompactNullBytes:
-			i = d.CompactNullBytes(mem.As[[]byte](v), src, i)
+			i = d.CompactNullBytes(v.Bytes(), src, i)
 		case opArray:
 			i = o.readArray(d, m, src, i)
 		case opStruct:
 			i = o.readStruct(d, m, src, i)
 		case opValid:
-			*mem.As[bool](v) = true
+			*o.field.ValidAt(m) = true
 		case opTags:
-			i = d.Tags(mem.As[[]wire.Tag](v), src, i)
+			i = d.Tags(o.owner.UnknownTagsAt(m), src, i)
 		case opKnownTags:
 			i = o.readTags(d, m, src, i)
 		case opNoTags:
-			impl.Drop(mem.As[[]wire.Tag](v))
+			impl.Drop(o.owner.UnknownTagsAt(m))
 		case opLacked:
 			o.field.SetDefaultAt(m)
 		case opEnd:
@@ -141,10 +134,10 @@ func (o *op) readArray(d *impl.Decoder, m mem.Place, src []byte, i int) int {
 	default:
 		n, i = impl.Count(src, i, o.least)
 	}
-	f, l := o.field, mem.As[mem.List](m.Plus(o.at))
+	f, l := o.field, o.field.ListAt(m)
 	switch {
 	case f.Type == wire.TypeInt32:
-		return d.Int32s(mem.As[[]int32](mem.Of(l)), n, src, i)
+		return d.Int32s(f.Int32sAt(m), n, src, i)
 	case n|l.Cap == 0:
 		return i
 	case !d.TakeList(o.slab, l, f.Slice, n, f.Size, i):
@@ -156,7 +149,7 @@ func (o *op) readArray(d *impl.Decoder, m mem.Place, src []byte, i int) int {
 }
 
 func (o *op) readTags(d *impl.Decoder, m mem.Place, src []byte, i int) int {
-	unknown := mem.As[[]wire.Tag](m.Plus(o.at))
+	unknown := o.owner.UnknownTagsAt(m)
 	if impl.NoTags(*unknown, src, i) {
 		return i + 1
 	}

@@ -1,6 +1,8 @@
 package tabledriven
 
 import (
+	"encoding/binary"
+
 	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
@@ -32,63 +34,63 @@ func (c *Codec) AppendTo(m any, dst []byte, version int16) ([]byte, error) {
 // write runs the ring that begins with o, on count > 0 values of the given size from m on.
 func (o *op) write(e *impl.Encoder, m mem.Place, count, size int, dst []byte, i int) int {
 	for ; ; o = o.next {
-		switch v := m.Plus(o.at); o.code {
+		switch v := o.field.ValueIn(m.Plus(o.at)); o.code {
 		case opBool, op8:
-			i = impl.PutByte(dst, i, *mem.As[byte](v))
+			i = impl.PutByte(dst, i, *v.Bits8())
 		case op16:
 			if !impl.Has(dst, i, 2) {
 				return impl.Failed
 			}
-			impl.PutInt16(impl.Window(dst, i, 2), *mem.As[int16](v))
+			binary.BigEndian.PutUint16(impl.Window(dst, i, 2), *v.Bits16())
 			i += 2
 		case op32:
 			if !impl.Has(dst, i, 4) {
 				return impl.Failed
 			}
-			impl.PutInt32(impl.Window(dst, i, 4), *mem.As[int32](v))
+			binary.BigEndian.PutUint32(impl.Window(dst, i, 4), *v.Bits32())
 			i += 4
 		case op64:
 			if !impl.Has(dst, i, 8) {
 				return impl.Failed
 			}
-			impl.PutInt64(impl.Window(dst, i, 8), *mem.As[int64](v))
+			binary.BigEndian.PutUint64(impl.Window(dst, i, 8), *v.Bits64())
 			i += 8
 		case opUUID:
 			if !impl.Has(dst, i, 16) {
 				return impl.Failed
 			}
-			impl.PutUUID(impl.Window(dst, i, 16), *mem.As[wire.UUID](v))
+			impl.PutUUID(impl.Window(dst, i, 16), *v.UUID())
 			i += 16
 		case opString:
-			i = e.String(dst, i, *mem.As[string](v))
+			i = e.String(dst, i, *v.Text())
 		case opCompactString:
-			i = e.CompactString(dst, i, *mem.As[string](v))
+			i = e.CompactString(dst, i, *v.Text())
 		case opNullString:
-			i = e.NullString(dst, i, mem.As[wire.Null[string]](v))
+			i = e.NullString(dst, i, v.NullText())
 		case opCompactNullString:
-			i = e.CompactNullString(dst, i, mem.As[wire.Null[string]](v))
+			i = e.CompactNullString(dst, i, v.NullText())
 		case opBytes:
-			i = e.Bytes(dst, i, *mem.As[[]byte](v))
+			i = e.Bytes(dst, i, *v.Bytes())
 		case opCompactBytes:
-			i = e.CompactBytes(dst, i, *mem.As[[]byte](v))
+			i = e.CompactBytes(dst, i, *v.Bytes())
 		case opNullBytes:
-			i = e.NullBytes(dst, i, *mem.As[[]byte](v))
+			i = e.NullBytes(dst, i, *v.Bytes())
 		case opCompactNullBytes:
-			i = e.CompactNullBytes(dst, i, *mem.As[[]byte](v))
+			i = e.CompactNullBytes(dst, i, *v.Bytes())
 		case opArray:
 			i = o.writeArray(e, m, dst, i)
 		case opStruct:
 			i = o.writeStruct(e, m, dst, i)
 		case opValid:
-			if !*mem.As[bool](v) {
+			if !*o.field.ValidAt(m) {
 				return e.Null(i)
 			}
 		case opTags:
-			i = e.Tags(dst, i, mem.As[[]wire.Tag](v))
+			i = e.Tags(dst, i, o.owner.UnknownTagsAt(m))
 		case opKnownTags:
 			i = o.writeTags(e, m, dst, i)
 		case opNoTags:
-			if mem.As[mem.List](v).Len != 0 {
+			if len(*o.owner.UnknownTagsAt(m)) != 0 {
 				return e.Absent(i, "UnknownTags")
 			}
 		case opLacked:
@@ -100,7 +102,7 @@ func (o *op) write(e *impl.Encoder, m mem.Place, count, size int, dst []byte, i 
 				return e.Absent(i, o.field.GoName)
 			}
 		case opLackedCode:
-			if o.field.IsSetAt(m) && o.lacking.LosesCodeAt(m, o.field, o.version) {
+			if o.field.IsSetAt(m) && o.owner.LosesCodeAt(m, o.field, o.version) {
 				return e.Absent(i, o.field.GoName)
 			}
 		case opEnd:
@@ -131,7 +133,7 @@ func (o *op) writeStruct(e *impl.Encoder, m mem.Place, dst []byte, i int) int {
 }
 
 func (o *op) writeArray(e *impl.Encoder, m mem.Place, dst []byte, i int) int {
-	f, l := o.field, mem.As[mem.List](m.Plus(o.at))
+	f, l := o.field, o.field.ListAt(m)
 	n := l.Len
 	if o.nullable && !*f.ValidAt(m) {
 		if n != 0 {
@@ -148,13 +150,13 @@ func (o *op) writeArray(e *impl.Encoder, m mem.Place, dst []byte, i int) int {
 	case n <= 0:
 		return i
 	case f.Type == wire.TypeInt32:
-		return impl.PutInt32s(dst, i, *mem.As[[]int32](mem.Of(l)))
+		return impl.PutInt32s(dst, i, *f.Int32sAt(m))
 	}
 	return o.child.writes.write(e, l.First, n, f.Size, dst, i)
 }
 
 func (o *op) writeTags(e *impl.Encoder, m mem.Place, dst []byte, i int) int {
-	set, unknown := 0, *mem.As[[]wire.Tag](m.Plus(o.at))
+	set, unknown := 0, *o.owner.UnknownTagsAt(m)
 	for _, f := range o.tags.fields {
 		set += impl.One(f.IsSetAt(m))
 	}

@@ -36,8 +36,8 @@ type op struct {
 	slab  int         // of an array
 	tags  *tagSection // of opKnownTags
 
-	lacking *layout.Struct // of opLackedCode: the field's struct
-	version int16          // and the version that lacks the field
+	owner   *layout.Struct // of the ops for tags, and of opLackedCode
+	version int16          // of opLackedCode: the one that lacks the field
 }
 
 // A tagSection is that of a struct whose schema names tagged fields.
@@ -123,18 +123,18 @@ func (pl planner) plan(s *layout.Struct) *plan {
 				checks = append(checks, op{code: opUnpaired, field: f})
 			}
 			if f.HoldsCode() {
-				checks = append(checks, op{code: opLackedCode, field: f, lacking: s, version: pl.version})
+				checks = append(checks, op{code: opLackedCode, field: f, owner: s, version: pl.version})
 			}
 		}
 		resets = append(resets, op{code: opLacked, field: f})
 	}
 	switch {
 	case !pl.flexible:
-		fields = append([]op{{code: opNoTags, at: s.Tags}}, fields...)
+		fields = append([]op{{code: opNoTags, owner: s}}, fields...)
 	case len(tags.keys) == 0:
-		fields = append(fields, op{code: opTags, at: s.Tags})
+		fields = append(fields, op{code: opTags, owner: s})
 	default:
-		fields = append(fields, op{code: opKnownTags, at: s.Tags, tags: &tags})
+		fields = append(fields, op{code: opKnownTags, owner: s, tags: &tags})
 	}
 	pl.done[s] = &plan{ring(append(resets, fields...)...), ring(append(checks, fields...)...)}
 	return pl.done[s]
@@ -155,7 +155,7 @@ func (pl planner) ops(f *layout.Field) []op {
 		o = pl.value(o)
 	}
 	if f.Wrapped() && !o.nullable {
-		return []op{{code: opValid, at: f.Valid}, o}
+		return []op{{code: opValid, field: f}, o}
 	}
 	return []op{o}
 }

@@ -2,7 +2,6 @@ package tabledriven
 
 import (
 	"github.com/kcodec/kcodec/internal/mem"
-	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
 )
 
@@ -15,25 +14,26 @@ func (c *Codec) EncodedSize(m any, version int16) int {
 func (p *plan) size(m mem.Place) int {
 	n := 0
 	for o := p.writes; o.code != opEnd; o = o.next {
-		switch v := m.Plus(o.at); {
+		switch v := o.field.ValueIn(m.Plus(o.at)); {
 		case o.code <= opUUID:
 			n += o.field.Size
 		case o.code < opBytes:
-			n += impl.SizeString(*mem.As[string](v), o.compact)
+			n += impl.SizeString(*v.Text(), o.compact)
 		case o.code < opArray:
-			n += impl.SizeBytes(*mem.As[[]byte](v), o.compact)
+			n += impl.SizeBytes(*v.Bytes(), o.compact)
 		case o.code == opArray:
-			l := mem.As[mem.List](v)
+			l := o.field.ListAt(m)
 			n += impl.SizeCount(l.Len, o.compact)
 			for k := range l.Len {
 				n += o.child.size(l.At(k, o.field.Size))
 			}
 		case o.code == opStruct:
-			if n += impl.One(o.nullable); !o.nullable || *o.field.ValidAt(m) {
-				n += o.child.size(v)
+			n += impl.One(o.nullable)
+			if !o.nullable || *o.field.ValidAt(m) {
+				n += o.child.size(v.Struct())
 			}
 		case o.code == opTags:
-			n += impl.SizeTags(*mem.As[[]wire.Tag](v), 0)
+			n += impl.SizeTags(*o.owner.UnknownTagsAt(m), 0)
 		case o.code == opKnownTags:
 			set := 0
 			for _, f := range o.tags.fields {
@@ -41,7 +41,7 @@ func (p *plan) size(m mem.Place) int {
 					n, set = n+impl.SizeTag(f.Tag, f.plan.size(m)), set+1
 				}
 			}
-			n += impl.SizeTags(*mem.As[[]wire.Tag](v), set)
+			n += impl.SizeTags(*o.owner.UnknownTagsAt(m), set)
 		}
 	}
 	return n

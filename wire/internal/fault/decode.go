@@ -93,12 +93,12 @@ func isFixed(f *layout.Field) bool { return f.Type < wire.TypeString }
 func (w *walker) load(f *layout.Field, v mem.Place, i int) {
 	switch b := w.src[i : i+f.Size]; f.Type {
 	case wire.TypeUUID:
-		*mem.As[wire.UUID](v) = wire.UUID(b)
+		*f.ValueIn(v).UUID() = wire.UUID(b)
 	case wire.TypeBool:
-		*mem.As[bool](v) = b[0] != 0
+		*f.ValueIn(v).Bool() = b[0] != 0
 	default:
 		var wide [8]byte
 		copy(wide[8-len(b):], b)
-		f.Store(v, binary.BigEndian.Uint64(wide[:]))
+		f.ValueIn(v).SetBits(binary.BigEndian.Uint64(wide[:]))
 	}
 }

@@ -77,10 +77,12 @@ func (w *walker) array(f *layout.Field, nullable bool) bool {
 		return false
 	}
 	for k := range n {
-		if w.enter(step{index: k}); !w.value(f, false) {
+		w.enter(step{index: k})
+		if !w.value(f, false) {
 			return false
 		}
-		if w.leave(); !fits && w.i == start && w.absent == "" { // elements of no bytes
+		w.leave()
+		if !fits && w.i == start && w.absent == "" { // elements of no bytes
 			return false
 		}
 	}

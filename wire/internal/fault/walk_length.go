@@ -42,9 +42,10 @@ func (w *walker) length(size int, compact, nullable bool) (n int, ok bool) {
 	switch b := w.src[w.i:]; {
 	case compact:
 		v, ok := w.uvarint()
-		if n = int(int32(v - 1)); !ok {
+		if !ok {
 			return 0, false
 		}
+		n = int(int32(v - 1))
 	case !w.skip(size):
 		return 0, false
 	case size == 2:

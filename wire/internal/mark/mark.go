@@ -1,78 +1,194 @@
 // Package mark lets Add and Reset tell the arrays that Add has made for a field from all others,
 // which they must not write to.
 //
-// Every spare element of such an array has a mark: its UnknownTags, which are the last field, are an
-// empty slice that points at the field. Whatever else a caller puts there lacks the mark, and a copy of
-// the slice lies at another address. The mark is a real pointer, so no other field can come to have it.
+// Such an array has one more element than its capacity shows, which holds a [header]. The element
+// that Add will hand out next has a mark: its UnknownTags, which are the last field, are an empty
+// slice that points at the header. Whatever a caller appends overwrites the mark, a slice that is cut
+// shorter does not end at it, and a copy of the slice lies at another address than the header names.
+//
+// An address alone is enough for Add, which writes only to an element that no slice has shown yet.
+// Reset overwrites elements, so it must rule out another message that has come to lie at the same
+// address, and for that the header must keep the field alive. If every array did that, each copy of a
+// message would keep the one before it alive. So an array is pinned only for a field that Reset has
+// claimed, by leaving in it an empty slice that points at the field itself.
+//
+// The package uses unsafe.Pointer, and not mem.Place, where that lets the compiler inline a helper.
+// That takes a third off the time of building a request.
 package mark
 
 import (
 	"reflect"
 	"slices"
+	"unsafe"
 
 	"github.com/kcodec/kcodec/internal/layout/gostruct"
 	"github.com/kcodec/kcodec/internal/mem"
 )
 
-// of returns the place of the mark in the element k.
-func of(l *mem.List, k, size int) mem.Place { return l.At(k, size).Plus(size - mem.SizeOf[mem.List]()) }
-
-// owns reports whether the next element of l, and the last, are spare ones of the field at owner.
-// Add never hands out the last one, and slices.Grow does not copy it to the end.
-func owns(owner mem.Place, l *mem.List, size int) bool {
-	want := [3]uintptr{owner.Address()}
-	return l.Len < l.Cap && *mem.As[[3]uintptr](of(l, l.Len, size)) == want && *mem.As[[3]uintptr](of(l, l.Cap-1, size)) == want
+// A header says whose an array is. It takes the place of the UnknownTags of the hidden element.
+type header struct {
+	pin     mem.Place // the field, if Reset has claimed it; otherwise nil
+	address uintptr   // of the field
 }
 
-// claim marks the spare elements of l as its own.
-func claim(l *mem.List, size int) {
-	for k := l.Len; k < l.Cap; k++ {
-		*mem.As[mem.List](of(l, k, size)) = mem.List{First: mem.Of(l)}
-	}
+// A mark is an empty slice of tags.
+type mark struct {
+	header   *header
+	len, cap int
 }
 
-// Extend appends an element to *p, and returns it for the caller to reset.
-func Extend[T any](p *[]T) *T {
-	l, size := mem.ListOf(p), mem.SizeOf[T]()
-	if own := mem.CanEndInList[T]() && owns(mem.Of(l), l, size); !own || l.Len+1 == l.Cap {
-		s := gostruct.Of(reflect.TypeFor[T]())
-		if s == nil { // the caller's own type, which is part of no message
-			*p = append(*p, *new(T))
-			return &(*p)[l.Len-1]
-		}
-		old := *l
-		*p = append(slices.Grow([]T(nil), 2*l.Len+2), *p...)
-		if claim(l, size); own {
-			follow(s, l, &old)
+// An array is a list of generated structs, or of anything that might be.
+type array struct {
+	*mem.List
+	size int // of an element
+}
+
+// tags returns the place of the UnknownTags of the element k.
+func (a array) tags(k int) unsafe.Pointer {
+	return unsafe.Add(*(*unsafe.Pointer)(unsafe.Pointer(a.List)), (k+1)*a.size-mem.ListSize)
+}
+
+// header returns that of the array, if the list ends at the mark.
+func (a array) header() *header {
+	if a.Len < a.Cap {
+		// The elements may be of any type, so the mark is read as a number until it is known to be one.
+		next := a.tags(a.Len)
+		if *(*uintptr)(next) == uintptr(next)+uintptr((a.Cap-a.Len)*a.size) {
+			return (*mark)(next).header
 		}
 	}
-	*mem.As[mem.List](of(l, l.Len, size)) = mem.List{}
+	return nil
+}
+
+// setMark makes the element after the last point at h, which may be nil.
+func (a array) setMark(h *header) { *(*mark)(a.tags(a.Len)) = mark{header: h} }
+
+// Owns reports whether Add has made l's array for l, and l ends where Add or Reset has left it.
+func Owns(l *mem.List, size int) bool {
+	h := array{l, size}.header()
+	return h != nil && h.address == mem.Of(l).Address()
+}
+
+// claim makes l empty, and says that its next array is to be pinned. It points l at its own first
+// byte if that keeps it [mem.List.Untouched], and otherwise at its second.
+func claim(l *mem.List) {
+	pin := mem.Of(l)
+	if !l.Untouched() {
+		pin = pin.Plus(1)
+	}
+	*l = mem.List{First: pin}
+}
+
+// pinOf returns the field that l's next array is to keep alive, which is the one at owner or nil.
+// The result is read from l and not made from owner, so that Add does not move a message to the heap.
+func pinOf(l *mem.List, size int, owner uintptr) mem.Place {
+	var pin mem.Place
+	if l.Cap == 0 {
+		pin = l.First
+	} else if h := (array{l, size}).header(); h != nil {
+		pin = h.pin
+	}
+	switch pin.Address() {
+	case owner:
+		return pin
+	case owner + 1:
+		return pin.Plus(-1)
+	}
+	return mem.Place{}
+}
+
+// Advance appends an element to l in place and returns it, or returns nil if the array is not l's own or is full.
+func Advance(l *mem.List, size int) mem.Place {
+	a := array{l, size}
+	h := a.header()
+	if h == nil || h.address != mem.Of(l).Address() {
+		return mem.Place{}
+	}
+	isLast := l.Len+1 == l.Cap
+	if isLast && h.pin != (mem.Place{}) { // Reset must still find a mark
+		return mem.Place{}
+	}
+	element := l.At(l.Len, size)
+	a.setMark(nil)
 	l.Len++
-	return &(*p)[l.Len-1]
+	if !isLast {
+		a.setMark(h)
+	}
+	return element
 }
 
-// follow lets the elements that have moved from old to l keep the arrays that they own.
-func follow(s *gostruct.Struct, l, old *mem.List) {
+// Grow moves *p to a larger array, and appends an element.
+func Grow[T any](p *[]T) *T {
+	s := gostruct.Of(reflect.TypeFor[T]())
+	if s == nil { // the caller's own type, which is part of no message
+		*p = append(*p, *new(T))
+		return &(*p)[len(*p)-1]
+	}
+	l, size := mem.ListOf(p), mem.SizeOf[T]()
+	old, pin := *l, pinOf(l, size, mem.Of(l).Address())
+	elements := append(slices.Grow([]T(nil), grown(old.Len, size)), *p...)
+	*p = elements[: old.Len+1 : cap(elements)-1]
+
+	a := array{l, size}
+	h := (*header)(a.tags(l.Cap))
+	*h = header{pin, mem.Of(l).Address()}
+	a.setMark(h)
+	if pin != (mem.Place{}) {
+		claimInner(s, l, &old)
+	}
+	return &(*p)[old.Len]
+}
+
+// grown returns the number of elements, with the hidden one, of the array that follows one of n.
+// An allocation costs as much as clearing a few hundred bytes, so small arrays grow faster.
+func grown(n, size int) int {
+	const smallArray = 1024 // bytes
+	if n*size < smallArray {
+		return 3*n + 4
+	}
+	return 2*n + 4
+}
+
+// claimInner claims the arrays of structs in the elements of l, which is pinned. Those that have moved
+// from old keep the arrays that they own.
+func claimInner(s *gostruct.Struct, l, old *mem.List) {
 	size := int(s.Type.Size())
 	for _, inner := range s.Slices {
-		for k := 0; inner.StructSize > 0 && k < l.Len; k++ {
-			if array := mem.As[mem.List](l.At(k, size).Plus(inner.At)); owns(old.At(k, size).Plus(inner.At), array, inner.StructSize) {
-				claim(array, inner.StructSize)
+		if inner.StructSize == 0 {
+			continue
+		}
+		for k := range l.Cap {
+			field := l.At(k, size).Plus(inner.At)
+			list := mem.As[mem.List](field)
+			if k >= old.Len {
+				claim(list)
+				continue
+			}
+			switch pin := pinOf(list, inner.StructSize, old.At(k, size).Plus(inner.At).Address()); {
+			case pin == mem.Place{}:
+			case list.Cap == 0:
+				claim(list)
+			default:
+				*array{list, inner.StructSize}.header() = header{field, field.Address()}
 			}
 		}
 	}
 }
 
-// Empty resets the structs of l and keeps them as spare ones, if its array is its own. Otherwise it
-// lets go of the array.
-func Empty(l *mem.List, size int, reset func(mem.Place)) {
-	if !owns(mem.Of(l), l, size) {
-		l.Drop()
+// Empty is what a message's Reset does to an array of structs. If the array is pinned for l, it
+// passes each element to recycle and keeps it as a spare one. Otherwise it lets go of the array and
+// claims l.
+func Empty(l *mem.List, size int, recycle func(mem.Place)) {
+	a := array{l, size}
+	h := a.header()
+	if h == nil || h.pin != mem.Of(l) {
+		claim(l)
 		return
 	}
 	for k := range l.Len {
-		reset(l.At(k, size))
-		*mem.As[mem.List](of(l, k, size)) = *mem.As[mem.List](of(l, l.Cap-1, size))
+		recycle(l.At(k, size))
 	}
+	a.setMark(nil)
 	l.Len = 0
+	a.setMark(h)
 }

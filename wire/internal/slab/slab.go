@@ -106,7 +106,8 @@ func (set *Set) Rewind(limit int) {
 		return
 	}
 	slabs := set.slabs
-	if dropViews[[]byte](slabs, set.bytes); set.Unsafe {
+	dropViews[[]byte](slabs, set.bytes)
+	if set.Unsafe {
 		dropViews[string](slabs, set.strings)
 	}
 	for k := range slabs {
@@ -140,7 +141,8 @@ func (set *Set) renew(limit int) {
 	halves := 3
 	for ; halves >= 2 && set.bytesFor(halves) > int64(limit); halves-- {
 	}
-	if set.spilled = false; halves < 2 {
+	set.spilled = false
+	if halves < 2 {
 		set.slabs, set.bytes, set.strings = nil, nil, nil
 	}
 	for k := range set.slabs {
