@@ -11,3 +11,5 @@ require (
 )
 
 require golang.org/x/sys v0.34.0
+
+require github.com/segmentio/asm v1.2.1

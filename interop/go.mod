@@ -5,6 +5,7 @@ go 1.26.0
 require github.com/kcodec/kcodec v0.0.0
 
 require (
+	github.com/segmentio/asm v1.2.1 // indirect
 	github.com/xdg-go/scram v1.4.1 // indirect
 	github.com/xdg-go/stringprep v1.0.5 // indirect
 	golang.org/x/text v0.45.0 // indirect

@@ -30,8 +30,11 @@ func special(word uint64) uint64 {
 	return unprintable(word) | bytesEqual(word, '"') | bytesEqual(word, '\\')
 }
 
+func isPrintable(c byte) bool { return ' ' <= c && c <= '~' }
+func isSpace(c byte) bool     { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
+
 // isPlain reports whether c is printable ASCII that stands for itself in a JSON string.
-func isPlain(c byte) bool { return ' ' <= c && c <= '~' && c != '"' && c != '\\' }
+func isPlain(c byte) bool { return isPrintable(c) && c != '"' && c != '\\' }
 
 // skipPlain returns the position of the first byte from k on that is not plain, or the end of text.
 func skipPlain(text []byte, k int) int {
@@ -73,9 +76,12 @@ func IsText(data []byte) bool {
 			}
 			k += firstMarked(marks)
 		}
+		if c := data[k]; isPrintable(c) || isSpace(c) {
+			k++
+			continue
+		}
 		r, size := utf8.DecodeRune(data[k:])
-		isSpace := r == '\t' || r == '\n' || r == '\r'
-		if isBadByte(r, size) || unicode.IsControl(r) && !isSpace {
+		if isBadByte(r, size) || unicode.IsControl(r) {
 			return false
 		}
 		k += size

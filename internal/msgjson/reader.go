@@ -87,8 +87,6 @@ func (r *Reader) peekAfterSpace() byte {
 	return data[k]
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
-
 // AtEnd reports whether only white space is left.
 func (r *Reader) AtEnd() bool { return r.Peek() == 0 && r.pos == len(r.data) }
 

@@ -40,6 +40,11 @@ func (w *Writer) appendASCII(text []byte) (read int) {
 			}
 			read += firstMarked(marks)
 			written += firstMarked(marks)
+		} else if last, ok := plainLastWord(text); ok { // its start has been written, byte for byte
+			written += len(text) - read
+			read = len(text)
+			binary.LittleEndian.PutUint64(out[written-wordSize:], last)
+			break
 		}
 		c := text[read]
 		if !isPlain(c) {
@@ -56,6 +61,15 @@ func (w *Writer) appendASCII(text []byte) (read int) {
 	}
 	w.buf = w.buf[:written]
 	return read
+}
+
+// plainLastWord returns the last word of text, and whether there is one whose bytes are all plain.
+func plainLastWord(text []byte) (word uint64, ok bool) {
+	if len(text) < wordSize {
+		return 0, false
+	}
+	word = binary.LittleEndian.Uint64(text[len(text)-wordSize:])
+	return word, special(word) == 0
 }
 
 // appendRunes writes the first character of text and the non-ASCII ones that follow it, up to

@@ -2,10 +2,12 @@ package msgjson
 
 import (
 	"bytes"
-	"encoding/base64"
 	"io"
 	"math"
+	"slices"
 	"strconv"
+
+	"github.com/segmentio/asm/base64"
 
 	"github.com/kcodec/kcodec/internal/mem"
 )
@@ -159,11 +161,15 @@ func (w *Writer) appendFloat(x float64) {
 	}
 }
 
+// appendBase64 uses a library with vector code: in encoding/base64, the records of a Fetch response
+// would take nearly all of the time.
 func (w *Writer) appendBase64(data []byte) {
 	w.buf = append(w.buf, '"')
 	for len(data) > 0 {
 		n := min(len(data), chunk)
-		w.buf = base64.StdEncoding.AppendEncode(w.buf, data[:n])
+		start, size := len(w.buf), base64.StdEncoding.EncodedLen(n)
+		w.buf = slices.Grow(w.buf, size)[:start+size]
+		base64.StdEncoding.Encode(w.buf[start:], data[:n])
 		data = data[n:]
 		w.flushIfFull()
 	}

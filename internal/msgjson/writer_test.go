@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kcodec/kcodec/internal/guard"
 	"github.com/kcodec/kcodec/internal/msgjson"
 )
 
@@ -57,6 +58,21 @@ func TestEscapeInvisibleKeepsTheValue(t *testing.T) {
 		var got string
 		if err := json.Unmarshal(w.Bytes(), &got); err != nil || got != string([]rune(s)) || bytes.ContainsAny(w.Bytes(), "\x1b\x7f\u009b\u202e\U000e0041") {
 			t.Fatalf("%.200q is written as %.200q; error %v", s, w.Bytes(), err)
+		}
+	}
+}
+
+func TestBase64IsThatOfTheStandardLibrary(t *testing.T) {
+	random := rand.New(rand.NewSource(1))
+	for n := range 200 {
+		data := make([]byte, n)
+		random.Read(data)
+		for guarded := range guard.Sides(data) {
+			var w msgjson.Writer
+			w.Base64(guarded)
+			if want := `"` + base64.StdEncoding.EncodeToString(data) + `"`; string(w.Bytes()) != want {
+				t.Fatalf("got %s, want %s", w.Bytes(), want)
+			}
 		}
 	}
 }
