@@ -7,6 +7,7 @@ import (
 
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
 )
 
 // A Subscription is a member's side of a rebalance in a classic group: what it asks for in JoinGroup,
@@ -24,8 +25,8 @@ type Subscription struct {
 	// [NewLeader] too.
 	CustomAssignor *CustomAssignor
 
-	owned      []Partition // sorted
-	generation int32       // of the last assignment; 0 if there is none, as generations start at 1
+	owned      partitionSet
+	generation int32 // of the last assignment; 0 if there is none, as generations start at 1
 }
 
 // An AssignmentChange is the difference between what a member owned and what it was assigned.
@@ -39,7 +40,7 @@ type AssignmentChange struct {
 }
 
 // Owned returns the partitions that the member owns.
-func (s *Subscription) Owned() []Partition { return slices.Clone(s.owned) }
+func (s *Subscription) Owned() []Partition { return s.owned.list() }
 
 // Cooperative reports whether the member keeps its partitions during a rebalance. As in Java, it
 // does so only if it offers none but cooperative assignors: the broker may pick any of them.
@@ -62,35 +63,30 @@ func (s *Subscription) offered() []Assignor {
 // Stop reading them and commit their offsets before sending JoinGroup. A cooperative member gives
 // up only the partitions of topics that are not in Topics; any other member gives up all.
 func (s *Subscription) Revoke() []Partition {
-	var revoked []Partition
-	s.owned, revoked = s.splitBeforeJoin()
-	return revoked
+	kept, revoked := s.splitBeforeJoin(s.sortedTopics())
+	s.owned = kept
+	return revoked.list()
 }
 
-func (s *Subscription) splitBeforeJoin() (kept, revoked []Partition) {
+func (s *Subscription) splitBeforeJoin(sortedTopics []string) (kept, revoked partitionSet) {
 	if !s.Cooperative() {
 		return nil, s.owned
 	}
-	return s.splitByTopics(s.owned)
+	return s.owned.split(sortedTopics)
 }
 
-func (s *Subscription) splitByTopics(partitions []Partition) (subscribed, others []Partition) {
-	topics := slices.Sorted(slices.Values(s.Topics))
-	for _, p := range partitions {
-		if _, ok := slices.BinarySearch(topics, p.Topic); ok {
-			subscribed = append(subscribed, p)
-		} else {
-			others = append(others, p)
-		}
-	}
-	return subscribed, others
+// sortedTopics returns each of the Topics once, in a new slice.
+func (s *Subscription) sortedTopics() []string {
+	topics := slices.Clone(s.Topics)
+	slices.Sort(topics)
+	return slices.Compact(topics)
 }
 
 // Lose gives up all partitions and returns them. Call it when the member is out of the group: after
 // UNKNOWN_MEMBER_ID, ILLEGAL_GENERATION or FENCED_INSTANCE_ID, and after leaving. Other members may
 // own the partitions already, so their offsets cannot be committed.
 func (s *Subscription) Lose() []Partition {
-	lost := s.owned
+	lost := s.owned.list()
 	s.owned, s.generation = nil, 0
 	return lost
 }
@@ -103,12 +99,13 @@ func (s *Subscription) Fill(req *kmsg.JoinGroupRequest) error {
 	if err := s.CustomAssignor.check(); err != nil {
 		return fmt.Errorf("consumer: %w", err)
 	}
-	if _, revoked := s.splitBeforeJoin(); len(revoked) > 0 {
-		return errors.New("consumer: the member may not join while it owns " + revoked[0].String() + ": call Revoke first")
+	topics := s.sortedTopics()
+	if _, revoked := s.splitBeforeJoin(topics); len(revoked) > 0 {
+		return errors.New("consumer: the member may not join while it owns " + revoked.list()[0].String() + ": call Revoke first")
 	}
 	req.ProtocolType, req.Protocols = consumerProtocolType, nil
 	for _, assignor := range s.offered() {
-		metadata, err := s.metadata(assignor)
+		metadata, err := s.metadata(assignor, topics)
 		if err != nil {
 			return err
 		}
@@ -118,12 +115,12 @@ func (s *Subscription) Fill(req *kmsg.JoinGroupRequest) error {
 	return nil
 }
 
-func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
+func (s *Subscription) metadata(assignor Assignor, topics []string) ([]byte, error) {
 	if err := assignor.check(); err != nil && !s.CustomAssignor.is(assignor) {
 		return nil, err
 	}
 	m := kmsg.NewConsumerProtocolSubscription()
-	m.Topics = slices.Compact(slices.Sorted(slices.Values(s.Topics)))
+	m.Topics = topics
 	m.UserData = []byte{} // not null, which Java's 0.9.0.0 consumer cannot read
 	if s.generation > 0 {
 		m.GenerationID = s.generation
@@ -139,16 +136,18 @@ func (s *Subscription) metadata(assignor Assignor) ([]byte, error) {
 		}
 	}
 	if !assignor.cooperative(s.CustomAssignor) { // every client reads version 0, and the eager assignors need no more
-		return kcodec.AppendPrefixed(nil, m, 0)
+		return encodePrefixed(m, 0)
 	}
-	for i, p := range s.owned {
-		if i == 0 || p.Topic != s.owned[i-1].Topic {
-			kmsg.Add(&m.OwnedPartitions).Topic = p.Topic
-		}
-		topic := &m.OwnedPartitions[len(m.OwnedPartitions)-1]
-		topic.Partitions = append(topic.Partitions, p.Index)
+	m.OwnedPartitions = make([]kmsg.ConsumerProtocolSubscriptionTopicPartition, len(s.owned))
+	for i, t := range s.owned {
+		m.OwnedPartitions[i].Topic, m.OwnedPartitions[i].Partitions = t.topic, t.indexes
 	}
-	return kcodec.AppendPrefixed(nil, m, 2)
+	return encodePrefixed(m, 2)
+}
+
+// encodePrefixed returns a subscription or an assignment in an array of its own.
+func encodePrefixed(m wire.Message, version int16) ([]byte, error) {
+	return kcodec.AppendPrefixed(make([]byte, 0, 2+m.EncodedSize(version)), m, version)
 }
 
 // Accept takes the GenerationID of a JoinGroup response and the Assignment of the SyncGroup response
@@ -161,16 +160,8 @@ func (s *Subscription) Accept(generation int32, assignment []byte) (AssignmentCh
 	if _, err := kcodec.DecodePrefixed(nil, assignment, &m); err != nil {
 		return AssignmentChange{}, fmt.Errorf("consumer: reading the leader's assignment: %w", err)
 	}
-	var assigned []Partition
-	for _, topic := range m.AssignedPartitions {
-		for _, index := range topic.Partitions {
-			assigned = append(assigned, Partition{Topic: topic.Topic, Index: index})
-		}
-	}
-	slices.SortFunc(assigned, Partition.Compare)
-	assigned, unwanted := s.splitByTopics(slices.Compact(assigned))
-
-	change := AssignmentChange{Revoked: missingFrom(assigned, s.owned), Added: missingFrom(s.owned, assigned)}
+	assigned, unwanted := newPartitionSet(m.AssignedPartitions).split(s.sortedTopics())
+	change := AssignmentChange{Revoked: s.owned.without(assigned), Added: assigned.without(s.owned)}
 	s.owned, s.generation = assigned, generation
 	change.Rejoin = len(unwanted) > 0 || len(change.Revoked) > 0
 	return change, nil

@@ -86,6 +86,30 @@ func TestCooperativeSubscription(t *testing.T) {
 	}
 }
 
+func TestAcceptTakesAnyOrder(t *testing.T) {
+	s := &consumer.Subscription{Topics: []string{"e", "c", "a", "d"}}
+	m := kmsg.ConsumerProtocolAssignment{AssignedPartitions: []kmsg.ConsumerProtocolAssignmentTopicPartition{
+		{Topic: "c", Partitions: []int32{4, 2}},
+		{Topic: "a", Partitions: []int32{1}},
+		{Topic: "d"},
+		{Topic: "b", Partitions: []int32{0}},
+		{Topic: "c", Partitions: []int32{1, 4}},
+		{Topic: "e", Partitions: []int32{7}},
+	}}
+	assignment, err := kcodec.AppendPrefixed(nil, &m, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	change, err := s.Accept(1, assignment)
+	clear(assignment) // as the next read from the connection would
+	if got := fmt.Sprint(change, err); got != "{[] [a-1 c-1 c-2 c-4 e-7] true} <nil>" {
+		t.Errorf("change %s", got)
+	}
+	if got := accept(t, s, 2, "d", "c"); got != "{[a-1 c-2 c-4 e-7] [c-0 d-0 d-1] true}" {
+		t.Errorf("the next change %s", got)
+	}
+}
+
 func TestStaticMemberRestartedWithAnotherTopic(t *testing.T) {
 	s := &consumer.Subscription{Topics: []string{"new"}, Assignors: []consumer.Assignor{consumer.Range}}
 	first := joinRequest(t, s).Protocols[0].Metadata

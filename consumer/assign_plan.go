@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/kmsg"
 )
 
@@ -54,7 +53,7 @@ func (p *plan) fill(req *kmsg.SyncGroupRequest) error {
 		}
 		m.AssignedPartitions = assigned
 		// Later versions have the same fields, and every client reads version 0.
-		assignment, err := kcodec.AppendPrefixed(make([]byte, 0, 2+m.EncodedSize(0)), m, 0)
+		assignment, err := encodePrefixed(m, 0)
 		if err != nil {
 			return err
 		}
