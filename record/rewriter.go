@@ -35,8 +35,11 @@ type Rewriter struct {
 	// edit works on copies. A write to their bytes then shows as a change, and spares the set.
 	batch   Batch
 	record  Record
-	headers []Header
-	fields  []byte
+	headers []Header // the memory of record.Headers, as far as this set has used it
+	copied  []byte   // of original; the scanner reads this
+
+	original []byte // the current batch's records, inflated
+	flushed  int    // from here to the current record, original is unchanged and not yet in records
 
 	// The current batch, as edited so far.
 	records      []byte // in magic 2, after a copy of the header
@@ -85,7 +88,7 @@ type editFunc = func(*Batch, *Record) (keep bool, err error)
 
 func (w *Rewriter) rewrite(dst, set []byte, edit editFunc) ([]byte, error) {
 	if w.self != w {
-		w.self, w.headers, w.fields, w.records = w, nil, nil, nil
+		w.self, w.headers, w.copied, w.records = w, nil, nil, nil
 	}
 	s := &w.scanner
 	s.Decompressor, s.owner = w.Decompressor, "Rewriter"
@@ -121,17 +124,20 @@ func (w *Rewriter) release() {
 	truncated := w.scanner.truncated
 	w.scanner.Reset(nil)
 	w.scanner.truncated = truncated
-	w.batch, w.record = Batch{}, Record{}
+	w.batch, w.record, w.original = Batch{}, Record{}, nil
 	clear(w.headers)
+	w.headers = w.headers[:0]
 }
 
 // editBatch passes the records of the current batch through edit, into w.records.
 func (w *Rewriter) editBatch(edit editFunc) error {
 	s := &w.scanner
 	w.records, w.count, w.maxTimestamp, w.changed = w.records[:0], 0, -1, false
-	if s.batch.Control {
+	if s.batch.Control || s.left == 0 || !s.load() {
 		return nil
 	}
+	w.original, w.flushed = s.data, 0
+	w.copied = s.readCopy(w.copied)
 	if s.batch.Magic == 2 {
 		w.records = append(w.records, s.batch.Raw[:batchheader.Size]...) // with the attribute bits that Batch lacks
 	}
@@ -142,13 +148,16 @@ func (w *Rewriter) editBatch(edit editFunc) error {
 		switch {
 		case err != nil:
 		case keep:
-			err = w.keepRecord(s.data[start:s.pos])
+			err = w.keepRecord(start)
 		default:
-			err = w.dropRecord()
+			err = w.dropRecord(start)
 		}
 		if err != nil {
 			return fmt.Errorf("record at offset %d: %w", s.record.Offset, err)
 		}
+	}
+	if w.changed {
+		w.flush(s.pos)
 	}
 	var before, after [batchheader.Size]byte
 	s.batch.putHeader(before[:], s.batch.Compression)
@@ -159,29 +168,21 @@ func (w *Rewriter) editBatch(edit editFunc) error {
 	return nil
 }
 
-// copyRecord makes w.record a copy of r that shares nothing with it.
+// copyRecord makes w.record a copy of r, with a list of headers of its own.
 func (w *Rewriter) copyRecord(r *Record) {
-	clear(w.headers)
-	w.fields, w.headers = w.fields[:0], w.headers[:0]
-	for _, h := range r.Headers {
-		w.headers = append(w.headers, Header{Key: w.copyField(h.Key), Value: w.copyField(h.Value)})
+	n := len(r.Headers)
+	if missing := n + spareHeaders - len(w.headers); missing > 0 {
+		w.headers = append(w.headers, make([]Header, missing)...)
 	}
-	w.record = Record{Offset: r.Offset, Timestamp: r.Timestamp, Key: w.copyField(r.Key), Value: w.copyField(r.Value)}
-	w.headers = append(w.headers, make([]Header, spareHeaders)...)
-	w.record.Headers = w.headers[:len(r.Headers):len(w.headers)]
+	w.record = *r
+	w.record.Headers = w.headers[: n : n+spareHeaders]
+	copy(w.record.Headers, r.Headers)
 }
 
 // spareHeaders is how many headers edit can append to a record without allocating.
 const spareHeaders = 4
 
-func (w *Rewriter) copyField(b []byte) []byte {
-	if len(b) == 0 {
-		return b // null or empty, and with no capacity
-	}
-	return keep(&w.fields, b)
-}
-
-func (w *Rewriter) dropRecord() error {
+func (w *Rewriter) dropRecord(start int) error {
 	switch b := &w.scanner.batch; {
 	case b.Magic < 2:
 		// A consumer would fetch the dropped messages again for ever.
@@ -189,12 +190,20 @@ func (w *Rewriter) dropRecord() error {
 	case w.produce && b.ProducerID >= 0:
 		return ErrSequence
 	}
-	w.changed = true
+	w.flush(start)
 	return nil
 }
 
-// keepRecord appends w.record to w.records. Before the edit, its bytes were raw.
-func (w *Rewriter) keepRecord(raw []byte) error {
+// flush notes a change to the current record, which begins at start. It appends the unchanged records
+// before that one to w.records.
+func (w *Rewriter) flush(start int) {
+	w.records = append(w.records, w.original[w.flushed:start]...)
+	w.flushed, w.changed = w.scanner.pos, true
+}
+
+// keepRecord appends w.record to w.records, if it differs from the original at start.
+func (w *Rewriter) keepRecord(start int) error {
+	raw := w.original[start:w.scanner.pos]
 	b, before, r := &w.scanner.batch, &w.scanner.record, &w.record
 	offsetDelta := r.Offset - b.BaseOffset
 	renumber := w.produce && w.count < b.Count-w.scanner.left-1 // an earlier record was dropped
@@ -206,11 +215,10 @@ func (w *Rewriter) keepRecord(raw []byte) error {
 	switch {
 	case r.Offset != before.Offset || r.Timestamp != before.Timestamp:
 		return fmt.Errorf("%w: edit may not change Offset or Timestamp", errors.ErrUnsupported)
-	case !renumber && sameContent(before, r):
-		w.records = append(w.records, raw...)
+	case !renumber && sameContent(before, r) && bytes.Equal(raw, w.copied[start:w.scanner.pos]):
 		return nil
 	}
-	w.changed = true
+	w.flush(start)
 	if b.Magic < 2 {
 		return w.keepMessage(raw)
 	}

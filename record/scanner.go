@@ -307,6 +307,15 @@ func (s *Scanner) setData(data []byte) {
 	}
 }
 
+// readCopy copies the current batch's loaded records into buf, and makes the Scanner read them there.
+func (s *Scanner) readCopy(buf []byte) []byte {
+	s.data = append(slices.Grow(buf[:0], len(s.data)+windowSize), s.data...)
+	if s.fast != nil {
+		s.fast = s.data[:cap(s.data)]
+	}
+	return s.data
+}
+
 // inflate undoes the current batch's compression, if it has any.
 func (s *Scanner) inflate(src []byte) ([]byte, error) {
 	codec := s.batch.Compression
