@@ -1,10 +1,13 @@
 package server
 
 import (
-	"encoding/binary"
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 
+	"github.com/kcodec/kcodec/internal/batchheader"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/wire"
@@ -20,7 +23,8 @@ import (
 //
 // It does not check what depends on a topic's configuration or state: size, timestamps, keys in a
 // compacted topic, and a producer's epoch and sequence. It is stricter than Kafka in one case: it
-// refuses a compressed batch with a record that no consumer could parse.
+// refuses a compressed batch with a record that no consumer could parse. Damage within gzip data is
+// always INVALID_RECORD; Kafka says UNKNOWN_SERVER_ERROR if it meets no bad record first.
 func CheckProduce(s *record.Scanner, set []byte, version int16) error {
 	s.Reset(set)
 	if !s.NextBatch() {
@@ -54,23 +58,16 @@ func CheckProduce(s *record.Scanner, set []byte, version int16) error {
 	return checkRecords(s)
 }
 
-// Where the fields of a batch start that a Scanner does not give out after an error.
-const atLength, atMagic, atCodec, atRecords = 8, 16, 22, 61
-
 // codeOfFirst returns the code for a set whose first batch could not be opened.
-func codeOfFirst(set []byte, version int16, err error) wire.ErrorCode {
-	const shortest = 14 // the length of a message of magic 0 with no key and no value
-	if len(set) <= atMagic {
+func codeOfFirst(set batchheader.Entry, version int16, err error) wire.ErrorCode {
+	switch {
+	case len(set) <= batchheader.AtMagic || set.Length() < batchheader.MinLength || set.Magic() > 2:
 		return kmsg.CodeCorruptMessage
-	}
-	switch length, magic := int32(binary.BigEndian.Uint32(set[atLength:])), set[atMagic]; {
-	case length < shortest || magic > 2:
-		return kmsg.CodeCorruptMessage
-	case magic < 2 && version >= 3:
+	case set.Magic() < 2 && version >= 3:
 		return kmsg.CodeInvalidRecord
-	case magic < 2:
+	case set.Magic() < 2:
 		return kmsg.CodeCorruptMessage
-	case length < atRecords-atLength-4 || record.Compression(set[atCodec]&7) > record.Zstd:
+	case set.Length() < batchheader.Size-batchheader.PrefixSize, record.Compression(set.Attributes()&batchheader.Compression) > record.Zstd:
 		return kmsg.CodeUnknownServerError // Kafka has no check for these, and fails as it reads
 	case errors.Is(err, record.ErrChecksum):
 		return kmsg.CodeCorruptMessage
@@ -84,7 +81,8 @@ func checkAlone(rest []byte) error {
 		return nil
 	}
 	s := record.Scanner{IgnoreChecksums: true}
-	if s.Reset(rest); s.NextBatch() || errors.Is(s.Err(), record.ErrNoDecompressor) {
+	s.Reset(rest)
+	if s.NextBatch() || errors.Is(s.Err(), record.ErrNoDecompressor) {
 		return invalid("the set has more than one batch")
 	}
 	return unreadable(s.Err(), kmsg.CodeCorruptMessage)
@@ -116,11 +114,30 @@ func checkRecords(s *record.Scanner) error {
 		}
 	}
 	if s.Err() != nil && compressed && read == 0 && s.Decompressor != nil {
-		if _, err := s.Decompressor.Decompress(nil, b.Raw[atRecords:], b.Compression, b.Magic); err != nil {
-			return unreadable(s.Err(), kmsg.CodeUnknownServerError)
+		data := b.Raw[batchheader.Size:]
+		if _, err := s.Decompressor.Decompress(nil, data, b.Compression, b.Magic); err != nil && !errors.Is(err, wire.ErrTooLarge) {
+			return unreadable(s.Err(), codeOfDamage(b.Compression, data))
 		}
 	}
 	return unreadable(s.Err(), kmsg.CodeInvalidRecord)
+}
+
+// codeOfDamage returns the code for data that cannot be decompressed. Kafka has none for a failure of
+// the codec. But it parses the records as it inflates them, and damage within gzip data tends to give
+// it a bad record before the checksum at the end can fail.
+func codeOfDamage(codec record.Compression, data []byte) wire.ErrorCode {
+	if codec != record.Gzip {
+		return kmsg.CodeUnknownServerError
+	}
+	inflated, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return kmsg.CodeUnknownServerError
+	}
+	inflated.Multistream(false)
+	if _, err := io.Copy(io.Discard, inflated); errors.Is(err, io.ErrUnexpectedEOF) { // cut off, and sound up to there
+		return kmsg.CodeUnknownServerError
+	}
+	return kmsg.CodeInvalidRecord
 }
 
 // checkLegacy reads a set of magic 0 or 1 from its first message on. Brokers before Kafka 4 take

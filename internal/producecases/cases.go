@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/kcodec/kcodec/internal/batchheader"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
@@ -23,8 +24,14 @@ type Case struct {
 
 // Where the fields of a batch start.
 const (
-	atLength, atMagic, atCRC, atAttributes, atLastOffsetDelta = 8, 16, 17, 21, 23
-	atProducerID, atCount, atRecords                          = 43, 57, 61
+	atLength          = batchheader.AtLength
+	atMagic           = batchheader.AtMagic
+	atCRC             = batchheader.AtCRC
+	atAttributes      = batchheader.AtAttributes
+	atLastOffsetDelta = batchheader.AtLastOffsetDelta
+	atProducerID      = batchheader.AtProducerID
+	atCount           = batchheader.AtCount
+	atRecords         = batchheader.Size
 
 	// Each record of batch has 8 bytes: length, attributes, timestamp, offset, key, value of 2, headers.
 	recordSize, atOffsetDelta = 8, 3
@@ -81,7 +88,9 @@ func All() []Case {
 		{"an offset past the last, compressed", 9, gzipRecords(patch(plain, atRecords+2*recordSize+atOffsetDelta, 14)), unknown},
 		{"fewer records than the count, compressed", 9, patch(patch(gzipped, atCount+3, 4), atLastOffsetDelta+3, 3), invalid},
 		{"more records than the count, compressed", 9, patch(patch(gzipped, atCount+3, 2), atLastOffsetDelta+3, 1), invalid},
-		{"damaged gzip data", 9, patch(gzipped, atRecords, 0), unknown},
+		{"a damaged gzip header", 9, patch(gzipped, atRecords, 0), unknown},
+		{"damaged gzip data", 9, damagedGzip(plain), invalid},
+		{"gzip data that is cut off", 9, withRecords(gzipped, gzipped[atRecords:len(gzipped)-12]), unknown},
 		{"damaged zstd data", 9, patch(zstd, atRecords, 0), unknown},
 		{"a control batch", 9, patch(plain, atAttributes+1, 0x20), invalid},
 
@@ -120,8 +129,20 @@ func patch(batch []byte, at int, b ...byte) []byte {
 
 // gzipRecords compresses the records of a batch, whatever they hold.
 func gzipRecords(batch []byte) []byte {
-	out := must(new(compress.Codecs).Compress(slices.Clone(batch[:atRecords]), batch[atRecords:], record.Gzip))
-	binary.BigEndian.PutUint32(out[atLength:], uint32(len(out)-atLength-4))
+	return withRecords(batch, must(new(compress.Codecs).Compress(nil, batch[atRecords:], record.Gzip)))
+}
+
+// damagedGzip compresses a batch as if the length of its first record had changed after that.
+func damagedGzip(batch []byte) []byte {
+	const trailer = 8 // the checksum and the size of what was compressed
+	sound, damaged := gzipRecords(batch), gzipRecords(patch(batch, atRecords, 1))
+	return patch(damaged, len(damaged)-trailer, sound[len(sound)-trailer:]...)
+}
+
+// withRecords returns the header of a batch, marked as gzip, with data for its records.
+func withRecords(batch, data []byte) []byte {
+	out := slices.Concat(batch[:atRecords], data)
+	binary.BigEndian.PutUint32(out[atLength:], uint32(len(out)-batchheader.PrefixSize))
 	return patch(out, atAttributes+1, byte(record.Gzip))
 }
 
