@@ -71,11 +71,11 @@ func TestNoDeniedNameReachesTheBroker(t *testing.T) {
 			whole = msgtest.Decoded(whole, version)
 			ids := map[wire.UUID]string{}
 			proxy.TopicIDs(whole, version, func(id *wire.UUID) { ids[*id] = id.String() })
-			forgotten := forgottenIn(whole, version)
+			exempt := needingNoPermission(whole, version)
 			for _, name := range mentions(whole, version) {
 				req := msgtest.Decoded(whole, version)
 				d, answer := proxy.Deny(req, version, knowing(ids), denying(name))
-				if slices.Contains(forgotten, name) {
+				if slices.Contains(exempt, name) {
 					continue
 				}
 				if answer == nil {
@@ -102,12 +102,14 @@ func TestNoDeniedNameReachesTheBroker(t *testing.T) {
 	}
 }
 
-func forgottenIn(req wire.Request, version int16) []string {
+func needingNoPermission(req wire.Request, version int16) []string {
 	switch req := req.(type) {
 	case *kmsg.FetchRequest:
 		return mentions(&kmsg.FetchRequest{ForgottenTopicsData: req.ForgottenTopicsData}, version)
 	case *kmsg.ShareFetchRequest:
 		return mentions(&kmsg.ShareFetchRequest{ForgottenTopicsData: req.ForgottenTopicsData}, version)
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		return mentions(&kmsg.ConsumerGroupHeartbeatRequest{TopicPartitions: req.TopicPartitions}, version)
 	}
 	return nil
 }

@@ -3,7 +3,7 @@ package proxy
 import (
 	"math"
 
-	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -19,12 +19,9 @@ func Endpoints(m wire.Message, version int16, fn func(nodeID int32, host *string
 			fn(a.nodeID, a.host, a.port)
 			return
 		}
-		wide := int32(*a.narrowPort)
+		wide := a.getPort()
 		fn(a.nodeID, a.host, &wide)
-		if wide < 0 || wide > math.MaxUint16 {
-			wide = 0
-		}
-		*a.narrowPort = uint16(wide)
+		a.setPort(wide)
 	})
 }
 
@@ -36,14 +33,52 @@ type address struct {
 	narrowPort *uint16
 }
 
-func addresses(m wire.Message, version int16, fn func(address)) {
-	w := walk{version: int(version), wanted: isHost, visit: func(n node, k int) {
-		a := address{n.scope.nodeID, pointer[string](&n, k), sibling[int32](&n, holdsPort), sibling[uint16](&n, holdsPort)}
-		if a.host != nil && *a.host != "" && (a.port != nil || a.narrowPort != nil) {
-			fn(a)
-		}
-	}}
-	w.message(m)
+func (a address) getPort() int32 {
+	if a.port != nil {
+		return *a.port
+	}
+	return int32(*a.narrowPort)
 }
 
-func isHost(f *layout.Field) bool { return f.Holds == holdsHost }
+func (a address) setPort(port int32) {
+	switch {
+	case a.port != nil:
+		*a.port = port
+	case port < 0 || port > math.MaxUint16:
+		*a.narrowPort = 0
+	default:
+		*a.narrowPort = uint16(port)
+	}
+}
+
+func addresses(m wire.Message, version int16, fn func(address)) {
+	if found := atVersion(m, version); found.Plan != nil {
+		found.Plan.eachAddress(found.At, -1, fn)
+	}
+}
+
+// eachAddress takes the id of the node that the structs around the one at m are about.
+func (s *shape) eachAddress(m mem.Place, nodeID int32, fn func(address)) {
+	if s.nodeID != nil {
+		nodeID = *s.nodeID.ValueAt(m).Int32()
+	}
+	for k := range s.routes[toHosts] {
+		st := &s.routes[toHosts][k]
+		values := st.values(m)
+		for i := range values.Len {
+			at := values.At(i, st.field.Size)
+			if st.inner != nil {
+				st.inner.eachAddress(at, nodeID, fn)
+			} else if host := st.field.ValueIn(at).Text(); *host != "" {
+				fn(s.addressAt(m, nodeID, host))
+			}
+		}
+	}
+}
+
+func (s *shape) addressAt(m mem.Place, nodeID int32, host *string) address {
+	if s.port.Type == wire.TypeUint16 {
+		return address{nodeID: nodeID, host: host, narrowPort: s.port.ValueAt(m).Bits16()}
+	}
+	return address{nodeID: nodeID, host: host, port: s.port.ValueAt(m).Int32()}
+}

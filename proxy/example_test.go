@@ -106,6 +106,7 @@ func ExampleDeny() {
 	}
 	for _, version := range []int16{0, 13} { // the newest has topic ids in place of names
 		req := kmsg.NewProduceRequest()
+		req.Acks = kmsg.AcksAll
 		for _, name := range []string{"payments", "orders"} {
 			topic := kmsg.Add(&req.TopicData)
 			topic.Name, topic.TopicID, kmsg.Add(&topic.PartitionData).Records = name, ids[name], cardRecords()

@@ -1,100 +1,199 @@
 package proxy
 
 import (
-	"cmp"
 	"reflect"
 
 	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// A judge applies a verdict to the names and the topic ids in the structs of a message.
-type judge struct {
-	version int16
-	topics  *Topics
-	verdict func(Kind, string) wire.ErrorCode
+// An authority decides about names: it is the verdict of [Deny], or the policy of a [Session]. Each
+// method returns the code to refuse with, or 0.
+type authority interface {
+	// clientName decides about a name that the client has sent.
+	clientName(op Operation, kind Kind, name string) wire.ErrorCode
+	// clusterName decides about a name that a broker has sent, also as the name of a topic id.
+	clusterName(op Operation, kind Kind, name string) wire.ErrorCode
+	// unknownID is told of a topic id whose name has not been learned. It never returns 0.
+	unknownID(id wire.UUID) wire.ErrorCode
+	// entry decides about the entry k of a request, once its names are allowed.
+	entry(req wire.Message, k int) wire.ErrorCode
 }
 
-func isNameOrID(f *layout.Field) bool { return mayBeName(f) || isTopicID(f) }
+// A judge puts the names and the topic ids in the structs of a message to an authority.
+type judge struct {
+	authority authority
+	rule      *rule
+	topics    *Topics
+	version   int16
+	keyType   int8 // of a FindCoordinator request, which its response does not repeat
 
-func hasNames(s *layout.Struct) bool { return s != nil && (&walk{wanted: isNameOrID}).finds(s.Fields) }
+	inResponse bool
+	// inSession says that ids have been looked up, and that the authority tells operations apart.
+	inSession bool
+	// byID says that a Metadata request has topic ids. Their names are judged in the response.
+	byID bool
+}
 
-func isNested(f *layout.Field) bool { return f.Array || f.Child != nil }
-
-// first returns the first code for anything in v, apart from the fields to skip. An id that is not
-// known gets the code unknown.
-func (j *judge) first(v reflect.Value, s *layout.Struct, unknown wire.ErrorCode, skip func(*layout.Field) bool) (code wire.ErrorCode) {
-	w := walk{version: int(j.version), wanted: isNameOrID, skip: skip, visit: func(n node, k int) {
-		f := &n.fields[k]
-		if holds(f) == holdsACLResourceName && f.IsNull(n.value) { // a filter that matches every name
-			code = cmp.Or(code, j.name(&n, f, ""))
+// first returns the first code for anything in the struct at m, apart from the field of skip.
+func (j *judge) first(s *shape, m mem.Place, skip *step) wire.ErrorCode {
+	for k := range s.routes[toJudged] {
+		st := &s.routes[toJudged][k]
+		if st == skip {
+			continue
 		}
-		each(&n, k, func(name *string) {
-			if *name != "" || holds(f) != holdsTopicName || n.scope.topicID == (wire.UUID{}) {
-				code = cmp.Or(code, j.name(&n, f, *name))
-			}
-		})
-		each(&n, k, func(id *wire.UUID) {
-			if name, known := j.topics.Name(*id); known {
-				code = cmp.Or(code, j.verdict(Topic, name))
-			} else if *id != (wire.UUID{}) {
-				code = cmp.Or(code, unknown)
-			}
-		})
-	}}
-	w.structs(v, s.Fields, scope{})
+		if code := j.field(s, m, st); code != 0 {
+			return code
+		}
+	}
+	return 0
+}
+
+// own is first for the single names and ids of the struct itself, which say what it is about.
+func (j *judge) own(s *shape, m mem.Place) wire.ErrorCode {
+	for k := range s.routes[toJudged] {
+		st := &s.routes[toJudged][k]
+		if st.inner != nil || st.field.Array {
+			continue
+		}
+		if code := j.field(s, m, st); code != 0 {
+			return code
+		}
+	}
+	return 0
+}
+
+func (j *judge) field(s *shape, m mem.Place, st *step) wire.ErrorCode {
+	values := st.values(m)
+	if values.Len == 0 && st.role == roleACLResourceName { // a filter that matches every name
+		return j.name(s.formAt(m, st.role, j.keyType), "")
+	}
+	for k := range values.Len {
+		if code := j.value(s, m, st, values.At(k, st.field.Size)); code != 0 {
+			return code
+		}
+	}
+	return 0
+}
+
+// value judges what lies at v, which is a value of the field of st in the struct at m.
+func (j *judge) value(s *shape, m mem.Place, st *step, v mem.Place) wire.ErrorCode {
+	switch {
+	case st.inner != nil:
+		return j.first(st.inner, v, nil)
+	case st.role == roleTopicID:
+		return j.id(s, m, *st.field.ValueIn(v).UUID())
+	}
+	name := *st.field.ValueIn(v).Text()
+	if name == "" && st.field == s.topicName && s.topicIDAt(m) != (wire.UUID{}) { // the id stands for it
+		return 0
+	}
+	return j.name(s.formAt(m, st.role, j.keyType), name)
+}
+
+func (j *judge) name(f form, name string) wire.ErrorCode {
+	if f.shareKey {
+		name = groupOf(name)
+	}
+	switch {
+	case !j.inResponse:
+		return j.authority.clientName(j.rule.operation(f.kind), f.kind, name)
+	case name == "" && f.kind != Group: // it names nothing; but Kafka does take "" for a group's id
+		return 0
+	}
+	return j.authority.clusterName(j.rule.shownOperation(f.kind), f.kind, name)
+}
+
+// id judges a topic id in the struct at m.
+func (j *judge) id(s *shape, m mem.Place, id wire.UUID) wire.ErrorCode {
+	if id == (wire.UUID{}) || j.inResponse && s.topicNameAt(m) != "" {
+		return 0
+	}
+	name, known := j.topics.Name(id)
+	switch {
+	case known && j.inResponse:
+		return j.authority.clusterName(j.rule.shownOperation(Topic), Topic, name)
+	case known:
+		return j.authority.clusterName(j.rule.operation(Topic), Topic, name)
+	case j.byID, j.inResponse && s.failedAt(m):
+		return 0
+	}
+	code := j.authority.unknownID(id)
+	if j.rule.reply == assigns && j.inResponse { // leaving it out would lose an allowed topic for good
+		return 0
+	}
 	return code
 }
 
-// name judges a value of the field f of n.
-func (j *judge) name(n *node, f *layout.Field, name string) wire.ErrorCode {
-	if !mayBeName(f) {
-		return 0
+// hide takes what is denied out of a response's struct, at any depth. It changes only copies of the arrays.
+func (j *judge) hide(s *shape, m mem.Place) {
+	for k := range s.routes[toJudged] {
+		st := &s.routes[toJudged][k]
+		switch {
+		case j.field(s, m, st) == 0:
+		case st.field.Array:
+			retain(st.field, m, func(_ int, element mem.Place) bool { return j.showsElement(s, m, st, element) })
+		case st.inner != nil:
+			j.hide(st.inner, st.field.ValueAt(m).Struct())
+		default:
+			st.field.SetDefaultAt(m)
+		}
 	}
-	form := formOf(n, holds(f), kmsg.CoordinatorGroup)
-	if form.shareKey {
-		name = groupOf(name)
-	}
-	return j.verdict(form.kind, name)
 }
 
-// nameOf returns the name that v itself has.
-func (j *judge) nameOf(v reflect.Value, s *layout.Struct) (name string, ok bool) {
-	w := walk{version: int(j.version), wanted: mayBeName, skip: isNested, visit: func(n node, k int) {
-		each(&n, k, func(s *string) { name, ok = *s, true })
-	}}
-	w.structs(v, s.Fields, scope{})
-	return name, ok
+// showsElement reports whether an element of a response's array stays, and hides what is denied within it.
+func (j *judge) showsElement(s *shape, m mem.Place, st *step, element mem.Place) bool {
+	if st.inner == nil {
+		return j.value(s, m, st, element) == 0
+	}
+	if j.own(st.inner, element) != 0 {
+		return false
+	}
+	if j.rule.reply != describes {
+		j.hide(st.inner, element)
+	} else if code := j.first(st.inner, element, nil); code != 0 {
+		refuseGroup(st, element, code)
+	}
+	return true
 }
 
-// filter drops the denied elements from the arrays of a response's struct, at any depth, and reports
-// whether there were any. It changes only copies of the arrays.
-func (j *judge) filter(v reflect.Value, s *layout.Struct) (dropped bool) {
-	named := judge{j.version, j.topics, func(kind Kind, name string) wire.ErrorCode {
-		if name == "" { // an error for an id
-			return 0
-		}
-		return j.verdict(kind, name)
-	}}
-	for k := range s.Fields {
-		f := &s.Fields[k]
-		if !f.Array || !f.Versions.Has(j.version) || !hasNames(f.Child) {
-			continue
-		}
-		list, changed := f.Get(v), false
-		kept := reflect.MakeSlice(list.Type(), 0, list.Len())
-		for i := range list.Len() {
-			if named.first(list.Index(i), f.Child, 0, isNested) != 0 {
-				changed = true
-				continue
-			}
-			kept = reflect.Append(kept, list.Index(i))
-			changed = j.filter(kept.Index(kept.Len()-1), f.Child) || changed
-		}
-		if dropped = dropped || changed; changed {
-			list.Set(kept)
+// refuseGroup leaves of a group's description only the group's id, with an error code.
+func refuseGroup(groups *step, group mem.Place, code wire.ErrorCode) {
+	id := groups.inner.groupID.ValueAt(group).Text()
+	name := *id
+	groups.field.Child.SetDefaultsAt(group)
+	*id = name
+	*groups.inner.code.ValueAt(group).Code() = code
+}
+
+// retain gives the struct at m a copy of its array f, with the elements for which keep holds. keep gets
+// an element's old index and its copy, which it may change. Until retain returns, m has the old array.
+func retain(f *layout.Field, m mem.Place, keep func(index int, element mem.Place) bool) {
+	old := f.ArrayAt(m)
+	kept := reflect.MakeSlice(f.Slice, old.Len(), old.Len())
+	n := 0
+	for k := range old.Len() {
+		kept.Index(n).Set(old.Index(k))
+		if keep(k, mem.OfValue(kept.Index(n))) {
+			n++
 		}
 	}
-	return dropped
+	old.Set(kept.Slice3(0, n, n))
 }
+
+// A verdictFunc is the authority of [Deny]. It has one answer for all operations, and one set of names.
+type verdictFunc func(Kind, string) wire.ErrorCode
+
+func (v verdictFunc) clientName(_ Operation, kind Kind, name string) wire.ErrorCode {
+	return v(kind, name)
+}
+
+func (v verdictFunc) clusterName(_ Operation, kind Kind, name string) wire.ErrorCode {
+	return v(kind, name)
+}
+
+func (verdictFunc) unknownID(wire.UUID) wire.ErrorCode { return kmsg.CodeUnknownTopicID }
+
+func (verdictFunc) entry(wire.Message, int) wire.ErrorCode { return 0 }

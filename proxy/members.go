@@ -16,63 +16,85 @@ import (
 // fn changes a name are encoded again, at the newest version that kmsg has if theirs is newer. An
 // assignor's user data is not read. Do not pass m on after an error.
 func MemberNames(m wire.Message, fn func(kind Kind, name *string)) error {
-	v, s := find(m)
-	if s == nil {
-		return nil
-	}
-	r := memberRenamer{fn: fn}
-	switch m := v.Addr().Interface().(type) {
-	case *kmsg.JoinGroupRequest:
-		for k := range m.Protocols {
-			r.rename(m.ProtocolType, &m.Protocols[k].Metadata, &r.subscription)
+	var err error
+	eachMemberData(atAnyVersion(m).Message, func(data memberData) {
+		if err == nil {
+			err = data.rename(fn)
 		}
-	case *kmsg.JoinGroupResponse:
-		for k := range m.Members {
-			r.rename(m.ProtocolType.V, &m.Members[k].Metadata, &r.subscription)
-		}
-	case *kmsg.SyncGroupRequest:
-		for k := range m.Assignments {
-			r.rename(m.ProtocolType.V, &m.Assignments[k].Assignment, &r.assignment)
-		}
-	case *kmsg.SyncGroupResponse:
-		r.rename(m.ProtocolType.V, &m.Assignment, &r.assignment)
-	case *kmsg.DescribeGroupsResponse:
-		for _, group := range m.Groups {
-			for k := range group.Members {
-				r.rename(group.ProtocolType, &group.Members[k].MemberMetadata, &r.subscription)
-				r.rename(group.ProtocolType, &group.Members[k].MemberAssignment, &r.assignment)
-			}
-		}
-	}
-	if r.err != nil {
-		return fmt.Errorf("a member's data in %s: %w", m.Schema().Name, r.err)
+	})
+	if err != nil {
+		return fmt.Errorf("a member's data in %s: %w", m.Schema().Name, err)
 	}
 	return nil
 }
 
-type memberRenamer struct {
-	fn           func(Kind, *string)
-	subscription kmsg.ConsumerProtocolSubscription
-	assignment   kmsg.ConsumerProtocolAssignment
-	err          error
+// consumerProtocol is the protocol type of the classic groups whose members' data kmsg can read.
+const consumerProtocol = "consumer"
+
+// A memberData points to a consumer's subscription or assignment in a message.
+type memberData struct {
+	bytes        *[]byte
+	isAssignment bool
 }
 
-// rename takes an empty protocol type, as older versions have, for a consumer's.
-func (r *memberRenamer) rename(protocolType string, data *[]byte, inner wire.Message) {
-	if len(*data) == 0 || r.err != nil || protocolType != "" && protocolType != "consumer" {
-		return
+// eachMemberData takes an empty protocol type, as older versions have, for a consumer's.
+func eachMemberData(m wire.Message, fn func(memberData)) {
+	visit := func(protocolType string, data memberData) {
+		if len(*data.bytes) > 0 && (protocolType == "" || protocolType == consumerProtocol) {
+			fn(data)
+		}
 	}
-	var version int16
-	if version, r.err = kcodec.DecodePrefixed(nil, *data, inner); r.err != nil {
-		return
+	switch m := m.(type) {
+	case *kmsg.JoinGroupRequest:
+		for k := range m.Protocols {
+			visit(m.ProtocolType, memberData{bytes: &m.Protocols[k].Metadata})
+		}
+	case *kmsg.JoinGroupResponse:
+		for k := range m.Members {
+			visit(m.ProtocolType.V, memberData{bytes: &m.Members[k].Metadata})
+		}
+	case *kmsg.SyncGroupRequest:
+		for k := range m.Assignments {
+			visit(m.ProtocolType.V, memberData{bytes: &m.Assignments[k].Assignment, isAssignment: true})
+		}
+	case *kmsg.SyncGroupResponse:
+		visit(m.ProtocolType.V, memberData{bytes: &m.Assignment, isAssignment: true})
+	case *kmsg.DescribeGroupsResponse:
+		for _, group := range m.Groups {
+			for k := range group.Members {
+				visit(group.ProtocolType, memberData{bytes: &group.Members[k].MemberMetadata})
+				visit(group.ProtocolType, memberData{bytes: &group.Members[k].MemberAssignment, isAssignment: true})
+			}
+		}
+	}
+}
+
+// decode returns the subscription or the assignment, and where its assignor's user data is.
+func (d memberData) decode() (inner wire.Message, userData *[]byte, version int16, err error) {
+	if d.isAssignment {
+		assignment := new(kmsg.ConsumerProtocolAssignment)
+		inner, userData = assignment, &assignment.UserData
+	} else {
+		subscription := new(kmsg.ConsumerProtocolSubscription)
+		inner, userData = subscription, &subscription.UserData
+	}
+	version, err = kcodec.DecodePrefixed(nil, *d.bytes, inner)
+	return inner, userData, version, err
+}
+
+func (d memberData) rename(fn func(Kind, *string)) error {
+	inner, _, version, err := d.decode()
+	if err != nil {
+		return err
 	}
 	changed := false
 	Names(inner, version, func(kind Kind, name *string) {
 		before := *name
-		r.fn(kind, name)
+		fn(kind, name)
 		changed = changed || *name != before
 	})
 	if changed {
-		*data, r.err = kcodec.AppendPrefixed(nil, inner, version)
+		*d.bytes, err = kcodec.AppendPrefixed(nil, inner, version)
 	}
+	return err
 }

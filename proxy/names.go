@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -18,9 +19,13 @@ const (
 	Group
 	TransactionalID
 	OtherResource // a broker, a logger, the cluster or the like, in a request about configs or ACLs; only [Deny] gives it
+	Cluster       // the cluster as a whole, named [ClusterName]; only a [Policy] is asked about it
 )
 
-// String returns "topic", "group", "transactional id" or "resource".
+// ClusterName is the name that Kafka's ACLs give to the cluster.
+const ClusterName = "kafka-cluster"
+
+// String returns "topic", "group", "transactional id", "resource" or "cluster".
 func (k Kind) String() string {
 	switch k {
 	case Topic:
@@ -31,6 +36,8 @@ func (k Kind) String() string {
 		return "transactional id"
 	case OtherResource:
 		return "resource"
+	case Cluster:
+		return "cluster"
 	}
 	return "Kind(" + strconv.Itoa(int(k)) + ")"
 }
@@ -44,30 +51,24 @@ func (k Kind) String() string {
 // A FindCoordinator response does not say what its keys are, and Names takes them for group ids.
 // If you treat the kinds differently, use [CoordinatorNames] for that response.
 func Names(m wire.Message, version int16, fn func(kind Kind, name *string)) {
-	names(m, version, kmsg.CoordinatorGroup, fn)
+	names(atVersion(m, version), kmsg.CoordinatorGroup, fn)
 }
 
 // CoordinatorNames is [Names] for a FindCoordinator response, given the KeyType of its request.
 func CoordinatorNames(m *kmsg.FindCoordinatorResponse, version int16, keyType int8, fn func(kind Kind, name *string)) {
-	names(m, version, keyType, fn)
+	names(atVersion(m, version), keyType, fn)
 }
 
 // names takes the type of the coordinator keys that have none beside them.
-func names(m wire.Message, version int16, keyType int8, fn func(Kind, *string)) {
-	w := walk{version: int(version), wanted: mayBeName, visit: func(n node, k int) {
-		if form := formOf(&n, holds(&n.fields[k]), keyType); form.kind != OtherResource {
-			each(&n, k, func(s *string) { form.visit(s, fn) })
-		}
-	}}
-	w.message(m)
-}
-
-func mayBeName(f *layout.Field) bool {
-	switch holds(f) {
-	case holdsTopicName, holdsGroupID, holdsTransactionalID, holdsCoordinatorKey, holdsConfigResourceName, holdsACLResourceName:
-		return true
+func names(m message, keyType int8, fn func(Kind, *string)) {
+	if m.Plan == nil {
+		return
 	}
-	return false
+	m.Plan.each(toNames, m.At, func(holder *shape, at mem.Place, st *step, v layout.Value) {
+		if form := holder.formAt(at, st.role, keyType); form.kind != OtherResource {
+			form.visit(v.Text(), fn)
+		}
+	})
 }
 
 // A form says how a string holds a name.
@@ -76,46 +77,35 @@ type form struct {
 	shareKey bool // the string is "group:topic id:partition"
 }
 
-// formOf returns the form of a field of n, which may depend on the type beside it.
-func formOf(n *node, what string, keyType int8) form {
-	typeIn := func(field string, otherwise int8) int8 {
-		if p := sibling[int8](n, field); p != nil {
-			return *p
-		}
-		return otherwise
+// formAt returns the form of a name in the struct at m.
+func (s *shape) formAt(m mem.Place, r role, keyType int8) form {
+	if r <= roleTransactionalID {
+		return form{kind: Topic + Kind(r-roleTopicName)} // the two lists have the same order
 	}
-	switch what {
-	case holdsTopicName:
+	return s.typedFormAt(m, r, keyType)
+}
+
+// typedFormAt is formAt for a name whose kind depends on the type beside it.
+func (s *shape) typedFormAt(m mem.Place, r role, keyType int8) form {
+	type typed struct {
+		role     role
+		nameType int8
+	}
+	name := typed{role: r}
+	if s.nameType != nil {
+		name.nameType = int8(s.nameType.ValueAt(m).Int())
+	} else if r == roleCoordinatorKey {
+		name.nameType = keyType
+	}
+	switch name {
+	case typed{roleConfigResourceName, kmsg.ConfigResourceTopic}, typed{roleACLResourceName, kmsg.ACLResourceTopic}:
 		return form{kind: Topic}
-	case holdsGroupID:
+	case typed{roleCoordinatorKey, kmsg.CoordinatorGroup}, typed{roleConfigResourceName, kmsg.ConfigResourceGroup}, typed{roleACLResourceName, kmsg.ACLResourceGroup}:
 		return form{kind: Group}
-	case holdsTransactionalID:
+	case typed{roleCoordinatorKey, kmsg.CoordinatorTransaction}, typed{roleACLResourceName, kmsg.ACLResourceTransactionalID}:
 		return form{kind: TransactionalID}
-	case holdsCoordinatorKey:
-		switch typeIn(holdsCoordinatorType, keyType) {
-		case kmsg.CoordinatorGroup:
-			return form{kind: Group}
-		case kmsg.CoordinatorTransaction:
-			return form{kind: TransactionalID}
-		case kmsg.CoordinatorShare:
-			return form{kind: Group, shareKey: true}
-		}
-	case holdsConfigResourceName:
-		switch typeIn(holdsConfigResourceType, kmsg.ConfigResourceUnknown) {
-		case kmsg.ConfigResourceTopic:
-			return form{kind: Topic}
-		case kmsg.ConfigResourceGroup:
-			return form{kind: Group}
-		}
-	case holdsACLResourceName:
-		switch typeIn(holdsACLResourceType, kmsg.ACLResourceUnknown) {
-		case kmsg.ACLResourceTopic:
-			return form{kind: Topic}
-		case kmsg.ACLResourceGroup:
-			return form{kind: Group}
-		case kmsg.ACLResourceTransactionalID:
-			return form{kind: TransactionalID}
-		}
+	case typed{roleCoordinatorKey, kmsg.CoordinatorShare}:
+		return form{kind: Group, shareKey: true}
 	}
 	return form{kind: OtherResource}
 }
@@ -133,7 +123,8 @@ func (f form) visit(s *string, fn func(Kind, *string)) {
 		fn(f.kind, s)
 	default:
 		*s = name
-		if fn(f.kind, s); *s == name {
+		fn(f.kind, s)
+		if *s == name {
 			*s = whole
 		} else {
 			*s += whole[len(name):]

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -10,13 +11,13 @@ import (
 // Recent versions of Produce, Fetch and other requests give a topic by its id alone. A proxy that
 // limits the topics of a client must check these as well as the names.
 func TopicIDs(m wire.Message, version int16, fn func(id *wire.UUID)) {
-	visit := func(id *wire.UUID) {
-		if *id != (wire.UUID{}) {
+	found := atVersion(m, version)
+	if found.Plan == nil {
+		return
+	}
+	found.Plan.each(toIDs, found.At, func(_ *shape, _ mem.Place, _ *step, v layout.Value) {
+		if id := v.UUID(); *id != (wire.UUID{}) {
 			fn(id)
 		}
-	}
-	w := walk{version: int(version), wanted: isTopicID, visit: func(n node, k int) { each(&n, k, visit) }}
-	w.message(m)
+	})
 }
-
-func isTopicID(f *layout.Field) bool { return holds(f) == holdsTopicID }

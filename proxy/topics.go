@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -15,19 +17,28 @@ import (
 type Topics struct {
 	mu    sync.RWMutex
 	names map[wire.UUID]string
+
+	// hidden has the denied topics that a paging cursor has stopped at, by the token that stands for each.
+	hidden map[string]string
 }
 
 // Learn notes each topic that resp gives by both its id and its name, as Metadata and CreateTopics
 // responses do. Pass it every response. If you rename topics, it learns the names that resp has at
 // the time of the call.
 func (t *Topics) Learn(resp wire.Response) {
-	w := walk{version: anyVersion, wanted: isTopicID, visit: func(n node, k int) {
+	if m := atAnyVersion(resp); m.Plan != nil {
+		t.learn(m)
+	}
+}
+
+func (t *Topics) learn(resp message) {
+	resp.Plan.each(toPairs, resp.At, func(holder *shape, at mem.Place, _ *step, v layout.Value) {
 		// An entry with an error can echo a pair that the client made up, as in DeleteTopics.
-		if id := pointer[wire.UUID](&n, k); id != nil && *id != (wire.UUID{}) && n.scope.topic != "" && !n.failed() {
-			t.add(*id, n.scope.topic)
+		id, name := *v.UUID(), holder.topicNameAt(at)
+		if id != (wire.UUID{}) && name != "" && !holder.failedAt(at) {
+			t.add(id, name)
 		}
-	}}
-	w.message(resp)
+	})
 }
 
 func (t *Topics) add(id wire.UUID, name string) {

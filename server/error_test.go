@@ -129,3 +129,20 @@ func TestErrorResponseToAnAPIVersionsThatIsTooNew(t *testing.T) {
 		t.Errorf("the client asks again with v%d; error %v", version, err)
 	}
 }
+
+func TestErrorResponseAllocatesEachArrayOnce(t *testing.T) {
+	req := kmsg.NewOffsetFetchRequest()
+	for range 100 {
+		kmsg.AddSome(&req.Topics).PartitionIndexes = make([]int32, 1000)
+	}
+	// The response, its topics, and the partitions of all of them.
+	if n := testing.AllocsPerRun(3, func() { server.ErrorResponse(req, 1, denied) }); n > 3 {
+		t.Errorf("%v allocations", n)
+	}
+	topics := server.ErrorResponse(req, 1, denied).(*kmsg.OffsetFetchResponse).Topics
+	kmsg.Add(&topics[0].Partitions).PartitionIndex = 9
+	topics[1].Partitions = append(topics[1].Partitions, kmsg.OffsetFetchResponsePartition{PartitionIndex: 9})
+	if topics[1].Partitions[0].PartitionIndex != 0 || topics[2].Partitions[0].PartitionIndex != 0 {
+		t.Error("adding to the partitions of one topic overwrites those of the next")
+	}
+}

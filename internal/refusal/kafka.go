@@ -3,7 +3,6 @@ package refusal
 import (
 	"slices"
 
-	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -34,72 +33,57 @@ var repeatsCode = map[wire.APIKey]wire.Versions{
 	kmsg.KeyDescribeUserScramCredentials: "0+",
 }
 
-// unknownIsNegative reports whether a field beside an error code is -1, though its default is 0.
-func unknownIsNegative(key wire.APIKey, field string) bool {
-	return slices.Contains(negatives[key], field)
-}
-
+// negatives has the fields beside an error code that are -1, though their default is 0.
 var negatives = map[wire.APIKey][]string{
-	kmsg.KeyProduce:               {"BaseOffset"},
-	kmsg.KeyFetch:                 {"HighWatermark"},
-	kmsg.KeyOffsetFetch:           {"CommittedOffset"},
-	kmsg.KeyFindCoordinator:       {"NodeID", "Port"},
-	kmsg.KeyDeleteRecords:         {"LowWatermark"},
-	kmsg.KeyInitProducerID:        {"ProducerEpoch"},
-	kmsg.KeyCreateDelegationToken: {"IssueTimestampMs", "ExpiryTimestampMs", "MaxTimestampMs"},
+	kmsg.KeyProduce:                   {"BaseOffset"},
+	kmsg.KeyFetch:                     {"HighWatermark"},
+	kmsg.KeyOffsetFetch:               {"CommittedOffset"},
+	kmsg.KeyFindCoordinator:           {"NodeID", "Port"},
+	kmsg.KeyDeleteRecords:             {"LowWatermark"},
+	kmsg.KeyInitProducerID:            {"ProducerEpoch"},
+	kmsg.KeyDescribeShareGroupOffsets: {"StartOffset"},
+	kmsg.KeyCreateDelegationToken:     {"IssueTimestampMs", "ExpiryTimestampMs", "MaxTimestampMs"},
 }
 
-// finish completes the refusal of a whole request.
-func (r refuser) finish(req wire.Request, resp wire.Response) {
-	r.finishEntries(req, resp)
+// finish corrects what does not follow from the schemas, in the refusal of a whole request.
+func finish(req wire.Message, resp wire.Response, version int16, code wire.ErrorCode) {
 	switch resp := resp.(type) {
 	case *kmsg.APIVersionsResponse:
-		if r.code == kmsg.CodeUnsupportedVersion { // so that the client can ask again (KIP-511)
-			resp.APIKeys = []kmsg.APIVersionsResponseVersion{{APIKey: r.key, MaxVersion: resp.Schema().MaxVersion}}
+		if code == kmsg.CodeUnsupportedVersion { // so that the client can ask again (KIP-511)
+			resp.APIKeys = []kmsg.APIVersionsResponseVersion{{APIKey: kmsg.KeyAPIVersions, MaxVersion: resp.Schema().MaxVersion}}
 		}
 	case *kmsg.FetchResponse:
-		if req, ok := generated[kmsg.FetchRequest](req); ok && r.version >= 7 {
+		if req, ok := req.(*kmsg.FetchRequest); ok && version >= 7 {
 			resp.SessionID = req.SessionID
-		}
-	case *kmsg.JoinGroupResponse:
-		resp.ProtocolName.Valid = r.version < 7
-	case *kmsg.CreateDelegationTokenResponse:
-		if resp.PrincipalType, resp.PrincipalName = "User", "ANONYMOUS"; r.version >= 3 {
-			resp.TokenRequesterPrincipalType, resp.TokenRequesterPrincipalName = "User", "ANONYMOUS"
-		}
-	case *kmsg.DescribeClientQuotasResponse:
-		resp.Entries.Valid = false
-	}
-}
-
-// finishEntries corrects the entries that do not follow from the schemas.
-func (r refuser) finishEntries(req wire.Request, resp wire.Response) {
-	switch resp := resp.(type) {
-	case *kmsg.FetchResponse:
-		for _, topic := range resp.Responses {
-			for k := range topic.Partitions {
-				topic.Partitions[k].Records = []byte{} // librdkafka fails on null
-			}
 		}
 	case *kmsg.MetadataResponse:
 		for k := range resp.Topics {
 			resp.Topics[k].Name.Valid = true
 		}
-	case *kmsg.DescribeLogDirsResponse: // its entries are directories, which no request names
-		if resp.Results = nil; resp.ErrorCode == 0 {
-			kmsg.Add(&resp.Results).ErrorCode = r.code
+	case *kmsg.JoinGroupResponse:
+		resp.ProtocolName.Valid = version < 7
+	case *kmsg.CreateDelegationTokenResponse:
+		resp.PrincipalType, resp.PrincipalName = "User", "ANONYMOUS"
+		if version >= 3 {
+			resp.TokenRequesterPrincipalType, resp.TokenRequesterPrincipalName = "User", "ANONYMOUS"
 		}
-	case *kmsg.AlterUserScramCredentialsResponse: // one result for each user in either array
-		if req, ok := generated[kmsg.AlterUserScramCredentialsRequest](req); ok {
-			resp.Results = nil
-			for _, user := range scramUsers(req) {
-				resp.Results = append(resp.Results, kmsg.AlterUserScramCredentialsResponseResult{User: user, ErrorCode: r.code})
-			}
+	case *kmsg.DescribeClientQuotasResponse:
+		resp.Entries.Valid = false
+	case *kmsg.DescribeLogDirsResponse: // its entries are directories, which no request names
+		resp.Results = nil
+		if resp.ErrorCode == 0 {
+			kmsg.Add(&resp.Results).ErrorCode = code
+		}
+	case *kmsg.AlterUserScramCredentialsResponse:
+		if req, ok := req.(*kmsg.AlterUserScramCredentialsRequest); ok {
+			resp.Results = scramResults(req, code)
 		}
 	}
 }
 
-func scramUsers(req *kmsg.AlterUserScramCredentialsRequest) (users []string) {
+// scramResults has one result for each user in either array of the request.
+func scramResults(req *kmsg.AlterUserScramCredentialsRequest, code wire.ErrorCode) (results []kmsg.AlterUserScramCredentialsResponseResult) {
+	var users []string
 	for k := range req.Deletions {
 		users = append(users, req.Deletions[k].Name)
 	}
@@ -107,13 +91,8 @@ func scramUsers(req *kmsg.AlterUserScramCredentialsRequest) (users []string) {
 		users = append(users, req.Upsertions[k].Name)
 	}
 	slices.Sort(users)
-	return slices.Compact(users)
-}
-
-// generated returns the T that req is, or embeds.
-func generated[T any](req wire.Request) (m *T, ok bool) {
-	if v, s := layout.Find(req); s != nil {
-		m, ok = v.Addr().Interface().(*T)
+	for _, user := range slices.Compact(users) {
+		results = append(results, kmsg.AlterUserScramCredentialsResponseResult{User: user, ErrorCode: code})
 	}
-	return m, ok
+	return results
 }

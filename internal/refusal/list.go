@@ -1,66 +1,50 @@
 package refusal
 
 import (
-	"reflect"
-
 	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
 // A List is an array of a request whose entries can be refused one by one, and the array of the
-// response that answers them.
+// response that answers them. It is shared, and never changes.
 type List struct {
 	Asked, Answered *layout.Field
-	Siblings        []layout.Field // of Asked
-	Inner           *List          // within each entry, or nil
+	Inner           *List // within each entry, or nil
 
-	refuser refuser
-	top     wire.Request // nil for an inner list
+	answer answer
 }
 
 // ListOf returns the list of req, or nil if req can only be refused whole.
 func ListOf(req wire.Request, version int16) *List {
-	r, _, top, asked := begin(req, version, 0)
-	l := r.list(asked.layout, top.layout)
-	if l == nil || r.key == kmsg.KeyDescribeLogDirs { // which is asked about topics, and answers for directories
+	if asked := plans.For(req, version); asked.Plan != nil {
+		return asked.Plan.list
+	}
+	return nil
+}
+
+func (p planner) list(answered, asked *layout.Struct) *List {
+	if p.key == kmsg.KeyDescribeLogDirs { // which is asked about topics, and answers for directories
 		return nil
 	}
-	l.top = req
+	l := &List{Asked: p.firstArray(asked), Answered: p.first(answered, p.leadsToCode)}
+	if l.Asked == nil || l.Answered == nil || !p.identifies(source{own: l.Asked}, l.Answered.Child) {
+		return nil
+	}
+	l.answer = p.answer(l.Answered.Child, source{own: l.Asked})
+	l.Inner = p.list(l.Answered.Child, l.Asked.Child)
 	return l
 }
 
-func (r refuser) list(asked, answered *layout.Struct) *List {
-	l := &List{refuser: r}
-	for f := range r.fields(asked) {
-		if f.Array && l.Asked == nil {
-			l.Asked = f
-		}
-	}
-	for f := range r.fields(answered) {
-		if f.Array && l.Answered == nil && r.hasCode(f.Child) {
-			l.Answered = f
-		}
-	}
-	if l.Asked == nil || l.Answered == nil || !r.identifies(node{value: reflect.Zero(l.Asked.Elem), layout: l.Asked.Child}, l.Answered.Child) {
-		return nil
-	}
-	l.Siblings, l.Inner = asked.Fields, r.list(l.Asked.Child, l.Answered.Child)
-	return l
-}
-
-// Refuse returns the element of Answered that refuses an element of Asked.
-func (l *List) Refuse(entry reflect.Value, code wire.ErrorCode) reflect.Value {
-	r, holder := l.refuser, reflect.New(reflect.SliceOf(l.Answered.Elem)).Elem()
-	r.code = code
-	var resp wire.Response
-	if l.top != nil {
-		resp = l.top.NewResponse()
-		top, _ := layout.Find(resp)
-		holder = l.Answered.Get(top)
-	}
-	answer := grow(holder, l.Answered.Child)
-	r.answer(answer, node{value: entry, layout: l.Asked.Child})
-	r.finishEntries(l.top, resp)
-	return answer.value
+// Refuse appends to the array Answered of the struct at dst the refusal of the element of Asked that
+// lies at asked.
+func (l *List) Refuse(dst, asked mem.Place, code wire.ErrorCode) {
+	answers := l.Answered.ArrayAt(dst)
+	n := answers.Len()
+	answers.Grow(1)
+	answers.SetLen(n + 1)
+	answers.Index(n).SetZero()
+	l.Answered.SetValidAt(dst, true)
+	l.answer.fill(mem.OfValue(answers.Index(n)), entry{at: asked}, code, nil)
 }

@@ -2,193 +2,150 @@
 //
 // An entry is an element of a request's array that gets an answer of its own: a topic, a partition,
 // a group. Its answer repeats the fields that identify it, and has the error code.
+//
+// plan.go works out, once for each API and version, which field of an answer comes from where. This
+// file follows that plan.
 package refusal
 
 import (
-	"iter"
-	"reflect"
-
 	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 )
 
 // Whole refuses all of req, as server.ErrorResponse documents.
 func Whole(req wire.Request, version int16, code wire.ErrorCode) wire.Response {
-	r, resp, top, asked := begin(req, version, code)
-	if top.layout == nil {
+	resp := req.NewResponse()
+	asked := plans.For(req, version)
+	if asked.Plan == nil {
 		return resp
 	}
-	if !r.setCode(top) || repeatsCode[r.key].Has(r.version) {
-		r.answerEntries(top, asked)
-	}
-	r.finish(req, resp)
+	asked.Plan.top.fill(mem.OfAny(resp), entry{at: asked.At}, code, nil)
+	finish(asked.Message, resp, asked.Plan.version, code)
 	return resp
 }
 
-type refuser struct {
-	key     wire.APIKey
-	version int16
-	code    wire.ErrorCode
+// An entry is where a request, or an element of one of its arrays, lies.
+type entry struct {
+	at    mem.Place
+	outer mem.Place // the element around it, if that has no answer of its own
 }
 
-// A node is a message, a struct in one, or an element of an array of numbers or strings.
-type node struct {
-	value  reflect.Value
-	layout *layout.Struct // nil unless value is a struct
-	outer  *node          // of a request's entry: the one around it, if that has no answer of its own
-}
-
-func begin(req wire.Request, version int16, code wire.ErrorCode) (r refuser, resp wire.Response, top, asked node) {
-	resp = req.NewResponse()
-	top.value, top.layout = layout.Find(resp)
-	asked.value, asked.layout = layout.Find(req)
-	schema := resp.Schema()
-	return refuser{req.APIKey(), min(max(version, schema.MinVersion), schema.MaxVersion), code}, resp, top, asked
-}
-
-// fields yields those of s that the version has. A nil s has none.
-func (r refuser) fields(s *layout.Struct) iter.Seq[*layout.Field] {
-	return func(yield func(*layout.Field) bool) {
-		for k := 0; s != nil && k < len(s.Fields); k++ {
-			if f := &s.Fields[k]; f.Versions.Has(r.version) && !yield(f) {
-				return
-			}
-		}
+// fill makes the struct at dst, which is zero or has its defaults, the answer to e. If spare is not
+// nil, the answer's first array is cut from it.
+func (a *answer) fill(dst mem.Place, e entry, code wire.ErrorCode, spare *mem.List) {
+	if a.code != nil {
+		*a.code.ValueAt(dst).Code() = code
+	}
+	for k := range a.constants {
+		a.constants[k].store(dst)
+	}
+	for k := range a.echoes {
+		a.echoes[k].store(dst, e)
+	}
+	for k := range a.arrays {
+		a.arrays[k].fill(dst, e.at, code, spare)
+		spare = nil
 	}
 }
 
-// codeField returns the field that has the verdict on the whole of s, or nil.
-func (r refuser) codeField(s *layout.Struct) *layout.Field {
-	for f := range r.fields(s) {
-		if f.GoName == "ErrorCode" || f.GoName == "PartitionErrorCode" {
-			return f
-		}
-	}
-	return nil
-}
-
-// hasCode reports whether s has a code, or holds entries that have.
-func (r refuser) hasCode(s *layout.Struct) bool {
-	for f := range r.fields(s) {
-		if f.Array && r.hasCode(f.Child) {
-			return true
-		}
-	}
-	return r.codeField(s) != nil
-}
-
-// setCode marks n as refused, if it has a code of its own.
-func (r refuser) setCode(n node) bool {
-	code := r.codeField(n.layout)
-	if code == nil {
-		return false
-	}
-	code.Get(n.value).SetInt(int64(r.code))
-	for f := range r.fields(n.layout) {
-		switch {
-		case f.GoName == "ErrorMessage" && f.NullableVersions.Has(r.version):
-			f.SetValid(n.value, false) // clients then show their own text for the code
-		case unknownIsNegative(r.key, f.GoName):
-			f.Get(n.value).SetInt(-1)
-		}
-	}
-	return true
-}
-
-// answerEntries fills the arrays of dst that lead to a code, from the entries of src.
-func (r refuser) answerEntries(dst, src node) {
-	for f := range r.fields(dst.layout) {
-		if !f.Array || !r.hasCode(f.Child) {
-			continue
-		}
-		r.eachEntry(src, nil, f.Child, func(entry node) { r.answer(add(dst, f), entry) })
+func (c *constant) store(dst mem.Place) {
+	switch c.what {
+	case number:
+		c.to.ValueAt(dst).SetBits(c.bits)
+	case valid:
+		*c.to.ValidAt(dst) = c.bits != 0
+	case noBytes:
+		*c.to.ValueAt(dst).Bytes() = []byte{}
+	case itsDefault:
+		c.to.SetDefaultAt(dst)
 	}
 }
 
-func (r refuser) answer(answer, entry node) {
-	if r.identify(answer, entry); !r.setCode(answer) {
-		r.answerEntries(answer, entry)
+func (c *echo) store(dst mem.Place, e entry) {
+	src := e.at
+	if c.fromOuter {
+		src = e.outer
 	}
-}
-
-// eachEntry visits the elements of the first array in src. If they lack a name or a partition that
-// their answer has, the request is nested more deeply than its response, and it visits those within.
-func (r refuser) eachEntry(src node, outer *node, answer *layout.Struct, visit func(node)) {
-	for f := range r.fields(src.layout) {
-		if !f.Array {
-			continue
-		}
-		for list, k := f.Get(src.value), 0; k < list.Len(); k++ {
-			if entry := (node{list.Index(k), f.Child, outer}); r.identifies(entry, answer) {
-				visit(entry)
-			} else {
-				r.eachEntry(entry, &entry, answer, visit)
-			}
-		}
+	from, to := c.from.ValueIn(src.Plus(c.offset)), c.to.ValueAt(dst)
+	if c.mayBeNull && c.from.NullAt(src) {
+		c.to.SetValidAt(dst, !c.keepsNull)
 		return
 	}
-}
-
-func (r refuser) identifies(entry node, answer *layout.Struct) bool {
-	for f := range r.fields(answer) {
-		if role := roles[f.GoName]; role == roleName || role == rolePartition {
-			if holder, _ := r.source(&entry, f); holder == nil {
-				return false
-			}
-		}
+	switch c.to.Type {
+	case wire.TypeInt32:
+		*to.Int32() = *from.Int32()
+	case wire.TypeString:
+		*to.Text() = *from.Text()
+	case wire.TypeUUID:
+		*to.UUID() = *from.UUID()
+	default:
+		to.SetBits(uint64(from.Int()))
 	}
-	return true
+	c.to.SetValidAt(dst, true)
 }
 
-// source finds the field of an entry that the field f of its answer repeats. The field is nil if
-// the entry is that value itself, and both results are if there is none.
-func (r refuser) source(entry *node, f *layout.Field) (*node, *layout.Field) {
-	for role := roles[f.GoName]; role != "" && entry != nil; entry = entry.outer {
-		if entry.layout == nil && entry.value.Type() == f.Elem {
-			return entry, nil
-		}
-		for from := range r.fields(entry.layout) {
-			if roles[from.GoName] == role && from.Type == f.Type && from.Array == f.Array {
-				return entry, from
-			}
-		}
+// count returns the number of entries in the request's struct at src.
+func (r *array) count(src mem.Place) (n int) {
+	if r.within == nil {
+		return r.from.ListAt(src).Len
 	}
-	return nil, nil
+	outers := r.within.ListAt(src)
+	for k := range outers.Len {
+		n += r.from.ListAt(outers.At(k, r.within.Size)).Len
+	}
+	return n
 }
 
-// identify copies to an answer what identifies its entry.
-func (r refuser) identify(answer, entry node) {
-	for f := range r.fields(answer.layout) {
-		switch holder, from := r.source(&entry, f); {
-		case holder == nil:
-		case from == nil:
-			f.Get(answer.value).Set(holder.value)
-			f.SetValid(answer.value, true)
-		case f.Array:
-			for list, k := from.Get(holder.value), 0; k < list.Len(); k++ {
-				r.identify(add(answer, f), node{value: list.Index(k), layout: from.Child})
-			}
-		case from.IsNull(holder.value):
-			f.SetValid(answer.value, !f.NullableVersions.Has(r.version))
-		default:
-			f.Get(answer.value).Set(from.Get(holder.value))
-			f.SetValid(answer.value, true)
-		}
+// fill gives the struct at dst an array that answers the entries of the request's struct at src.
+func (r *array) fill(dst, src mem.Place, code wire.ErrorCode, spare *mem.List) {
+	n := r.count(src)
+	if n == 0 {
+		return
+	}
+	answers := r.to.ListAt(dst)
+	if spare == nil {
+		answers.Make(r.to.Slice, n)
+	} else {
+		*answers = mem.List{First: spare.At(spare.Len, r.to.Size), Len: n, Cap: n}
+		spare.Len += n
+	}
+	r.to.SetValidAt(dst, true)
+	if r.within == nil {
+		r.fillFrom(answers, 0, src, code)
+		return
+	}
+	outers, done := r.within.ListAt(src), 0
+	for k := range outers.Len {
+		done += r.fillFrom(answers, done, outers.At(k, r.within.Size), code)
 	}
 }
 
-// add appends an element with its defaults to the array f of n.
-func add(n node, f *layout.Field) node {
-	f.SetValid(n.value, true)
-	return grow(f.Get(n.value), f.Child)
+// fillFrom answers the entries of the struct at holder, from the index first on, and returns their number.
+func (r *array) fillFrom(answers *mem.List, first int, holder mem.Place, code wire.ErrorCode) int {
+	entries := r.from.ListAt(holder)
+	var spare *mem.List
+	if len(r.answer.arrays) > 0 && entries.Len > 1 {
+		room := r.answer.arrays[0].allocateFor(entries, r.from, answers.At(first, r.to.Size))
+		spare = &room
+	}
+	for k := range entries.Len {
+		r.answer.fill(answers.At(first+k, r.to.Size), entry{entries.At(k, r.from.Size), holder}, code, spare)
+	}
+	return entries.Len
 }
 
-func grow(list reflect.Value, s *layout.Struct) node {
-	list.Grow(1)
-	list.SetLen(list.Len() + 1)
-	element := node{value: list.Index(list.Len() - 1), layout: s}
-	for k := range s.Fields {
-		s.Fields[k].SetDefault(element.value)
+// allocateFor makes one array for the answers within all of the entries, such as the partitions of
+// all topics. Its length is 0. It is made in the field of the answer at dst, and taken from there,
+// since a list of its own would move to the heap.
+func (r *array) allocateFor(entries *mem.List, of *layout.Field, dst mem.Place) mem.List {
+	total := 0
+	for k := range entries.Len {
+		total += r.count(entries.At(k, of.Size))
 	}
-	return element
+	made := r.to.ListAt(dst)
+	made.Make(r.to.Slice, total)
+	room := mem.List{First: made.First, Cap: total}
+	*made = mem.List{}
+	return room
 }

@@ -1,0 +1,191 @@
+package proxy
+
+import (
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// maxCachedText bounds the bytes that a namespace keeps to spare the renamer its allocations.
+const maxCachedText = 1 << 20
+
+// A namespace is the names that one client has. Kafka's internal topics are in none.
+type namespace struct {
+	renamer Renamer // nil if the client has the cluster's names
+
+	inCluster [OtherResource]map[string]string // by kind, what toCluster has accepted
+	cached    int                              // the bytes in inCluster, roughly
+}
+
+func (n *namespace) renames() bool { return n.renamer != nil }
+
+// toCluster returns the cluster's name for one of the client's, if it has one.
+func (n *namespace) toCluster(kind Kind, name string) (string, bool) {
+	if n.renamer == nil {
+		return name, !isInternal(kind, name)
+	}
+	if renamed, ok := n.inCluster[kind][name]; ok {
+		return renamed, true
+	}
+	renamed, ok := n.renamer.ToCluster(kind, name)
+	// Names passes over an empty name, which all clients would then share. And an answer with a name
+	// that does not lead back could not be given to the client.
+	if !ok || name == "" || renamed == "" {
+		return "", false
+	}
+	if back, visible := n.toClient(kind, renamed); !visible || back != name {
+		return "", false
+	}
+	n.remember(kind, name, renamed)
+	return renamed, true
+}
+
+func (n *namespace) remember(kind Kind, name, renamed string) {
+	const overhead = 48 // of an entry in a map
+	if n.cached > maxCachedText {
+		clear(n.inCluster[:])
+		n.cached = 0
+	}
+	if n.inCluster[kind] == nil {
+		n.inCluster[kind] = map[string]string{}
+	}
+	n.inCluster[kind][strings.Clone(name)] = renamed // name may be a part of a larger string
+	n.cached += len(name) + len(renamed) + overhead
+}
+
+// toClient returns the client's name for one of the cluster's, if it has one.
+func (n *namespace) toClient(kind Kind, name string) (string, bool) {
+	if isInternal(kind, name) {
+		return "", false
+	}
+	if n.renamer == nil {
+		return name, true
+	}
+	return n.renamer.ToClient(kind, name)
+}
+
+// renameRequest gives the cluster's names to a request that has been judged. A code refuses all of it,
+// and it has the client's names then.
+func (n *namespace) renameRequest(req message, p *page) (code wire.ErrorCode) {
+	if n.renamer == nil {
+		return 0
+	}
+	rename := func(kind Kind, name *string) {
+		if renamed, ok := n.toCluster(kind, *name); ok {
+			*name = renamed
+		} else {
+			code = refusalCodes[kind]
+		}
+	}
+	eachMemberData(req.Message, func(data memberData) {
+		if data.rename(rename) != nil {
+			code = kmsg.CodeInvalidRequest
+		}
+	})
+	if pattern := patternOf(req.Message); pattern != nil && !n.confine(pattern) {
+		code = kmsg.CodeInvalidRegularExpression
+	}
+	if code != 0 {
+		return code
+	}
+	// From here on, only a name that needs no permission can fail, such as a topic to forget. It does no harm.
+	names(req, kmsg.CoordinatorGroup, rename)
+	renameDeadLetterTopics(req.Message, rename)
+	p.rename(rename)
+	return 0
+}
+
+// renameResponse gives the client's names to a response in which the denied ones are hidden. After an
+// error it must not be passed on.
+func (n *namespace) renameResponse(resp message, keyType int8, cursor *hiddenCursor) (err error) {
+	if n.renamer == nil {
+		return nil
+	}
+	rename := func(kind Kind, name *string) {
+		own, visible := n.toClient(kind, *name)
+		if !visible {
+			err = fmt.Errorf("%s names the %v %q, which is outside the client's namespace", resp.Message.Schema().Name, kind, *name)
+		}
+		*name = own
+	}
+	names(resp, keyType, rename)
+	renameDeadLetterTopics(resp.Message, rename)
+	cursor.rename(rename)
+	eachMemberData(resp.Message, func(data memberData) {
+		if failure := data.rename(rename); failure != nil {
+			err = fmt.Errorf("a member's data in %s: %w", resp.Message.Schema().Name, failure)
+		}
+	})
+	if described, ok := resp.Message.(*kmsg.ConsumerGroupDescribeResponse); ok {
+		for _, group := range described.Groups {
+			for k := range group.Members {
+				n.release(&group.Members[k].SubscribedTopicRegex)
+			}
+		}
+	}
+	return err
+}
+
+// patternOf returns the pattern that a request asks the broker to match names with, or nil.
+func patternOf(req wire.Message) (pattern *string) {
+	switch req := req.(type) {
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		pattern = &req.SubscribedTopicRegex.V
+	case *kmsg.ListTransactionsRequest:
+		pattern = &req.TransactionalIDPattern.V
+	}
+	if pattern == nil || *pattern == "" { // an empty one ends a subscription
+		return nil
+	}
+	return pattern
+}
+
+// patternStart returns what a pattern is put behind to confine it to the namespace, if one can be.
+func (n *namespace) patternStart() (start string, ok bool) {
+	prefix, ok := n.renamer.(Prefix)
+	return regexp.QuoteMeta(string(prefix)) + "(?:", ok
+}
+
+// confine changes a pattern for the client's names into one for the cluster's, if it can. A broker
+// matches whole names, with the syntax of Go's own package.
+func (n *namespace) confine(pattern *string) bool {
+	start, ok := n.patternStart()
+	parsed, err := syntax.Parse(*pattern, syntax.Perl) // which refuses one that would close the group around it
+	if !ok || err != nil {
+		return false
+	}
+	if dropAnchors(parsed) || strings.Contains(*pattern, `\Q`) { // a quotation may run to the end
+		*pattern = parsed.String()
+	}
+	*pattern = start + *pattern + ")"
+	return true
+}
+
+// dropAnchors removes each ^, which could not match behind a prefix. It reports whether there was one.
+func dropAnchors(re *syntax.Regexp) (dropped bool) {
+	if re.Op == syntax.OpBeginText || re.Op == syntax.OpBeginLine {
+		re.Op = syntax.OpEmptyMatch
+		return true
+	}
+	for _, sub := range re.Sub {
+		dropped = dropAnchors(sub) || dropped
+	}
+	return dropped
+}
+
+// release undoes confine. A pattern that has not come through it is for the cluster's names, and is hidden.
+func (n *namespace) release(pattern *wire.Null[string]) {
+	if pattern.V == "" {
+		return
+	}
+	start, ok := n.patternStart()
+	if own, found := strings.CutPrefix(pattern.V, start); ok && found {
+		pattern.V = strings.TrimSuffix(own, ")")
+	} else {
+		*pattern = wire.Null[string]{}
+	}
+}

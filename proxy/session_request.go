@@ -1,0 +1,195 @@
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/header"
+	"github.com/kcodec/kcodec/internal/framing"
+	"github.com/kcodec/kcodec/internal/refusal"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+var (
+	// errMustWait says that a frame is to be held, and handled again later. Nothing has been done with it.
+	errMustWait = errors.New("the frame must wait")
+
+	errUnacknowledged = errors.New("a Produce request with acks=0 was refused, in whole or in part; only closing the connection tells the producer")
+)
+
+// request handles a frame of the client, and reports false if it must be held. found is nil unless a
+// lookup has been made for it.
+func (s *Session) request(frame []byte, found *findings) (handled bool) {
+	err := s.passRequest(frame, found)
+	if errors.Is(err, errMustWait) {
+		return false
+	}
+	if err != nil {
+		s.exchanges.push(exchange{err: err})
+		s.ending = true
+	}
+	return true
+}
+
+func (s *Session) passRequest(frame []byte, found *findings) error {
+	switch {
+	case s.login.awaitsHandshake:
+		return errMustWait
+	case s.login.tokensLeft > 0:
+		s.passToken(frame)
+		return nil
+	}
+	h := &s.requestHeader
+	body, err := kcodec.DecodeRequestHeader(&s.decoder, frame, h)
+	if err != nil {
+		return err
+	}
+	api, known := kmsg.LookupAPI(h.APIKey)
+	x := exchange{key: h.APIKey, version: h.APIVersion, correlationID: h.CorrelationID}
+	switch {
+	case x.key == kmsg.KeyAPIVersions && x.version > api.MaxVersion: // the client asks again
+		return s.refuse(&x, new(kmsg.APIVersionsRequest), kmsg.CodeUnsupportedVersion)
+	case !known || x.version < api.MinVersion || x.version > api.MaxVersion:
+		return fmt.Errorf("a request: %w: %v v%d is not offered", wire.ErrVersion, x.key, x.version)
+	}
+	s.clientID.replace(&h.ClientID, s.config.ClientID)
+
+	isJudged := s.guarded && !ruleOf(x.key).open
+	if !isJudged && x.key != kmsg.KeyProduce && x.key != kmsg.KeySASLHandshake {
+		return s.passUnread(&x, body, true)
+	}
+	req := s.requests.get(x.key, kmsg.NewRequest)
+	if _, err := framing.DecodeTail(&s.decoder, frame, body, req, x.version); err != nil {
+		return err
+	}
+	if handshake, ok := req.(*kmsg.SASLHandshakeRequest); ok {
+		return s.passHandshake(&x, handshake, body)
+	}
+	if !isJudged {
+		return s.passUnread(&x, body, getsAnswer(req))
+	}
+	return s.judgeRequest(&x, req, found)
+}
+
+func getsAnswer(req wire.Request) bool {
+	produce, ok := req.(*kmsg.ProduceRequest)
+	return !ok || produce.Acks != kmsg.AcksNone
+}
+
+// judgeRequest applies the policy to a request, and sends what is left of it.
+func (s *Session) judgeRequest(x *exchange, req wire.Request, found *findings) error {
+	rule := ruleFor(req, x.version)
+	s.guard.begin(found)
+	if code := s.guard.admit(req, rule); code != 0 {
+		return s.refuse(x, req, code)
+	}
+	shareFetch, isShareFetch := req.(*kmsg.ShareFetchRequest)
+	if isShareFetch {
+		s.shared.addDenied(shareFetch)
+	}
+	m := atVersion(req, x.version)
+	x.denial.judge = judge{authority: &s.guard, rule: rule, topics: s.config.Topics, version: x.version, inSession: true}
+	answer := x.denial.deny(m)
+	if !s.guard.missing.isEmpty() {
+		return cmp.Or(s.startLookup(true), errMustWait)
+	}
+	if metadata, ok := req.(*kmsg.MetadataRequest); ok && found != nil && x.version >= metadataChoiceSince {
+		s.guard.limitCreation(metadata)
+	}
+	if isShareFetch && answer == nil {
+		s.shared.noteDenied(shareFetch, x.denial.taken)
+	}
+	if produce, ok := req.(*kmsg.ProduceRequest); ok && answer == nil && s.config.Policy.EditProduced != nil {
+		x.withheld = s.editor.editProduced(produce, s.config.Policy.EditProduced)
+		if len(x.withheld) > 0 && len(produce.TopicData) == 0 {
+			answer = x.ownResponse()
+		}
+	}
+
+	var err error
+	if answer == nil {
+		err = s.send(x, m)
+	} else if getsAnswer(req) {
+		err = s.answer(x, answer)
+	}
+	if err == nil && !getsAnswer(req) && (x.denial.denied || x.withheld.hasError()) {
+		return errUnacknowledged
+	}
+	return err
+}
+
+// ownResponse answers a Produce request of which nothing is left for the broker.
+func (x *exchange) ownResponse() wire.Response {
+	resp := kmsg.NewProduceResponse()
+	x.denial.restore(atVersion(resp, x.version))
+	x.withheld.restore(resp)
+	return resp
+}
+
+// send renames a request that has been judged, and passes it on.
+func (s *Session) send(x *exchange, m message) error {
+	req := m.Message.(wire.Request)
+	if code := s.guard.names.renameRequest(m, x.denial.page); code != 0 {
+		return s.refuse(x, req, code)
+	}
+	x.denial.page.resume(req)
+	var err error
+	if s.toBroker.due, err = kcodec.AppendRequest(s.toBroker.due, &s.requestHeader, req); err != nil {
+		return err
+	}
+	if getsAnswer(req) {
+		s.await(x)
+	}
+	return nil
+}
+
+func (s *Session) passUnread(x *exchange, body []byte, answered bool) (err error) {
+	if s.toBroker.due, err = kcodec.AppendRawRequest(s.toBroker.due, &s.requestHeader, body); err != nil {
+		return err
+	}
+	if answered {
+		x.denial.judge = judge{authority: &s.guard, rule: &open, version: x.version, inSession: true}
+		s.await(x)
+	}
+	return nil
+}
+
+// await notes that the broker will answer.
+func (s *Session) await(x *exchange) {
+	s.exchanges.push(*x)
+	s.awaited++
+}
+
+func (s *Session) refuse(x *exchange, req wire.Request, code wire.ErrorCode) error {
+	return s.answer(x, refusal.Whole(req, x.version, code))
+}
+
+// answer puts the Session's own response in line for the client.
+func (s *Session) answer(x *exchange, resp wire.Response) error {
+	frame, err := kcodec.AppendResponse(nil, &header.Response{CorrelationID: x.correlationID}, resp, x.version)
+	if err != nil {
+		return err
+	}
+	s.exchanges.push(exchange{answer: frame})
+	s.countHeld(frame)
+	return nil
+}
+
+// A clientID is the last one that the client has used, and what was sent in its place.
+type clientID struct {
+	own, sent wire.Null[string]
+}
+
+// replace puts in *id what rename makes of it, if rename is not nil.
+func (c *clientID) replace(id *wire.Null[string], rename func(string) string) {
+	switch {
+	case rename == nil:
+		c.sent = *id
+	case *id != c.own || !c.sent.Valid:
+		c.own, c.sent = *id, wire.Some(rename(id.V))
+	}
+	*id = c.sent
+}

@@ -1,0 +1,134 @@
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kcodec/kcodec"
+	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
+)
+
+// response handles the broker's answer to the first exchange, and reports false if it must be held.
+// found is nil unless a lookup has been made for it.
+func (s *Session) response(frame []byte, found *findings) (handled bool) {
+	err := s.passResponse(s.exchanges.first(), frame, found)
+	if errors.Is(err, errMustWait) {
+		return false
+	}
+	s.fail(err)
+	s.exchanges.drop()
+	return true
+}
+
+func (s *Session) passResponse(x *exchange, frame []byte, found *findings) error {
+	if x.isToken {
+		s.toClient.due = append(s.toClient.due, frame...)
+		return nil
+	}
+	id, err := kcodec.CorrelationID(frame)
+	if err != nil {
+		return err
+	}
+	if id != x.correlationID {
+		return fmt.Errorf("a response: %w: its correlation id is %d, but the oldest request in flight is %d (%v v%d)", wire.ErrMalformed, id, x.correlationID, x.key, x.version)
+	}
+	resp := s.responses.get(x.key, kmsg.NewResponse)
+	m := atVersion(resp, x.version)
+	if !s.mustRead(x, m.Plan) {
+		s.toClient.due = append(s.toClient.due, frame...)
+		return nil
+	}
+
+	if _, err := kcodec.DecodeResponse(&s.decoder, frame, &s.responseHeader, resp, x.version); err != nil {
+		return err
+	}
+	switch resp := resp.(type) {
+	case *kmsg.APIVersionsResponse:
+		s.limitVersions(resp)
+	case *kmsg.SASLHandshakeResponse:
+		s.login.handshakeAnswered(resp.ErrorCode)
+	}
+	if s.guarded {
+		if err := s.judgeResponse(x, m, found); err != nil {
+			return err
+		}
+	}
+	if err := s.replaceAddresses(m); err != nil {
+		return err
+	}
+	s.toClient.due, err = kcodec.AppendResponse(s.toClient.due, &s.responseHeader, resp, x.version)
+	return err
+}
+
+// mustRead reports whether the Session may have to change the response to x, or to learn from it.
+func (s *Session) mustRead(x *exchange, p *plan) bool {
+	switch {
+	case p.has(toHosts) || x.key == kmsg.KeyAPIVersions || x.key == kmsg.KeySASLHandshake:
+		return true
+	case !s.guarded:
+		return false
+	case x.denial.judge.rule.reply != echoes:
+		return p.has(toJudged)
+	}
+	hasNames := p.has(toNames) || x.key == kmsg.KeyJoinGroup || x.key == kmsg.KeySyncGroup
+	return hasNames && s.guard.names.renames() || x.denial.taken != nil || len(x.withheld) > 0
+}
+
+// judgeResponse applies the policy to a response.
+func (s *Session) judgeResponse(x *exchange, resp message, found *findings) error {
+	s.config.Topics.learn(resp)
+	s.guard.begin(found)
+	cursor := x.denial.hide(resp)
+	if !s.guard.missing.isEmpty() {
+		return cmp.Or(s.startLookup(false), errMustWait)
+	}
+	s.guard.trim(resp)
+	if edit := s.config.Policy.EditFetched; edit != nil && resp.Plan.has(toRecords) {
+		s.editor.editFetched(resp, edit)
+	}
+	if err := s.guard.names.renameResponse(resp, x.denial.judge.keyType, cursor); err != nil {
+		return err
+	}
+	cursor.put(resp.Message)
+	x.denial.restore(resp)
+	if produced, ok := resp.Message.(*kmsg.ProduceResponse); ok {
+		x.withheld.restore(produced)
+	}
+	return nil
+}
+
+// limitVersions leaves what the Session can read, and what the policy lets through.
+func (s *Session) limitVersions(resp *kmsg.APIVersionsResponse) {
+	Clamp(resp)
+	if !s.guarded {
+		return
+	}
+	for k := range resp.APIKeys {
+		switch api := &resp.APIKeys[k]; api.APIKey {
+		case kmsg.KeyMetadata:
+			s.newestMetadata = api.MaxVersion
+		case kmsg.KeyAddPartitionsToTxn:
+			api.MaxVersion = min(api.MaxVersion, lastClientAddPartitions)
+		}
+	}
+	resp.APIKeys = slices.DeleteFunc(resp.APIKeys, func(api kmsg.APIVersionsResponseVersion) bool {
+		return !s.guard.offers(api.APIKey) || api.MinVersion > api.MaxVersion
+	})
+}
+
+func (s *Session) replaceAddresses(resp message) (err error) {
+	resp.Plan.eachAddress(resp.At, -1, func(a address) {
+		if err != nil {
+			return
+		}
+		var port int32
+		if *a.host, port, err = s.config.Address(a.nodeID, *a.host, a.getPort()); err != nil {
+			err = fmt.Errorf("the address of the node %d: %w", a.nodeID, err)
+		}
+		a.setPort(port)
+	})
+	return err
+}
