@@ -43,7 +43,7 @@ The cluster itself:
 }
 
 func TestServes(t *testing.T) {
-	cluster, err := kfake.NewCluster(kfake.SeedTopics(1, "acme.a", "acme.payments", "other"))
+	cluster, err := kfake.NewCluster(kfake.SeedTopics(1, "acme.a", "acme.payments", "acme.salaries", "other"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,13 +53,15 @@ func TestServes(t *testing.T) {
 	done := make(chan error, 1)
 	go func() {
 		defer stdout.Close()
-		done <- run(ctx, []string{"-broker", cluster.ListenAddrs()[0], "-tenant", "acme", "-listen", "127.0.0.1:0", "-mask", "a, payments"}, stdout, io.Discard)
+		done <- run(ctx, []string{"-broker", cluster.ListenAddrs()[0], "-tenant", "acme", "-listen", "127.0.0.1:0", "-mask", "a, payments", "-deny", "salaries"}, stdout, io.Discard)
 	}()
 	line, _ := bufio.NewReader(printed).ReadString('\n')
 	var out strings.Builder
-	err = roundTrip(ctx, &out, strings.TrimSpace(strings.TrimPrefix(line, "serving the tenant acme on ")), "secret")
+	addr := strings.TrimSpace(strings.TrimPrefix(line, "serving the tenant acme on "))
+	err = errors.Join(roundTrip(ctx, &out, addr, "secret"), look(ctx, &out, addr))
 	stop()
-	if err = errors.Join(err, <-done); err != nil || !strings.Contains(out.String(), `reads "***"`) {
+	err = errors.Join(err, <-done)
+	if err != nil || !strings.Contains(out.String(), `reads "***"`) || !strings.Contains(out.String(), "topics  [a payments]") {
 		t.Errorf("%s%s%v", line, &out, err)
 	}
 }

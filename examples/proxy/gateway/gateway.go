@@ -1,11 +1,11 @@
 // Package gateway is a Kafka proxy that gives one tenant a namespace of its own in a shared cluster.
 //
 // It prefixes the tenant's topics, groups and transactional ids, hides those of others, replaces
-// the brokers' addresses with its own, stamps the client id, and masks the values of chosen topics.
-// What it cannot isolate, it refuses. It has no authentication: whoever connects is the tenant.
+// the brokers' addresses with its own, stamps the client id, denies chosen topics, and masks the
+// values of others. It does not authenticate: whoever connects is the tenant.
 //
-// This file has the listeners, and session.go the life of a connection. tenant.go rewrites
-// messages, and refuse.go says which are not passed on.
+// A proxy.Session does the work. This file has the listeners, connection.go moves frames between
+// sockets and a Session, and policy.go has the tenant's rules.
 package gateway
 
 import (
@@ -21,6 +21,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kcodec/kcodec/proxy"
 )
 
 // Config says what a Gateway serves. Broker and Tenant are required.
@@ -28,17 +30,20 @@ type Config struct {
 	Broker string   // host:port of any broker of the cluster
 	Tenant string   // letters, digits and hyphens; the tenant's names get the prefix Tenant + "."
 	Mask   []string // topics, as the tenant names them, whose values consumers see as "***"
+	Deny   []string // topics, likewise, that the tenant may neither use nor see
 
 	// Listen is the address to bootstrap from; "" means any free port on loopback. Each broker gets
 	// another free port on the same host.
 	Listen string
 
-	Logger *slog.Logger // for refusals and failures; nil means slog.Default
+	Logger *slog.Logger // for failures; nil means slog.Default
 }
 
 // A Gateway is a running proxy.
 type Gateway struct {
-	tenant    *tenant
+	prefix    string
+	policy    proxy.Policy
+	topics    proxy.Topics // shared by all connections
 	log       *slog.Logger
 	bootstrap *net.TCPAddr
 
@@ -67,8 +72,11 @@ func Start(cfg Config) (*Gateway, error) {
 		return nil, err
 	}
 	g := &Gateway{
-		tenant: &tenant{prefix: cfg.Tenant + ".", masked: cfg.Mask},
-		log:    cmp.Or(cfg.Logger, slog.Default()), bootstrap: l.Addr().(*net.TCPAddr), ports: map[string]int32{},
+		prefix:    cfg.prefix(),
+		policy:    cfg.policy(),
+		log:       cmp.Or(cfg.Logger, slog.Default()),
+		bootstrap: l.Addr().(*net.TCPAddr),
+		ports:     map[string]int32{},
 	}
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	g.running.Go(func() { g.accept(l, func() []string { return append([]string{cfg.Broker}, g.brokers()...) }) })

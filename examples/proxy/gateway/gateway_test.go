@@ -23,7 +23,6 @@ import (
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/kmsg"
-	"github.com/kcodec/kcodec/proxy"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -158,7 +157,8 @@ func TestClientsWorkInTheirNamespace(t *testing.T) {
 				check(t, fetches.Err())
 				fetches.EachRecord(func(r *kgo.Record) { got = append(got, r.Topic+" "+string(r.Key)+"="+string(r.Value)) })
 			}
-			if slices.Sort(got); !slices.Equal(got, []string{"cards b=***", "cards c=", "orders a=book"}) {
+			slices.Sort(got)
+			if !slices.Equal(got, []string{"cards b=***", "cards c=", "orders a=book"}) {
 				t.Errorf("read %q", got)
 			}
 			check(t, c.CommitUncommittedOffsets(f.ctx))
@@ -226,10 +226,9 @@ func TestAnswersWhatItCannotIsolate(t *testing.T) {
 	committed := kmsg.Add(&commit.Topics)
 	committed.Name, kmsg.Add(&committed.Partitions).CommittedOffset, kmsg.Add(&fetchOffsets.Groups).GroupID = "orders", 1, ""
 	c := f.dial(f.proxy)
-	if got := codes(call[wire.Response](c, fetch, 13)); !slices.Equal(got, []wire.ErrorCode{kmsg.CodeUnknownTopicID}) {
+	if got := codes(call[wire.Response](c, fetch, 13)); !slices.Equal(got, []wire.ErrorCode{kmsg.CodeTopicAuthorizationFailed}) {
 		t.Errorf("before any Metadata: %v", got)
 	}
-	topicIDs(c)
 	for _, tt := range []struct {
 		req     wire.Request
 		version int16
@@ -293,38 +292,28 @@ func TestRefusesWithAnError(t *testing.T) {
 		req := kmsg.NewIncrementalAlterConfigsRequest()
 		r := kmsg.Add(&req.Resources)
 		r.ResourceType, r.ResourceName = kmsg.ConfigResourceGroup, "g"
-		kmsg.Add(&r.Configs).Name = config
-		return (&tenant{}).verdict(req)(proxy.Group, "g")
+		setting := kmsg.Add(&r.Configs)
+		setting.Name, setting.Value = config, wire.Some("earliest")
+		return call[*kmsg.IncrementalAlterConfigsResponse](c, req, 1).Responses[0].ErrorCode
 	}
 	alter, join := kmsg.NewIncrementalAlterConfigsRequest(), kmsg.NewJoinGroupRequest()
 	kmsg.Add(&alter.Resources).ResourceType = kmsg.ConfigResourceBroker
 	join.GroupID, join.ProtocolType = "g", "connect"
-	heartbeat := &kmsg.ConsumerGroupHeartbeatRequest{GroupID: "g", SubscribedTopicRegex: wire.Some(".*")}
-	list := &kmsg.ListTransactionsRequest{TransactionalIDPattern: wire.Some(".*")}
+	heartbeat := &kmsg.ConsumerGroupHeartbeatRequest{GroupID: "g", SubscribedTopicRegex: wire.Some("a)|(.*")}
+	list := &kmsg.ListTransactionsRequest{TransactionalIDPattern: wire.Some("a)|(.*")}
 	for name, codes := range map[string][2]wire.ErrorCode{
 		"a topic's configs":  {describe(kmsg.ConfigResourceTopic, "cards"), 0},
 		"a broker's configs": {describe(kmsg.ConfigResourceBroker, "0"), kmsg.CodeClusterAuthorizationFailed},
 		"the empty group's":  {describe(kmsg.ConfigResourceGroup, ""), kmsg.CodeGroupAuthorizationFailed},
 		"altering a broker":  {call[*kmsg.IncrementalAlterConfigsResponse](c, alter, 1).Responses[0].ErrorCode, kmsg.CodeClusterAuthorizationFailed},
 		"altering a group":   {alterGroup("share.auto.offset.reset"), 0},
-		"dead letters":       {alterGroup("errors.deadletterqueue.topic.name"), kmsg.CodeClusterAuthorizationFailed},
+		"dead letters":       {alterGroup("errors.deadletterqueue.topic.name"), kmsg.CodePolicyViolation},
 		"Connect":            {call[*kmsg.JoinGroupResponse](c, join, 9).ErrorCode, kmsg.CodeInconsistentGroupProtocol},
-		"a topic pattern":    {call[*kmsg.ConsumerGroupHeartbeatResponse](c, heartbeat, 1).ErrorCode, kmsg.CodeInvalidRegularExpression},
-		"an id pattern":      {call[*kmsg.ListTransactionsResponse](c, list, 2).ErrorCode, kmsg.CodeInvalidRegularExpression},
+		"a bad pattern":      {call[*kmsg.ConsumerGroupHeartbeatResponse](c, heartbeat, 1).ErrorCode, kmsg.CodeInvalidRegularExpression},
+		"a bad id pattern":   {call[*kmsg.ListTransactionsResponse](c, list, 2).ErrorCode, kmsg.CodeInvalidRegularExpression},
 	} {
 		if codes[0] != codes[1] {
 			t.Errorf("%s: %v, want %v", name, codes[0], codes[1])
-		}
-	}
-}
-
-func TestForeignResponsesAreNotPassedOn(t *testing.T) {
-	tenant := &tenant{prefix: "acme."}
-	for version, topic := range map[int16]kmsg.FetchResponseFetchableTopicResponse{12: {Topic: "orders"}, 13: {TopicID: wire.UUID{1}}} {
-		kmsg.Add(&topic.Partitions).Records = []byte("records")
-		resp := &kmsg.FetchResponse{Responses: []kmsg.FetchResponseFetchableTopicResponse{topic}}
-		if err := tenant.toClient(resp, version, new(record.Rewriter)); err == nil || !strings.Contains(err.Error(), "the tenant's") && !errors.Is(err, kmsg.CodeUnknownTopicID.Err()) {
-			t.Errorf("v%d: %v", version, err)
 		}
 	}
 }
