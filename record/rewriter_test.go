@@ -84,6 +84,52 @@ func TestRewriterBytes(t *testing.T) {
 	}
 }
 
+// Each record is left alone, dropped, assigned to or written to, in every order of those.
+func TestRewriterMixesEditsInOneBatch(t *testing.T) {
+	const count = 4
+	edit := func(kind int, r *record.Record) (keep bool) {
+		switch kind {
+		case 1:
+			r.Value = x
+		case 2:
+			r.Value[len(r.Value)-1] = '!'
+		case 3:
+			r.Headers[0].Key[0] = '!'
+		}
+		return kind != 4
+	}
+	newRecord := func(i int) *record.Record {
+		value := bytes.Repeat([]byte{byte('a' + i)}, 300) // long enough for the fast path
+		return &record.Record{Offset: int64(i), Timestamp: 5, Value: value, Headers: []record.Header{{Key: []byte("h"), Value: v}}}
+	}
+	for _, codec := range []record.Compression{record.Uncompressed, record.LZ4} {
+		b, h := record.Builder{Compressor: new(compress.Codecs)}, record.NewBatch()
+		h.Compression = codec
+		b.Reset(h)
+		for i := range count {
+			b.AddRecord(newRecord(i))
+		}
+		set, err := b.AppendTo(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		w, before := newRewriter(), bytes.Clone(set)
+		for n := range 5 * 5 * 5 * 5 {
+			kinds := [count]int{n % 5, n / 5 % 5, n / 25 % 5, n / 125}
+			var want []string
+			for i, kind := range kinds {
+				if r := newRecord(i); edit(kind, r) {
+					want = append(want, describe(r))
+				}
+			}
+			got, err := w.Append(nil, set, func(_ *record.Batch, r *record.Record) (bool, error) { return edit(kinds[r.Offset], r), nil })
+			if err != nil || !slices.Equal(rest(newScanner(got)), want) || !bytes.Equal(set, before) {
+				t.Fatalf("%v, edits %v: error %v\n got %v\nwant %v", codec, kinds, err, rest(newScanner(got)), want)
+			}
+		}
+	}
+}
+
 func TestRewriterKeepsTheCodec(t *testing.T) {
 	w := newRewriter()
 	for codec := record.Uncompressed; codec <= record.Zstd; codec++ {
