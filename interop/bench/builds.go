@@ -10,9 +10,9 @@ import (
 // The parts here run other commands, or other builds of this one, from the interop folder.
 
 // printed is a part whose tables are what a command prints.
-func printed(title, command string) func(*suite) (report, error) {
+func printed(title string, command ...string) func(*suite) (report, error) {
 	return func(*suite) (report, error) {
-		text, err := output("go", "run", command)
+		text, err := output("go", append([]string{"run"}, command...)...)
 		return func() []*table { return []*table{{title: title, note: strings.TrimSpace(text)}} }, err
 	}
 }

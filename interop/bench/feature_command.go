@@ -14,11 +14,14 @@ import (
 
 // The command, against peers/kgojson. Each run is a whole process, which writes to the null device.
 
+// commandGroup has the rows whose allocations are made in other processes, and so are not counted.
+const commandGroup = "command"
+
 func init() {
 	const peer = "kgo with encoding/json"
 	register(
-		feature{"command/segment", peer, 256, 8192, "KiB", printSegment},
-		feature{"command/requests", peer, 256, 20_000, "frames", printRequests},
+		feature{commandGroup + "/segment", peer, 256, 8192, "KiB", printSegment},
+		feature{commandGroup + "/requests", peer, 256, 20_000, "frames", printRequests},
 	)
 }
 

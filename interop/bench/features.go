@@ -70,7 +70,7 @@ type featureRow struct {
 
 // features is the part that times every registered feature.
 func features(s *suite) (report, error) {
-	var rows []featureRow
+	slices.SortStableFunc(registered, func(a, b feature) int { return strings.Compare(a.group(), b.group()) })
 	for _, f := range registered {
 		if !s.wants(f.name) {
 			continue
@@ -80,9 +80,9 @@ func features(s *suite) (report, error) {
 		if err := errors.Join(smallErr, largeErr); err != nil {
 			return nil, err
 		}
-		rows = append(rows, featureRow{f, atSmall, atLarge})
+		s.features = append(s.features, featureRow{f, atSmall, atLarge})
 	}
-	return func() []*table { return []*table{s.featureTable(rows)} }, nil
+	return func() []*table { return []*table{featureTable(s.features)} }, nil
 }
 
 func (s *suite) addFeature(f feature, column string, size int) (match, error) {
@@ -99,26 +99,54 @@ func (s *suite) addFeature(f feature, column string, size int) (match, error) {
 	return s.match(j.ours.run, j.peer.run).per(max(j.items, 1)), nil
 }
 
-// featureTable also leaves the ratios of each group, such as "frame", in the suite's results.
-func (s *suite) featureTable(rows []featureRow) *table {
+func featureTable(rows []featureRow) *table {
 	t := newTable("Features, through the calls that users make",
 		"Job", "Peer", "Sizes", "Small", "Large", "Time: small", "large", "Allocs: small", "large")
 	t.textColumns = 3
 	var small, large column
 	for _, r := range rows {
-		t.add(r.name, r.peer, r.sizes(), small.add(r.atSmall), large.add(r.atLarge),
-			duration(r.atSmall.ours), duration(r.atLarge.ours), allocsCell(r.atSmall), allocsCell(r.atLarge))
-
-		group, _, _ := strings.Cut(r.name, "/")
-		ratios := s.results[group]
-		ratios.add(r.atSmall)
-		ratios.add(r.atLarge)
-		s.results[group] = ratios
+		cells := []string{
+			r.name, r.peer, r.sizes(), small.add(r.atSmall), large.add(r.atLarge), duration(r.atSmall.ours), duration(r.atLarge.ours),
+		}
+		if r.group() != commandGroup {
+			cells = append(cells, allocsCell(r.atSmall), allocsCell(r.atLarge))
+		}
+		t.add(cells...)
 	}
 	t.summarize(2, small, large)
-	if all := slices.Concat(small, large); len(all) > 0 {
-		t.note = fmt.Sprintf("Of these %d ratios, %d are below 1 and %d are 2 or more.", len(all), all.below(1), len(all)-all.below(2))
+	return t
+}
+
+// group is the start of the feature's name, such as "frame".
+func (f feature) group() string {
+	group, _, _ := strings.Cut(f.name, "/")
+	return group
+}
+
+// groupRatios returns the ratios of one group's rows, at both sizes.
+func groupRatios(rows []featureRow, group string) (ratios column) {
+	for _, r := range rows {
+		if r.group() == group {
+			ratios.add(r.atSmall)
+			ratios.add(r.atLarge)
+		}
 	}
+	return ratios
+}
+
+// groupTable sums up rows that are sorted by group, and have all their ratios.
+func groupTable(rows []featureRow) *table {
+	t := newTable("", "Group", "Ratios", "Geometric mean", "Lowest", "Highest")
+	var all column
+	for k, r := range rows {
+		if k > 0 && rows[k-1].group() == r.group() {
+			continue
+		}
+		ratios := groupRatios(rows, r.group())
+		t.add(r.group(), strconv.Itoa(len(ratios)), times(ratios.mean()), times(slices.Min(ratios)), times(slices.Max(ratios)))
+		all = append(all, ratios...)
+	}
+	t.note = fmt.Sprintf("Of these %d ratios, %d are below 1, and %d are 2 or more.", len(all), all.below(1), len(all)-all.below(2))
 	return t
 }
 

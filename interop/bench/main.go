@@ -23,6 +23,7 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A part adds its ops to the suite.
@@ -41,8 +42,8 @@ var (
 		{"kafka-go", kafkaGo}, {"sarama", saramaBlobs}, {"features", features},
 	}
 	slow = []part{
-		{"drain", printed("Draining a topic", "./drain")}, {"size", printed("Size", "./size")},
-		{"purego", pureGo}, {"checksums", checksumLoops}, {"languages", languages},
+		{"languages", languages}, {"drain", printed("Draining a topic", "./drain", "-rounds", "3")},
+		{"size", printed("Size", "./size")}, {"purego", pureGo}, {"checksums", checksumLoops},
 	}
 	others = []part{{"costs", repeatedCosts}, {"reuse", lessReuse}, {"old", oldVersions}, {"large", tenTimes}}
 )
@@ -108,7 +109,7 @@ func run() (err error) {
 	case *publish && (s.alone || len(parts.list)+len(s.rows.list)+len(s.columns.list) > 0):
 		return errors.New("-publish takes all figures from one whole run")
 	case *publish:
-		chosen = slices.Concat(usual, slow)
+		chosen = slices.Concat(slow, usual) // a missing tool then shows early
 	case len(parts.list) > 0:
 		chosen = slices.DeleteFunc(slices.Concat(usual, slow, others), func(p part) bool { return !parts.has(p.name) })
 	}
@@ -128,9 +129,13 @@ func run() (err error) {
 	fmt.Print(setting)
 	sections := map[string]string{}
 	for _, p := range chosen {
+		start := time.Now()
 		tables, err := s.runPart(p, *profile)
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		if *publish {
+			log.Printf("%s took %.0f s", p.name, time.Since(start).Seconds())
 		}
 		for _, t := range tables {
 			fmt.Print("\n", t)

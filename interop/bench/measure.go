@@ -12,6 +12,8 @@ const (
 	// An op whose call takes longer than slowCall sits out some rounds, but gets fewestTurns.
 	slowCall    = time.Millisecond
 	fewestTurns = 8
+	// A call that takes longer than coldCall hardly notices what the processor's caches hold.
+	coldCall = 10 * time.Millisecond
 )
 
 // An op is one side's way to do one thing. Its results are set by measure.
@@ -57,7 +59,7 @@ func measure(ops []*op, rounds int) {
 			if round%o.stride != 0 {
 				continue
 			}
-			if o.ns*float64(o.items) < float64(slowCall) {
+			if o.ns*float64(o.items) < float64(coldCall) {
 				o.run() // refills the processor's caches, so that a figure does not depend on the other ops
 			}
 			o.ns = min(o.ns, float64(o.round())/float64(o.calls*o.items))
@@ -117,6 +119,7 @@ type suite struct {
 
 	// What the reports leave for the README and the chart.
 	headline []trafficRow
+	features []featureRow
 	results  map[string]column
 	verdict  string // where a peer wins
 }

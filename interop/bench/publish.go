@@ -11,6 +11,8 @@ import (
 // publish puts the figures into the docs. sections has the tables of each part, by its name.
 func (s *suite) publish(setting string, sections map[string]string) error {
 	sections["setting"], sections["means"] = setting, s.meansTable().markdown()
+	sections["groups"] = groupTable(s.features).markdown()
+	s.results["frame"], s.results["build"] = groupRatios(s.features, "frame"), groupRatios(s.features, "build")
 	return errors.Join(
 		rewrite("../README.md", map[string]string{"headline": s.headlineTable().markdown()}),
 		rewrite("../docs/performance.md", sections),
