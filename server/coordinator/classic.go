@@ -48,6 +48,10 @@ type classicGeneration struct {
 	generation   int32
 	protocolType string // stays when the group empties; "" if it never had a member
 	protocolName string // offered by all members, in classicSyncing and classicStable
+
+	// subscriptions has each member's metadata for the protocol. It is null before the first
+	// generation, and if the members were not consumers.
+	subscriptions wire.Null[[][]byte]
 }
 
 // An invitation reserves a member id until its session timeout has passed.
@@ -86,13 +90,16 @@ func (g *classicGroup) subscribedTopics() func(string) bool {
 	if !g.isEmpty() && g.protocolType != consumerProtocolType {
 		return nil
 	}
+	all := func(string) bool { return true }
+	if !g.isEmpty() && !g.subscriptions.Valid {
+		return all
+	}
 	names := map[string]bool{}
 	decoder := wire.Decoder{UnsafeStrings: true}
 	var subscription kmsg.ConsumerProtocolSubscription
-	for _, m := range g.members.list {
-		_, err := kcodec.DecodePrefixed(&decoder, m.metadata(g.protocolName), &subscription)
-		if err != nil {
-			return func(string) bool { return true }
+	for _, metadata := range g.subscriptions.V {
+		if _, err := kcodec.DecodePrefixed(&decoder, metadata, &subscription); err != nil {
+			return all
 		}
 		for _, name := range subscription.Topics {
 			names[name] = true

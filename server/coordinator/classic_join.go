@@ -43,8 +43,9 @@ func (c *Coordinator) joinGroup(call Call, req *kmsg.JoinGroupRequest) {
 		return
 	}
 	id := strings.Clone(req.MemberID)
-	if code == kmsg.CodeGroupMaxSizeReached {
-		id = ""
+	isOfOtherProtocol := code == kmsg.CodeInconsistentGroupProtocol && g == nil
+	if code == kmsg.CodeGroupMaxSizeReached || code == kmsg.CodeUnknownServerError || isOfOtherProtocol {
+		id = "" // Kafka repeats the id in all other refusals
 	}
 	c.env.reply(call.Reply, joinRefusal(code, id, call.Version))
 }
@@ -217,12 +218,10 @@ func (g *classicGroup) replaceStatic(j *joinCall, m *classicMember) wire.ErrorCo
 	g.refuseWaiting(m, kmsg.CodeFencedInstanceID)
 	g.members.remove(m)
 	m.id = g.newMemberID(j)
-	m.clientID = keep(m.clientID, j.ClientID)
-	m.clientHost = keep(m.clientHost, j.ClientHost)
 	m.isNew = false
 	g.members.add(m)
+	g.heardFrom(m) // as in Kafka, with the old session timeout for this once
 	g.setTerms(m, j.terms)
-	g.heardFrom(m)
 
 	// While the group is syncing, the leader's assignment would name the old id.
 	if g.state != classicStable || g.electProtocol() != g.protocolName {

@@ -80,8 +80,7 @@ func (g *classicGroup) endJoining() {
 	g.delay = initialDelay{}
 	g.removeIf(kmsg.CodeUnknownMemberID, func(m *classicMember) bool { return m.join == nil && !m.instanceID.Valid })
 	if len(g.members.list) == 0 {
-		g.generation++
-		g.protocolName = ""
+		g.nextGeneration()
 		g.state = classicEmpty
 		g.emptiedAt = g.env.now
 		g.log()
@@ -95,8 +94,7 @@ func (g *classicGroup) endJoining() {
 		first := slices.IndexFunc(g.members.list, func(m *classicMember) bool { return m.join != nil })
 		g.leader = g.members.list[first]
 	}
-	g.generation++
-	g.protocolName = g.electProtocol()
+	g.nextGeneration()
 	g.state = classicSyncing
 	for _, m := range g.members.list {
 		if m.join != nil {
@@ -110,8 +108,20 @@ func (g *classicGroup) endJoining() {
 	g.env.start(&g.syncTimer, g.rebalanceTimeout())
 }
 
+func (g *classicGroup) nextGeneration() {
+	g.generation++
+	g.protocolName = g.electProtocol()
+	g.subscriptions = wire.Null[[][]byte]{}
+	if g.protocolType == consumerProtocolType {
+		g.subscriptions = wire.Some(make([][]byte, len(g.members.list)))
+		for i, m := range g.members.list {
+			g.subscriptions.V[i] = m.metadata(g.protocolName)
+		}
+	}
+}
+
 // electProtocol lets each member vote for its favourite among the protocols that all offer. Of
-// those with the most votes, the first by name wins.
+// those with the most votes, the first by name wins. With no members, the result is "".
 func (g *classicGroup) electProtocol() string {
 	votes := map[string]int{}
 	winner, most := "", 0

@@ -16,7 +16,7 @@ type consumerGroup struct {
 	env         *env
 	epoch       int32
 	targetEpoch int32     // the epoch for which the targets were computed; never above epoch
-	assignedAt  time.Time // when they were; zero before the first time
+	assignedAt  time.Time // when they were; zero if the next run need not wait
 	emptiedAt   time.Time
 
 	members       roster[*consumerMember]
@@ -84,6 +84,8 @@ func (g *consumerGroup) expel(members ...*consumerMember) {
 	g.subscriptions.noteTopics()
 	g.epoch++
 	if g.isEmpty() {
+		g.targetEpoch = g.epoch // there is nothing to assign
+		g.assignedAt = time.Time{}
 		g.emptiedAt = g.env.now
 		g.held = map[partition]struct{}{} // a map never shrinks
 		g.env.memory.charge(&g.charged, 0)

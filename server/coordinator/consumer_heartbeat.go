@@ -176,13 +176,13 @@ func (g *consumerGroup) depart(req *kmsg.ConsumerGroupHeartbeatRequest) *kmsg.Co
 // sender returns the member that a request speaks for or replaces, or nil for a new one.
 func (g *consumerGroup) sender(req *kmsg.ConsumerGroupHeartbeatRequest) (*consumerMember, *refusal) {
 	known := g.members.byID[req.MemberID]
-	if known == nil && len(g.members.list) >= g.env.cfg.MaxGroupSize {
+	static := g.members.byInstance[req.InstanceID.V] // no instance id is empty
+	if known == nil && static == nil && len(g.members.list) >= g.env.cfg.MaxGroupSize {
 		return nil, &refusal{kmsg.CodeGroupMaxSizeReached, "The group has as many members as it may have."}
 	}
 	if req.MemberEpoch == kmsg.MemberEpochJoin {
-		static := g.members.byInstance[req.InstanceID.V]
 		switch {
-		case !req.InstanceID.Valid || static == nil:
+		case static == nil:
 			return known, nil
 		case static.epoch != kmsg.MemberEpochLeaveStatic:
 			return nil, &refusal{kmsg.CodeUnreleasedInstanceID, "The member with this instance id has not left."}

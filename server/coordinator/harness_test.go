@@ -1,7 +1,7 @@
 package coordinator
 
 import (
-	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -101,6 +101,16 @@ func (a *answer[R]) mustWait() {
 
 func send[R wire.Response](h *harness, version int16, req wire.Request) *answer[R] {
 	h.t.Helper()
+	a := &answer[R]{t: h.t}
+	h.sendTo(version, req, func(resp wire.Response) {
+		a.resp = resp.(R)
+		a.came = true
+	})
+	return a
+}
+
+func (h *harness) sendTo(version int16, req wire.Request, receive func(wire.Response)) {
+	h.t.Helper()
 	body, err := req.AppendTo(nil, version)
 	if err != nil {
 		h.t.Fatal(err)
@@ -109,17 +119,15 @@ func send[R wire.Response](h *harness, version int16, req wire.Request) *answer[
 	if _, err := decoded.Decode(&wire.Decoder{UnsafeStrings: true}, body, version); err != nil {
 		h.t.Fatal(err)
 	}
-	a := &answer[R]{t: h.t}
+	answered := false
 	reply := func(resp wire.Response) {
-		if a.came {
-			h.t.Fatalf("%v was answered twice", req.APIKey())
-		}
-		a.resp = resp.(R)
-		a.came = true
+		h.require(!answered, "a call is answered once")
+		answered = true
 		h.answers, err = resp.AppendTo(h.answers, version)
 		if err != nil {
 			h.t.Fatal(err)
 		}
+		receive(resp)
 	}
 	if !h.Handle(h.now, Call{Request: decoded, Version: version, ClientID: "app", ClientHost: "/127.0.0.1", Reply: reply}) {
 		h.t.Fatalf("%v was not taken", req.APIKey())
@@ -128,7 +136,6 @@ func send[R wire.Response](h *harness, version int16, req wire.Request) *answer[
 		body[i] = '#'
 	}
 	h.checkInvariants()
-	return a
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {
@@ -221,7 +228,7 @@ func (h *harness) checkClassic(g *classicGroup, timers *[]*timer) (used int) {
 		h.require(m.session.place != 0 || m.join != nil || m.sync != nil, "a silent member expires")
 	}
 	h.require(joined == g.joined && unsynced == g.unsynced, "the counts of members are right")
-	h.require(fmt.Sprint(offers) == fmt.Sprint(g.offers), "the counts of protocols are right")
+	h.require(maps.Equal(offers, g.offers), "the counts of protocols are right")
 	h.require((g.leader == nil) == (len(g.members.list) == 0), "members have a leader")
 	h.require((g.joinTimer.place != 0) == (g.state == classicJoining), "joining has an end")
 	h.require((g.syncTimer.place != 0) == (unsynced > 0), "syncing has an end")

@@ -100,7 +100,7 @@ func (c *Coordinator) offsetOf(t *topic, p *kmsg.OffsetCommitRequestPartition, r
 		TopicID:     t.id,
 		Partition:   p.PartitionIndex,
 		Offset:      p.CommittedOffset,
-		LeaderEpoch: max(p.CommittedLeaderEpoch, unset),
+		LeaderEpoch: p.CommittedLeaderEpoch,
 		Metadata:    strings.Clone(p.CommittedMetadata.V),
 		CommitTime:  c.env.now,
 	}
