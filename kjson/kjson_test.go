@@ -161,7 +161,7 @@ func TestUnmarshalRefuses(t *testing.T) {
 		{`{"retentionTimeMs":^1.5}`, wire.ErrMalformed, "RetentionTimeMs", "int64"},
 		{`{"retentionTimeMs":^"1"}`, wire.ErrMalformed, "RetentionTimeMs", "want an integer"},
 		{`{"topics":[^`, wire.ErrTruncated, "Topics[0]", ""},
-		{`{"groupId":"g",^}`, wire.ErrMalformed, "", ""},
+		{`{"groupId":"g",^}`, wire.ErrMalformed, "", "no comma after the last item"},
 		{`^[]`, wire.ErrMalformed, "", "want an object, got an array"},
 		{`^`, wire.ErrTruncated, "", ""},
 		{`{"groupId":"","generationIdOrMemberEpoch":1,"memberId":"","retentionTimeMs":1,"topics":[]} ^{}`, wire.ErrMalformed, "", "more follows"},

@@ -80,7 +80,8 @@ func TestPairing(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			requests := fmt.Appendf(nil, "%x", slices.Concat(tt.requests...))
 			r := command(t, "", fmt.Sprintf("decode -requests %s -responses %s", tempFile(t, requests), tempFile(t, slices.Concat(tt.responses...))))
-			if r.expect(t, min(len(tt.problem), 1), tt.problem); order(t, r) != tt.want {
+			r.expect(t, min(len(tt.problem), 1), tt.problem)
+			if order(t, r) != tt.want {
 				t.Errorf("got %s, want %s", order(t, r), tt.want)
 			}
 		})
@@ -122,7 +123,8 @@ func TestFollowedStreams(t *testing.T) {
 		"Wireshark, pasted": "```\n  " + strings.ReplaceAll(wireshark, "\n", "\r\n  ") + "```",
 	} {
 		got := command(t, text, "decode")
-		if got.expect(t, 0); strings.ReplaceAll(got.stdout, `"stream":0,`, "") != strings.ReplaceAll(want.stdout, `"stream":0,`, "") {
+		got.expect(t, 0)
+		if strings.ReplaceAll(got.stdout, `"stream":0,`, "") != strings.ReplaceAll(want.stdout, `"stream":0,`, "") {
 			t.Errorf("%s: got\n%s", name, got.stdout)
 		}
 	}
@@ -148,7 +150,8 @@ func TestImperfectCaptures(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			r := command(t, tt.input, "decode "+tt.args)
-			if r.expect(t, tt.code, tt.want); order(t, r) != tt.order {
+			r.expect(t, tt.code, tt.want)
+			if order(t, r) != tt.order {
 				t.Errorf("got %s, want %s", order(t, r), tt.order)
 			}
 		})

@@ -24,7 +24,8 @@ func captured(form string, frames [][]byte, mss, snap int) string {
 	for k, frame := range frames {
 		indent := strings.Repeat("\t", k%2)
 		for packet := range slices.Chunk(frame, mss) {
-			if packet = packet[:min(snap, len(packet))]; form == "raw" {
+			packet = packet[:min(snap, len(packet))]
+			if form == "raw" {
 				out += indent + hex.EncodeToString(packet) + "\n"
 				continue
 			}

@@ -234,6 +234,7 @@ func TestJSONAsPeopleSaveIt(t *testing.T) {
 		"CRLF and a mark": "\ufeff" + strings.ReplaceAll(sortedAndIndented(t, two), "\n", "\r\n"),
 		"UTF-16":          string(utf16LE),
 		"blank lines":     "\n" + heartbeatJSON + "\n \t\n" + strings.TrimSpace(heartbeatJSON),
+		"remarks":         "```json\n# two\n" + heartbeatJSON + "  // and\r\n" + heartbeatJSON + "```",
 		"an array":        "[" + heartbeatJSON + "," + heartbeatJSON + "]",
 	} {
 		if got := command(t, text, "encode -output hex"); got != (result{stdout: want}) {

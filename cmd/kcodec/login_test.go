@@ -98,7 +98,8 @@ func TestBrokersTokensAreMasked(t *testing.T) {
 			args := "decode -input raw -responses - -requests " + tempFile(t, slices.Concat(tt.requests...))
 			responses := slices.Concat(tt.responses...)
 			r := command(t, responses, args)
-			if r.expect(t, 0, "bytes masked"); order(t, r) != tt.want || leaks(r) {
+			r.expect(t, 0, "bytes masked")
+			if order(t, r) != tt.want || leaks(r) {
 				t.Errorf("got %s, want %s and no secret:\n%s", order(t, r), tt.want, r.stdout)
 			}
 			for _, damaged := range damages(responses) {

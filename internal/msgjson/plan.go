@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"sync"
 	"sync/atomic"
 
 	"github.com/kcodec/kcodec/internal/jsonkey"
 	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/layout/gostruct"
 	"github.com/kcodec/kcodec/internal/mem"
+	"github.com/kcodec/kcodec/internal/typemap"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -98,26 +99,28 @@ type messageType struct {
 	plans  []atomic.Pointer[plan] // by version; nil until the first use
 }
 
-var messageTypes sync.Map // from the type of a pointer to a generated message, to *messageType
+var messageTypes typemap.Map[*messageType]
+
+// describe returns nil unless t is a pointer to a generated message.
+func describe(t reflect.Type) *messageType {
+	if t.Kind() != reflect.Pointer || gostruct.Of(t.Elem()) == nil {
+		return nil
+	}
+	schema := reflect.New(t.Elem()).Interface().(wire.Message).Schema()
+	plans := make([]atomic.Pointer[plan], int(schema.MaxVersion)+1)
+	return &messageType{layout.Of(t.Elem(), schema.Fields), schema, plans}
+}
 
 // typeOf finds the generated struct that m points to or embeds. The type is nil if there is none.
 func typeOf(m wire.Message) (*messageType, mem.Place) {
-	t, ok := messageTypes.Load(reflect.TypeOf(m))
-	if ok && !reflect.ValueOf(m).IsNil() {
-		return t.(*messageType), mem.OfAny(m)
+	if t := messageTypes.Get(reflect.TypeOf(m), describe); t != nil && !reflect.ValueOf(m).IsNil() {
+		return t, mem.OfAny(m)
 	}
 	v, s := layout.Find(m)
 	if s == nil {
 		return nil, mem.Place{}
 	}
-	own := v.Addr().Interface().(wire.Message)
-	t, ok = messageTypes.Load(reflect.TypeOf(own))
-	if !ok {
-		schema := own.Schema()
-		plans := make([]atomic.Pointer[plan], int(schema.MaxVersion)+1)
-		t, _ = messageTypes.LoadOrStore(reflect.TypeOf(own), &messageType{s, schema, plans})
-	}
-	return t.(*messageType), mem.OfValue(v)
+	return messageTypes.Get(v.Addr().Type(), describe), mem.OfValue(v)
 }
 
 // open returns m as a struct with the plan of a version.

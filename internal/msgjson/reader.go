@@ -124,6 +124,11 @@ func (r *Reader) unexpected(want string) {
 		r.endsEarly()
 		return
 	}
+	followsComma := bytes.HasSuffix(bytes.TrimRight(r.data[:r.pos], " \t\r\n"), []byte(","))
+	if followsComma && (rest[0] == '}' || rest[0] == ']') {
+		r.Failf(wire.ErrMalformed, "JSON allows no comma after the last item")
+		return
+	}
 	r.Failf(wire.ErrMalformed, "want %s, got the character %+q", want, bytes.Runes(rest[:min(len(rest), 4)])[0])
 }
 

@@ -94,11 +94,13 @@ func TestJavaReadsRewrittenBatches(t *testing.T) {
 			for i := range want {
 				var kept []oracle.Record
 				for _, r := range want[i].Records {
-					if r.Value = []byte("masked"); !dropped(r.Offset) {
+					r.Value = []byte("masked")
+					if !dropped(r.Offset) {
 						kept = append(kept, r)
 					}
 				}
-				if want[i].Records = kept; kept == nil {
+				want[i].Records = kept
+				if kept == nil {
 					want[i].Compression = record.Uncompressed.String()
 				}
 			}

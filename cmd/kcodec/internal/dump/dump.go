@@ -4,7 +4,9 @@
 package dump
 
 import (
+	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/kcodec/kcodec/wire"
 )
@@ -26,6 +28,11 @@ type Side struct {
 	Data []byte
 	Cuts []Cut // in order
 	Gap  error // set if Data ends where the capture lost packets
+}
+
+// lazyRegexp spares a run on raw bytes the time to compile it.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 // Parse reads text that stands for at most limit bytes.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,8 +21,8 @@ import (
 //	Node 0: 127.0.0.1:48660
 //	Node 1: 127.0.0.1:9092
 var (
-	followFilter = regexp.MustCompile(`^Filter:\s+\w+\.stream\s+eq\s+(\d+)$`)
-	missingBytes = regexp.MustCompile(`^\[(\d+) bytes missing in capture file\]`)
+	followFilter = lazyRegexp(`^Filter:\s+\w+\.stream\s+eq\s+(\d+)$`)
+	missingBytes = lazyRegexp(`^\[(\d+) bytes missing in capture file\]`)
 )
 
 func startsFollow(l line) bool { return strings.HasPrefix(l.text, "Follow:") }
@@ -56,7 +55,7 @@ func parseFollow(title line, lines []line, limit int) (Connection, error) {
 	}
 	var number wire.Null[int64]
 	for ; len(lines) > 0 && (strings.HasPrefix(lines[0].text, "Filter:") || strings.HasPrefix(lines[0].text, "Node")); lines = lines[1:] {
-		if m := followFilter.FindStringSubmatch(lines[0].text); m != nil {
+		if m := followFilter().FindStringSubmatch(lines[0].text); m != nil {
 			n, err := strconv.ParseInt(m[1], 10, 64)
 			number = wire.Null[int64]{V: n, Valid: err == nil}
 		}
@@ -141,7 +140,7 @@ func untilGap(data []byte) Side {
 	end := bytes.Index(data, []byte(" bytes missing in capture file]\x00"))
 	start := bytes.LastIndexByte(data[:max(end, 0)], '[')
 	if start >= 0 {
-		if m := missingBytes.FindSubmatch(data[start:]); m != nil {
+		if m := missingBytes().FindSubmatch(data[start:]); m != nil {
 			return Side{Data: data[:start], Gap: fmt.Errorf("the capture lost packets: %.20s bytes are missing after byte %d", m[1], start)}
 		}
 	}

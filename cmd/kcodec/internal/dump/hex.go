@@ -27,7 +27,7 @@ func splitLines(text string) []line {
 	number := 0
 	for whole := range strings.Lines(text) {
 		number++
-		if s := strings.TrimSpace(whole); s != "" && !isRemark(s) {
+		if s := strings.TrimSpace(whole); s != "" && !IsRemark(s) {
 			lines = append(lines, line{number, len(whole) - len(strings.TrimLeftFunc(whole, unicode.IsSpace)), s})
 		}
 	}
@@ -42,8 +42,9 @@ func parseHex(lines []line, limit int) (packets, error) {
 	return parsePlain(lines)
 }
 
-// isRemark knows the lines that get pasted along: comments, the shell's prompt, Markdown's fences.
-func isRemark(s string) bool {
+// IsRemark knows the lines that get pasted along: comments, the shell's prompt, Markdown's fences.
+// It takes the start of a line that is not blank, without the indentation.
+func IsRemark(s string) bool {
 	return s[0] == '#' || s[0] == '$' || strings.HasPrefix(s, "//") || strings.HasPrefix(s, "```")
 }
 

@@ -3,7 +3,6 @@ package dump
 import (
 	"bytes"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +14,8 @@ import (
 //	00000010  6f 72 64 65 72 73 00 00                 |orders..|   hexdump -C
 //	0010   6f 72 64 65 72 73 00 00                     orders..    Wireshark
 var (
-	dumpOffset = regexp.MustCompile(`^(?:0x)?([[:xdigit:]]{4,16})(:?)(\s+|$)`)
-	oneByte    = regexp.MustCompile(`^[[:xdigit:]]{2}(\s|$)`)
+	dumpOffset = lazyRegexp(`^(?:0x)?([[:xdigit:]]{4,16})(:?)(\s+|$)`)
+	oneByte    = lazyRegexp(`^[[:xdigit:]]{2}(\s|$)`)
 )
 
 // A row is a line of a dump.
@@ -29,7 +28,7 @@ type row struct {
 }
 
 func parseRow(text string) (row, bool) {
-	m := dumpOffset.FindStringSubmatch(text)
+	m := dumpOffset().FindStringSubmatch(text)
 	if m == nil {
 		return row{}, false
 	}
@@ -48,7 +47,7 @@ func isDump(lines []line) bool {
 		return false
 	case first.colon || first.digits%2 != 0:
 		return true
-	case !oneByte.MatchString(first.rest):
+	case !oneByte().MatchString(first.rest):
 		return false
 	}
 	data, _, ok := first.split(true)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/kcodec/kcodec/cmd/kcodec/internal/dump"
 	"github.com/kcodec/kcodec/internal/msgjson"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
@@ -54,12 +55,13 @@ type parser struct {
 }
 
 // Pieces reads objects that follow each other, with any spacing, or that stand in arrays.
-// An error starts with the number of the line that it is about.
+// It overwrites the lines of text that are remarks. An error starts with the number of its line.
 func Pieces(text []byte, o Options) ([]Piece, error) {
 	p := &parser{options: o, messages: byName(o.Messages), blobs: byName(o.Blobs)}
 	p.builder.Compressor = &p.codecs
 	p.Hooks = msgjson.ReadHooks{Text: p.stringField, Bytes: p.bytesField, Extra: p.extraKey}
 	p.Reset(text)
+	blankRemarks(p.Data())
 	for !p.AtEnd() {
 		if p.Peek() != '[' {
 			p.piece()
@@ -73,6 +75,19 @@ func Pieces(text []byte, o Options) ([]Piece, error) {
 		return nil, locate(err, p.Data())
 	}
 	return p.pieces, nil
+}
+
+// blankRemarks turns the lines that hex input skips into white space. No line of JSON starts as they do.
+func blankRemarks(text []byte) {
+	for line := range bytes.Lines(text) {
+		line = bytes.TrimLeft(line, " \t\ufeff")
+		if len(line) == 0 || !dump.IsRemark(string(line[:min(len(line), len("```"))])) {
+			continue
+		}
+		for k := 0; k < len(line) && line[k] != '\r' && line[k] != '\n'; k++ {
+			line[k] = ' '
+		}
+	}
 }
 
 func byName(messages []wire.Message) map[string]wire.Message {
