@@ -60,7 +60,7 @@ func (r *Reader) Failf(cause error, format string, args ...any) {
 }
 
 // Within puts a step in front of the path of the error, which there must be.
-func (r *Reader) Within(step string) { within(step, r.err) }
+func (r *Reader) Within(step string) { r.err = within(step, r.err) }
 
 // Peek returns the first byte of the next token, or 0 at the end.
 func (r *Reader) Peek() byte {
