@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"sync/atomic"
 
 	"github.com/kcodec/kcodec/internal/jsonkey"
 	"github.com/kcodec/kcodec/internal/layout"
-	"github.com/kcodec/kcodec/internal/layout/gostruct"
 	"github.com/kcodec/kcodec/internal/mem"
-	"github.com/kcodec/kcodec/internal/typemap"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -81,61 +78,22 @@ func (f *member) canLoseValue() bool {
 // isOmitted reports whether the JSON of the struct at m leaves out a field that the version has.
 func (f *member) isOmitted(m mem.Place) bool { return f.tagged && !f.IsSetAt(m) }
 
-// isNull reports whether the field of the struct at m is written as null. Bytes have no wire.Null.
-func (f *member) isNull(m mem.Place) bool {
-	switch {
-	case !f.nullable:
-		return false
-	case f.Wrapped():
-		return !*f.ValidAt(m)
-	}
-	return *f.ValueAt(m).Bytes() == nil
-}
+// isNull reports whether the field of the struct at m is written as null.
+func (f *member) isNull(m mem.Place) bool { return f.nullable && f.NullAt(m) }
 
-// A messageType has the plans of one generated message.
-type messageType struct {
-	layout *layout.Struct
-	schema *wire.Schema
-	plans  []atomic.Pointer[plan] // by version; nil until the first use
-}
-
-var messageTypes typemap.Map[*messageType]
-
-// describe returns nil unless t is a pointer to a generated message.
-func describe(t reflect.Type) *messageType {
-	if t.Kind() != reflect.Pointer || gostruct.Of(t.Elem()) == nil {
-		return nil
-	}
-	schema := reflect.New(t.Elem()).Interface().(wire.Message).Schema()
-	plans := make([]atomic.Pointer[plan], int(schema.MaxVersion)+1)
-	return &messageType{layout.Of(t.Elem(), schema.Fields), schema, plans}
-}
-
-// typeOf finds the generated struct that m points to or embeds. The type is nil if there is none.
-func typeOf(m wire.Message) (*messageType, mem.Place) {
-	if t := messageTypes.Get(reflect.TypeOf(m), describe); t != nil && !reflect.ValueOf(m).IsNil() {
-		return t, mem.OfAny(m)
-	}
-	v, s := layout.Find(m)
-	if s == nil {
-		return nil, mem.Place{}
-	}
-	return messageTypes.Get(v.Addr().Type(), describe), mem.OfValue(v)
+var plans = layout.Plans[plan]{
+	Build: func(_ wire.Message, s *layout.Struct, version int16) *plan { return newPlan(s, version) },
 }
 
 // open returns m as a struct with the plan of a version.
 func open(m wire.Message, version int16) (Struct, *wire.Error) {
-	t, at := typeOf(m)
-	if t == nil {
+	schema := m.Schema()
+	if version < schema.MinVersion || version > schema.MaxVersion {
+		return Struct{}, fault(-1, wire.ErrVersion, "the schema has versions %d to %d", schema.MinVersion, schema.MaxVersion)
+	}
+	planned := plans.For(m, version)
+	if planned.Plan == nil {
 		return Struct{}, &wire.Error{Offset: -1, Err: fmt.Errorf("kjson needs a non-nil pointer to a generated struct, not %T", m)}
 	}
-	if version < t.schema.MinVersion || version > t.schema.MaxVersion {
-		return Struct{}, fault(-1, wire.ErrVersion, "the schema has versions %d to %d", t.schema.MinVersion, t.schema.MaxVersion)
-	}
-	p := t.plans[version].Load()
-	if p == nil {
-		p = newPlan(t.layout, version)
-		t.plans[version].Store(p)
-	}
-	return Struct{Schema: t.schema, plan: p, at: at}, nil
+	return Struct{Schema: schema, plan: planned.Plan, at: planned.At}, nil
 }

@@ -168,9 +168,7 @@ func (r *Reader) refuseKey(p *plan, key string) {
 // member reads the value of the field f of the struct at m.
 func (r *Reader) member(f *member, m mem.Place) {
 	null := f.nullable && r.Null()
-	if f.Wrapped() {
-		*f.ValidAt(m) = !null
-	}
+	f.SetValidAt(m, !null)
 	switch {
 	case !null && f.Array:
 		r.array(f, f.ListAt(m))
