@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -11,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kcodec/kcodec/kafkatest"
@@ -73,6 +75,17 @@ func newScenario(seed uint64) scenario {
 	if s.protocol == "kip848" {
 		s.release = "4.4"
 	}
+	if r.IntN(2) == 0 {
+		s.kinds |= kafkatest.FaultTruncate
+	}
+	// A follower's OFFSET_OUT_OF_RANGE has no log start, so franz-go takes the follower to be behind, and keeps asking it.
+	if r.IntN(2) == 0 && !s.racks {
+		s.kinds |= kafkatest.FaultDeleteRecords
+	}
+	// Before Kafka 4.2 a commit has only the topic's name, so one for the old topic can reach the new.
+	if r.IntN(2) == 0 && s.release == "4.4" {
+		s.kinds |= kafkatest.FaultRecreateTopic
+	}
 	if *kinds != 0 {
 		s.kinds = kafkatest.Fault(*kinds)
 	}
@@ -101,7 +114,7 @@ func (s scenario) run(t *testing.T) (report *kafkatest.Report) {
 			members.Go(func() { m.live(ctx, t) })
 		}
 		check(t, cluster.RunFaults(ctx, kafkatest.Faults{Seed: s.seed, Kinds: s.kinds}))
-		report = ledger.Wait(10 * time.Minute)
+		report = ledger.Wait(3 * time.Minute)
 	})
 	return report
 }
@@ -143,6 +156,12 @@ func (m *member) consume(ctx context.Context, t *testing.T) {
 	defer client.Close()
 	for ctx.Err() == nil {
 		fetches := client.PollFetches(ctx)
+		fetches.EachError(func(topic string, _ int32, err error) {
+			if errors.Is(err, kerr.UnknownTopicID) { // franz-go leaves a recreated topic to the application
+				client.PurgeTopicsFromConsuming(topic)
+				client.AddConsumeTopics(topic)
+			}
+		})
 		if m.commitsFirst {
 			_ = client.CommitRecords(ctx, fetches.Records()...) // the next one may get through
 		}
