@@ -44,6 +44,7 @@ func (b *Broker) fetch(c *Call, req *kmsg.FetchRequest) {
 
 // resolve sorts the session's partitions into the known and the unknown.
 func (f *fetch) resolve() {
+	var missing []reading // Kafka finds them after the unknown ids
 	view := f.broker.view()
 	f.readings = make([]reading, 0, len(f.session.entries))
 	for _, e := range f.session.entries {
@@ -52,13 +53,14 @@ func (f *fetch) resolve() {
 		}
 		switch {
 		case e.topic == "" && f.session.usesIDs:
-			f.unknown = append(f.unknown, refused(e, kmsg.CodeUnknownTopicID))
+			f.unknown = append(f.unknown, unknown(e, kmsg.CodeUnknownTopicID))
 		case view.topics[e.topic].Partition(e.key.index) == nil:
-			f.unknown = append(f.unknown, refused(e, kmsg.CodeUnknownTopicOrPartition))
+			missing = append(missing, unknown(e, kmsg.CodeUnknownTopicOrPartition))
 		default:
 			f.readings = append(f.readings, reading{entry: e})
 		}
 	}
+	f.unknown = append(f.unknown, missing...)
 }
 
 // read fills the readings afresh, and reports whether they are worth an answer before the time is up.
@@ -106,7 +108,7 @@ func (f *fetch) answer() {
 		f.call.Answer(resp)
 		return
 	}
-	full := isFull(f.req)
+	full := isFull(f.req) || s.id == 0
 	for _, readings := range [][]reading{f.readings, f.unknown} {
 		for i := range readings {
 			r := &readings[i]
@@ -143,7 +145,7 @@ func (f *fetch) report(resp *kmsg.FetchResponse, r *reading) {
 	out.DivergingEpoch.EndOffset = r.diverging.offset
 	out.Records = r.records
 	out.AbortedTransactions = wire.Null[[]kmsg.FetchResponseAbortedTransaction]{}
-	if r.code == kmsg.CodeNone && f.req.IsolationLevel == kmsg.IsolationReadCommitted {
+	if r.listsAborted {
 		out.AbortedTransactions = wire.Some(r.abortedTransactions())
 	}
 	leaderHasMoved := r.code == kmsg.CodeNotLeaderOrFollower || r.code == kmsg.CodeFencedLeaderEpoch

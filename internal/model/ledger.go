@@ -53,9 +53,10 @@ type Entry struct {
 
 // An account has the entries of one log.
 type account struct {
-	entries   []*Entry // those that the log still has, by offset
-	settled   int      // none of the entries before this index can ever be owed again
-	committed bool     // ever
+	entries    []*Entry // those that the log still has, by offset
+	settled    int      // none of the entries before this index can ever be owed again
+	committed  bool     // ever
+	cleanSince int32    // no record of this leader epoch or a later one has been truncated
 }
 
 // A Finding is something that a group should not have done with a record, or did twice.
@@ -129,6 +130,12 @@ func (l *Ledger) written(p *Partition, b *batch) {
 		a.entries = append(a.entries, e)
 		l.byPlace[e.Place] = append(l.byPlace[e.Place], e)
 	}
+}
+
+// truncated follows the election that has truncated a log.
+func (l *Ledger) truncated(p *Partition) {
+	l.trim(p)
+	l.account(p).cleanSince = p.Epoch
 }
 
 // trim drops the entries that a log has lost at either end.
@@ -211,7 +218,7 @@ func (l *Ledger) committed(w *coordinator.Write) {
 			}
 			e.Excused = e.Excused || excuses
 			// A commit from before a truncation does not pass the records that came after it: its epoch tells the next reader.
-			isLater := o.LeaderEpoch != noEpoch && e.epoch > o.LeaderEpoch
+			isLater := o.LeaderEpoch != noEpoch && o.LeaderEpoch < min(e.epoch, a.cleanSince)
 			if e.isOwed() && !isLater && !e.passed {
 				e.passed = true
 				l.OnFinding(Finding{CommittedEarly, e.Place, fmt.Sprintf("client %q committed offset %d", w.ClientID, o.Offset)})

@@ -139,10 +139,10 @@ func (p *Partition) Truncate(offset int64, leader *Broker) {
 		p.noteEpoch(&p.batches[i])
 		p.noteProducer(&p.batches[i])
 	}
-	for _, l := range p.Topic.cluster.ledgers {
-		l.trim(p)
-	}
 	p.elect(leader)
+	for _, l := range p.Topic.cluster.ledgers {
+		l.truncated(p)
+	}
 	p.mendTransactions()
 	p.Topic.cluster.wakeFetches()
 }

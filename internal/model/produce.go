@@ -13,11 +13,7 @@ import (
 const produceHintsSince, fetchHintsSince = 10, 16
 
 func (b *Broker) produce(c *Call, req *kmsg.ProduceRequest) {
-	switch {
-	case req.Acks < kmsg.AcksAll || req.Acks > kmsg.AcksLeader:
-		c.Refuse(kmsg.CodeInvalidRequiredAcks)
-		return
-	case b.state == cutOff: // no follower would ever have the records
+	if b.state == cutOff { // no follower would ever have the records
 		b.cluster.clock.After(milliseconds(req.TimeoutMs), func() { c.Refuse(kmsg.CodeRequestTimedOut) })
 		return
 	}
@@ -28,10 +24,12 @@ func (b *Broker) produce(c *Call, req *kmsg.ProduceRequest) {
 		for j, data := range t.PartitionData {
 			out := &resp.Responses[i].PartitionResponses[j]
 			p, code := b.led(t.Name, t.TopicID, data.Index, noEpoch)
+			if p != nil && (req.Acks < kmsg.AcksAll || req.Acks > kmsg.AcksLeader) {
+				code = kmsg.CodeInvalidRequiredAcks
+			}
 			err := code.Err()
 			if err == nil {
-				out.BaseOffset, err = p.produce(data.Records, version)
-				out.LogStartOffset = p.start
+				err = p.produce(out, data.Records, version)
 			}
 			if code == kmsg.CodeNotLeaderOrFollower && version >= produceHintsSince {
 				hintToProducer(c.Conn, resp, out, p)
@@ -51,24 +49,28 @@ func (b *Broker) produce(c *Call, req *kmsg.ProduceRequest) {
 	}
 }
 
-// produce appends a client's record set, unless it is a retry, and returns its first offset.
-func (p *Partition) produce(set []byte, version int16) (int64, error) {
+// produce appends a client's record set, unless it is a retry, and says where it is.
+func (p *Partition) produce(out *kmsg.ProduceResponsePartitionProduceResponse, set []byte, version int16) (err error) {
+	out.LogStartOffset = p.start
 	s := &p.Topic.cluster.scanner
 	if err := server.CheckProduce(s, set, version); err != nil {
-		return -1, err
+		return err
 	}
 	h := *s.Batch()
 	if h.Transactional {
-		return -1, fmt.Errorf("%w: this test cluster has no transaction coordinator", kmsg.CodeInvalidTxnState.Err())
+		return fmt.Errorf("%w: this test cluster has no transaction coordinator", kmsg.CodeInvalidTxnState.Err())
 	}
 	numbers := sequenceOf(&h)
-	if offset, ok := p.duplicateOf(numbers); ok {
-		return offset, nil
+	if first := p.original(numbers); first != nil {
+		out.BaseOffset = first.base
+		out.LogAppendTimeMs = first.maxTimestamp // as Kafka does, even if that is the producer's time
+		return nil
 	}
 	if err := p.checkSequence(numbers); err != nil {
-		return -1, err
+		return err
 	}
-	return p.store(h, nil)
+	out.BaseOffset, err = p.store(h, nil)
+	return err
 }
 
 func hintToProducer(conn *Conn, resp *kmsg.ProduceResponse, out *kmsg.ProduceResponsePartitionProduceResponse, p *Partition) {

@@ -57,16 +57,16 @@ func (p *Partition) noteProducer(b *batch) {
 	pr.recent = append(pr.recent, *b)
 }
 
-// duplicateOf returns the first offset of the batch that a producer is sending again.
-func (p *Partition) duplicateOf(s sequence) (offset int64, ok bool) {
+// original returns the batch that a producer is sending again, or nil.
+func (p *Partition) original(s sequence) *batch {
 	if pr := p.producers[s.producerID]; pr != nil {
-		for _, b := range pr.recent {
-			if b.sequence == s {
-				return b.base, true
+		for i := range pr.recent {
+			if pr.recent[i].sequence == s {
+				return &pr.recent[i]
 			}
 		}
 	}
-	return -1, false
+	return nil
 }
 
 // checkSequence takes any number from a producer that the partition does not know.

@@ -17,13 +17,20 @@ type reading struct {
 	preferred          int32      // the follower to read from, or noBroker
 	diverging          epochStart // the last epoch that client and log share, and its end; or -1 and -1
 
-	records   []byte // a view of the log
-	next      int64  // the offset after the last batch that records has a part of
-	available int    // the bytes that there are to read, whatever the limits
+	records      []byte // a view of the log
+	available    int    // the bytes that there are to read, whatever the limits
+	listsAborted bool   // the list of aborted transactions is not null
 }
 
 func refused(e *entry, code wire.ErrorCode) reading {
 	return reading{entry: e, code: code, start: -1, stable: -1, end: -1, preferred: noBroker, diverging: epochStart{noEpoch, -1}}
+}
+
+// unknown is the reading of a partition that is refused before any log is looked at.
+func unknown(e *entry, code wire.ErrorCode) reading {
+	r := refused(e, code)
+	r.listsAborted = true
+	return r
 }
 
 // isUrgent reports whether the client has to act before it can get records.
@@ -66,6 +73,7 @@ func (f *fetch) readPartition(e *entry, room int, isFirst bool) reading {
 		r.code = kmsg.CodeOffsetOutOfRange
 		return r
 	default:
+		r.listsAborted = f.req.IsolationLevel == kmsg.IsolationReadCommitted
 		r.fill(p.visibleEnd(f.req.IsolationLevel), min(room, int(e.asked.PartitionMaxBytes)), isFirst)
 	}
 	r.start = p.start
@@ -117,21 +125,30 @@ func (r *reading) fill(end int64, limit int, isFirst bool) {
 	from, firstSize := batches[0].from, batches[0].to-batches[0].from
 	r.available = batches[len(batches)-1].to - from
 	if firstSize > limit && !isFirst {
+		r.listsAborted = r.listsAborted && limit <= 0 // Kafka drops the list with a batch that it has begun to read
 		return
 	}
 	to := from + min(r.available, max(limit, firstSize))
 	r.records = p.data[from:to:to]
-	last := sort.Search(len(batches), func(i int) bool { return batches[i].to >= to })
-	r.next = batches[last].next
 }
 
-// abortedTransactions lists those that overlap the records.
+// indexInterval is the default of index.interval.bytes.
+const indexInterval = 4096
+
+// abortedTransactions lists those that overlap the records. Kafka finds the records' end in a sparse
+// index, so the list goes on for some way after them.
 func (r *reading) abortedTransactions() (list []kmsg.FetchResponseAbortedTransaction) {
-	if len(r.records) == 0 {
+	p, offset := r.partition, r.entry.asked.FetchOffset
+	if r.available == 0 {
 		return nil
 	}
-	for _, span := range r.partition.aborted {
-		if span.marker >= r.entry.asked.FetchOffset && span.first < r.next {
+	reach := p.position(p.batchAt(offset)) + len(r.records) + indexInterval
+	bound := p.end
+	if i := sort.Search(len(p.batches), func(i int) bool { return p.batches[i].from >= reach }); i < len(p.batches) {
+		bound = p.batches[i].base
+	}
+	for _, span := range p.aborted {
+		if span.marker >= offset && span.first < bound {
 			list = append(list, kmsg.FetchResponseAbortedTransaction{ProducerID: span.producerID, FirstOffset: span.first})
 		}
 	}

@@ -71,9 +71,10 @@ func (b *Broker) sessionFor(req *kmsg.FetchRequest, version int16) (*session, wi
 	switch {
 	case req.SessionEpoch == kmsg.SessionEpochInitial:
 		b.keep(s)
-	case len(s.entries) == 0:
+	case len(s.entries) == 0: // that ends the session, and the request is served as if it had none
 		delete(b.sessions, s.id)
 		s.id = 0
+		s.update(req)
 	}
 	return s, kmsg.CodeNone
 }

@@ -20,6 +20,7 @@ type Storm struct {
 	rand         *rand.Rand
 	timers       []*Timer       // all that it has set
 	transactions []*Transaction // all that it has begun
+	largest      map[*Topic]int // the size up to which it grows a topic
 	victim       *Broker        // the broker that it has taken out; there is one at a time
 }
 
@@ -27,11 +28,13 @@ const (
 	maxOutage     = 15 * time.Second
 	maxFenceDelay = 9 * time.Second // the default of broker.session.timeout.ms
 	maxLag        = 15 * time.Second
-	maxGrowth     = 3 // partitions, beyond the number of brokers
+	maxGrowth     = 3 // partitions, beyond those that a topic had or the number of brokers
 )
 
 // NewStorm returns a storm that draws from r.
-func (c *Cluster) NewStorm(r *rand.Rand) *Storm { return &Storm{cluster: c, rand: r} }
+func (c *Cluster) NewStorm(r *rand.Rand) *Storm {
+	return &Storm{cluster: c, rand: r, largest: map[*Topic]int{}}
+}
 
 func pick[T any](r *rand.Rand, list ...T) (chosen T) {
 	if len(list) > 0 {
@@ -110,6 +113,7 @@ func (s *Storm) Transact() {
 	if p == nil || p.Topic.Legacy {
 		return
 	}
+	s.notef("a transaction begins at %v@%d", p, p.end)
 	txn := p.Begin()
 	s.check(txn.Write(s.records(p, 1+s.rand.IntN(4))...))
 	end := pick(s.rand, txn.Commit, txn.Abort, txn.Abort)
@@ -209,7 +213,13 @@ func (s *Storm) Lag() {
 // Grow adds a partition to some topic, unless that has plenty.
 func (s *Storm) Grow() {
 	t := pick(s.rand, s.cluster.Topics()...)
-	if t != nil && len(t.Partitions) < len(s.cluster.brokers)+maxGrowth {
+	if t == nil {
+		return
+	}
+	if s.largest[t] == 0 {
+		s.largest[t] = max(len(t.Partitions), len(s.cluster.brokers)) + maxGrowth
+	}
+	if len(t.Partitions) < s.largest[t] {
 		s.notef("%s grows to %d partitions", t.Name, len(t.Partitions)+1)
 		s.check(t.Grow(len(t.Partitions) + 1))
 	}

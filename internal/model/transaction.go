@@ -94,12 +94,12 @@ func (t *Transaction) writeMarker() error {
 	return p.appendBuilt(nil)
 }
 
-// settle works out the last stable offset.
+// settle works out the last stable offset. It is always the start of a batch, or the log's end.
 func (p *Partition) settle() {
 	p.stable = p.end
 	for _, t := range p.open {
-		if t.first >= 0 {
-			p.stable = min(p.stable, max(t.first, p.start))
+		if t.first >= 0 && len(p.batches) > 0 {
+			p.stable = min(p.stable, max(t.first, p.batches[0].base))
 		}
 	}
 }
