@@ -114,9 +114,9 @@ func (l *Ledger) report() *Report {
 func (l *Ledger) whySkipped(at model.Place) string {
 	o, ok := l.cluster.model.Committed(l.group, at.Topic, at.Partition)
 	if ok && o.Offset > at.Offset {
-		return fmt.Sprintf("the group's offset is %d, so they are lost", o.Offset)
+		return fmt.Sprintf("lost, as the group's offset is %d", o.Offset)
 	}
-	return "no commit has passed them"
+	return "not committed either"
 }
 
 // misuse finds the mistakes in a test that would let it pass whatever the consumer does.

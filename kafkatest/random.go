@@ -44,7 +44,7 @@ const (
 	FaultGrowTopic                         // a topic gets another partition
 	FaultDeleteRecords                     // retention takes records, whether or not they have been read
 	FaultTruncate                          // an unclean election loses records, and others take their offsets
-	FaultRecreateTopic                     // see Cluster.RecreateTopic
+	FaultRecreateTopic                     // a topic is recreated, with one to three partitions
 
 	// AllFaults has every kind.
 	AllFaults Fault = 1<<iota - 1
@@ -53,7 +53,8 @@ const (
 )
 
 // RunFaults writes some ten records a second to the cluster's topics, and makes a random fault every two
-// or three seconds. It returns when the time is up, or ctx ends, and leaves no fault of its own behind.
+// or three seconds. It returns when the time is up or ctx ends, with its brokers restored and its transactions
+// ended. A connection that has lost a response stays silent until the client gives up on it.
 //
 // With the same seed and topics, the same faults come at the same times. The client's goroutines may still
 // run in another order.

@@ -43,9 +43,11 @@ func TestCommittingBeforeProcessingIsCaught(t *testing.T) {
 	for seed := range uint64(3) {
 		s := newScenario(seed + 1)
 		s.commitsFirst = true
-		if report := s.run(t); len(report.CommittedEarly) == 0 || report.Err() == nil {
+		report := s.run(t)
+		if len(report.CommittedEarly) == 0 || report.Err() == nil {
 			t.Errorf("%+v is not caught: %v", s, report)
 		}
+		t.Log(report.Err())
 	}
 }
 

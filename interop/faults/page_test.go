@@ -39,7 +39,7 @@ func TestBillingLosesNothing(t *testing.T) {
 		if err := cluster.RunFaults(t.Context(), kafkatest.Faults{Seed: 1, Duration: time.Minute}); err != nil {
 			t.Fatal(err)
 		}
-		if err := ledger.Wait(5 * time.Minute).Err(); err != nil {
+		if err := ledger.Wait(10 * time.Minute).Err(); err != nil {
 			t.Error(err)
 		}
 	})
