@@ -38,15 +38,19 @@ func run(ctx context.Context, stdin, name string, args ...string) ([]string, err
 	return strings.Fields(string(out)), err
 }
 
-type java struct{ broker, classpath string }
+type java struct {
+	broker, classpath string
+	protocol          string // of its group: "classic", or "consumer" for KIP-848
+}
 
-func newJava(t *testing.T, broker string) java {
+// compileJava returns the class path of the Java client.
+func compileJava(t *testing.T) string {
 	classpath, err := oracle.Classpath(t.Context(), oracle.Newest)
 	check(t, err)
 	classes := t.TempDir()
 	_, err = run(t.Context(), "", "javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", classpath, "-d", classes, "testdata/Client.java")
 	check(t, err)
-	return java{broker, classes + string(filepath.ListSeparator) + classpath}
+	return classes + string(filepath.ListSeparator) + classpath
 }
 
 func (j java) run(ctx context.Context, args ...string) ([]string, error) {
@@ -59,7 +63,7 @@ func (j java) produce(ctx context.Context, values []string) error {
 }
 
 func (j java) consume(ctx context.Context, group string, count int) ([]string, error) {
-	return j.run(ctx, "consume", group, strconv.Itoa(count))
+	return j.run(ctx, "consume", group, strconv.Itoa(count), j.protocol)
 }
 
 type librdkafka struct{ broker string }
@@ -77,7 +81,10 @@ func (l librdkafka) consume(ctx context.Context, group string, _ int) ([]string,
 	return run(ctx, "", "kcat", "-b", l.broker, "-X", "auto.offset.reset=earliest", "-X", "fetch.wait.max.ms=50", "-e", "-G", group, topic)
 }
 
-type franz struct{ broker string }
+type franz struct {
+	broker string
+	kip848 bool
+}
 
 func (f franz) produce(ctx context.Context, values []string) error {
 	c, err := kgo.NewClient(kgo.SeedBrokers(f.broker), kgo.AllowAutoTopicCreation(), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
@@ -93,7 +100,11 @@ func (f franz) produce(ctx context.Context, values []string) error {
 }
 
 func (f franz) consume(ctx context.Context, group string, count int) (values []string, err error) {
-	c, err := kgo.NewClient(kgo.SeedBrokers(f.broker), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50*time.Millisecond))
+	options := []kgo.Opt{kgo.SeedBrokers(f.broker), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50 * time.Millisecond)}
+	if f.kip848 {
+		options = append(options, kgo.ServerSideBalancer())
+	}
+	c, err := kgo.NewClient(options...)
 	if err != nil {
 		return nil, err
 	}
@@ -113,8 +124,11 @@ type saramaClient struct {
 
 func (s saramaClient) config() *sarama.Config {
 	c := sarama.NewConfig()
-	c.Version, c.Producer.Compression, c.Producer.Return.Successes = s.version, sarama.CompressionSnappy, true
-	c.Consumer.Offsets.Initial, c.Consumer.MaxWaitTime = sarama.OffsetOldest, 100*time.Millisecond
+	c.Version = s.version
+	c.Producer.Compression = sarama.CompressionSnappy
+	c.Producer.Return.Successes = true
+	c.Consumer.Offsets.Initial = sarama.OffsetOldest
+	c.Consumer.MaxWaitTime = 100 * time.Millisecond
 	return c
 }
 
@@ -157,7 +171,8 @@ func (c *collector) ConsumeClaim(session sarama.ConsumerGroupSession, claim sara
 	for m := range claim.Messages() {
 		session.MarkMessage(m, "")
 		c.mu.Lock()
-		if c.values = append(c.values, string(m.Value)); len(c.values) == c.count {
+		c.values = append(c.values, string(m.Value))
+		if len(c.values) == c.count {
 			c.done()
 		}
 		c.mu.Unlock()

@@ -9,7 +9,7 @@ import org.apache.kafka.common.serialization.StringSerializer;
 
 /**
  * Client BROKER TOPIC produce VALUE... writes the values. Client BROKER TOPIC consume GROUP COUNT
- * prints that many values, and commits.
+ * PROTOCOL prints that many values, and commits. The protocol is classic or consumer.
  */
 public final class Client {
     public static void main(String[] args) throws Exception {
@@ -25,6 +25,7 @@ public final class Client {
             return;
         }
         p.put("group.id", args[3]);
+        p.put("group.protocol", args[5]);
         p.put("auto.offset.reset", "earliest");
         p.put("fetch.max.wait.ms", "50");
         try (var consumer = new KafkaConsumer<>(p, new StringDeserializer(), new StringDeserializer())) {
