@@ -39,7 +39,7 @@ type piece struct {
 func decode(o *options, stdin io.Reader, stdout, stderr io.Writer) error {
 	d := &decoder{
 		options: o, stdin: stdin, stderr: stderr, mask: &secret.Mask{Show: o.secrets},
-		out:    &msgjson.Writer{Out: stdout, EscapeInvisible: true},
+		out:    &msgjson.Writer{Out: stdout, EscapeInvisible: true, KeepBadBytes: true},
 		frames: frame.NewDecoder(),
 	}
 	d.printer = render.New(d.out, d.mask, d.note)

@@ -22,7 +22,7 @@ func (d *decoder) printRequests(in *stream.Stream, c *conversation) bool {
 		if errors.Is(err, io.EOF) {
 			return true
 		}
-		var r frame.Request
+		var r *frame.Request
 		var token bool
 		d.current.Piece = p
 		switch {
@@ -33,7 +33,7 @@ func (d *decoder) printRequests(in *stream.Stream, c *conversation) bool {
 			client.Cut()
 		default:
 			r, err = d.frames.Request(p.Data)
-			d.current.secretFrom, token = client.Next(p.Data, &r, err)
+			d.current.secretFrom, token = client.Next(p.Data, r, err)
 		}
 		switch {
 		case len(p.Data) == 0 && p.Cut:
@@ -42,13 +42,13 @@ func (d *decoder) printRequests(in *stream.Stream, c *conversation) bool {
 			d.openToken()
 		case p.Cut:
 			r.Header.APIKey, r.Header.APIVersion, r.Header.CorrelationID = frame.APIKey(p.Data), frame.APIVersion(p.Data), frame.RequestID(p.Data)
-			d.openCutRequest(&r)
+			d.openCutRequest(r)
 		case err != nil:
 			d.noteWithHint(p.Data, err, d.requestHint(previous))
 			d.report()
 			return false
 		default:
-			d.openRequest(&r, previous)
+			d.openRequest(r, previous)
 		}
 		previous = r.Header.CorrelationID
 		switch {
@@ -57,7 +57,7 @@ func (d *decoder) printRequests(in *stream.Stream, c *conversation) bool {
 		case token:
 			d.endWithToken(c)
 		default:
-			d.endWithResponse(&r, c)
+			d.endWithResponse(r, c)
 		}
 	}
 }

@@ -43,10 +43,22 @@ func skipPlain(text []byte, k int) int {
 			return k + firstMarked(marks)
 		}
 	}
+	if _, ok := plainLastWord(text); ok {
+		return max(k, len(text))
+	}
 	for k < len(text) && isPlain(text[k]) {
 		k++
 	}
 	return k
+}
+
+// plainLastWord returns the last word of text, and whether there is one whose bytes are all plain.
+func plainLastWord(text []byte) (word uint64, ok bool) {
+	if len(text) < wordSize {
+		return 0, false
+	}
+	word = binary.LittleEndian.Uint64(text[len(text)-wordSize:])
+	return word, special(word) == 0
 }
 
 // The characters that JSON escapes with a letter, and those letters.

@@ -17,11 +17,12 @@ type Struct struct {
 	at   mem.Place
 }
 
-// field finds a field that is no array by its name, in either case.
+// field finds a field that is no array by its name, whose first letter may be in either case.
 func (s *Struct) field(name string) *layout.Field {
 	fields := s.plan.layout.Fields
 	for k := range fields {
-		if f := &fields[k]; len(f.Name) == len(name) && !f.Array && strings.EqualFold(f.Name, name) {
+		f := &fields[k]
+		if len(f.Name) == len(name) && f.Name[1:] == name[1:] && !f.Array && strings.EqualFold(f.Name[:1], name[:1]) {
 			return f
 		}
 	}

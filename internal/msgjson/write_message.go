@@ -124,7 +124,7 @@ func (w *Writer) value(schema *wire.Schema, f *member, v layout.Value) {
 		w.object(schema, f.child, v.Struct())
 	case wire.TypeString:
 		if text := mem.BytesOf(*v.Text()); !w.hookWrites(f, text) {
-			w.appendText(text)
+			w.appendString(text)
 		}
 	case wire.TypeBytes, wire.TypeRecords:
 		if data := *v.Bytes(); !w.hookWrites(f, data) {

@@ -7,6 +7,18 @@ import (
 	"unicode/utf8"
 )
 
+// appendString writes the value of a string field, which is a name as a rule: short and plain.
+func (w *Writer) appendString(text []byte) {
+	switch {
+	case len(text) < chunk && skipPlain(text, 0) == len(text):
+		w.buf = append(append(append(w.buf, '"'), text...), '"')
+	case w.KeepBadBytes && !utf8.Valid(text):
+		w.appendBinary(text)
+	default:
+		w.appendText(text)
+	}
+}
+
 // appendText gives the same string as encoding/json without its HTML escapes. That package holds
 // a whole value in memory, and cannot be told what else to escape.
 func (w *Writer) appendText(text []byte) {
@@ -61,15 +73,6 @@ func (w *Writer) appendASCII(text []byte) (read int) {
 	}
 	w.buf = w.buf[:written]
 	return read
-}
-
-// plainLastWord returns the last word of text, and whether there is one whose bytes are all plain.
-func plainLastWord(text []byte) (word uint64, ok bool) {
-	if len(text) < wordSize {
-		return 0, false
-	}
-	word = binary.LittleEndian.Uint64(text[len(text)-wordSize:])
-	return word, special(word) == 0
 }
 
 // appendRunes writes the first character of text and the non-ASCII ones that follow it, up to

@@ -23,6 +23,8 @@ type Writer struct {
 	Out io.Writer
 	// EscapeInvisible escapes every character that [Invisible] reports, not only those that JSON must.
 	EscapeInvisible bool
+	// KeepBadBytes writes a string field that is not UTF-8 as [Writer.Binary] does, not with U+FFFD.
+	KeepBadBytes bool
 	// Hook, if set, can change and add to what Message writes.
 	Hook Hook
 
@@ -120,6 +122,12 @@ func (w *Writer) Base64(data []byte) {
 	w.appendBase64(data)
 }
 
+// Binary writes {"base64": ...}, for bytes where a string would stand if they were text.
+func (w *Writer) Binary(data []byte) {
+	w.beginValue()
+	w.appendBinary(data)
+}
+
 // String writes a string, with U+FFFD for each byte that is not UTF-8.
 func (w *Writer) String(s string) { w.Text(mem.BytesOf(s)) }
 
@@ -159,6 +167,12 @@ func (w *Writer) appendFloat(x float64) {
 			w.buf = append(w.buf, ".0"...)
 		}
 	}
+}
+
+func (w *Writer) appendBinary(data []byte) {
+	w.buf = append(w.buf, `{"base64":`...)
+	w.appendBase64(data)
+	w.buf = append(w.buf, '}')
 }
 
 // appendBase64 uses a library with vector code: in encoding/base64, the records of a Fetch response

@@ -54,6 +54,23 @@ func isSeparator(r rune) bool {
 
 func notHex(r rune) bool { return (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'f') }
 
+// isOneRun reports whether a line has nothing but digits. Such a run may be wrapped in the middle of a byte.
+func isOneRun(text string) bool {
+	for k := range len(text) {
+		if !isHexDigit[text[k]] {
+			return false
+		}
+	}
+	return true
+}
+
+var isHexDigit = func() (is [256]bool) {
+	for c := range is {
+		is[c] = !notHex(rune(c))
+	}
+	return is
+}()
+
 func cutHexPrefix(word string) (digits string, found bool) {
 	if len(word) > 2 && word[0] == '0' && word[1]|0x20 == 'x' {
 		return word[2:], true
@@ -69,6 +86,11 @@ func parsePlain(lines []line) (p packets, err error) {
 	}
 	digits := make([]byte, 0, size)
 	for _, l := range lines {
+		if isOneRun(l.text) { // as all of tshark's lines are
+			digits = append(digits, l.text...)
+			p.endLine(l, len(digits)/2, true)
+			continue
+		}
 		text, _, _ := strings.Cut(l.text, "#")
 		text, _, _ = strings.Cut(text, "//")
 		words := strings.FieldsFunc(strings.ReplaceAll(text, `\x`, " 0x"), isSeparator)
@@ -80,9 +102,7 @@ func parsePlain(lines []line) (p packets, err error) {
 			if prefixed && len(word) == 1 {
 				word = "0" + word
 			}
-			// One long run may be wrapped in the middle of a byte. Elsewhere, an odd word
-			// is a lost digit or a decimal number.
-			if wrapped := len(words) == 1 && !prefixed && word == l.text; !wrapped && (len(word)|len(digits))%2 != 0 {
+			if (len(word)|len(digits))%2 != 0 { // a lost digit, or a decimal number
 				return packets{}, l.errorf("word %d does not make whole bytes: each needs two hex digits", k+1)
 			}
 			digits = append(digits, word...)

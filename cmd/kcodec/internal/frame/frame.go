@@ -56,6 +56,7 @@ const maxPlausibleVersion = 255
 // the next frame of that kind, and as long as the bytes of the frame are unchanged.
 type Decoder struct {
 	strings   wire.Decoder
+	request   Request
 	requests  map[wire.APIKey]wire.Request
 	responses map[wire.APIKey]wire.Response
 }
@@ -83,21 +84,46 @@ func (d *Decoder) ResponseMessage(key wire.APIKey) wire.Response {
 	return reuse(d.responses, key, kmsg.NewResponse)
 }
 
-// Request decodes the header, and the body if its API and version are known.
-func (d *Decoder) Request(frame []byte) (r Request, err error) {
-	h := &r.Header
-	if r.Rest, err = kcodec.DecodeRequestHeader(&d.strings, frame, h); err != nil {
-		return r, err
-	}
-	r.Plausible = h.APIKey >= 0 && h.APIVersion >= 0 && h.APIVersion <= maxPlausibleVersion
-	if !r.Plausible {
-		return r, fmt.Errorf("%w: the API key and version are not those of a request", wire.ErrMalformed)
-	}
-	if m := reuse(d.requests, h.APIKey, kmsg.NewRequest); m != nil && h.APIVersion <= m.Schema().MaxVersion {
+// Request decodes the header, and the body if its API and version are known. It returns the same
+// Request each time, also with an error.
+func (d *Decoder) Request(frame []byte) (*Request, error) {
+	r := &d.request
+	m := d.requestMessage(frame)
+	var bodyErr error
+	if m != nil {
+		r.Plausible = true
 		r.Body = m
-		r.Rest, err = kcodec.DecodeRequest(&d.strings, frame, h, m)
+		r.Rest, bodyErr = kcodec.DecodeRequest(&d.strings, frame, &r.Header, m)
+		if bodyErr == nil {
+			return r, nil
+		}
+	}
+
+	// What can be said about the frame depends on whether the header is sound.
+	h := &r.Header
+	body, err := kcodec.DecodeRequestHeader(&d.strings, frame, h)
+	if err == nil && m != nil {
+		return r, bodyErr
+	}
+	r.Body = nil
+	r.Rest = body
+	r.Plausible = err == nil && h.APIKey >= 0 && h.APIVersion >= 0 && h.APIVersion <= maxPlausibleVersion
+	if err == nil && !r.Plausible {
+		err = fmt.Errorf("%w: the API key and version are not those of a request", wire.ErrMalformed)
 	}
 	return r, err
+}
+
+// requestMessage returns the message for the API and the version that a frame names, or nil.
+func (d *Decoder) requestMessage(frame []byte) wire.Request {
+	if len(frame) < RequestHeadLen {
+		return nil
+	}
+	m := reuse(d.requests, APIKey(frame), kmsg.NewRequest)
+	if version := APIVersion(frame); m == nil || version < 0 || version > m.Schema().MaxVersion {
+		return nil
+	}
+	return m
 }
 
 // A Response is a frame that a broker sent.

@@ -37,7 +37,7 @@ func (p *Printer) printBytes(in *msgjson.Struct, f *wire.Field, data []byte) {
 	// Older versions do not name the protocol type, and user data is the assignor's own affair:
 	// there the blob is a guess, which stands only if it accounts for every byte.
 	certain := g.protocolType != "" && f.Name != "UserData"
-	if m := consumerBlob(in, f.Name, data, g); m != nil {
+	if m := p.consumerBlob(in, f.Name, data, g); m != nil {
 		b, err := blob.Decode(p.strings, data, m)
 		switch {
 		case err == nil && (certain || p.explains(b, data)):
@@ -128,22 +128,22 @@ func otherBlobs(field string, g group) []wire.Message {
 }
 
 // consumerBlob returns the message that a field holds in a group of consumers, or nil.
-func consumerBlob(in *msgjson.Struct, field string, data []byte, g group) wire.Message {
+func (p *Printer) consumerBlob(in *msgjson.Struct, field string, data []byte, g group) wire.Message {
 	if g.protocolType != "" && g.protocolType != "consumer" {
 		return nil
 	}
 	switch field {
 	case "Metadata", "MemberMetadata":
-		return kmsg.NewConsumerProtocolSubscription()
+		return &p.subscription
 	case "Assignment", "MemberAssignment":
-		return kmsg.NewConsumerProtocolAssignment()
+		return &p.assignment
 	}
 	if in.Schema.Name == "ConsumerProtocolSubscription" && field == "UserData" {
 		switch cooperative := g.assignor == "cooperative-sticky"; {
 		case cooperative && len(data) == 4: // Java sends the generation alone, other clients the sticky form
-			return kmsg.NewCooperativeStickyAssignorUserData()
+			return &p.cooperative
 		case cooperative || g.assignor == "sticky":
-			return kmsg.NewStickyAssignorUserData()
+			return &p.sticky
 		}
 	}
 	return nil

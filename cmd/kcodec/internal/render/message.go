@@ -3,8 +3,6 @@
 package render
 
 import (
-	"unicode/utf8"
-
 	"github.com/kcodec/kcodec/cmd/kcodec/internal/secret"
 	"github.com/kcodec/kcodec/internal/msgjson"
 	"github.com/kcodec/kcodec/kmsg"
@@ -27,6 +25,12 @@ type Printer struct {
 	coordinator kmsg.CoordinatorRecord
 	kraft       kraft.Record
 	scratch     []byte
+
+	// These hold the blob of a consumer while it is printed. None of them can be inside its own kind.
+	subscription kmsg.ConsumerProtocolSubscription
+	assignment   kmsg.ConsumerProtocolAssignment
+	sticky       kmsg.StickyAssignorUserData
+	cooperative  kmsg.CooperativeStickyAssignorUserData
 }
 
 // New makes a Printer the hook of out. It calls damaged for a blob or a record set that does not
@@ -63,8 +67,6 @@ func (p *Printer) printMessage(m wire.Message, version int16, parent *msgjson.St
 func (p *Printer) Value(in *msgjson.Struct, f *wire.Field, data []byte) bool {
 	switch {
 	case p.mask.Field(p.out, in, f, data):
-	case f.Type == wire.TypeString && !utf8.Valid(data):
-		p.printBinary(data)
 	case f.Type == wire.TypeBytes:
 		p.printBytes(in, f, data)
 	case f.Type == wire.TypeRecords && f.Name != "UnalignedRecords": // a snapshot is cut at any byte
@@ -73,13 +75,6 @@ func (p *Printer) Value(in *msgjson.Struct, f *wire.Field, data []byte) bool {
 		return false
 	}
 	return true
-}
-
-// printBinary prints bytes where a string would stand if they were text.
-func (p *Printer) printBinary(data []byte) {
-	p.out.Open('{')
-	p.out.Key("base64").Base64(data)
-	p.out.Close('}')
 }
 
 // UnknownTags prints the tagged fields that the schema does not know. It implements [msgjson.Hook].

@@ -151,6 +151,6 @@ func (p *Printer) printData(key string, data []byte) {
 	case msgjson.IsText(data) && !secret.IsMask(data):
 		p.out.Text(data)
 	default:
-		p.printBinary(data)
+		p.out.Binary(data)
 	}
 }
