@@ -89,6 +89,17 @@ func (b *Broker) start(ctx context.Context, settings []string) (err error) {
 	return kafka.await(ctx, kafkaStarted)
 }
 
+// Restart kills the broker, and returns once it serves requests again, from the same files.
+// Under KRaft it must wait for broker.session.timeout.ms, so start it with less than the usual minute.
+func (b *Broker) Restart(ctx context.Context) error {
+	b.jvms[len(b.jvms)-1].stop()
+	kafka, err := b.startJVM(fmt.Sprint("kafka-", len(b.jvms)), "kafka.Kafka", filepath.Join(b.dir, "server.properties"))
+	if err != nil {
+		return err
+	}
+	return kafka.await(ctx, kafkaStarted)
+}
+
 // format prepares the storage of a KRaft node.
 func (b *Broker) format(ctx context.Context, properties string) error {
 	const clusterID = "a2NvZGVjLWludGVyb3AtMQ"

@@ -298,6 +298,9 @@ func (g *classicGroup) moved() {
 	g.classicGeneration = g.logged.classicGeneration
 	g.state = classicEmpty
 	for _, profile := range g.logged.members {
+		// Kafka's log has only the chosen protocol, so a member that offers more and joins again
+		// starts a rebalance.
+		profile.protocols = []protocol{{g.protocolName, profile.metadata(g.protocolName)}}
 		m := g.add(profile)
 		g.heardFrom(m)
 		g.state = classicStable

@@ -367,6 +367,15 @@ func TestMovedClassicGroup(t *testing.T) {
 	equal(t, "the assignment", string(b.sync().get().Assignment), b.id)
 }
 
+func TestMovedGroupKnowsOnlyTheChosenProtocol(t *testing.T) {
+	h := newHarness(t, noDelays())
+	a, b := h.classic("range", "sticky"), h.classic("range", "sticky")
+	h.pair(a, b)
+	h.Moved(h.now, nil)
+	h.wantCode(h.classic("sticky").sendJoin().get().ErrorCode, kmsg.CodeInconsistentGroupProtocol)
+	b.join().mustWait()
+}
+
 func TestDescribeClassicGroup(t *testing.T) {
 	h, a, _ := newPair(t)
 	req := &kmsg.DescribeGroupsRequest{Groups: []string{groupID, "other", groupID}}

@@ -1,9 +1,6 @@
 package coordinator
 
 import (
-	"errors"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -64,15 +61,6 @@ type subscriptions struct {
 
 	matchedVersion uint64 // of the table when the patterns were last matched
 	hasNewPatterns bool   // since then
-}
-
-// A pattern is a regular expression that members subscribe with. It is compiled only while it is
-// matched, since a short expression can have a large program.
-type pattern struct {
-	members   int
-	matches   []string // sorted
-	isMatched bool
-	replaces  bool // a member gave up another pattern for it, which the targets do not show yet
 }
 
 // A topicsDigest changes whenever one of a set of topics is created, grows or is deleted.
@@ -172,67 +160,4 @@ func (ss *subscriptions) noteTopics() (changed bool) {
 	ss.noted = digest
 	ss.notedVersion = ss.topics.version
 	return changed
-}
-
-// checkPattern says what is wrong with a regular expression, or returns "".
-func (ss *subscriptions) checkPattern(expression string) string {
-	if expression == "" || ss.patterns[expression] != nil {
-		return ""
-	}
-	_, err := syntax.Parse(expression, syntax.Perl)
-	var problem *syntax.Error
-	if errors.As(err, &problem) {
-		return problem.Code.String()
-	}
-	return ""
-}
-
-func (ss *subscriptions) awaitsMatch(expression string) bool {
-	p := ss.patterns[expression]
-	return p != nil && !p.isMatched
-}
-
-func (ss *subscriptions) noteReplacedPattern(by string) { ss.patterns[by].replaces = true }
-
-// matchPatterns brings the patterns up to date with the topics. It reports whether the group needs
-// a new assignment.
-func (ss *subscriptions) matchPatterns() (changed bool) {
-	topicsChanged := ss.matchedVersion != ss.topics.version
-	if !topicsChanged && !ss.hasNewPatterns {
-		return false
-	}
-	ss.matchedVersion = ss.topics.version
-	ss.hasNewPatterns = false
-	for expression, p := range ss.patterns {
-		if p.isMatched && !topicsChanged {
-			continue
-		}
-		matches := ss.topics.matching(expression)
-		isNew := func(name string) bool {
-			_, found := slices.BinarySearch(p.matches, name)
-			return !found
-		}
-		changed = changed || p.replaces || slices.ContainsFunc(matches, isNew)
-		ss.count(p.matches, -1)
-		ss.count(matches, +1)
-		*p = pattern{members: p.members, matches: matches, isMatched: true}
-	}
-	if changed {
-		ss.noteTopics()
-	}
-	return changed
-}
-
-// matching returns the sorted names that a valid regular expression matches as a whole.
-func (ts *topics) matching(expression string) []string {
-	re := regexp.MustCompile(expression)
-	re.Longest()
-	var names []string
-	for name := range ts.byName {
-		if span := re.FindStringIndex(name); span != nil && span[1]-span[0] == len(name) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }

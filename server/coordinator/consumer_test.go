@@ -113,6 +113,36 @@ func TestPartitionsMoveOnlyOnceRevoked(t *testing.T) {
 	b.want("4: 1[0 1 2 3]")
 }
 
+func TestVersion0GetsAMemberID(t *testing.T) {
+	h := newHarness(t, noDelays())
+	a := h.consumer("", "orders")
+	req := a.request()
+	req.SubscribedTopicRegex.Valid = false
+	resp := send[*kmsg.ConsumerGroupHeartbeatResponse](h, 0, req).get()
+	if err := new(wire.UUID).UnmarshalText([]byte(resp.MemberID.V)); err != nil {
+		t.Fatal(err)
+	}
+	a.id = resp.MemberID.V
+	a.accept(resp)
+	a.want("2: 1[0 1 2 3]")
+}
+
+func TestMovedMemberHasAWholeRebalanceTimeoutToRevoke(t *testing.T) {
+	cfg := noDelays()
+	cfg.ConsumerSessionTimeout = time.Hour
+	h := newHarness(t, cfg)
+	a, b := h.consumer("a", "orders"), h.consumer("b", "orders")
+	a.beat()
+	b.beat()
+	a.want("2: 1[0 1]")
+	h.wait(rebalanceTimeout / 2)
+	h.Moved(h.now, nil)
+	h.wait(rebalanceTimeout - 1)
+	b.want("3:")
+	h.wait(1)
+	b.want("4: 1[0 1 2 3]")
+}
+
 func TestMemberEpochFencing(t *testing.T) {
 	h := newHarness(t, noDelays())
 	a := h.consumer("a", "orders")
@@ -272,6 +302,7 @@ func TestHeartbeatRefusals(t *testing.T) {
 		{"unknown assignor", func(r *request) { r.ServerAssignor.V = "sticky" }, kmsg.CodeUnsupportedAssignor},
 		{"no such group", func(r *request) { r.MemberEpoch = 1 }, kmsg.CodeGroupIDNotFound},
 		{"bad expression", func(r *request) { r.SubscribedTopicRegex.V = "[" }, kmsg.CodeInvalidRegularExpression},
+		{"huge expression", func(r *request) { r.SubscribedTopicRegex.V = strings.Repeat("a{1000}", 1000) }, kmsg.CodeInvalidRegularExpression},
 		{"large subscription", func(r *request) {
 			for i := range 40 {
 				r.SubscribedTopicNames.V = append(r.SubscribedTopicNames.V, strings.Repeat("x", 30_000+i))

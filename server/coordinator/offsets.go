@@ -105,7 +105,9 @@ type offsetTable struct {
 	loadTime time.Time
 }
 
-func (t *offsetTable) isEmpty() bool { return len(t.stored) == 0 && len(t.pending) == 0 }
+func (t *offsetTable) isEmpty() bool {
+	return len(t.stored) == 0 && !slices.ContainsFunc(t.pending, (*Write).changesOffsets)
+}
 
 func (t *offsetTable) hasPendingWrites() bool { return len(t.pending) > 0 }
 
@@ -182,7 +184,7 @@ func sizeOf(offsets []Offset) int {
 // changes nothing is not stored, but still waits for those before it.
 func (t *offsetTable) submit(w *Write, then func(wire.ErrorCode)) {
 	w.then = then
-	needsStore := t.env.cfg.Store != nil && len(w.Put)+len(w.Delete) > 0
+	needsStore := t.env.cfg.Store != nil && w.changesOffsets()
 	if !needsStore && !t.hasPendingWrites() {
 		t.complete(w)
 		return
@@ -219,6 +221,8 @@ func (t *offsetTable) complete(w *Write) {
 	}
 	w.answer(kmsg.CodeNone)
 }
+
+func (w *Write) changesOffsets() bool { return len(w.Put)+len(w.Delete) > 0 }
 
 func (w *Write) answer(code wire.ErrorCode) {
 	if then := w.then; then != nil {

@@ -202,6 +202,34 @@ func TestMovedWhileStoring(t *testing.T) {
 	equal(t, "the offset", offsetOf(fetch), 1)
 }
 
+func TestDeletedGroupGoesOnceThatIsStored(t *testing.T) {
+	h := newStoringHarness(t, Config{})
+	h.sendCommit(9, commitRequest("", -1, 0, 1))
+	deleted := send[*kmsg.DeleteGroupsResponse](h, 2, &kmsg.DeleteGroupsRequest{GroupsNames: []string{groupID}})
+	fetch := h.sendFetch(0)
+	h.Stored(h.now, h.writes[0], nil)
+	deleted.mustWait()
+	h.Stored(h.now, h.writes[1], nil)
+	h.wantCode(deleted.get().Results[0].ErrorCode, kmsg.CodeNone)
+	equal(t, "the offset", offsetOf(fetch), -1)
+	equal(t, "the groups", h.listed(), nil)
+}
+
+func TestOffsetsOfAnOpaqueGroupDoNotExpire(t *testing.T) {
+	for _, protocolType := range []string{"connect", "consumer"} {
+		h := newHarness(t, Config{InitialRebalanceDelay: None, OffsetRetention: time.Second})
+		a := h.classic()
+		req := a.joinRequest()
+		req.ProtocolType = protocolType
+		req.Protocols[0].Metadata = []byte("not a subscription")
+		a.joined(send[*kmsg.JoinGroupResponse](h, 3, req), 1)
+		a.sync().get()
+		h.wantCode(h.commit(a.id, 1, 0, 5), kmsg.CodeNone)
+		a.keepAlive(5*time.Second, kmsg.CodeNone)
+		equal(t, "the offset in a group of the type "+protocolType, h.committed(0), 5)
+	}
+}
+
 func TestStoreMayReportAtOnce(t *testing.T) {
 	var h *harness
 	h = newHarness(t, Config{Store: func(w *Write) { h.Stored(h.now, w, nil) }})
