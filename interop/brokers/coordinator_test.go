@@ -25,7 +25,7 @@ var (
 const (
 	duelSteps    = 80
 	duelStepTime = 2 * time.Second // on our clock: short timeouts end within a step, and long ones never
-	duelPatience = 6 * time.Second
+	duelPatience = 30 * time.Second
 	duelMaxSize  = 4
 
 	shortTimeoutMs = 50

@@ -172,12 +172,14 @@ func (g *consumerGroup) approachTarget(m *consumerMember, owned ownedPartitions)
 // dropUnsubscribed takes away what a member no longer asks for, ahead of the next target.
 func (g *consumerGroup) dropUnsubscribed(m *consumerMember, owned ownedPartitions) {
 	kept, lost := splitHoldings(m.assigned, func(p partition) bool { return g.subscribes(m, p) })
-	if len(lost) == 0 {
+	// To Kafka, asking for nothing is a change even with nothing to lose. It ends the previous epoch.
+	asksForNothing := len(m.subscription.names)+len(g.subscriptions.matchesOf(m.subscription)) == 0
+	if len(lost) == 0 && (!asksForNothing || len(m.revoking) > 0) {
 		return
 	}
 	lost = append(lost, m.revoking...)
 	sortHoldings(lost)
-	if mayOwnAny(owned, lost) {
+	if len(lost) > 0 && mayOwnAny(owned, lost) {
 		g.startRevoking(m, kept, lost)
 		return
 	}

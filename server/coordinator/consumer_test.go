@@ -162,6 +162,18 @@ func TestMemberEpochFencing(t *testing.T) {
 	a.want("UNKNOWN_MEMBER_ID")
 }
 
+func TestSubscribingToNothingEndsThePreviousEpoch(t *testing.T) {
+	h := newHarness(t, noDelays())
+	a := h.consumer("a")
+	a.want("2:")
+	h.consumer("b", "orders").beat()
+	a.want("3:")
+	a.pattern = "not matched yet"
+	a.want("3:")
+	a.epoch = 2
+	a.want("FENCED_MEMBER_EPOCH")
+}
+
 func TestConsumerTimeouts(t *testing.T) {
 	h := newHarness(t, noDelays())
 	a, b := h.consumer("a", "orders"), h.consumer("b", "orders")
