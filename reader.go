@@ -15,6 +15,7 @@ const (
 	defaultMaxFrameSize = 100 << 20 // Kafka's own default for socket.request.max.bytes
 	minBufferSize       = 4096
 	maxReadAhead        = 64 << 10 // past the end of the frame that is being read
+	maxClaimRatio       = 16       // of a frame's size to the bytes of it that have arrived, for a buffer of that size
 	maxEmptyReads       = 100
 
 	// A buffer above keptBufferSize is released after this many frames in a row that were small for it.
@@ -24,7 +25,7 @@ const (
 
 // A Reader splits a stream into frames. It reads ahead, so nothing else may read from the stream.
 //
-// Its buffer grows with the bytes that arrive, not with the size that a frame claims. A buffer of
+// Its buffer grows to at most 16 times the bytes that arrive, whatever size a frame claims. A buffer of
 // more than 1 MiB is released after 32 frames in a row that fill less than a quarter of it.
 type Reader struct {
 	// MaxFrameSize is the most bytes that may follow a frame's size; 0 means 100 MiB.
@@ -130,12 +131,16 @@ func (r *Reader) fill(n int) error {
 	if r.next > 0 {
 		r.buf, r.next = r.buf[:copy(r.buf, r.pending())], 0
 	}
+	readAhead := maxReadAhead
+	if n > maxReadAhead/2 { // what is read past a large frame must be moved, and saves few calls
+		readAhead = minBufferSize
+	}
 	for len(r.buf) < n {
 		if r.err != nil {
 			return r.takeErr(n)
 		}
 		missing := n - len(r.buf)
-		r.buf, r.err = r.read(withRoom(r.buf, missing), min(missing, math.MaxInt-maxReadAhead)+maxReadAhead)
+		r.buf, r.err = r.read(withRoom(r.buf, missing), min(missing, math.MaxInt-readAhead)+readAhead)
 	}
 	return nil
 }
@@ -160,13 +165,26 @@ func (r *Reader) trim(n int) {
 
 // withRoom returns buf with room for at least one of the missing bytes of a frame.
 func withRoom(buf []byte, missing int) []byte {
-	n := len(buf)
-	if n < cap(buf) {
+	if len(buf) < cap(buf) {
 		return buf
 	}
-	// Double, but never to much more than the frame takes.
-	grow := min(n, max(missing, n/4), math.MaxInt-n)
-	return append(make([]byte, 0, max(n+grow, minBufferSize)), buf...)
+	return append(make([]byte, 0, grownSize(len(buf), missing)), buf...)
+}
+
+// grownSize is the size of the buffer that follows a full one of n bytes. It takes the whole frame
+// once a sixteenth of that has arrived. Until then it grows towards that sixteenth, so that the
+// buffers which are thrown away cost little beside the last.
+func grownSize(n, missing int) int {
+	whole := n + min(missing, math.MaxInt-n)
+	size := whole
+	if enough := whole / maxClaimRatio; n < enough {
+		size = enough
+		for size/4 > n {
+			size /= 4
+		}
+	}
+	// A quarter more spares a stream of ever larger frames a copy for each.
+	return max(size, n+min(n/4, math.MaxInt-n), minBufferSize)
 }
 
 // read appends at most limit bytes of the stream to buf, within its capacity.

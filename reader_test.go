@@ -124,6 +124,30 @@ func TestReaderGrowsWithWhatArrives(t *testing.T) {
 	}
 }
 
+func TestReaderHoldsAtMostSixteenTimesWhatArrives(t *testing.T) {
+	for _, claimed := range []int{5000, 70_000, 1 << 20, 3_000_000} {
+		whole := zeroFrame(claimed)
+		for arrived := 4; arrived < claimed; arrived += arrived/2 + 1 {
+			r := kcodec.NewReader(bytes.NewReader(whole[:arrived]))
+			var err error
+			// Beside the last buffer, this counts the earlier ones and the error.
+			if n := msgtest.Allocated(func() { _, err = r.Next() }); int(n) > 18*arrived+16_000 || !errors.Is(err, wire.ErrTruncated) {
+				t.Errorf("%d of %d bytes took %d, and gave %v", arrived, claimed, n, err)
+			}
+		}
+	}
+}
+
+func TestAFirstLargeFrameIsAllocatedAboutOnce(t *testing.T) {
+	for _, size := range []int{300_000, 1 << 20, 1<<20 + 1, 3_000_000} {
+		r := kcodec.NewReader(bytes.NewReader(zeroFrame(size)))
+		var err error
+		if n := msgtest.Allocated(func() { _, err = r.Next() }); int(n) > size*5/4 || err != nil {
+			t.Errorf("a frame of %d bytes took %d, and gave %v", size, n, err)
+		}
+	}
+}
+
 func zeroFrame(size int) []byte {
 	return append(binary.BigEndian.AppendUint32(nil, uint32(size)), make([]byte, size)...)
 }
