@@ -18,9 +18,10 @@ import (
 // requests while another reads responses. It allocates only when more requests wait than ever before.
 type InFlight[T any] struct {
 	mu       sync.Mutex
-	ring     []Pending[T]
+	ring     []Pending[T] // its length is 0 or a power of two
 	first, n int
 
+	// These read the headers that are not plain.
 	decoder wire.Decoder
 	header  header.Request
 }
@@ -51,17 +52,20 @@ func (f *InFlight[T]) AddLocal(requestFrame []byte, value T) (answered bool, err
 }
 
 func (f *InFlight[T]) add(requestFrame []byte, value T, local bool) (answered bool, err error) {
+	key, version := peekAPI(requestFrame)
+	body, isPlain := plainRequestBody(requestFrame, shippedHeaderVersion(key, version))
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	h := &f.header
-	defer h.Reset() // lets go of its views of the frame
-	f.decoder.UnsafeStrings = true
-	body, err := DecodeRequestHeader(&f.decoder, requestFrame, h)
-	if err != nil {
-		return false, err
+	if !isPlain {
+		f.decoder.UnsafeStrings = true
+		body, err = DecodeRequestHeader(&f.decoder, requestFrame, &f.header)
+		f.header.Reset() // lets go of its views of the frame
+		if err != nil {
+			return false, err
+		}
 	}
-	if h.APIKey == kmsg.KeyProduce {
-		if acks, err := produceAcks(requestFrame, body, h.APIVersion); err != nil || acks == 0 {
+	if key == kmsg.KeyProduce {
+		if acks, err := produceAcks(requestFrame, body, version); err != nil || acks == 0 {
 			return false, err
 		}
 	}
@@ -70,7 +74,9 @@ func (f *InFlight[T]) add(requestFrame []byte, value T, local bool) (answered bo
 		copy(ring[copy(ring, f.ring[f.first:]):], f.ring[:f.first])
 		f.ring, f.first = ring, 0
 	}
-	f.ring[(f.first+f.n)%len(f.ring)] = Pending[T]{APIKey: h.APIKey, APIVersion: h.APIVersion, CorrelationID: h.CorrelationID, Value: value, local: local}
+	p := &f.ring[(f.first+f.n)&(len(f.ring)-1)]
+	p.APIKey, p.APIVersion, p.Value, p.local = key, version, value, local
+	p.CorrelationID = int32(binary.BigEndian.Uint32(requestFrame[sizeLen+4:]))
 	f.n++
 	return true, nil
 }
@@ -127,7 +133,7 @@ func (f *InFlight[T]) Len() int {
 
 func (f *InFlight[T]) pop() (p Pending[T]) {
 	p, f.ring[f.first] = f.ring[f.first], p
-	f.first, f.n = (f.first+1)%len(f.ring), f.n-1
+	f.first, f.n = (f.first+1)&(len(f.ring)-1), f.n-1
 	return p
 }
 

@@ -42,13 +42,29 @@ func putPlainRequest(room []byte, h *header.Request, key wire.APIKey) {
 	copy(room[requestHeaderStart:], h.ClientID.V)
 }
 
+// plainRequestBody returns the body of frame, if that is one whole frame with a plain header.
+func plainRequestBody(frame []byte, headerVersion int16) (body []byte, ok bool) {
+	const idStart = sizeLen + requestHeaderStart
+	if headerVersion < 1 || len(frame) < idStart || frameSize(frame) != len(frame)-sizeLen {
+		return nil, false
+	}
+	idLen := int(int16(binary.BigEndian.Uint16(frame[idStart-2:])))
+	end := idStart + max(idLen, 0) + int(headerVersion) - 1
+	if end > len(frame) || headerVersion == 2 && frame[end-1] != 0 {
+		return nil, false
+	}
+	return frame[end:], true
+}
+
 // plainResponseLen is the length of a plain header. Version 1 has one byte more than version 0.
 func plainResponseLen(headerVersion int16) int { return correlationIDLen + int(headerVersion) }
 
-// putPlainResponse fills room, which has plainResponseLen bytes.
-func putPlainResponse(room []byte, h *header.Response) {
-	room[len(room)-1] = 0 // no tags; version 0 has other bytes here
-	binary.BigEndian.PutUint32(room, uint32(h.CorrelationID))
+// endPlainResponse is endFrame for a plain header, which it fills in too. The body begins at bodyStart.
+func endPlainResponse(frame []byte, bodyStart int, h *header.Response) bool {
+	size := len(frame) - sizeLen
+	frame[bodyStart-1] = 0 // no tags; version 0 has other bytes here
+	binary.BigEndian.PutUint64(frame, uint64(size)<<32|uint64(uint32(h.CorrelationID)))
+	return size <= math.MaxInt32
 }
 
 // isPlainResponse reports whether frame is one whole frame with a plain header.

@@ -14,21 +14,25 @@ import (
 // AppendResponse appends a frame with the header h and the body m, at the version of the request.
 // An ApiVersions response with UNSUPPORTED_VERSION gets a version 0 body, whatever was asked.
 func AppendResponse(dst []byte, h *header.Response, m wire.Response, version int16) ([]byte, error) {
-	key, schema := m.APIKey(), m.Schema()
-	if len(h.UnknownTags) != 0 || key == kmsg.KeyAPIVersions {
+	schema := m.Schema()
+	if len(h.UnknownTags) != 0 || !isUsualResponse(schema) {
 		return appendAnyResponse(dst, h, m, version)
 	}
-	head := beginFrame(dst, plainResponseLen(header.ResponseVersion(key, schema.Flexible(version))))
+	head := beginFrame(dst, plainResponseLen(header.ResponseVersion(schema.APIKey.V, schema.Flexible(version))))
 	out, err := m.AppendTo(head, version)
 	if err != nil {
 		return dst, err
 	}
-	putPlainResponse(out[len(dst)+sizeLen:len(head)], h)
-	if !endFrame(out[len(dst):]) {
-		return dst, frameTooLarge(out[len(dst):], schema, version)
+	frame := out[len(dst):]
+	if !endPlainResponse(frame, len(head)-len(dst), h) {
+		return dst, frameTooLarge(frame, schema, version)
 	}
 	return out, nil
 }
+
+// isUsualResponse reports whether s says that it is the schema of another response than ApiVersions,
+// which has rules of its own. Asking the message for its key would cost one more call.
+func isUsualResponse(s *wire.Schema) bool { return s.APIKey.Valid && s.APIKey.V != kmsg.KeyAPIVersions }
 
 // appendAnyResponse is AppendResponse for a header that need not be plain, and for ApiVersions.
 func appendAnyResponse(dst []byte, h *header.Response, m wire.Response, version int16) ([]byte, error) {
@@ -66,9 +70,9 @@ func appendAnyResponse(dst []byte, h *header.Response, m wire.Response, version 
 // A frame that is cut off gives wire.ErrTruncated. h and m then hold the fields before the cut,
 // and defaults for the rest.
 func DecodeResponse(d *wire.Decoder, frame []byte, h *header.Response, m wire.Response, version int16) (rest []byte, err error) {
-	key := m.APIKey()
-	headerVersion := header.ResponseVersion(key, m.Schema().Flexible(version))
-	if !isPlainResponse(frame, headerVersion) || cap(h.UnknownTags) != 0 || key == kmsg.KeyAPIVersions {
+	schema := m.Schema()
+	headerVersion := header.ResponseVersion(schema.APIKey.V, schema.Flexible(version))
+	if !isPlainResponse(frame, headerVersion) || cap(h.UnknownTags) != 0 || !isUsualResponse(schema) {
 		return decodeAnyResponse(d, frame, h, m, version)
 	}
 	h.CorrelationID = correlationIDOf(frame)

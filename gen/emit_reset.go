@@ -104,7 +104,10 @@ func emptyArrays(s *structure, path string) code {
 }
 
 func emptyArray(f *field, at string) code {
-	return line("impl.Empty(&%s, (*%s).%s)", at, f.child.goName, recycler(f.child))
+	if !f.child.hasStructArrays() {
+		return line("impl.EmptyLeaves(&%s)", at)
+	}
+	return line("impl.Empty(&%s, (*%s).recycle)", at, f.child.goName)
 }
 
 // recycler names the method that resets s as a part of its message.

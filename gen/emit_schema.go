@@ -14,6 +14,9 @@ func emitSchema(m *message) code {
 	}
 	c += line("\nvar %s = wire.Schema{", schemaVar(m)) +
 		line("Name: %q, MinVersion: %d, MaxVersion: %d, FlexibleVersions: %q,", m.name, m.versions.lo, m.versions.hi(), m.flexible)
+	if m.role != roleData {
+		c += line("APIKey: wire.Null[wire.APIKey]{V: %d, Valid: true},", m.apiKey)
+	}
 	if m.recordType >= 0 {
 		c += line("RecordType: wire.Null[int16]{V: %d, Valid: true},", m.recordType)
 	}

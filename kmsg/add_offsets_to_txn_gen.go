@@ -316,6 +316,7 @@ func (m *AddOffsetsToTxnResponse) size(version int16) int {
 
 var addOffsetsToTxnRequestSchema = wire.Schema{
 	Name: "AddOffsetsToTxnRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 25, Valid: true},
 	Fields: []wire.Field{
 		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTransactionalID},
 		{Name: "ProducerId", GoName: "ProducerID", Type: wire.TypeInt64, Versions: "0+", EntityType: wire.EntityProducerID},
@@ -326,6 +327,7 @@ var addOffsetsToTxnRequestSchema = wire.Schema{
 
 var addOffsetsToTxnResponseSchema = wire.Schema{
 	Name: "AddOffsetsToTxnResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 25, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

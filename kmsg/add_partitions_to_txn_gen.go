@@ -371,7 +371,7 @@ func (m *AddPartitionsToTxnRequest) Reset() {
 	m.V3AndBelowTransactionalID = ""
 	m.V3AndBelowProducerID = 0
 	m.V3AndBelowProducerEpoch = 0
-	impl.Empty(&m.V3AndBelowTopics, (*AddPartitionsToTxnRequestTopic).Reset)
+	impl.EmptyLeaves(&m.V3AndBelowTopics)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -605,7 +605,7 @@ func (m *AddPartitionsToTxnResponsePartitionResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AddPartitionsToTxnRequestTransaction) recycle() {
-	impl.Empty(&m.Topics, (*AddPartitionsToTxnRequestTopic).Reset)
+	impl.EmptyLeaves(&m.Topics)
 	m.Reset()
 }
 
@@ -617,7 +617,7 @@ func (m *AddPartitionsToTxnResponseResult) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AddPartitionsToTxnResponseTopicResult) recycle() {
-	impl.Empty(&m.ResultsByPartition, (*AddPartitionsToTxnResponsePartitionResult).Reset)
+	impl.EmptyLeaves(&m.ResultsByPartition)
 	m.Reset()
 }
 
@@ -1059,6 +1059,7 @@ func (m *AddPartitionsToTxnResponsePartitionResult) size(version int16) int {
 
 var addPartitionsToTxnRequestSchema = wire.Schema{
 	Name: "AddPartitionsToTxnRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 24, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Transactions", GoName: "Transactions", Type: wire.TypeStruct, Array: true, Versions: "4+", Fields: addPartitionsToTxnRequestTransactionFields},
 		{Name: "V3AndBelowTransactionalId", GoName: "V3AndBelowTransactionalID", Type: wire.TypeString, Versions: "0-3", EntityType: wire.EntityTransactionalID},
@@ -1083,6 +1084,7 @@ var addPartitionsToTxnRequestTopicFields = []wire.Field{
 
 var addPartitionsToTxnResponseSchema = wire.Schema{
 	Name: "AddPartitionsToTxnResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 24, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "4+", Ignorable: true},

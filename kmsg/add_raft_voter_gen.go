@@ -138,7 +138,7 @@ func (m *AddRaftVoterRequest) Reset() {
 	m.TimeoutMs = 0
 	m.VoterID = 0
 	m.VoterDirectoryID = wire.UUID{}
-	impl.Empty(&m.Listeners, (*AddRaftVoterRequestListener).Reset)
+	impl.EmptyLeaves(&m.Listeners)
 	m.AckWhenCommitted = true
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -196,6 +196,7 @@ var addRaftVoterRequestTable = tabledriven.Codec{Schema: &addRaftVoterRequestSch
 
 var addRaftVoterRequestSchema = wire.Schema{
 	Name: "AddRaftVoterRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 80, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "TimeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+"},
@@ -216,6 +217,7 @@ var addRaftVoterResponseTable = tabledriven.Codec{Schema: &addRaftVoterResponseS
 
 var addRaftVoterResponseSchema = wire.Schema{
 	Name: "AddRaftVoterResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 80, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -149,6 +149,7 @@ var allocateProducerIDsRequestTable = tabledriven.Codec{Schema: &allocateProduce
 
 var allocateProducerIDsRequestSchema = wire.Schema{
 	Name: "AllocateProducerIdsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 67, Valid: true},
 	Fields: []wire.Field{
 		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "BrokerEpoch", GoName: "BrokerEpoch", Type: wire.TypeInt64, Versions: "0+", Default: "-1"},
@@ -159,6 +160,7 @@ var allocateProducerIDsResponseTable = tabledriven.Codec{Schema: &allocateProduc
 
 var allocateProducerIDsResponseSchema = wire.Schema{
 	Name: "AllocateProducerIdsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 67, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -261,14 +261,14 @@ func (m *AlterClientQuotasResponseEntityData) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterClientQuotasRequestEntryData) recycle() {
-	impl.Empty(&m.Entity, (*AlterClientQuotasRequestEntityData).Reset)
-	impl.Empty(&m.Ops, (*AlterClientQuotasRequestOpData).Reset)
+	impl.EmptyLeaves(&m.Entity)
+	impl.EmptyLeaves(&m.Ops)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterClientQuotasResponseEntryData) recycle() {
-	impl.Empty(&m.Entity, (*AlterClientQuotasResponseEntityData).Reset)
+	impl.EmptyLeaves(&m.Entity)
 	m.Reset()
 }
 
@@ -276,6 +276,7 @@ var alterClientQuotasRequestTable = tabledriven.Codec{Schema: &alterClientQuotas
 
 var alterClientQuotasRequestSchema = wire.Schema{
 	Name: "AlterClientQuotasRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 49, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Entries", GoName: "Entries", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterClientQuotasRequestEntryDataFields},
 		{Name: "ValidateOnly", GoName: "ValidateOnly", Type: wire.TypeBool, Versions: "0+"},
@@ -302,6 +303,7 @@ var alterClientQuotasResponseTable = tabledriven.Codec{Schema: &alterClientQuota
 
 var alterClientQuotasResponseSchema = wire.Schema{
 	Name: "AlterClientQuotasResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 49, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Entries", GoName: "Entries", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterClientQuotasResponseEntryDataFields},

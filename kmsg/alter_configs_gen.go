@@ -206,7 +206,7 @@ func (m *AlterConfigsResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *AlterConfigsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Responses, (*AlterConfigsResponseResourceResponse).Reset)
+	impl.EmptyLeaves(&m.Responses)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -222,7 +222,7 @@ func (m *AlterConfigsResponseResourceResponse) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterConfigsRequestResource) recycle() {
-	impl.Empty(&m.Configs, (*AlterConfigsRequestAlterableConfig).Reset)
+	impl.EmptyLeaves(&m.Configs)
 	m.Reset()
 }
 
@@ -230,6 +230,7 @@ var alterConfigsRequestTable = tabledriven.Codec{Schema: &alterConfigsRequestSch
 
 var alterConfigsRequestSchema = wire.Schema{
 	Name: "AlterConfigsRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 33, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Resources", GoName: "Resources", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterConfigsRequestResourceFields},
 		{Name: "ValidateOnly", GoName: "ValidateOnly", Type: wire.TypeBool, Versions: "0+"},
@@ -251,6 +252,7 @@ var alterConfigsResponseTable = tabledriven.Codec{Schema: &alterConfigsResponseS
 
 var alterConfigsResponseSchema = wire.Schema{
 	Name: "AlterConfigsResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 33, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Responses", GoName: "Responses", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterConfigsResponseResourceResponseFields},

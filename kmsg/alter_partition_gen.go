@@ -326,13 +326,13 @@ func (m *AlterPartitionRequestTopicData) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterPartitionRequestPartitionData) recycle() {
-	impl.Empty(&m.NewISRWithEpochs, (*AlterPartitionRequestBrokerState).Reset)
+	impl.EmptyLeaves(&m.NewISRWithEpochs)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterPartitionResponseTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*AlterPartitionResponsePartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -340,6 +340,7 @@ var alterPartitionRequestTable = tabledriven.Codec{Schema: &alterPartitionReques
 
 var alterPartitionRequestSchema = wire.Schema{
 	Name: "AlterPartitionRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 56, Valid: true},
 	Fields: []wire.Field{
 		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "BrokerEpoch", GoName: "BrokerEpoch", Type: wire.TypeInt64, Versions: "0+", Default: "-1"},
@@ -371,6 +372,7 @@ var alterPartitionResponseTable = tabledriven.Codec{Schema: &alterPartitionRespo
 
 var alterPartitionResponseSchema = wire.Schema{
 	Name: "AlterPartitionResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 56, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -268,13 +268,13 @@ func (m *AlterPartitionReassignmentsResponseReassignablePartitionResponse) Reset
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterPartitionReassignmentsRequestReassignableTopic) recycle() {
-	impl.Empty(&m.Partitions, (*AlterPartitionReassignmentsRequestReassignablePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterPartitionReassignmentsResponseReassignableTopicResponse) recycle() {
-	impl.Empty(&m.Partitions, (*AlterPartitionReassignmentsResponseReassignablePartitionResponse).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -282,6 +282,7 @@ var alterPartitionReassignmentsRequestTable = tabledriven.Codec{Schema: &alterPa
 
 var alterPartitionReassignmentsRequestSchema = wire.Schema{
 	Name: "AlterPartitionReassignmentsRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 45, Valid: true},
 	Fields: []wire.Field{
 		{Name: "TimeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+", Default: "60000"},
 		{Name: "AllowReplicationFactorChange", GoName: "AllowReplicationFactorChange", Type: wire.TypeBool, Versions: "1+", Default: "true"},
@@ -303,6 +304,7 @@ var alterPartitionReassignmentsResponseTable = tabledriven.Codec{Schema: &alterP
 
 var alterPartitionReassignmentsResponseSchema = wire.Schema{
 	Name: "AlterPartitionReassignmentsResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 45, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "AllowReplicationFactorChange", GoName: "AllowReplicationFactorChange", Type: wire.TypeBool, Versions: "1+", Ignorable: true, Default: "true"},

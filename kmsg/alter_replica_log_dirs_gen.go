@@ -224,13 +224,13 @@ func (m *AlterReplicaLogDirsResponseDirPartitionResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterReplicaLogDirsRequestDir) recycle() {
-	impl.Empty(&m.Topics, (*AlterReplicaLogDirsRequestDirTopic).Reset)
+	impl.EmptyLeaves(&m.Topics)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterReplicaLogDirsResponseDirTopicResult) recycle() {
-	impl.Empty(&m.Partitions, (*AlterReplicaLogDirsResponseDirPartitionResult).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -238,6 +238,7 @@ var alterReplicaLogDirsRequestTable = tabledriven.Codec{Schema: &alterReplicaLog
 
 var alterReplicaLogDirsRequestSchema = wire.Schema{
 	Name: "AlterReplicaLogDirsRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 34, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Dirs", GoName: "Dirs", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterReplicaLogDirsRequestDirFields},
 	},
@@ -257,6 +258,7 @@ var alterReplicaLogDirsResponseTable = tabledriven.Codec{Schema: &alterReplicaLo
 
 var alterReplicaLogDirsResponseSchema = wire.Schema{
 	Name: "AlterReplicaLogDirsResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 34, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterReplicaLogDirsResponseDirTopicResultFields},

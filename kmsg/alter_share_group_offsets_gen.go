@@ -254,13 +254,13 @@ func (m *AlterShareGroupOffsetsResponsePartition) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterShareGroupOffsetsRequestTopic) recycle() {
-	impl.Empty(&m.Partitions, (*AlterShareGroupOffsetsRequestPartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AlterShareGroupOffsetsResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*AlterShareGroupOffsetsResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -268,6 +268,7 @@ var alterShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &alterShareGr
 
 var alterShareGroupOffsetsRequestSchema = wire.Schema{
 	Name: "AlterShareGroupOffsetsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 91, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterShareGroupOffsetsRequestTopicFields},
@@ -288,6 +289,7 @@ var alterShareGroupOffsetsResponseTable = tabledriven.Codec{Schema: &alterShareG
 
 var alterShareGroupOffsetsResponseSchema = wire.Schema{
 	Name: "AlterShareGroupOffsetsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 91, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

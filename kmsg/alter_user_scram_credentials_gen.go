@@ -161,8 +161,8 @@ func (m *AlterUserScramCredentialsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *AlterUserScramCredentialsRequest) Reset() {
-	impl.Empty(&m.Deletions, (*AlterUserScramCredentialsRequestScramCredentialDeletion).Reset)
-	impl.Empty(&m.Upsertions, (*AlterUserScramCredentialsRequestScramCredentialUpsertion).Reset)
+	impl.EmptyLeaves(&m.Deletions)
+	impl.EmptyLeaves(&m.Upsertions)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -220,7 +220,7 @@ func (m *AlterUserScramCredentialsResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *AlterUserScramCredentialsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Results, (*AlterUserScramCredentialsResponseResult).Reset)
+	impl.EmptyLeaves(&m.Results)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -237,6 +237,7 @@ var alterUserScramCredentialsRequestTable = tabledriven.Codec{Schema: &alterUser
 
 var alterUserScramCredentialsRequestSchema = wire.Schema{
 	Name: "AlterUserScramCredentialsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 51, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Deletions", GoName: "Deletions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterUserScramCredentialsRequestScramCredentialDeletionFields},
 		{Name: "Upsertions", GoName: "Upsertions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterUserScramCredentialsRequestScramCredentialUpsertionFields},
@@ -260,6 +261,7 @@ var alterUserScramCredentialsResponseTable = tabledriven.Codec{Schema: &alterUse
 
 var alterUserScramCredentialsResponseSchema = wire.Schema{
 	Name: "AlterUserScramCredentialsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 51, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: alterUserScramCredentialsResponseResultFields},

@@ -444,11 +444,11 @@ func (m *APIVersionsResponse) EncodedSize(version int16) int { return m.size(ver
 // Reset gives every field its default.
 func (m *APIVersionsResponse) Reset() {
 	m.ErrorCode = 0
-	impl.Empty(&m.APIKeys, (*APIVersionsResponseVersion).Reset)
+	impl.EmptyLeaves(&m.APIKeys)
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.SupportedFeatures, (*APIVersionsResponseSupportedFeatureKey).Reset)
+	impl.EmptyLeaves(&m.SupportedFeatures)
 	m.FinalizedFeaturesEpoch = -1
-	impl.Empty(&m.FinalizedFeatures, (*APIVersionsResponseFinalizedFeatureKey).Reset)
+	impl.EmptyLeaves(&m.FinalizedFeatures)
 	m.ZkMigrationReady = false
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -801,6 +801,7 @@ func (m *APIVersionsResponseFinalizedFeatureKey) size(version int16) int {
 
 var apiVersionsRequestSchema = wire.Schema{
 	Name: "ApiVersionsRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 18, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClientSoftwareName", GoName: "ClientSoftwareName", Type: wire.TypeString, Versions: "3+", Ignorable: true},
 		{Name: "ClientSoftwareVersion", GoName: "ClientSoftwareVersion", Type: wire.TypeString, Versions: "3+", Ignorable: true},
@@ -811,6 +812,7 @@ var apiVersionsRequestSchema = wire.Schema{
 
 var apiVersionsResponseSchema = wire.Schema{
 	Name: "ApiVersionsResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 18, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "ApiKeys", GoName: "APIKeys", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: apiVersionsResponseVersionFields},

@@ -290,7 +290,7 @@ func (m *AssignReplicasToDirsRequestDirectoryData) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AssignReplicasToDirsRequestTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*AssignReplicasToDirsRequestPartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -302,7 +302,7 @@ func (m *AssignReplicasToDirsResponseDirectoryData) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *AssignReplicasToDirsResponseTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*AssignReplicasToDirsResponsePartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -310,6 +310,7 @@ var assignReplicasToDirsRequestTable = tabledriven.Codec{Schema: &assignReplicas
 
 var assignReplicasToDirsRequestSchema = wire.Schema{
 	Name: "AssignReplicasToDirsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 73, Valid: true},
 	Fields: []wire.Field{
 		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "BrokerEpoch", GoName: "BrokerEpoch", Type: wire.TypeInt64, Versions: "0+", Default: "-1"},
@@ -335,6 +336,7 @@ var assignReplicasToDirsResponseTable = tabledriven.Codec{Schema: &assignReplica
 
 var assignReplicasToDirsResponseSchema = wire.Schema{
 	Name: "AssignReplicasToDirsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 73, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -226,7 +226,7 @@ func (m *BeginQuorumEpochRequest) Reset() {
 	m.ClusterID = wire.Null[string]{}
 	m.VoterID = -1
 	impl.Empty(&m.Topics, (*BeginQuorumEpochRequestTopicData).recycle)
-	impl.Empty(&m.LeaderEndpoints, (*BeginQuorumEpochRequestLeaderEndpoint).Reset)
+	impl.EmptyLeaves(&m.LeaderEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -288,7 +288,7 @@ func (m *BeginQuorumEpochResponse) EncodedSize(version int16) int {
 func (m *BeginQuorumEpochResponse) Reset() {
 	m.ErrorCode = 0
 	impl.Empty(&m.Topics, (*BeginQuorumEpochResponseTopicData).recycle)
-	impl.Empty(&m.NodeEndpoints, (*BeginQuorumEpochResponseNodeEndpoint).Reset)
+	impl.EmptyLeaves(&m.NodeEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -319,13 +319,13 @@ func (m *BeginQuorumEpochResponseNodeEndpoint) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *BeginQuorumEpochRequestTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*BeginQuorumEpochRequestPartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *BeginQuorumEpochResponseTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*BeginQuorumEpochResponsePartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -333,6 +333,7 @@ var beginQuorumEpochRequestTable = tabledriven.Codec{Schema: &beginQuorumEpochRe
 
 var beginQuorumEpochRequestSchema = wire.Schema{
 	Name: "BeginQuorumEpochRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 53, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 		{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "1+", Ignorable: true, EntityType: wire.EntityBrokerID, Default: "-1"},
@@ -363,6 +364,7 @@ var beginQuorumEpochResponseTable = tabledriven.Codec{Schema: &beginQuorumEpochR
 
 var beginQuorumEpochResponseSchema = wire.Schema{
 	Name: "BeginQuorumEpochResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 53, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: beginQuorumEpochResponseTopicDataFields},

@@ -180,6 +180,7 @@ var brokerHeartbeatRequestTable = tabledriven.Codec{Schema: &brokerHeartbeatRequ
 
 var brokerHeartbeatRequestSchema = wire.Schema{
 	Name: "BrokerHeartbeatRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 63, Valid: true},
 	Fields: []wire.Field{
 		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "BrokerEpoch", GoName: "BrokerEpoch", Type: wire.TypeInt64, Versions: "0+", Default: "-1"},
@@ -195,6 +196,7 @@ var brokerHeartbeatResponseTable = tabledriven.Codec{Schema: &brokerHeartbeatRes
 
 var brokerHeartbeatResponseSchema = wire.Schema{
 	Name: "BrokerHeartbeatResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 63, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

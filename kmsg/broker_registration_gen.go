@@ -175,8 +175,8 @@ func (m *BrokerRegistrationRequest) Reset() {
 	m.BrokerID = 0
 	m.ClusterID = ""
 	m.IncarnationID = wire.UUID{}
-	impl.Empty(&m.Listeners, (*BrokerRegistrationRequestListener).Reset)
-	impl.Empty(&m.Features, (*BrokerRegistrationRequestFeature).Reset)
+	impl.EmptyLeaves(&m.Listeners)
+	impl.EmptyLeaves(&m.Features)
 	m.Rack = wire.Some("")
 	m.IsMigratingZkBroker = false
 	impl.Drop(&m.LogDirs)
@@ -246,6 +246,7 @@ var brokerRegistrationRequestTable = tabledriven.Codec{Schema: &brokerRegistrati
 
 var brokerRegistrationRequestSchema = wire.Schema{
 	Name: "BrokerRegistrationRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 62, Valid: true},
 	Fields: []wire.Field{
 		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Holds: "nodeId"},
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+"},
@@ -276,6 +277,7 @@ var brokerRegistrationResponseTable = tabledriven.Codec{Schema: &brokerRegistrat
 
 var brokerRegistrationResponseSchema = wire.Schema{
 	Name: "BrokerRegistrationResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 62, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

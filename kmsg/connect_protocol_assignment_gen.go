@@ -103,9 +103,9 @@ func (m *ConnectProtocolAssignment) Reset() {
 	m.Leader = ""
 	m.LeaderURL = ""
 	m.ConfigOffset = 0
-	impl.Empty(&m.Assignment.V, (*ConnectProtocolAssignmentConnector).Reset)
+	impl.EmptyLeaves(&m.Assignment.V)
 	m.Assignment.Valid = true
-	impl.Empty(&m.Revoked.V, (*ConnectProtocolAssignmentConnector).Reset)
+	impl.EmptyLeaves(&m.Revoked.V)
 	m.Revoked.Valid = false
 	m.DelayMs = 0
 	impl.Drop(&m.UnknownTags)

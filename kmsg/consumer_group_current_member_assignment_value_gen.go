@@ -100,8 +100,8 @@ func (m *ConsumerGroupCurrentMemberAssignmentValue) Reset() {
 	m.MemberEpoch = 0
 	m.PreviousMemberEpoch = 0
 	m.State = 0
-	impl.Empty(&m.AssignedPartitions, (*ConsumerGroupCurrentMemberAssignmentValueTopicPartitions).Reset)
-	impl.Empty(&m.PartitionsPendingRevocation, (*ConsumerGroupCurrentMemberAssignmentValueTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.AssignedPartitions)
+	impl.EmptyLeaves(&m.PartitionsPendingRevocation)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

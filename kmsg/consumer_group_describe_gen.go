@@ -331,14 +331,14 @@ func (m *ConsumerGroupDescribeResponseDescribedGroup) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ConsumerGroupDescribeResponseMember) recycle() {
-	impl.Empty(&m.Assignment.TopicPartitions, (*ConsumerGroupDescribeResponseTopicPartitions).Reset)
-	impl.Empty(&m.TargetAssignment.TopicPartitions, (*ConsumerGroupDescribeResponseTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.Assignment.TopicPartitions)
+	impl.EmptyLeaves(&m.TargetAssignment.TopicPartitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ConsumerGroupDescribeResponseAssignment) recycle() {
-	impl.Empty(&m.TopicPartitions, (*ConsumerGroupDescribeResponseTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.TopicPartitions)
 	m.Reset()
 }
 
@@ -346,6 +346,7 @@ var consumerGroupDescribeRequestTable = tabledriven.Codec{Schema: &consumerGroup
 
 var consumerGroupDescribeRequestSchema = wire.Schema{
 	Name: "ConsumerGroupDescribeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 69, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupIds", GoName: "GroupIDs", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "IncludeAuthorizedOperations", GoName: "IncludeAuthorizedOperations", Type: wire.TypeBool, Versions: "0+"},
@@ -356,6 +357,7 @@ var consumerGroupDescribeResponseTable = tabledriven.Codec{Schema: &consumerGrou
 
 var consumerGroupDescribeResponseSchema = wire.Schema{
 	Name: "ConsumerGroupDescribeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 69, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Groups", GoName: "Groups", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: consumerGroupDescribeResponseDescribedGroupFields},

@@ -322,7 +322,7 @@ func (m *ConsumerGroupHeartbeatRequest) Reset() {
 	m.SubscribedTopicNames.Valid = false
 	m.SubscribedTopicRegex = wire.Null[string]{}
 	m.ServerAssignor = wire.Null[string]{}
-	impl.Empty(&m.TopicPartitions.V, (*ConsumerGroupHeartbeatRequestTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.TopicPartitions.V)
 	m.TopicPartitions.Valid = false
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -481,7 +481,7 @@ func (m *ConsumerGroupHeartbeatResponseTopicPartitions) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ConsumerGroupHeartbeatResponseAssignment) recycle() {
-	impl.Empty(&m.TopicPartitions, (*ConsumerGroupHeartbeatResponseTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.TopicPartitions)
 	m.Reset()
 }
 
@@ -648,6 +648,7 @@ func (m *ConsumerGroupHeartbeatResponseAssignment) isBlank() bool {
 
 var consumerGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "ConsumerGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 68, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
@@ -669,6 +670,7 @@ var consumerGroupHeartbeatRequestTopicPartitionsFields = []wire.Field{
 
 var consumerGroupHeartbeatResponseSchema = wire.Schema{
 	Name: "ConsumerGroupHeartbeatResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 68, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -159,7 +159,7 @@ func (m *ConsumerGroupMemberMetadataValueClassicProtocol) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ConsumerGroupMemberMetadataValueClassicMember) recycle() {
-	impl.Empty(&m.SupportedProtocols, (*ConsumerGroupMemberMetadataValueClassicProtocol).Reset)
+	impl.EmptyLeaves(&m.SupportedProtocols)
 	m.Reset()
 }
 

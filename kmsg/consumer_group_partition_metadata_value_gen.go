@@ -120,7 +120,7 @@ func (m *ConsumerGroupPartitionMetadataValuePartitionMetadata) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ConsumerGroupPartitionMetadataValueTopicMetadata) recycle() {
-	impl.Empty(&m.PartitionMetadata, (*ConsumerGroupPartitionMetadataValuePartitionMetadata).Reset)
+	impl.EmptyLeaves(&m.PartitionMetadata)
 	m.Reset()
 }
 

@@ -73,7 +73,7 @@ func (m *ConsumerGroupTargetAssignmentMemberValue) EncodedSize(version int16) in
 
 // Reset gives every field its default.
 func (m *ConsumerGroupTargetAssignmentMemberValue) Reset() {
-	impl.Empty(&m.TopicPartitions, (*ConsumerGroupTargetAssignmentMemberValueTopicPartition).Reset)
+	impl.EmptyLeaves(&m.TopicPartitions)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

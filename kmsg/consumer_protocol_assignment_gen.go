@@ -122,7 +122,7 @@ func (m *ConsumerProtocolAssignment) EncodedSize(version int16) int { return m.s
 
 // Reset gives every field its default.
 func (m *ConsumerProtocolAssignment) Reset() {
-	impl.Empty(&m.AssignedPartitions, (*ConsumerProtocolAssignmentTopicPartition).Reset)
+	impl.EmptyLeaves(&m.AssignedPartitions)
 	m.UserData = nil
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)

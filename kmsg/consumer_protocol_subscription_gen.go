@@ -191,7 +191,7 @@ func (m *ConsumerProtocolSubscription) EncodedSize(version int16) int { return m
 func (m *ConsumerProtocolSubscription) Reset() {
 	impl.Drop(&m.Topics)
 	m.UserData = nil
-	impl.Empty(&m.OwnedPartitions, (*ConsumerProtocolSubscriptionTopicPartition).Reset)
+	impl.EmptyLeaves(&m.OwnedPartitions)
 	m.GenerationID = -1
 	m.RackID = wire.Null[string]{}
 	impl.Drop(&m.UnknownTags)

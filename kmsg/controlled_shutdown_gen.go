@@ -146,7 +146,7 @@ func (m *ControlledShutdownResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *ControlledShutdownResponse) Reset() {
 	m.ErrorCode = 0
-	impl.Empty(&m.RemainingPartitions, (*ControlledShutdownResponseRemainingPartition).Reset)
+	impl.EmptyLeaves(&m.RemainingPartitions)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -162,6 +162,7 @@ var controlledShutdownRequestTable = tabledriven.Codec{Schema: &controlledShutdo
 
 var controlledShutdownRequestSchema = wire.Schema{
 	Name: "ControlledShutdownRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 7, Valid: true},
 	Fields: []wire.Field{
 		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "BrokerEpoch", GoName: "BrokerEpoch", Type: wire.TypeInt64, Versions: "2+", Ignorable: true, Default: "-1"},
@@ -172,6 +173,7 @@ var controlledShutdownResponseTable = tabledriven.Codec{Schema: &controlledShutd
 
 var controlledShutdownResponseSchema = wire.Schema{
 	Name: "ControlledShutdownResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 7, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "RemainingPartitions", GoName: "RemainingPartitions", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: controlledShutdownResponseRemainingPartitionFields},

@@ -156,8 +156,8 @@ func (m *ControllerRegistrationRequest) Reset() {
 	m.ControllerID = 0
 	m.IncarnationID = wire.UUID{}
 	m.ZkMigrationReady = false
-	impl.Empty(&m.Listeners, (*ControllerRegistrationRequestListener).Reset)
-	impl.Empty(&m.Features, (*ControllerRegistrationRequestFeature).Reset)
+	impl.EmptyLeaves(&m.Listeners)
+	impl.EmptyLeaves(&m.Features)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -227,6 +227,7 @@ var controllerRegistrationRequestTable = tabledriven.Codec{Schema: &controllerRe
 
 var controllerRegistrationRequestSchema = wire.Schema{
 	Name: "ControllerRegistrationRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 70, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "0+", Holds: "nodeId"},
 		{Name: "IncarnationId", GoName: "IncarnationID", Type: wire.TypeUUID, Versions: "0+"},
@@ -253,6 +254,7 @@ var controllerRegistrationResponseTable = tabledriven.Codec{Schema: &controllerR
 
 var controllerRegistrationResponseSchema = wire.Schema{
 	Name: "ControllerRegistrationResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 70, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -122,7 +122,7 @@ func (r *CoordinatorRecord) messages(kind recordKind) (*reusedPair, error) {
 		return nil, err
 	}
 	own := recordKind{strings.Clone(kind.topic), kind.recordType} // the topic may be a view of a frame
-	r.latest = &reusedPair{own, pair, keyVersion(pair.key, kind.recordType)}
+	r.latest = &reusedPair{own, pair, keyVersion(pair.key.Schema(), kind.recordType)}
 	r.reused[own] = r.latest
 	return r.latest, nil
 }
@@ -142,9 +142,12 @@ func readPrefix(src []byte, field string) (int16, error) {
 // decodeWhole decodes what follows the prefix of src. Bytes that are left over would be lost in
 // encoding, and mostly mean that the record is from another topic.
 func decodeWhole(d *wire.Decoder, src []byte, m wire.Message, version int16) error {
-	rest, err := framing.DecodeTail(d, src, src[framing.PrefixLen:], m, version)
-	if err != nil || len(rest) == 0 {
-		return err
+	rest, err := m.Decode(d, src[framing.PrefixLen:], version)
+	if err != nil {
+		return framing.Shift(err, framing.PrefixLen)
+	}
+	if len(rest) == 0 {
+		return nil
 	}
 	err = fmt.Errorf("%w: %d bytes follow the message", wire.ErrMalformed, len(rest))
 	return &wire.Error{Message: m.Schema().Name, Version: version, Offset: len(src) - len(rest), Err: err}
@@ -156,11 +159,11 @@ func (r *CoordinatorRecord) KeyVersion() int16 {
 	if r.Key == nil {
 		return 0
 	}
-	return keyVersion(r.Key, r.Type)
+	return keyVersion(r.Key.Schema(), r.Type)
 }
 
-func keyVersion(key wire.Message, recordType int16) int16 {
-	return min(recordType, key.Schema().MaxVersion)
+func keyVersion(key *wire.Schema, recordType int16) int16 {
+	return min(recordType, key.MaxVersion)
 }
 
 // AppendKey appends the record's key to dst. It refuses a Key that is not of the record's Type.
@@ -171,14 +174,12 @@ func (r *CoordinatorRecord) AppendKey(dst []byte) ([]byte, error) {
 	head := framing.Reserve(dst, framing.PrefixLen)
 	if key := r.offsetKey(); key != nil {
 		out, err = key.AppendTo(head, r.Type)
-	} else if _, err = r.family(); err == nil {
-		out, err = r.Key.AppendTo(head, r.KeyVersion())
+	} else if s := r.keySchema(); s != nil {
+		out, err = r.Key.AppendTo(head, keyVersion(s, r.Type))
+	} else {
+		err = r.keyError()
 	}
-	if err != nil {
-		return dst, err
-	}
-	binary.BigEndian.PutUint16(out[len(dst):], uint16(r.Type))
-	return out, nil
+	return framing.EndPrefixed(dst, out, r.Type, err)
 }
 
 // offsetKey returns Key if r is a committed offset, and otherwise nil. Nearly all records are, and
@@ -195,43 +196,48 @@ func (r *CoordinatorRecord) offsetKey() *OffsetCommitKey {
 // belong to Key. On failure it returns dst as it came. For a tombstone it returns nil, whatever
 // dst is, because an empty value is not a null one.
 func (r *CoordinatorRecord) AppendValue(dst []byte) ([]byte, error) {
-	if _, isOffset := r.Value.(*OffsetCommitValue); !isOffset || r.offsetKey() == nil {
-		if err := r.checkValue(); err != nil {
-			return dst, err
-		}
+	if value, isOffset := r.Value.(*OffsetCommitValue); isOffset && r.offsetKey() != nil {
+		out, err := value.AppendTo(framing.Reserve(dst, framing.PrefixLen), r.ValueVersion)
+		return framing.EndPrefixed(dst, out, r.ValueVersion, err)
+	}
+	key := r.keySchema()
+	if key == nil {
+		return dst, r.keyError()
 	}
 	if r.Value == nil {
 		return nil, nil
 	}
-	return framing.AppendPrefixed(dst, r.Value, r.ValueVersion)
+	family, name := key.Name[:len(key.Name)-len("Key")], r.Value.Schema().Name
+	if valueFamily, isValue := strings.CutSuffix(name, "Value"); !isValue || valueFamily != family {
+		return dst, fmt.Errorf("CoordinatorRecord: %sKey needs %[1]sValue, not %s", family, name)
+	}
+	out, err := r.Value.AppendTo(framing.Reserve(dst, framing.PrefixLen), r.ValueVersion)
+	return framing.EndPrefixed(dst, out, r.ValueVersion, err)
 }
 
-// checkValue checks Key against Type, and Value against Key.
-func (r *CoordinatorRecord) checkValue() error {
-	family, err := r.family()
-	if err != nil || r.Value == nil {
-		return err
+// keySchema returns the schema of Key, or nil if that is not a key of the record's Type.
+func (r *CoordinatorRecord) keySchema() *wire.Schema {
+	if r.Key == nil {
+		return nil
 	}
-	if name := r.Value.Schema().Name; strings.TrimPrefix(name, family) != "Value" {
-		return fmt.Errorf("CoordinatorRecord: %sKey needs %[1]sValue, not %s", family, name)
+	if s := r.Key.Schema(); isRecordKey(s) && (r.Type == s.RecordType.V || r.isLegacyOffsetCommit()) {
+		return s
 	}
 	return nil
 }
 
-// family checks Key against Type, and returns the name that the key and its value begin with.
-func (r *CoordinatorRecord) family() (string, error) {
+func isRecordKey(s *wire.Schema) bool { return s.RecordType.Valid && strings.HasSuffix(s.Name, "Key") }
+
+// keyError says why keySchema has returned nil.
+func (r *CoordinatorRecord) keyError() error {
 	if r.Key == nil {
-		return "", errors.New("CoordinatorRecord: Key is nil")
+		return errors.New("CoordinatorRecord: Key is nil")
 	}
 	s := r.Key.Schema()
-	family, isKey := strings.CutSuffix(s.Name, "Key")
-	switch {
-	case !isKey || !s.RecordType.Valid:
-		return "", fmt.Errorf("CoordinatorRecord: %s is not the key of a record", s.Name)
-	case r.Type != s.RecordType.V && !r.isLegacyOffsetCommit():
-		return "", fmt.Errorf("CoordinatorRecord: Type is %d, but %s needs %d", r.Type, s.Name, s.RecordType.V)
+	if !isRecordKey(s) {
+		return fmt.Errorf("CoordinatorRecord: %s is not the key of a record", s.Name)
 	}
-	return family, nil
+	return fmt.Errorf("CoordinatorRecord: Type is %d, but %s needs %d", r.Type, s.Name, s.RecordType.V)
 }
 
 // isLegacyOffsetCommit reports whether r is a committed offset in the form of Kafka 0.8, for

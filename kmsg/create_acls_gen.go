@@ -138,7 +138,7 @@ func (m *CreateACLsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *CreateACLsRequest) Reset() {
-	impl.Empty(&m.Creations, (*CreateACLsRequestACLCreation).Reset)
+	impl.EmptyLeaves(&m.Creations)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -187,7 +187,7 @@ func (m *CreateACLsResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *CreateACLsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Results, (*CreateACLsResponseACLCreationResult).Reset)
+	impl.EmptyLeaves(&m.Results)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -203,6 +203,7 @@ var createACLsRequestTable = tabledriven.Codec{Schema: &createACLsRequestSchema,
 
 var createACLsRequestSchema = wire.Schema{
 	Name: "CreateAclsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 30, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Creations", GoName: "Creations", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: createACLsRequestACLCreationFields},
 	},
@@ -222,6 +223,7 @@ var createACLsResponseTable = tabledriven.Codec{Schema: &createACLsResponseSchem
 
 var createACLsResponseSchema = wire.Schema{
 	Name: "CreateAclsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 30, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: createACLsResponseACLCreationResultFields},

@@ -161,7 +161,7 @@ func (m *CreateDelegationTokenRequest) EncodedSize(version int16) int {
 func (m *CreateDelegationTokenRequest) Reset() {
 	m.OwnerPrincipalType = wire.Some("")
 	m.OwnerPrincipalName = wire.Some("")
-	impl.Empty(&m.Renewers, (*CreateDelegationTokenRequestCreatableRenewers).Reset)
+	impl.EmptyLeaves(&m.Renewers)
 	m.MaxLifetimeMs = 0
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -228,6 +228,7 @@ var createDelegationTokenRequestTable = tabledriven.Codec{Schema: &createDelegat
 
 var createDelegationTokenRequestSchema = wire.Schema{
 	Name: "CreateDelegationTokenRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 38, Valid: true},
 	Fields: []wire.Field{
 		{Name: "OwnerPrincipalType", GoName: "OwnerPrincipalType", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+"},
 		{Name: "OwnerPrincipalName", GoName: "OwnerPrincipalName", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+"},
@@ -245,6 +246,7 @@ var createDelegationTokenResponseTable = tabledriven.Codec{Schema: &createDelega
 
 var createDelegationTokenResponseSchema = wire.Schema{
 	Name: "CreateDelegationTokenResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 38, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "PrincipalType", GoName: "PrincipalType", Type: wire.TypeString, Versions: "0+"},

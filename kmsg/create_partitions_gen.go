@@ -201,7 +201,7 @@ func (m *CreatePartitionsResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *CreatePartitionsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Results, (*CreatePartitionsResponseTopicResult).Reset)
+	impl.EmptyLeaves(&m.Results)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -216,7 +216,7 @@ func (m *CreatePartitionsResponseTopicResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *CreatePartitionsRequestTopic) recycle() {
-	impl.Empty(&m.Assignments.V, (*CreatePartitionsRequestAssignment).Reset)
+	impl.EmptyLeaves(&m.Assignments.V)
 	m.Reset()
 }
 
@@ -224,6 +224,7 @@ var createPartitionsRequestTable = tabledriven.Codec{Schema: &createPartitionsRe
 
 var createPartitionsRequestSchema = wire.Schema{
 	Name: "CreatePartitionsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 37, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: createPartitionsRequestTopicFields},
 		{Name: "TimeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+"},
@@ -245,6 +246,7 @@ var createPartitionsResponseTable = tabledriven.Codec{Schema: &createPartitionsR
 
 var createPartitionsResponseSchema = wire.Schema{
 	Name: "CreatePartitionsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 37, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: createPartitionsResponseTopicResultFields},

@@ -326,14 +326,14 @@ func (m *CreateTopicsResponseCreatableTopicConfigs) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *CreateTopicsRequestCreatableTopic) recycle() {
-	impl.Empty(&m.Assignments, (*CreateTopicsRequestCreatableReplicaAssignment).Reset)
-	impl.Empty(&m.Configs, (*CreateTopicsRequestCreatableTopicConfig).Reset)
+	impl.EmptyLeaves(&m.Assignments)
+	impl.EmptyLeaves(&m.Configs)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *CreateTopicsResponseCreatableTopicResult) recycle() {
-	impl.Empty(&m.Configs.V, (*CreateTopicsResponseCreatableTopicConfigs).Reset)
+	impl.EmptyLeaves(&m.Configs.V)
 	m.Reset()
 }
 
@@ -341,6 +341,7 @@ var createTopicsRequestTable = tabledriven.Codec{Schema: &createTopicsRequestSch
 
 var createTopicsRequestSchema = wire.Schema{
 	Name: "CreateTopicsRequest", MinVersion: 0, MaxVersion: 7, FlexibleVersions: "5+",
+	APIKey: wire.Null[wire.APIKey]{V: 19, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: createTopicsRequestCreatableTopicFields},
 		{Name: "timeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+", Default: "60000"},
@@ -370,6 +371,7 @@ var createTopicsResponseTable = tabledriven.Codec{Schema: &createTopicsResponseS
 
 var createTopicsResponseSchema = wire.Schema{
 	Name: "CreateTopicsResponse", MinVersion: 0, MaxVersion: 7, FlexibleVersions: "5+",
+	APIKey: wire.Null[wire.APIKey]{V: 19, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "2+", Ignorable: true},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: createTopicsResponseCreatableTopicResultFields},

@@ -191,7 +191,7 @@ func (m *DeleteACLsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DeleteACLsRequest) Reset() {
-	impl.Empty(&m.Filters, (*DeleteACLsRequestFilter).Reset)
+	impl.EmptyLeaves(&m.Filters)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -269,7 +269,7 @@ func (m *DeleteACLsResponseMatchingACL) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DeleteACLsResponseFilterResult) recycle() {
-	impl.Empty(&m.MatchingACLs, (*DeleteACLsResponseMatchingACL).Reset)
+	impl.EmptyLeaves(&m.MatchingACLs)
 	m.Reset()
 }
 
@@ -277,6 +277,7 @@ var deleteACLsRequestTable = tabledriven.Codec{Schema: &deleteACLsRequestSchema,
 
 var deleteACLsRequestSchema = wire.Schema{
 	Name: "DeleteAclsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 31, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Filters", GoName: "Filters", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteACLsRequestFilterFields},
 	},
@@ -296,6 +297,7 @@ var deleteACLsResponseTable = tabledriven.Codec{Schema: &deleteACLsResponseSchem
 
 var deleteACLsResponseSchema = wire.Schema{
 	Name: "DeleteAclsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 31, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "FilterResults", GoName: "FilterResults", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteACLsResponseFilterResultFields},

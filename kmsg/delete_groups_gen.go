@@ -143,7 +143,7 @@ func (m *DeleteGroupsResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *DeleteGroupsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Results, (*DeleteGroupsResponseDeletableGroupResult).Reset)
+	impl.EmptyLeaves(&m.Results)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -160,6 +160,7 @@ var deleteGroupsRequestTable = tabledriven.Codec{Schema: &deleteGroupsRequestSch
 
 var deleteGroupsRequestSchema = wire.Schema{
 	Name: "DeleteGroupsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 42, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupsNames", GoName: "GroupsNames", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityGroupID},
 	},
@@ -169,6 +170,7 @@ var deleteGroupsResponseTable = tabledriven.Codec{Schema: &deleteGroupsResponseS
 
 var deleteGroupsResponseSchema = wire.Schema{
 	Name: "DeleteGroupsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 42, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteGroupsResponseDeletableGroupResultFields},

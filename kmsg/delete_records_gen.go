@@ -232,13 +232,13 @@ func (m *DeleteRecordsResponsePartitionResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DeleteRecordsRequestTopic) recycle() {
-	impl.Empty(&m.Partitions, (*DeleteRecordsRequestPartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DeleteRecordsResponseTopicResult) recycle() {
-	impl.Empty(&m.Partitions, (*DeleteRecordsResponsePartitionResult).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -246,6 +246,7 @@ var deleteRecordsRequestTable = tabledriven.Codec{Schema: &deleteRecordsRequestS
 
 var deleteRecordsRequestSchema = wire.Schema{
 	Name: "DeleteRecordsRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 21, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteRecordsRequestTopicFields},
 		{Name: "TimeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+"},
@@ -266,6 +267,7 @@ var deleteRecordsResponseTable = tabledriven.Codec{Schema: &deleteRecordsRespons
 
 var deleteRecordsResponseSchema = wire.Schema{
 	Name: "DeleteRecordsResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 21, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteRecordsResponseTopicResultFields},

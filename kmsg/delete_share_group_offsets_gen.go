@@ -138,7 +138,7 @@ func (m *DeleteShareGroupOffsetsRequest) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *DeleteShareGroupOffsetsRequest) Reset() {
 	m.GroupID = ""
-	impl.Empty(&m.Topics, (*DeleteShareGroupOffsetsRequestTopic).Reset)
+	impl.EmptyLeaves(&m.Topics)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -187,7 +187,7 @@ func (m *DeleteShareGroupOffsetsResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	m.ErrorMessage = wire.Null[string]{}
-	impl.Empty(&m.Responses, (*DeleteShareGroupOffsetsResponseTopic).Reset)
+	impl.EmptyLeaves(&m.Responses)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -205,6 +205,7 @@ var deleteShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &deleteShare
 
 var deleteShareGroupOffsetsRequestSchema = wire.Schema{
 	Name: "DeleteShareGroupOffsetsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 92, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteShareGroupOffsetsRequestTopicFields},
@@ -219,6 +220,7 @@ var deleteShareGroupOffsetsResponseTable = tabledriven.Codec{Schema: &deleteShar
 
 var deleteShareGroupOffsetsResponseSchema = wire.Schema{
 	Name: "DeleteShareGroupOffsetsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 92, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -228,13 +228,13 @@ func (m *DeleteShareGroupStateResponsePartitionResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DeleteShareGroupStateRequestStateData) recycle() {
-	impl.Empty(&m.Partitions, (*DeleteShareGroupStateRequestPartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DeleteShareGroupStateResponseStateResult) recycle() {
-	impl.Empty(&m.Partitions, (*DeleteShareGroupStateResponsePartitionResult).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -242,6 +242,7 @@ var deleteShareGroupStateRequestTable = tabledriven.Codec{Schema: &deleteShareGr
 
 var deleteShareGroupStateRequestSchema = wire.Schema{
 	Name: "DeleteShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 86, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteShareGroupStateRequestStateDataFields},
@@ -261,6 +262,7 @@ var deleteShareGroupStateResponseTable = tabledriven.Codec{Schema: &deleteShareG
 
 var deleteShareGroupStateResponseSchema = wire.Schema{
 	Name: "DeleteShareGroupStateResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 86, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteShareGroupStateResponseStateResultFields},
 	},

@@ -135,7 +135,7 @@ func (m *DeleteTopicsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DeleteTopicsRequest) Reset() {
-	impl.Empty(&m.Topics, (*DeleteTopicsRequestTopicState).Reset)
+	impl.EmptyLeaves(&m.Topics)
 	impl.Drop(&m.TopicNames)
 	m.TimeoutMs = 0
 	impl.Drop(&m.UnknownTags)
@@ -181,7 +181,7 @@ func (m *DeleteTopicsResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *DeleteTopicsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Responses, (*DeleteTopicsResponseDeletableTopicResult).Reset)
+	impl.EmptyLeaves(&m.Responses)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -199,6 +199,7 @@ var deleteTopicsRequestTable = tabledriven.Codec{Schema: &deleteTopicsRequestSch
 
 var deleteTopicsRequestSchema = wire.Schema{
 	Name: "DeleteTopicsRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 20, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Replaces: "TopicNames", Array: true, Versions: "6+", Fields: deleteTopicsRequestTopicStateFields},
 		{Name: "TopicNames", GoName: "TopicNames", Type: wire.TypeString, Array: true, Versions: "0-5", Ignorable: true, EntityType: wire.EntityTopicName},
@@ -215,6 +216,7 @@ var deleteTopicsResponseTable = tabledriven.Codec{Schema: &deleteTopicsResponseS
 
 var deleteTopicsResponseSchema = wire.Schema{
 	Name: "DeleteTopicsResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 20, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "Responses", GoName: "Responses", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: deleteTopicsResponseDeletableTopicResultFields},

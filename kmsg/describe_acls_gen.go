@@ -248,7 +248,7 @@ func (m *DescribeACLsResponseACLDescription) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeACLsResponseResource) recycle() {
-	impl.Empty(&m.ACLs, (*DescribeACLsResponseACLDescription).Reset)
+	impl.EmptyLeaves(&m.ACLs)
 	m.Reset()
 }
 
@@ -256,6 +256,7 @@ var describeACLsRequestTable = tabledriven.Codec{Schema: &describeACLsRequestSch
 
 var describeACLsRequestSchema = wire.Schema{
 	Name: "DescribeAclsRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 29, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ResourceTypeFilter", GoName: "ResourceTypeFilter", Type: wire.TypeInt8, Versions: "0+", Holds: "aclResourceType"},
 		{Name: "ResourceNameFilter", GoName: "ResourceNameFilter", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Holds: "aclResourceName"},
@@ -271,6 +272,7 @@ var describeACLsResponseTable = tabledriven.Codec{Schema: &describeACLsResponseS
 
 var describeACLsResponseSchema = wire.Schema{
 	Name: "DescribeAclsResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 29, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -167,7 +167,7 @@ func (m *DescribeClientQuotasRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeClientQuotasRequest) Reset() {
-	impl.Empty(&m.Components, (*DescribeClientQuotasRequestComponentData).Reset)
+	impl.EmptyLeaves(&m.Components)
 	m.Strict = false
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -251,8 +251,8 @@ func (m *DescribeClientQuotasResponseValueData) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeClientQuotasResponseEntryData) recycle() {
-	impl.Empty(&m.Entity, (*DescribeClientQuotasResponseEntityData).Reset)
-	impl.Empty(&m.Values, (*DescribeClientQuotasResponseValueData).Reset)
+	impl.EmptyLeaves(&m.Entity)
+	impl.EmptyLeaves(&m.Values)
 	m.Reset()
 }
 
@@ -260,6 +260,7 @@ var describeClientQuotasRequestTable = tabledriven.Codec{Schema: &describeClient
 
 var describeClientQuotasRequestSchema = wire.Schema{
 	Name: "DescribeClientQuotasRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 48, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Components", GoName: "Components", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeClientQuotasRequestComponentDataFields},
 		{Name: "Strict", GoName: "Strict", Type: wire.TypeBool, Versions: "0+"},
@@ -276,6 +277,7 @@ var describeClientQuotasResponseTable = tabledriven.Codec{Schema: &describeClien
 
 var describeClientQuotasResponseSchema = wire.Schema{
 	Name: "DescribeClientQuotasResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 48, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -198,7 +198,7 @@ func (m *DescribeClusterResponse) Reset() {
 	m.EndpointType = 1
 	m.ClusterID = ""
 	m.ControllerID = -1
-	impl.Empty(&m.Brokers, (*DescribeClusterResponseBroker).Reset)
+	impl.EmptyLeaves(&m.Brokers)
 	m.ClusterAuthorizedOperations = -2147483648
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -218,6 +218,7 @@ var describeClusterRequestTable = tabledriven.Codec{Schema: &describeClusterRequ
 
 var describeClusterRequestSchema = wire.Schema{
 	Name: "DescribeClusterRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 60, Valid: true},
 	Fields: []wire.Field{
 		{Name: "IncludeClusterAuthorizedOperations", GoName: "IncludeClusterAuthorizedOperations", Type: wire.TypeBool, Versions: "0+"},
 		{Name: "EndpointType", GoName: "EndpointType", Type: wire.TypeInt8, Versions: "1+", Default: "1"},
@@ -229,6 +230,7 @@ var describeClusterResponseTable = tabledriven.Codec{Schema: &describeClusterRes
 
 var describeClusterResponseSchema = wire.Schema{
 	Name: "DescribeClusterResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 60, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -211,7 +211,7 @@ func (m *DescribeConfigsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeConfigsRequest) Reset() {
-	impl.Empty(&m.Resources, (*DescribeConfigsRequestResource).Reset)
+	impl.EmptyLeaves(&m.Resources)
 	m.IncludeSynonyms = false
 	m.IncludeDocumentation = false
 	impl.Drop(&m.UnknownTags)
@@ -304,7 +304,7 @@ func (m *DescribeConfigsResponseResult) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeConfigsResponseResourceResult) recycle() {
-	impl.Empty(&m.Synonyms, (*DescribeConfigsResponseSynonym).Reset)
+	impl.EmptyLeaves(&m.Synonyms)
 	m.Reset()
 }
 
@@ -312,6 +312,7 @@ var describeConfigsRequestTable = tabledriven.Codec{Schema: &describeConfigsRequ
 
 var describeConfigsRequestSchema = wire.Schema{
 	Name: "DescribeConfigsRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 32, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Resources", GoName: "Resources", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeConfigsRequestResourceFields},
 		{Name: "IncludeSynonyms", GoName: "IncludeSynonyms", Type: wire.TypeBool, Versions: "1+", Default: "false"},
@@ -329,6 +330,7 @@ var describeConfigsResponseTable = tabledriven.Codec{Schema: &describeConfigsRes
 
 var describeConfigsResponseSchema = wire.Schema{
 	Name: "DescribeConfigsResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 32, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeConfigsResponseResultFields},

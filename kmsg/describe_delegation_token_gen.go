@@ -176,7 +176,7 @@ func (m *DescribeDelegationTokenRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeDelegationTokenRequest) Reset() {
-	impl.Empty(&m.Owners.V, (*DescribeDelegationTokenRequestOwner).Reset)
+	impl.EmptyLeaves(&m.Owners.V)
 	m.Owners.Valid = true
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -255,7 +255,7 @@ func (m *DescribeDelegationTokenResponseDescribedDelegationTokenRenewer) Reset()
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeDelegationTokenResponseDescribedDelegationToken) recycle() {
-	impl.Empty(&m.Renewers, (*DescribeDelegationTokenResponseDescribedDelegationTokenRenewer).Reset)
+	impl.EmptyLeaves(&m.Renewers)
 	m.Reset()
 }
 
@@ -263,6 +263,7 @@ var describeDelegationTokenRequestTable = tabledriven.Codec{Schema: &describeDel
 
 var describeDelegationTokenRequestSchema = wire.Schema{
 	Name: "DescribeDelegationTokenRequest", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 41, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Owners", GoName: "Owners", Type: wire.TypeStruct, Array: true, Versions: "0+", NullableVersions: "0+", Fields: describeDelegationTokenRequestOwnerFields},
 	},
@@ -277,6 +278,7 @@ var describeDelegationTokenResponseTable = tabledriven.Codec{Schema: &describeDe
 
 var describeDelegationTokenResponseSchema = wire.Schema{
 	Name: "DescribeDelegationTokenResponse", MinVersion: 0, MaxVersion: 3, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 41, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "Tokens", GoName: "Tokens", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeDelegationTokenResponseDescribedDelegationTokenFields},

@@ -239,7 +239,7 @@ func (m *DescribeGroupsResponseDescribedGroupMember) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeGroupsResponseDescribedGroup) recycle() {
-	impl.Empty(&m.Members, (*DescribeGroupsResponseDescribedGroupMember).Reset)
+	impl.EmptyLeaves(&m.Members)
 	m.Reset()
 }
 
@@ -247,6 +247,7 @@ var describeGroupsRequestTable = tabledriven.Codec{Schema: &describeGroupsReques
 
 var describeGroupsRequestSchema = wire.Schema{
 	Name: "DescribeGroupsRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "5+",
+	APIKey: wire.Null[wire.APIKey]{V: 15, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Groups", GoName: "Groups", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "IncludeAuthorizedOperations", GoName: "IncludeAuthorizedOperations", Type: wire.TypeBool, Versions: "3+"},
@@ -257,6 +258,7 @@ var describeGroupsResponseTable = tabledriven.Codec{Schema: &describeGroupsRespo
 
 var describeGroupsResponseSchema = wire.Schema{
 	Name: "DescribeGroupsResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "5+",
+	APIKey: wire.Null[wire.APIKey]{V: 15, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "Groups", GoName: "Groups", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeGroupsResponseDescribedGroupFields},

@@ -182,7 +182,7 @@ func (m *DescribeLogDirsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeLogDirsRequest) Reset() {
-	impl.Empty(&m.Topics.V, (*DescribeLogDirsRequestDescribableLogDirTopic).Reset)
+	impl.EmptyLeaves(&m.Topics.V)
 	m.Topics.Valid = true
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -268,7 +268,7 @@ func (m *DescribeLogDirsResponseResult) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeLogDirsResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*DescribeLogDirsResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -276,6 +276,7 @@ var describeLogDirsRequestTable = tabledriven.Codec{Schema: &describeLogDirsRequ
 
 var describeLogDirsRequestSchema = wire.Schema{
 	Name: "DescribeLogDirsRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 35, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", NullableVersions: "0+", Fields: describeLogDirsRequestDescribableLogDirTopicFields},
 	},
@@ -290,6 +291,7 @@ var describeLogDirsResponseTable = tabledriven.Codec{Schema: &describeLogDirsRes
 
 var describeLogDirsResponseSchema = wire.Schema{
 	Name: "DescribeLogDirsResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 35, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "3+", Ignorable: true},

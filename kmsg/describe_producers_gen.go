@@ -172,7 +172,7 @@ func (m *DescribeProducersRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeProducersRequest) Reset() {
-	impl.Empty(&m.Topics, (*DescribeProducersRequestTopicRequest).Reset)
+	impl.EmptyLeaves(&m.Topics)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -256,7 +256,7 @@ func (m *DescribeProducersResponseTopicResponse) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeProducersResponsePartitionResponse) recycle() {
-	impl.Empty(&m.ActiveProducers, (*DescribeProducersResponseProducerState).Reset)
+	impl.EmptyLeaves(&m.ActiveProducers)
 	m.Reset()
 }
 
@@ -264,6 +264,7 @@ var describeProducersRequestTable = tabledriven.Codec{Schema: &describeProducers
 
 var describeProducersRequestSchema = wire.Schema{
 	Name: "DescribeProducersRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 61, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeProducersRequestTopicRequestFields},
 	},
@@ -278,6 +279,7 @@ var describeProducersResponseTable = tabledriven.Codec{Schema: &describeProducer
 
 var describeProducersResponseSchema = wire.Schema{
 	Name: "DescribeProducersResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 61, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeProducersResponseTopicResponseFields},

@@ -350,7 +350,7 @@ func (m *DescribeQuorumResponseListener) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeQuorumRequestTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*DescribeQuorumRequestPartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -362,14 +362,14 @@ func (m *DescribeQuorumResponseTopicData) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeQuorumResponsePartitionData) recycle() {
-	impl.Empty(&m.CurrentVoters, (*DescribeQuorumResponseReplicaState).Reset)
-	impl.Empty(&m.Observers, (*DescribeQuorumResponseReplicaState).Reset)
+	impl.EmptyLeaves(&m.CurrentVoters)
+	impl.EmptyLeaves(&m.Observers)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeQuorumResponseNode) recycle() {
-	impl.Empty(&m.Listeners, (*DescribeQuorumResponseListener).Reset)
+	impl.EmptyLeaves(&m.Listeners)
 	m.Reset()
 }
 
@@ -377,6 +377,7 @@ var describeQuorumRequestTable = tabledriven.Codec{Schema: &describeQuorumReques
 
 var describeQuorumRequestSchema = wire.Schema{
 	Name: "DescribeQuorumRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 55, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeQuorumRequestTopicDataFields},
 	},
@@ -395,6 +396,7 @@ var describeQuorumResponseTable = tabledriven.Codec{Schema: &describeQuorumRespo
 
 var describeQuorumResponseSchema = wire.Schema{
 	Name: "DescribeQuorumResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 55, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "2+", NullableVersions: "2+", Ignorable: true},

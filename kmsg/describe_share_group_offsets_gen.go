@@ -290,7 +290,7 @@ func (m *DescribeShareGroupOffsetsResponsePartition) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeShareGroupOffsetsRequestGroup) recycle() {
-	impl.Empty(&m.Topics.V, (*DescribeShareGroupOffsetsRequestTopic).Reset)
+	impl.EmptyLeaves(&m.Topics.V)
 	m.Reset()
 }
 
@@ -302,7 +302,7 @@ func (m *DescribeShareGroupOffsetsResponseGroup) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeShareGroupOffsetsResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*DescribeShareGroupOffsetsResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -310,6 +310,7 @@ var describeShareGroupOffsetsRequestTable = tabledriven.Codec{Schema: &describeS
 
 var describeShareGroupOffsetsRequestSchema = wire.Schema{
 	Name: "DescribeShareGroupOffsetsRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 90, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Groups", GoName: "Groups", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeShareGroupOffsetsRequestGroupFields},
 	},
@@ -329,6 +330,7 @@ var describeShareGroupOffsetsResponseTable = tabledriven.Codec{Schema: &describe
 
 var describeShareGroupOffsetsResponseSchema = wire.Schema{
 	Name: "DescribeShareGroupOffsetsResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 90, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Groups", GoName: "Groups", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeShareGroupOffsetsResponseGroupFields},

@@ -226,7 +226,7 @@ func (m *DescribeTopicPartitionsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeTopicPartitionsRequest) Reset() {
-	impl.Empty(&m.Topics, (*DescribeTopicPartitionsRequestTopicRequest).Reset)
+	impl.EmptyLeaves(&m.Topics)
 	m.ResponsePartitionLimit = 2000
 	m.Cursor.V.Reset()
 	m.Cursor.Valid = false
@@ -326,7 +326,7 @@ func (m *DescribeTopicPartitionsResponseCursor) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeTopicPartitionsResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*DescribeTopicPartitionsResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -334,6 +334,7 @@ var describeTopicPartitionsRequestTable = tabledriven.Codec{Schema: &describeTop
 
 var describeTopicPartitionsRequestSchema = wire.Schema{
 	Name: "DescribeTopicPartitionsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 75, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeTopicPartitionsRequestTopicRequestFields},
 		{Name: "ResponsePartitionLimit", GoName: "ResponsePartitionLimit", Type: wire.TypeInt32, Versions: "0+", Default: "2000"},
@@ -354,6 +355,7 @@ var describeTopicPartitionsResponseTable = tabledriven.Codec{Schema: &describeTo
 
 var describeTopicPartitionsResponseSchema = wire.Schema{
 	Name: "DescribeTopicPartitionsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 75, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+", Ignorable: true},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeTopicPartitionsResponseTopicFields},

@@ -5,7 +5,6 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
@@ -127,18 +126,63 @@ func (*DescribeTransactionsRequest) NewResponse() wire.Response {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DescribeTransactionsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return describeTransactionsRequestTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		m.TransactionalIDs != nil ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var n int
+	switch {
+	case version == 0:
+		n, i = impl.CompactCount(src, i, 1)
+		if !impl.Take(d, 2, &m.TransactionalIDs, n, i) {
+			i = impl.Failed
+			goto done
+		}
+		for j := range m.TransactionalIDs {
+			i = d.CompactString(&m.TransactionalIDs[j], src, i)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &describeTransactionsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DescribeTransactionsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return describeTransactionsRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	switch {
+	case version == 0:
+		i = e.CompactCount(dst, i, len(m.TransactionalIDs))
+		for _, v := range m.TransactionalIDs {
+			i = e.CompactString(dst, i, v)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &describeTransactionsRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *DescribeTransactionsRequest) EncodedSize(version int16) int {
-	return describeTransactionsRequestTable.EncodedSize(m, version)
-}
+func (m *DescribeTransactionsRequest) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
 func (m *DescribeTransactionsRequest) Reset() {
@@ -167,18 +211,76 @@ func (*DescribeTransactionsResponse) NewRequest() wire.Request {
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *DescribeTransactionsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return describeTransactionsResponseTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		impl.Touched(&m.TransactionStates) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version == 0:
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		i += 4
+		n, i = impl.CompactCount(src, i, 28)
+		if n|cap(m.TransactionStates) != 0 {
+			i = decodeDescribeTransactionsResponseTransactionStateV0(&m.TransactionStates, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &describeTransactionsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *DescribeTransactionsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return describeTransactionsResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version == 0:
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		i += 4
+		i = e.CompactCount(dst, i, len(m.TransactionStates))
+		if len(m.TransactionStates) != 0 {
+			i = encodeDescribeTransactionsResponseTransactionStateV0(m.TransactionStates, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &describeTransactionsResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *DescribeTransactionsResponse) EncodedSize(version int16) int {
-	return describeTransactionsResponseTable.EncodedSize(m, version)
-}
+func (m *DescribeTransactionsResponse) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
 func (m *DescribeTransactionsResponse) Reset() {
@@ -210,23 +312,148 @@ func (m *DescribeTransactionsResponseTopicData) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeTransactionsResponseTransactionState) recycle() {
-	impl.Empty(&m.Topics, (*DescribeTransactionsResponseTopicData).Reset)
+	impl.EmptyLeaves(&m.Topics)
 	m.Reset()
 }
 
-var describeTransactionsRequestTable = tabledriven.Codec{Schema: &describeTransactionsRequestSchema, Message: (*DescribeTransactionsRequest)(nil)}
+func (m *DescribeTransactionsRequest) size(version int16) int {
+	n := 0
+	n += impl.SizeArray(m.TransactionalIDs, true, impl.SizeString)
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
+
+// decodeDescribeTransactionsResponseTransactionStateV0 reads count elements at version 0.
+func decodeDescribeTransactionsResponseTransactionStateV0(p *[]DescribeTransactionsResponseTransactionState, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 2, p, count) && !impl.Take(d, 2, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(src, i, 2) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 2)
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[0:]))
+		i += 2
+		i = d.CompactString(&m.TransactionalID, src, i)
+		i = d.CompactString(&m.TransactionState, src, i)
+		if !impl.Has(src, i, 22) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 22)
+		m.TransactionTimeoutMs = impl.Int32(b[0:])
+		m.TransactionStartTimeMs = impl.Int64(b[4:])
+		m.ProducerID = impl.Int64(b[12:])
+		m.ProducerEpoch = impl.Int16(b[20:])
+		i += 22
+		n, i = impl.CompactCount(src, i, 3)
+		if n|cap(m.Topics) != 0 {
+			i = decodeDescribeTransactionsResponseTopicDataV0(&m.Topics, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// decodeDescribeTransactionsResponseTopicDataV0 reads count elements at version 0.
+func decodeDescribeTransactionsResponseTopicDataV0(p *[]DescribeTransactionsResponseTopicData, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var n int
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.Topic, src, i)
+		n, i = impl.CompactCount(src, i, 4)
+		i = d.Int32s(&m.Partitions, n, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeDescribeTransactionsResponseTransactionStateV0 writes the elements at version 0.
+func encodeDescribeTransactionsResponseTransactionStateV0(s []DescribeTransactionsResponseTransactionState, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		if !impl.Has(dst, i, 2) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 2)
+		impl.PutInt16(b[0:], int16(m.ErrorCode))
+		i += 2
+		i = e.CompactString(dst, i, m.TransactionalID)
+		i = e.CompactString(dst, i, m.TransactionState)
+		if !impl.Has(dst, i, 22) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 22)
+		impl.PutInt32(b[0:], m.TransactionTimeoutMs)
+		impl.PutInt64(b[4:], m.TransactionStartTimeMs)
+		impl.PutInt64(b[12:], m.ProducerID)
+		impl.PutInt16(b[20:], m.ProducerEpoch)
+		i += 22
+		i = e.CompactCount(dst, i, len(m.Topics))
+		if len(m.Topics) != 0 {
+			i = encodeDescribeTransactionsResponseTopicDataV0(m.Topics, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+// encodeDescribeTransactionsResponseTopicDataV0 writes the elements at version 0.
+func encodeDescribeTransactionsResponseTopicDataV0(s []DescribeTransactionsResponseTopicData, e *impl.Encoder, dst []byte, i int, version int16) int {
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.Topic)
+		i = e.CompactCount(dst, i, len(m.Partitions))
+		i = impl.PutInt32s(dst, i, m.Partitions)
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *DescribeTransactionsResponse) size(version int16) int {
+	n := 4
+	n += impl.SizeStructs(m.TransactionStates, true, version, (*DescribeTransactionsResponseTransactionState).size)
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
+
+func (m *DescribeTransactionsResponseTransactionState) size(version int16) int {
+	n := 24
+	n += impl.SizeString(m.TransactionalID, true)
+	n += impl.SizeString(m.TransactionState, true)
+	n += impl.SizeStructs(m.Topics, true, version, (*DescribeTransactionsResponseTopicData).size)
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
+
+func (m *DescribeTransactionsResponseTopicData) size(version int16) int {
+	n := 0
+	n += impl.SizeString(m.Topic, true)
+	n += impl.SizeValues(m.Partitions, true)
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
 
 var describeTransactionsRequestSchema = wire.Schema{
 	Name: "DescribeTransactionsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 65, Valid: true},
 	Fields: []wire.Field{
 		{Name: "TransactionalIds", GoName: "TransactionalIDs", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityTransactionalID},
 	},
 }
 
-var describeTransactionsResponseTable = tabledriven.Codec{Schema: &describeTransactionsResponseSchema, Message: (*DescribeTransactionsResponse)(nil)}
-
 var describeTransactionsResponseSchema = wire.Schema{
 	Name: "DescribeTransactionsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 65, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "TransactionStates", GoName: "TransactionStates", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: describeTransactionsResponseTransactionStateFields},

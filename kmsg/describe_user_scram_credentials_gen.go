@@ -152,7 +152,7 @@ func (m *DescribeUserScramCredentialsRequest) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *DescribeUserScramCredentialsRequest) Reset() {
-	impl.Empty(&m.Users.V, (*DescribeUserScramCredentialsRequestUserName).Reset)
+	impl.EmptyLeaves(&m.Users.V)
 	m.Users.Valid = true
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -227,7 +227,7 @@ func (m *DescribeUserScramCredentialsResponseCredentialInfo) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *DescribeUserScramCredentialsResponseResult) recycle() {
-	impl.Empty(&m.CredentialInfos, (*DescribeUserScramCredentialsResponseCredentialInfo).Reset)
+	impl.EmptyLeaves(&m.CredentialInfos)
 	m.Reset()
 }
 
@@ -235,6 +235,7 @@ var describeUserScramCredentialsRequestTable = tabledriven.Codec{Schema: &descri
 
 var describeUserScramCredentialsRequestSchema = wire.Schema{
 	Name: "DescribeUserScramCredentialsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 50, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Users", GoName: "Users", Type: wire.TypeStruct, Array: true, Versions: "0+", NullableVersions: "0+", Fields: describeUserScramCredentialsRequestUserNameFields},
 	},
@@ -248,6 +249,7 @@ var describeUserScramCredentialsResponseTable = tabledriven.Codec{Schema: &descr
 
 var describeUserScramCredentialsResponseSchema = wire.Schema{
 	Name: "DescribeUserScramCredentialsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 50, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -153,7 +153,7 @@ func (m *ElectLeadersRequest) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *ElectLeadersRequest) Reset() {
 	m.ElectionType = 0
-	impl.Empty(&m.TopicPartitions.V, (*ElectLeadersRequestTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.TopicPartitions.V)
 	m.TopicPartitions.Valid = true
 	m.TimeoutMs = 60000
 	impl.Drop(&m.UnknownTags)
@@ -222,7 +222,7 @@ func (m *ElectLeadersResponsePartitionResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ElectLeadersResponseReplicaElectionResult) recycle() {
-	impl.Empty(&m.PartitionResult, (*ElectLeadersResponsePartitionResult).Reset)
+	impl.EmptyLeaves(&m.PartitionResult)
 	m.Reset()
 }
 
@@ -230,6 +230,7 @@ var electLeadersRequestTable = tabledriven.Codec{Schema: &electLeadersRequestSch
 
 var electLeadersRequestSchema = wire.Schema{
 	Name: "ElectLeadersRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 43, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ElectionType", GoName: "ElectionType", Type: wire.TypeInt8, Versions: "1+"},
 		{Name: "TopicPartitions", GoName: "TopicPartitions", Type: wire.TypeStruct, Array: true, Versions: "0+", NullableVersions: "0+", Fields: electLeadersRequestTopicPartitionsFields},
@@ -246,6 +247,7 @@ var electLeadersResponseTable = tabledriven.Codec{Schema: &electLeadersResponseS
 
 var electLeadersResponseSchema = wire.Schema{
 	Name: "ElectLeadersResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 43, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "1+"},

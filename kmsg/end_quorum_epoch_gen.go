@@ -240,7 +240,7 @@ func (m *EndQuorumEpochRequest) EncodedSize(version int16) int {
 func (m *EndQuorumEpochRequest) Reset() {
 	m.ClusterID = wire.Null[string]{}
 	impl.Empty(&m.Topics, (*EndQuorumEpochRequestTopicData).recycle)
-	impl.Empty(&m.LeaderEndpoints, (*EndQuorumEpochRequestLeaderEndpoint).Reset)
+	impl.EmptyLeaves(&m.LeaderEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -310,7 +310,7 @@ func (m *EndQuorumEpochResponse) EncodedSize(version int16) int {
 func (m *EndQuorumEpochResponse) Reset() {
 	m.ErrorCode = 0
 	impl.Empty(&m.Topics, (*EndQuorumEpochResponseTopicData).recycle)
-	impl.Empty(&m.NodeEndpoints, (*EndQuorumEpochResponseNodeEndpoint).Reset)
+	impl.EmptyLeaves(&m.NodeEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -347,13 +347,13 @@ func (m *EndQuorumEpochRequestTopicData) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *EndQuorumEpochRequestPartitionData) recycle() {
-	impl.Empty(&m.PreferredCandidates, (*EndQuorumEpochRequestReplicaInfo).Reset)
+	impl.EmptyLeaves(&m.PreferredCandidates)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *EndQuorumEpochResponseTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*EndQuorumEpochResponsePartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -361,6 +361,7 @@ var endQuorumEpochRequestTable = tabledriven.Codec{Schema: &endQuorumEpochReques
 
 var endQuorumEpochRequestSchema = wire.Schema{
 	Name: "EndQuorumEpochRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 54, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: endQuorumEpochRequestTopicDataFields},
@@ -396,6 +397,7 @@ var endQuorumEpochResponseTable = tabledriven.Codec{Schema: &endQuorumEpochRespo
 
 var endQuorumEpochResponseSchema = wire.Schema{
 	Name: "EndQuorumEpochResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 54, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: endQuorumEpochResponseTopicDataFields},

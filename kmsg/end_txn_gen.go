@@ -361,6 +361,7 @@ func (m *EndTxnResponse) size(version int16) int {
 
 var endTxnRequestSchema = wire.Schema{
 	Name: "EndTxnRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 26, Valid: true},
 	Fields: []wire.Field{
 		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTransactionalID},
 		{Name: "ProducerId", GoName: "ProducerID", Type: wire.TypeInt64, Versions: "0+", EntityType: wire.EntityProducerID},
@@ -371,6 +372,7 @@ var endTxnRequestSchema = wire.Schema{
 
 var endTxnResponseSchema = wire.Schema{
 	Name: "EndTxnResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 26, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

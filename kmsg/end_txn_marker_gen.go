@@ -5,7 +5,6 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
@@ -38,18 +37,68 @@ func (*EndTxnMarker) Schema() *wire.Schema { return &endTxnMarkerSchema }
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *EndTxnMarker) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return endTxnMarkerTable.Decode(m, decoder, src, version)
+	d, i := impl.BeginWithoutStrings(decoder), 0
+	if impl.Used(&m.Storage) || m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	switch {
+	case version == 0:
+		if !impl.Has(src, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 4)
+		m.CoordinatorEpoch = impl.Int32(b[0:])
+		i += 4
+		impl.Drop(&m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &endTxnMarkerSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *EndTxnMarker) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return endTxnMarkerTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version == 0:
+		if len(m.UnknownTags) != 0 {
+			i = e.Absent(i, "UnknownTags")
+			goto done
+		}
+		if !impl.Has(dst, i, 4) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 4)
+		impl.PutInt32(b[0:], m.CoordinatorEpoch)
+		i += 4
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &endTxnMarkerSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *EndTxnMarker) EncodedSize(version int16) int {
-	return endTxnMarkerTable.EncodedSize(m, version)
-}
+func (m *EndTxnMarker) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
 func (m *EndTxnMarker) Reset() {
@@ -58,7 +107,10 @@ func (m *EndTxnMarker) Reset() {
 	impl.Release(&m.Storage)
 }
 
-var endTxnMarkerTable = tabledriven.Codec{Schema: &endTxnMarkerSchema, Message: (*EndTxnMarker)(nil)}
+func (m *EndTxnMarker) size(version int16) int {
+	n := 4
+	return n
+}
 
 var endTxnMarkerSchema = wire.Schema{
 	Name: "EndTxnMarker", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",

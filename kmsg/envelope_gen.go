@@ -143,6 +143,7 @@ var envelopeRequestTable = tabledriven.Codec{Schema: &envelopeRequestSchema, Mes
 
 var envelopeRequestSchema = wire.Schema{
 	Name: "EnvelopeRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 58, Valid: true},
 	Fields: []wire.Field{
 		{Name: "RequestData", GoName: "RequestData", Type: wire.TypeBytes, Versions: "0+"},
 		{Name: "RequestPrincipal", GoName: "RequestPrincipal", Type: wire.TypeBytes, Versions: "0+", NullableVersions: "0+"},
@@ -154,6 +155,7 @@ var envelopeResponseTable = tabledriven.Codec{Schema: &envelopeResponseSchema, M
 
 var envelopeResponseSchema = wire.Schema{
 	Name: "EnvelopeResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 58, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ResponseData", GoName: "ResponseData", Type: wire.TypeBytes, Versions: "0+", NullableVersions: "0+", Default: "null"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -152,6 +152,7 @@ var expireDelegationTokenRequestTable = tabledriven.Codec{Schema: &expireDelegat
 
 var expireDelegationTokenRequestSchema = wire.Schema{
 	Name: "ExpireDelegationTokenRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 40, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Hmac", GoName: "Hmac", Type: wire.TypeBytes, Versions: "0+"},
 		{Name: "ExpiryTimePeriodMs", GoName: "ExpiryTimePeriodMs", Type: wire.TypeInt64, Versions: "0+"},
@@ -162,6 +163,7 @@ var expireDelegationTokenResponseTable = tabledriven.Codec{Schema: &expireDelega
 
 var expireDelegationTokenResponseSchema = wire.Schema{
 	Name: "ExpireDelegationTokenResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 40, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "ExpiryTimestampMs", GoName: "ExpiryTimestampMs", Type: wire.TypeInt64, Versions: "0+"},

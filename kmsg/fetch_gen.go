@@ -692,7 +692,7 @@ func (m *FetchRequest) Reset() {
 	m.SessionID = 0
 	m.SessionEpoch = -1
 	impl.Empty(&m.Topics, (*FetchRequestTopic).recycle)
-	impl.Empty(&m.ForgottenTopicsData, (*FetchRequestForgottenTopic).Reset)
+	impl.EmptyLeaves(&m.ForgottenTopicsData)
 	m.RackID = ""
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -912,7 +912,7 @@ func (m *FetchResponse) Reset() {
 	m.ErrorCode = 0
 	m.SessionID = 0
 	impl.Empty(&m.Responses, (*FetchResponseFetchableTopicResponse).recycle)
-	impl.Empty(&m.NodeEndpoints, (*FetchResponseNodeEndpoint).Reset)
+	impl.EmptyLeaves(&m.NodeEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -981,7 +981,7 @@ func (m *FetchResponseNodeEndpoint) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *FetchRequestTopic) recycle() {
-	impl.Empty(&m.Partitions, (*FetchRequestPartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -993,7 +993,7 @@ func (m *FetchResponseFetchableTopicResponse) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *FetchResponsePartitionData) recycle() {
-	impl.Empty(&m.AbortedTransactions.V, (*FetchResponseAbortedTransaction).Reset)
+	impl.EmptyLeaves(&m.AbortedTransactions.V)
 	m.Reset()
 }
 
@@ -2717,6 +2717,7 @@ func (m *FetchResponseSnapshotID) isDefault() bool {
 
 var fetchRequestSchema = wire.Schema{
 	Name: "FetchRequest", MinVersion: 0, MaxVersion: 18, FlexibleVersions: "12+",
+	APIKey: wire.Null[wire.APIKey]{V: 1, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "12+", NullableVersions: "12+", TaggedVersions: "12+", Tag: 0, Ignorable: true, Default: "null"},
 		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "0-14", EntityType: wire.EntityBrokerID, Default: "-1"},
@@ -2763,6 +2764,7 @@ var fetchRequestForgottenTopicFields = []wire.Field{
 
 var fetchResponseSchema = wire.Schema{
 	Name: "FetchResponse", MinVersion: 0, MaxVersion: 18, FlexibleVersions: "12+",
+	APIKey: wire.Null[wire.APIKey]{V: 1, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "7+", Ignorable: true},

@@ -339,7 +339,7 @@ func (m *FetchSnapshotResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	impl.Empty(&m.Topics, (*FetchSnapshotResponseTopicSnapshot).recycle)
-	impl.Empty(&m.NodeEndpoints, (*FetchSnapshotResponseNodeEndpoint).Reset)
+	impl.EmptyLeaves(&m.NodeEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -387,13 +387,13 @@ func (m *FetchSnapshotResponseNodeEndpoint) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *FetchSnapshotRequestTopicSnapshot) recycle() {
-	impl.Empty(&m.Partitions, (*FetchSnapshotRequestPartitionSnapshot).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *FetchSnapshotResponseTopicSnapshot) recycle() {
-	impl.Empty(&m.Partitions, (*FetchSnapshotResponsePartitionSnapshot).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -401,6 +401,7 @@ var fetchSnapshotRequestTable = tabledriven.Codec{Schema: &fetchSnapshotRequestS
 
 var fetchSnapshotRequestSchema = wire.Schema{
 	Name: "FetchSnapshotRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 59, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", TaggedVersions: "0+", Tag: 0, Default: "null"},
 		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID, Default: "-1"},
@@ -431,6 +432,7 @@ var fetchSnapshotResponseTable = tabledriven.Codec{Schema: &fetchSnapshotRespons
 
 var fetchSnapshotResponseSchema = wire.Schema{
 	Name: "FetchSnapshotResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 59, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -562,7 +562,7 @@ func (m *FindCoordinatorResponse) Reset() {
 	m.NodeID = 0
 	m.Host = ""
 	m.Port = 0
-	impl.Empty(&m.Coordinators, (*FindCoordinatorResponseCoordinator).Reset)
+	impl.EmptyLeaves(&m.Coordinators)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -693,6 +693,7 @@ func (m *FindCoordinatorResponseCoordinator) size(version int16) int {
 
 var findCoordinatorRequestSchema = wire.Schema{
 	Name: "FindCoordinatorRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 10, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Key", GoName: "Key", Type: wire.TypeString, Versions: "0-3", Holds: "coordinatorKey"},
 		{Name: "KeyType", GoName: "KeyType", Type: wire.TypeInt8, Versions: "1+", Holds: "coordinatorType", Default: "0"},
@@ -702,6 +703,7 @@ var findCoordinatorRequestSchema = wire.Schema{
 
 var findCoordinatorResponseSchema = wire.Schema{
 	Name: "FindCoordinatorResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 10, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0-3"},

@@ -178,6 +178,7 @@ var getTelemetrySubscriptionsRequestTable = tabledriven.Codec{Schema: &getTeleme
 
 var getTelemetrySubscriptionsRequestSchema = wire.Schema{
 	Name: "GetTelemetrySubscriptionsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 71, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClientInstanceId", GoName: "ClientInstanceID", Type: wire.TypeUUID, Versions: "0+"},
 	},
@@ -187,6 +188,7 @@ var getTelemetrySubscriptionsResponseTable = tabledriven.Codec{Schema: &getTelem
 
 var getTelemetrySubscriptionsResponseSchema = wire.Schema{
 	Name: "GetTelemetrySubscriptionsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 71, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

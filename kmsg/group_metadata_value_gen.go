@@ -263,7 +263,7 @@ func (m *GroupMetadataValue) Reset() {
 	m.Protocol = wire.Some("")
 	m.Leader = wire.Some("")
 	m.CurrentStateTimestamp = -1
-	impl.Empty(&m.Members, (*GroupMetadataValueMemberMetadata).Reset)
+	impl.EmptyLeaves(&m.Members)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

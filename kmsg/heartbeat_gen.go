@@ -351,6 +351,7 @@ func (m *HeartbeatResponse) size(version int16) int {
 
 var heartbeatRequestSchema = wire.Schema{
 	Name: "HeartbeatRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 12, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "GenerationId", GoName: "GenerationID", Type: wire.TypeInt32, Versions: "0+"},
@@ -361,6 +362,7 @@ var heartbeatRequestSchema = wire.Schema{
 
 var heartbeatResponseSchema = wire.Schema{
 	Name: "HeartbeatResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 12, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -205,3 +205,31 @@ func TestEncodingLeavesAMessageOnTheStack(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+// docs/memory.md gives this number.
+func TestThreeDecodesWarmAMessage(t *testing.T) {
+	for _, m := range msgtest.All() {
+		version := m.Schema().MaxVersion
+		msgtest.Fill(m, version, 1)
+		checkWarmAfter(t, 3, m, version)
+	}
+	for _, partitions := range []int{1, 10, 100, 200, 300, 1000, 20_000} {
+		checkWarmAfter(t, 3, addTopics(kmsg.NewMetadataResponse(), false, partitions, partitions/2), 12)
+	}
+	// The skimming loop leaves the last element to the general one, so its replicas are cut twice.
+	one := addTopics(kmsg.NewMetadataResponse(), false, 1)
+	one.Topics[0].Partitions[0].ReplicaNodes, one.Topics[0].Partitions[0].ISRNodes = make([]int32, 4), make([]int32, 4)
+	checkWarmAfter(t, 3, one, 7)
+}
+
+func checkWarmAfter(t *testing.T, decodes int, sent wire.Message, version int16) {
+	t.Helper()
+	src, m, d := encoded(t, sent, version), msgtest.New(sent), new(wire.Decoder)
+	decode := func() { _, _ = m.Decode(d, src, version) }
+	for range decodes {
+		decode()
+	}
+	if n := allocations(decode); n != 0 {
+		t.Errorf("%s of %d bytes: %d allocations after %d decodes", m.Schema().Name, len(src), n, decodes)
+	}
+}

@@ -220,7 +220,7 @@ func (m *IncrementalAlterConfigsResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *IncrementalAlterConfigsResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Responses, (*IncrementalAlterConfigsResponseAlterConfigsResourceResponse).Reset)
+	impl.EmptyLeaves(&m.Responses)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -236,7 +236,7 @@ func (m *IncrementalAlterConfigsResponseAlterConfigsResourceResponse) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *IncrementalAlterConfigsRequestAlterConfigsResource) recycle() {
-	impl.Empty(&m.Configs, (*IncrementalAlterConfigsRequestAlterableConfig).Reset)
+	impl.EmptyLeaves(&m.Configs)
 	m.Reset()
 }
 
@@ -244,6 +244,7 @@ var incrementalAlterConfigsRequestTable = tabledriven.Codec{Schema: &incremental
 
 var incrementalAlterConfigsRequestSchema = wire.Schema{
 	Name: "IncrementalAlterConfigsRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 44, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Resources", GoName: "Resources", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: incrementalAlterConfigsRequestAlterConfigsResourceFields},
 		{Name: "ValidateOnly", GoName: "ValidateOnly", Type: wire.TypeBool, Versions: "0+"},
@@ -266,6 +267,7 @@ var incrementalAlterConfigsResponseTable = tabledriven.Codec{Schema: &incrementa
 
 var incrementalAlterConfigsResponseSchema = wire.Schema{
 	Name: "IncrementalAlterConfigsResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 44, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Responses", GoName: "Responses", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: incrementalAlterConfigsResponseAlterConfigsResourceResponseFields},

@@ -384,6 +384,7 @@ func (m *InitProducerIDResponse) size(version int16) int {
 
 var initProducerIDRequestSchema = wire.Schema{
 	Name: "InitProducerIdRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 22, Valid: true},
 	Fields: []wire.Field{
 		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", EntityType: wire.EntityTransactionalID},
 		{Name: "TransactionTimeoutMs", GoName: "TransactionTimeoutMs", Type: wire.TypeInt32, Versions: "0+"},
@@ -394,6 +395,7 @@ var initProducerIDRequestSchema = wire.Schema{
 
 var initProducerIDResponseSchema = wire.Schema{
 	Name: "InitProducerIdResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 22, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -239,13 +239,13 @@ func (m *InitializeShareGroupStateResponsePartitionResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *InitializeShareGroupStateRequestStateData) recycle() {
-	impl.Empty(&m.Partitions, (*InitializeShareGroupStateRequestPartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *InitializeShareGroupStateResponseStateResult) recycle() {
-	impl.Empty(&m.Partitions, (*InitializeShareGroupStateResponsePartitionResult).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -253,6 +253,7 @@ var initializeShareGroupStateRequestTable = tabledriven.Codec{Schema: &initializ
 
 var initializeShareGroupStateRequestSchema = wire.Schema{
 	Name: "InitializeShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 83, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: initializeShareGroupStateRequestStateDataFields},
@@ -274,6 +275,7 @@ var initializeShareGroupStateResponseTable = tabledriven.Codec{Schema: &initiali
 
 var initializeShareGroupStateResponseSchema = wire.Schema{
 	Name: "InitializeShareGroupStateResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 83, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: initializeShareGroupStateResponseStateResultFields},
 	},

@@ -347,7 +347,7 @@ func (m *JoinGroupRequest) Reset() {
 	m.MemberID = ""
 	m.GroupInstanceID = wire.Null[string]{}
 	m.ProtocolType = ""
-	impl.Empty(&m.Protocols, (*JoinGroupRequestProtocol).Reset)
+	impl.EmptyLeaves(&m.Protocols)
 	m.Reason = wire.Null[string]{}
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -583,7 +583,7 @@ func (m *JoinGroupResponse) Reset() {
 	m.Leader = ""
 	m.SkipAssignment = false
 	m.MemberID = ""
-	impl.Empty(&m.Members, (*JoinGroupResponseMember).Reset)
+	impl.EmptyLeaves(&m.Members)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -785,6 +785,7 @@ func (m *JoinGroupResponseMember) size(version int16) int {
 
 var joinGroupRequestSchema = wire.Schema{
 	Name: "JoinGroupRequest", MinVersion: 0, MaxVersion: 9, FlexibleVersions: "6+",
+	APIKey: wire.Null[wire.APIKey]{V: 11, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "SessionTimeoutMs", GoName: "SessionTimeoutMs", Type: wire.TypeInt32, Versions: "0+"},
@@ -804,6 +805,7 @@ var joinGroupRequestProtocolFields = []wire.Field{
 
 var joinGroupResponseSchema = wire.Schema{
 	Name: "JoinGroupResponse", MinVersion: 0, MaxVersion: 9, FlexibleVersions: "6+",
+	APIKey: wire.Null[wire.APIKey]{V: 11, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "2+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

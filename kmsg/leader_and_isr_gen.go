@@ -267,9 +267,9 @@ func (m *LeaderAndISRRequest) Reset() {
 	m.ControllerEpoch = 0
 	m.BrokerEpoch = -1
 	m.Type = 0
-	impl.Empty(&m.UngroupedPartitionStates, (*LeaderAndISRRequestPartitionState).Reset)
+	impl.EmptyLeaves(&m.UngroupedPartitionStates)
 	impl.Empty(&m.TopicStates, (*LeaderAndISRRequestTopicState).recycle)
-	impl.Empty(&m.LiveLeaders, (*LeaderAndISRRequestLiveLeader).Reset)
+	impl.EmptyLeaves(&m.LiveLeaders)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -339,7 +339,7 @@ func (m *LeaderAndISRResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *LeaderAndISRResponse) Reset() {
 	m.ErrorCode = 0
-	impl.Empty(&m.PartitionErrors, (*LeaderAndISRResponsePartitionError).Reset)
+	impl.EmptyLeaves(&m.PartitionErrors)
 	impl.Empty(&m.Topics, (*LeaderAndISRResponseTopicError).recycle)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -362,13 +362,13 @@ func (m *LeaderAndISRResponsePartitionError) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *LeaderAndISRRequestTopicState) recycle() {
-	impl.Empty(&m.PartitionStates, (*LeaderAndISRRequestPartitionState).Reset)
+	impl.EmptyLeaves(&m.PartitionStates)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *LeaderAndISRResponseTopicError) recycle() {
-	impl.Empty(&m.PartitionErrors, (*LeaderAndISRResponsePartitionError).Reset)
+	impl.EmptyLeaves(&m.PartitionErrors)
 	m.Reset()
 }
 
@@ -376,6 +376,7 @@ var leaderAndISRRequestTable = tabledriven.Codec{Schema: &leaderAndISRRequestSch
 
 var leaderAndISRRequestSchema = wire.Schema{
 	Name: "LeaderAndIsrRequest", MinVersion: 0, MaxVersion: 7, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 4, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "isKRaftController", GoName: "IsKRaftController", Type: wire.TypeBool, Versions: "7+", Default: "false"},
@@ -419,6 +420,7 @@ var leaderAndISRResponseTable = tabledriven.Codec{Schema: &leaderAndISRResponseS
 
 var leaderAndISRResponseSchema = wire.Schema{
 	Name: "LeaderAndIsrResponse", MinVersion: 0, MaxVersion: 7, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 4, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "PartitionErrors", GoName: "PartitionErrors", Type: wire.TypeStruct, Array: true, Versions: "0-4", Fields: leaderAndISRResponsePartitionErrorFields},

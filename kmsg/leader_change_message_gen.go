@@ -84,8 +84,8 @@ func (m *LeaderChangeMessage) EncodedSize(version int16) int {
 func (m *LeaderChangeMessage) Reset() {
 	m.Version = 0
 	m.LeaderID = 0
-	impl.Empty(&m.Voters, (*LeaderChangeMessageVoter).Reset)
-	impl.Empty(&m.GrantingVoters, (*LeaderChangeMessageVoter).Reset)
+	impl.EmptyLeaves(&m.Voters)
+	impl.EmptyLeaves(&m.GrantingVoters)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

@@ -8,7 +8,7 @@ import "github.com/kcodec/kcodec/wire/impl"
 // A member with a GroupInstanceID cannot leave before v3: AppendTo refuses the request.
 func (m *LeaveGroupRequest) SetMember(version int16, member LeaveGroupRequestMemberIdentity) {
 	m.MemberID = ""
-	impl.Empty(&m.Members, (*LeaveGroupRequestMemberIdentity).Reset)
+	impl.EmptyLeaves(&m.Members)
 	if version < 3 && !member.GroupInstanceID.Valid {
 		m.MemberID = member.MemberID
 		return

@@ -227,7 +227,7 @@ func (m *LeaveGroupRequest) EncodedSize(version int16) int { return m.size(versi
 func (m *LeaveGroupRequest) Reset() {
 	m.GroupID = ""
 	m.MemberID = ""
-	impl.Empty(&m.Members, (*LeaveGroupRequestMemberIdentity).Reset)
+	impl.EmptyLeaves(&m.Members)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -392,7 +392,7 @@ func (m *LeaveGroupResponse) EncodedSize(version int16) int { return m.size(vers
 func (m *LeaveGroupResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
-	impl.Empty(&m.Members, (*LeaveGroupResponseMemberResponse).Reset)
+	impl.EmptyLeaves(&m.Members)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -608,6 +608,7 @@ func (m *LeaveGroupResponseMemberResponse) size(version int16) int {
 
 var leaveGroupRequestSchema = wire.Schema{
 	Name: "LeaveGroupRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 13, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0-2"},
@@ -623,6 +624,7 @@ var leaveGroupRequestMemberIdentityFields = []wire.Field{
 
 var leaveGroupResponseSchema = wire.Schema{
 	Name: "LeaveGroupResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 13, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -144,7 +144,7 @@ func (m *ListConfigResourcesResponse) EncodedSize(version int16) int {
 func (m *ListConfigResourcesResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
-	impl.Empty(&m.ConfigResources, (*ListConfigResourcesResponseConfigResource).Reset)
+	impl.EmptyLeaves(&m.ConfigResources)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -160,6 +160,7 @@ var listConfigResourcesRequestTable = tabledriven.Codec{Schema: &listConfigResou
 
 var listConfigResourcesRequestSchema = wire.Schema{
 	Name: "ListConfigResourcesRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 74, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ResourceTypes", GoName: "ResourceTypes", Type: wire.TypeInt8, Array: true, Versions: "1+"},
 	},
@@ -169,6 +170,7 @@ var listConfigResourcesResponseTable = tabledriven.Codec{Schema: &listConfigReso
 
 var listConfigResourcesResponseSchema = wire.Schema{
 	Name: "ListConfigResourcesResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 74, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -159,7 +159,7 @@ func (m *ListGroupsResponse) EncodedSize(version int16) int {
 func (m *ListGroupsResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
-	impl.Empty(&m.Groups, (*ListGroupsResponseListedGroup).Reset)
+	impl.EmptyLeaves(&m.Groups)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -177,6 +177,7 @@ var listGroupsRequestTable = tabledriven.Codec{Schema: &listGroupsRequestSchema,
 
 var listGroupsRequestSchema = wire.Schema{
 	Name: "ListGroupsRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 16, Valid: true},
 	Fields: []wire.Field{
 		{Name: "StatesFilter", GoName: "StatesFilter", Type: wire.TypeString, Array: true, Versions: "4+"},
 		{Name: "TypesFilter", GoName: "TypesFilter", Type: wire.TypeString, Array: true, Versions: "5+"},
@@ -187,6 +188,7 @@ var listGroupsResponseTable = tabledriven.Codec{Schema: &listGroupsResponseSchem
 
 var listGroupsResponseSchema = wire.Schema{
 	Name: "ListGroupsResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 16, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -502,13 +502,13 @@ func (m *ListOffsetsResponsePartitionResponse) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ListOffsetsRequestTopic) recycle() {
-	impl.Empty(&m.Partitions, (*ListOffsetsRequestPartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ListOffsetsResponseTopicResponse) recycle() {
-	impl.Empty(&m.Partitions, (*ListOffsetsResponsePartitionResponse).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -1020,6 +1020,7 @@ func (m *ListOffsetsResponsePartitionResponse) size(version int16) int {
 
 var listOffsetsRequestSchema = wire.Schema{
 	Name: "ListOffsetsRequest", MinVersion: 0, MaxVersion: 11, FlexibleVersions: "6+",
+	APIKey: wire.Null[wire.APIKey]{V: 2, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "IsolationLevel", GoName: "IsolationLevel", Type: wire.TypeInt8, Versions: "2+"},
@@ -1042,6 +1043,7 @@ var listOffsetsRequestPartitionFields = []wire.Field{
 
 var listOffsetsResponseSchema = wire.Schema{
 	Name: "ListOffsetsResponse", MinVersion: 0, MaxVersion: 11, FlexibleVersions: "6+",
+	APIKey: wire.Null[wire.APIKey]{V: 2, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "2+", Ignorable: true},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: listOffsetsResponseTopicResponseFields},

@@ -159,7 +159,7 @@ func (m *ListPartitionReassignmentsRequest) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *ListPartitionReassignmentsRequest) Reset() {
 	m.TimeoutMs = 60000
-	impl.Empty(&m.Topics.V, (*ListPartitionReassignmentsRequestTopics).Reset)
+	impl.EmptyLeaves(&m.Topics.V)
 	m.Topics.Valid = false
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -235,7 +235,7 @@ func (m *ListPartitionReassignmentsResponseOngoingPartitionReassignment) Reset()
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ListPartitionReassignmentsResponseOngoingTopicReassignment) recycle() {
-	impl.Empty(&m.Partitions, (*ListPartitionReassignmentsResponseOngoingPartitionReassignment).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -243,6 +243,7 @@ var listPartitionReassignmentsRequestTable = tabledriven.Codec{Schema: &listPart
 
 var listPartitionReassignmentsRequestSchema = wire.Schema{
 	Name: "ListPartitionReassignmentsRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 46, Valid: true},
 	Fields: []wire.Field{
 		{Name: "TimeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+", Default: "60000"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", NullableVersions: "0+", Default: "null", Fields: listPartitionReassignmentsRequestTopicsFields},
@@ -258,6 +259,7 @@ var listPartitionReassignmentsResponseTable = tabledriven.Codec{Schema: &listPar
 
 var listPartitionReassignmentsResponseSchema = wire.Schema{
 	Name: "ListPartitionReassignmentsResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 46, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -5,7 +5,6 @@ package kmsg
 import (
 	"github.com/kcodec/kcodec/wire"
 	"github.com/kcodec/kcodec/wire/impl"
-	"github.com/kcodec/kcodec/wire/impl/tabledriven"
 )
 
 // If this does not compile, the generator and package wire are from different releases.
@@ -113,18 +112,107 @@ func (*ListTransactionsRequest) NewResponse() wire.Response { return NewListTran
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListTransactionsRequest) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return listTransactionsRequestTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		m.StateFilters != nil ||
+		m.ProducerIDFilters != nil ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version >= 0 && version <= 2:
+		n, i = impl.CompactCount(src, i, 1)
+		if !impl.Take(d, 2, &m.StateFilters, n, i) {
+			i = impl.Failed
+			goto done
+		}
+		for j := range m.StateFilters {
+			i = d.CompactString(&m.StateFilters[j], src, i)
+		}
+		n, i = impl.CompactCount(src, i, 8)
+		i = impl.Values(d, 3, &m.ProducerIDFilters, n, src, i, impl.Int64)
+		if version >= 1 {
+			if !impl.Has(src, i, 8) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(src, i, 8)
+			m.DurationFilter = impl.Int64(b[0:])
+			i += 8
+		} else {
+			m.DurationFilter = -1
+		}
+		if version >= 2 {
+			i = d.CompactNullString(&m.TransactionalIDPattern, src, i)
+		} else {
+			m.TransactionalIDPattern = wire.Null[string]{}
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &listTransactionsRequestSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListTransactionsRequest) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return listTransactionsRequestTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 0 && version <= 2:
+		if version < 1 && m.DurationFilter != -1 {
+			i = e.Absent(i, "DurationFilter")
+			goto done
+		}
+		if version < 2 && (m.TransactionalIDPattern.Valid || m.TransactionalIDPattern.V != "") {
+			i = e.Absent(i, "TransactionalIDPattern")
+			goto done
+		}
+		i = e.CompactCount(dst, i, len(m.StateFilters))
+		for _, v := range m.StateFilters {
+			i = e.CompactString(dst, i, v)
+		}
+		i = e.CompactCount(dst, i, len(m.ProducerIDFilters))
+		i = impl.PutValues(dst, i, m.ProducerIDFilters, impl.PutInt64)
+		if version >= 1 {
+			if !impl.Has(dst, i, 8) {
+				i = impl.Failed
+				goto done
+			}
+			b = impl.Window(dst, i, 8)
+			impl.PutInt64(b[0:], m.DurationFilter)
+			i += 8
+		}
+		if version >= 2 {
+			i = e.CompactNullString(dst, i, &m.TransactionalIDPattern)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &listTransactionsRequestSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *ListTransactionsRequest) EncodedSize(version int16) int {
-	return listTransactionsRequestTable.EncodedSize(m, version)
-}
+func (m *ListTransactionsRequest) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
 func (m *ListTransactionsRequest) Reset() {
@@ -152,25 +240,98 @@ func (*ListTransactionsResponse) NewRequest() wire.Request { return NewListTrans
 
 // Decode sets m from the start of src, and returns the bytes that follow. See [wire.Message].
 func (m *ListTransactionsResponse) Decode(decoder *wire.Decoder, src []byte, version int16) (rest []byte, err error) {
-	return listTransactionsResponseTable.Decode(m, decoder, src, version)
+	d, i := impl.Begin(decoder), 0
+	if impl.Used(&m.Storage) ||
+		m.UnknownStateFilters != nil ||
+		impl.Touched(&m.TransactionStates) ||
+		m.UnknownTags != nil {
+		d.Reuse(&m.Storage, m)
+	}
+	var b []byte
+	var n int
+	switch {
+	case version >= 0 && version <= 2:
+		if !impl.Has(src, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(src, i, 6)
+		m.ThrottleTimeMs = impl.Int32(b[0:])
+		m.ErrorCode = wire.ErrorCode(impl.Int16(b[4:]))
+		i += 6
+		n, i = impl.CompactCount(src, i, 1)
+		if !impl.Take(d, 2, &m.UnknownStateFilters, n, i) {
+			i = impl.Failed
+			goto done
+		}
+		for j := range m.UnknownStateFilters {
+			i = d.CompactString(&m.UnknownStateFilters[j], src, i)
+		}
+		n, i = impl.CompactCount(src, i, 11)
+		if n|cap(m.TransactionStates) != 0 {
+			i = decodeListTransactionsResponseTransactionStateV0(&m.TransactionStates, n, d, src, i, version)
+		}
+		i = d.Tags(&m.UnknownTags, src, i)
+	default:
+		i = impl.Failed
+	}
+done:
+	if d.End(i) {
+		return src[i:], nil
+	}
+	return nil, d.Fail(m, &listTransactionsResponseSchema, version, src)
 }
 
 // AppendTo appends the encoded message to dst. See [wire.Message].
 func (m *ListTransactionsResponse) AppendTo(dst []byte, version int16) ([]byte, error) {
-	return listTransactionsResponseTable.AppendTo(m, dst, version)
+	e, start, i := impl.NewEncoder(len(dst)), len(dst), len(dst)
+	dst = dst[:cap(dst)] // written in place, and grown only if that fails
+	var b []byte
+	switch {
+	case version >= 0 && version <= 2:
+		if !impl.Has(dst, i, 6) {
+			i = impl.Failed
+			goto done
+		}
+		b = impl.Window(dst, i, 6)
+		impl.PutInt32(b[0:], m.ThrottleTimeMs)
+		impl.PutInt16(b[4:], int16(m.ErrorCode))
+		i += 6
+		i = e.CompactCount(dst, i, len(m.UnknownStateFilters))
+		for _, v := range m.UnknownStateFilters {
+			i = e.CompactString(dst, i, v)
+		}
+		i = e.CompactCount(dst, i, len(m.TransactionStates))
+		if len(m.TransactionStates) != 0 {
+			i = encodeListTransactionsResponseTransactionStateV0(m.TransactionStates, e, dst, i, version)
+		}
+		i = e.Tags(dst, i, &m.UnknownTags)
+	default:
+		i = impl.Failed
+	}
+done:
+	if i >= 0 {
+		return dst[:i], nil
+	}
+	out, err := e.Retry(m, &listTransactionsResponseSchema, version, dst[:start], m.size(version))
+	if err == nil {
+		out, err = m.AppendTo(out, version)
+	}
+	if err != nil {
+		return dst[:start], err
+	}
+	return out, nil
 }
 
 // EncodedSize is the number of bytes that AppendTo appends.
-func (m *ListTransactionsResponse) EncodedSize(version int16) int {
-	return listTransactionsResponseTable.EncodedSize(m, version)
-}
+func (m *ListTransactionsResponse) EncodedSize(version int16) int { return m.size(version) }
 
 // Reset gives every field its default.
 func (m *ListTransactionsResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	impl.Drop(&m.UnknownStateFilters)
-	impl.Empty(&m.TransactionStates, (*ListTransactionsResponseTransactionState).Reset)
+	impl.EmptyLeaves(&m.TransactionStates)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -183,10 +344,79 @@ func (m *ListTransactionsResponseTransactionState) Reset() {
 	impl.Drop(&m.UnknownTags)
 }
 
-var listTransactionsRequestTable = tabledriven.Codec{Schema: &listTransactionsRequestSchema, Message: (*ListTransactionsRequest)(nil)}
+func (m *ListTransactionsRequest) size(version int16) int {
+	n := 0
+	n += impl.SizeArray(m.StateFilters, true, impl.SizeString)
+	n += impl.SizeValues(m.ProducerIDFilters, true)
+	if version >= 1 {
+		n += 8
+	}
+	if version >= 2 {
+		n += impl.SizeString(m.TransactionalIDPattern.V, true)
+	}
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
+
+// decodeListTransactionsResponseTransactionStateV0 reads count elements at versions 0-2.
+func decodeListTransactionsResponseTransactionStateV0(p *[]ListTransactionsResponseTransactionState, count int, d *impl.Decoder, src []byte, i int, version int16) int {
+	if !impl.Cut(d, 3, p, count) && !impl.Take(d, 3, p, count, i) {
+		return impl.Failed
+	}
+	var b []byte
+	s := *p
+	for k := range s {
+		m := &s[k]
+		i = d.CompactString(&m.TransactionalID, src, i)
+		if !impl.Has(src, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(src, i, 8)
+		m.ProducerID = impl.Int64(b[0:])
+		i += 8
+		i = d.CompactString(&m.TransactionState, src, i)
+		i = d.Tags(&m.UnknownTags, src, i)
+	}
+	return i
+}
+
+// encodeListTransactionsResponseTransactionStateV0 writes the elements at versions 0-2.
+func encodeListTransactionsResponseTransactionStateV0(s []ListTransactionsResponseTransactionState, e *impl.Encoder, dst []byte, i int, version int16) int {
+	var b []byte
+	for k := range s {
+		m := &s[k]
+		i = e.CompactString(dst, i, m.TransactionalID)
+		if !impl.Has(dst, i, 8) {
+			return impl.Failed
+		}
+		b = impl.Window(dst, i, 8)
+		impl.PutInt64(b[0:], m.ProducerID)
+		i += 8
+		i = e.CompactString(dst, i, m.TransactionState)
+		i = e.Tags(dst, i, &m.UnknownTags)
+	}
+	return i
+}
+
+func (m *ListTransactionsResponse) size(version int16) int {
+	n := 6
+	n += impl.SizeArray(m.UnknownStateFilters, true, impl.SizeString)
+	n += impl.SizeStructs(m.TransactionStates, true, version, (*ListTransactionsResponseTransactionState).size)
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
+
+func (m *ListTransactionsResponseTransactionState) size(version int16) int {
+	n := 8
+	n += impl.SizeString(m.TransactionalID, true)
+	n += impl.SizeString(m.TransactionState, true)
+	n += impl.SizeTags(m.UnknownTags, 0)
+	return n
+}
 
 var listTransactionsRequestSchema = wire.Schema{
 	Name: "ListTransactionsRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 66, Valid: true},
 	Fields: []wire.Field{
 		{Name: "StateFilters", GoName: "StateFilters", Type: wire.TypeString, Array: true, Versions: "0+"},
 		{Name: "ProducerIdFilters", GoName: "ProducerIDFilters", Type: wire.TypeInt64, Array: true, Versions: "0+", EntityType: wire.EntityProducerID},
@@ -195,10 +425,9 @@ var listTransactionsRequestSchema = wire.Schema{
 	},
 }
 
-var listTransactionsResponseTable = tabledriven.Codec{Schema: &listTransactionsResponseSchema, Message: (*ListTransactionsResponse)(nil)}
-
 var listTransactionsResponseSchema = wire.Schema{
 	Name: "ListTransactionsResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 66, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -430,7 +430,7 @@ func (m *MetadataRequest) EncodedSize(version int16) int { return m.size(version
 
 // Reset gives every field its default.
 func (m *MetadataRequest) Reset() {
-	impl.Empty(&m.Topics.V, (*MetadataRequestTopic).Reset)
+	impl.EmptyLeaves(&m.Topics.V)
 	m.Topics.Valid = true
 	m.AllowAutoTopicCreation = true
 	m.IncludeClusterAuthorizedOperations = false
@@ -712,7 +712,7 @@ func (m *MetadataResponse) EncodedSize(version int16) int { return m.size(versio
 // Reset gives every field its default.
 func (m *MetadataResponse) Reset() {
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.Brokers, (*MetadataResponseBroker).Reset)
+	impl.EmptyLeaves(&m.Brokers)
 	m.ClusterID = wire.Null[string]{}
 	m.ControllerID = -1
 	impl.Empty(&m.Topics, (*MetadataResponseTopic).recycle)
@@ -756,7 +756,7 @@ func (m *MetadataResponsePartition) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *MetadataResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*MetadataResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -1688,6 +1688,7 @@ func (m *MetadataResponsePartition) size(version int16) int {
 
 var metadataRequestSchema = wire.Schema{
 	Name: "MetadataRequest", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
+	APIKey: wire.Null[wire.APIKey]{V: 3, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", NullableVersions: "1+", Fields: metadataRequestTopicFields},
 		{Name: "AllowAutoTopicCreation", GoName: "AllowAutoTopicCreation", Type: wire.TypeBool, Versions: "4+", Default: "true"},
@@ -1703,6 +1704,7 @@ var metadataRequestTopicFields = []wire.Field{
 
 var metadataResponseSchema = wire.Schema{
 	Name: "MetadataResponse", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
+	APIKey: wire.Null[wire.APIKey]{V: 3, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "3+", Ignorable: true},
 		{Name: "Brokers", GoName: "Brokers", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: metadataResponseBrokerFields},

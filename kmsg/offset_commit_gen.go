@@ -521,13 +521,13 @@ func (m *OffsetCommitResponsePartition) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetCommitRequestTopic) recycle() {
-	impl.Empty(&m.Partitions, (*OffsetCommitRequestPartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetCommitResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*OffsetCommitResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -1279,6 +1279,7 @@ func (m *OffsetCommitResponsePartition) size(version int16) int {
 
 var offsetCommitRequestSchema = wire.Schema{
 	Name: "OffsetCommitRequest", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "8+",
+	APIKey: wire.Null[wire.APIKey]{V: 8, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "GenerationIdOrMemberEpoch", GoName: "GenerationIDOrMemberEpoch", Type: wire.TypeInt32, Versions: "1+", Ignorable: true, Default: "-1"},
@@ -1305,6 +1306,7 @@ var offsetCommitRequestPartitionFields = []wire.Field{
 
 var offsetCommitResponseSchema = wire.Schema{
 	Name: "OffsetCommitResponse", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "8+",
+	APIKey: wire.Null[wire.APIKey]{V: 8, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "3+", Ignorable: true},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetCommitResponseTopicFields},

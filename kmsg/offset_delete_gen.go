@@ -224,13 +224,13 @@ func (m *OffsetDeleteResponsePartition) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetDeleteRequestTopic) recycle() {
-	impl.Empty(&m.Partitions, (*OffsetDeleteRequestPartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetDeleteResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*OffsetDeleteResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -238,6 +238,7 @@ var offsetDeleteRequestTable = tabledriven.Codec{Schema: &offsetDeleteRequestSch
 
 var offsetDeleteRequestSchema = wire.Schema{
 	Name: "OffsetDeleteRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
+	APIKey: wire.Null[wire.APIKey]{V: 47, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetDeleteRequestTopicFields},
@@ -257,6 +258,7 @@ var offsetDeleteResponseTable = tabledriven.Codec{Schema: &offsetDeleteResponseS
 
 var offsetDeleteResponseSchema = wire.Schema{
 	Name: "OffsetDeleteResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "none",
+	APIKey: wire.Null[wire.APIKey]{V: 47, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+", Ignorable: true},

@@ -450,7 +450,7 @@ func (m *OffsetFetchRequest) EncodedSize(version int16) int { return m.size(vers
 // Reset gives every field its default.
 func (m *OffsetFetchRequest) Reset() {
 	m.GroupID = ""
-	impl.Empty(&m.Topics.V, (*OffsetFetchRequestTopic).Reset)
+	impl.EmptyLeaves(&m.Topics.V)
 	m.Topics.Valid = true
 	impl.Empty(&m.Groups, (*OffsetFetchRequestGroup).recycle)
 	m.RequireStable = false
@@ -742,13 +742,13 @@ func (m *OffsetFetchResponsePartitions) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetFetchRequestGroup) recycle() {
-	impl.Empty(&m.Topics.V, (*OffsetFetchRequestTopics).Reset)
+	impl.EmptyLeaves(&m.Topics.V)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetFetchResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*OffsetFetchResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -760,7 +760,7 @@ func (m *OffsetFetchResponseGroup) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetFetchResponseTopics) recycle() {
-	impl.Empty(&m.Partitions, (*OffsetFetchResponsePartitions).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -1440,6 +1440,7 @@ func (m *OffsetFetchResponsePartitions) size(version int16) int {
 
 var offsetFetchRequestSchema = wire.Schema{
 	Name: "OffsetFetchRequest", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "6+",
+	APIKey: wire.Null[wire.APIKey]{V: 9, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0-7", EntityType: wire.EntityGroupID},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0-7", NullableVersions: "2-7", Fields: offsetFetchRequestTopicFields},
@@ -1468,6 +1469,7 @@ var offsetFetchRequestTopicsFields = []wire.Field{
 
 var offsetFetchResponseSchema = wire.Schema{
 	Name: "OffsetFetchResponse", MinVersion: 0, MaxVersion: 10, FlexibleVersions: "6+",
+	APIKey: wire.Null[wire.APIKey]{V: 9, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "3+", Ignorable: true},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0-7", Fields: offsetFetchResponseTopicFields},

@@ -440,13 +440,13 @@ func (m *OffsetForLeaderEpochResponseEpochEndOffset) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetForLeaderEpochRequestTopic) recycle() {
-	impl.Empty(&m.Partitions, (*OffsetForLeaderEpochRequestPartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *OffsetForLeaderEpochResponseTopicResult) recycle() {
-	impl.Empty(&m.Partitions, (*OffsetForLeaderEpochResponseEpochEndOffset).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -1074,6 +1074,7 @@ func (m *OffsetForLeaderEpochResponseEpochEndOffset) size(version int16) int {
 
 var offsetForLeaderEpochRequestSchema = wire.Schema{
 	Name: "OffsetForLeaderEpochRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 23, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ReplicaId", GoName: "ReplicaID", Type: wire.TypeInt32, Versions: "3+", Ignorable: true, EntityType: wire.EntityBrokerID, Default: "-2"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetForLeaderEpochRequestTopicFields},
@@ -1093,6 +1094,7 @@ var offsetForLeaderEpochRequestPartitionFields = []wire.Field{
 
 var offsetForLeaderEpochResponseSchema = wire.Schema{
 	Name: "OffsetForLeaderEpochResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 23, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "2+", Ignorable: true},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: offsetForLeaderEpochResponseTopicResultFields},

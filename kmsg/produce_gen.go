@@ -535,7 +535,7 @@ func (m *ProduceResponse) EncodedSize(version int16) int { return m.size(version
 func (m *ProduceResponse) Reset() {
 	impl.Empty(&m.Responses, (*ProduceResponseTopicProduceResponse).recycle)
 	m.ThrottleTimeMs = 0
-	impl.Empty(&m.NodeEndpoints, (*ProduceResponseNodeEndpoint).Reset)
+	impl.EmptyLeaves(&m.NodeEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -586,7 +586,7 @@ func (m *ProduceResponseNodeEndpoint) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ProduceRequestTopicProduceData) recycle() {
-	impl.Empty(&m.PartitionData, (*ProduceRequestPartitionProduceData).Reset)
+	impl.EmptyLeaves(&m.PartitionData)
 	m.Reset()
 }
 
@@ -598,7 +598,7 @@ func (m *ProduceResponseTopicProduceResponse) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ProduceResponsePartitionProduceResponse) recycle() {
-	impl.Empty(&m.RecordErrors, (*ProduceResponseBatchIndexAndErrorMessage).Reset)
+	impl.EmptyLeaves(&m.RecordErrors)
 	m.Reset()
 }
 
@@ -1471,6 +1471,7 @@ func (m *ProduceResponseLeaderIDAndEpoch) isDefault() bool {
 
 var produceRequestSchema = wire.Schema{
 	Name: "ProduceRequest", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
+	APIKey: wire.Null[wire.APIKey]{V: 0, Valid: true},
 	Fields: []wire.Field{
 		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "3+", NullableVersions: "3+", EntityType: wire.EntityTransactionalID, Default: "null"},
 		{Name: "Acks", GoName: "Acks", Type: wire.TypeInt16, Versions: "0+"},
@@ -1492,6 +1493,7 @@ var produceRequestPartitionProduceDataFields = []wire.Field{
 
 var produceResponseSchema = wire.Schema{
 	Name: "ProduceResponse", MinVersion: 0, MaxVersion: 13, FlexibleVersions: "9+",
+	APIKey: wire.Null[wire.APIKey]{V: 0, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Responses", GoName: "Responses", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: produceResponseTopicProduceResponseFields},
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true, Default: "0"},

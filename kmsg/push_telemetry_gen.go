@@ -150,6 +150,7 @@ var pushTelemetryRequestTable = tabledriven.Codec{Schema: &pushTelemetryRequestS
 
 var pushTelemetryRequestSchema = wire.Schema{
 	Name: "PushTelemetryRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 72, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClientInstanceId", GoName: "ClientInstanceID", Type: wire.TypeUUID, Versions: "0+"},
 		{Name: "SubscriptionId", GoName: "SubscriptionID", Type: wire.TypeInt32, Versions: "0+"},
@@ -163,6 +164,7 @@ var pushTelemetryResponseTable = tabledriven.Codec{Schema: &pushTelemetryRespons
 
 var pushTelemetryResponseSchema = wire.Schema{
 	Name: "PushTelemetryResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 72, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

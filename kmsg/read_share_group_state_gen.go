@@ -277,7 +277,7 @@ func (m *ReadShareGroupStateResponseStateBatch) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ReadShareGroupStateRequestStateData) recycle() {
-	impl.Empty(&m.Partitions, (*ReadShareGroupStateRequestPartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -289,7 +289,7 @@ func (m *ReadShareGroupStateResponseStateResult) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ReadShareGroupStateResponsePartitionResult) recycle() {
-	impl.Empty(&m.StateBatches, (*ReadShareGroupStateResponseStateBatch).Reset)
+	impl.EmptyLeaves(&m.StateBatches)
 	m.Reset()
 }
 
@@ -297,6 +297,7 @@ var readShareGroupStateRequestTable = tabledriven.Codec{Schema: &readShareGroupS
 
 var readShareGroupStateRequestSchema = wire.Schema{
 	Name: "ReadShareGroupStateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 84, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: readShareGroupStateRequestStateDataFields},
@@ -317,6 +318,7 @@ var readShareGroupStateResponseTable = tabledriven.Codec{Schema: &readShareGroup
 
 var readShareGroupStateResponseSchema = wire.Schema{
 	Name: "ReadShareGroupStateResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 84, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: readShareGroupStateResponseStateResultFields},
 	},

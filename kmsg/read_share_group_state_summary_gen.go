@@ -256,13 +256,13 @@ func (m *ReadShareGroupStateSummaryResponsePartitionResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ReadShareGroupStateSummaryRequestStateSummaryData) recycle() {
-	impl.Empty(&m.Partitions, (*ReadShareGroupStateSummaryRequestPartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ReadShareGroupStateSummaryResponseStateSummaryResult) recycle() {
-	impl.Empty(&m.Partitions, (*ReadShareGroupStateSummaryResponsePartitionResult).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -270,6 +270,7 @@ var readShareGroupStateSummaryRequestTable = tabledriven.Codec{Schema: &readShar
 
 var readShareGroupStateSummaryRequestSchema = wire.Schema{
 	Name: "ReadShareGroupStateSummaryRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 87, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: readShareGroupStateSummaryRequestStateSummaryDataFields},
@@ -290,6 +291,7 @@ var readShareGroupStateSummaryResponseTable = tabledriven.Codec{Schema: &readSha
 
 var readShareGroupStateSummaryResponseSchema = wire.Schema{
 	Name: "ReadShareGroupStateSummaryResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 87, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: readShareGroupStateSummaryResponseStateSummaryResultFields},
 	},

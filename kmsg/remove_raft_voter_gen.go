@@ -150,6 +150,7 @@ var removeRaftVoterRequestTable = tabledriven.Codec{Schema: &removeRaftVoterRequ
 
 var removeRaftVoterRequestSchema = wire.Schema{
 	Name: "RemoveRaftVoterRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 81, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "0+"},
@@ -161,6 +162,7 @@ var removeRaftVoterResponseTable = tabledriven.Codec{Schema: &removeRaftVoterRes
 
 var removeRaftVoterResponseSchema = wire.Schema{
 	Name: "RemoveRaftVoterResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 81, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

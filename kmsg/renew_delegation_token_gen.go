@@ -150,6 +150,7 @@ var renewDelegationTokenRequestTable = tabledriven.Codec{Schema: &renewDelegatio
 
 var renewDelegationTokenRequestSchema = wire.Schema{
 	Name: "RenewDelegationTokenRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 39, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Hmac", GoName: "Hmac", Type: wire.TypeBytes, Versions: "0+"},
 		{Name: "RenewPeriodMs", GoName: "RenewPeriodMs", Type: wire.TypeInt64, Versions: "0+"},
@@ -160,6 +161,7 @@ var renewDelegationTokenResponseTable = tabledriven.Codec{Schema: &renewDelegati
 
 var renewDelegationTokenResponseSchema = wire.Schema{
 	Name: "RenewDelegationTokenResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 39, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "ExpiryTimestampMs", GoName: "ExpiryTimestampMs", Type: wire.TypeInt64, Versions: "0+"},

@@ -143,6 +143,7 @@ var saslAuthenticateRequestTable = tabledriven.Codec{Schema: &saslAuthenticateRe
 
 var saslAuthenticateRequestSchema = wire.Schema{
 	Name: "SaslAuthenticateRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 36, Valid: true},
 	Fields: []wire.Field{
 		{Name: "AuthBytes", GoName: "AuthBytes", Type: wire.TypeBytes, Versions: "0+"},
 	},
@@ -152,6 +153,7 @@ var saslAuthenticateResponseTable = tabledriven.Codec{Schema: &saslAuthenticateR
 
 var saslAuthenticateResponseSchema = wire.Schema{
 	Name: "SaslAuthenticateResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 36, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "ErrorMessage", GoName: "ErrorMessage", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},

@@ -128,6 +128,7 @@ var saslHandshakeRequestTable = tabledriven.Codec{Schema: &saslHandshakeRequestS
 
 var saslHandshakeRequestSchema = wire.Schema{
 	Name: "SaslHandshakeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",
+	APIKey: wire.Null[wire.APIKey]{V: 17, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Mechanism", GoName: "Mechanism", Type: wire.TypeString, Versions: "0+"},
 	},
@@ -137,6 +138,7 @@ var saslHandshakeResponseTable = tabledriven.Codec{Schema: &saslHandshakeRespons
 
 var saslHandshakeResponseSchema = wire.Schema{
 	Name: "SaslHandshakeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "none",
+	APIKey: wire.Null[wire.APIKey]{V: 17, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "Mechanisms", GoName: "Mechanisms", Type: wire.TypeString, Array: true, Versions: "0+"},

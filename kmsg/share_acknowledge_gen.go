@@ -505,7 +505,7 @@ func (m *ShareAcknowledgeResponse) Reset() {
 	m.ErrorMessage = wire.Null[string]{}
 	m.AcquisitionLockTimeoutMs = 0
 	impl.Empty(&m.Responses, (*ShareAcknowledgeResponseTopic).recycle)
-	impl.Empty(&m.NodeEndpoints, (*ShareAcknowledgeResponseNodeEndpoint).Reset)
+	impl.EmptyLeaves(&m.NodeEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -550,13 +550,13 @@ func (m *ShareAcknowledgeRequestAcknowledgeTopic) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ShareAcknowledgeRequestAcknowledgePartition) recycle() {
-	impl.Empty(&m.AcknowledgementBatches, (*ShareAcknowledgeRequestAcknowledgementBatch).Reset)
+	impl.EmptyLeaves(&m.AcknowledgementBatches)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ShareAcknowledgeResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*ShareAcknowledgeResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -944,6 +944,7 @@ func (m *ShareAcknowledgeResponseLeaderIDAndEpoch) isDefault() bool {
 
 var shareAcknowledgeRequestSchema = wire.Schema{
 	Name: "ShareAcknowledgeRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 79, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", EntityType: wire.EntityGroupID, Default: "null"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
@@ -971,6 +972,7 @@ var shareAcknowledgeRequestAcknowledgementBatchFields = []wire.Field{
 
 var shareAcknowledgeResponseSchema = wire.Schema{
 	Name: "ShareAcknowledgeResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 79, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

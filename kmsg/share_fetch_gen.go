@@ -506,7 +506,7 @@ func (m *ShareFetchRequest) Reset() {
 	m.ShareAcquireMode = 0
 	m.IsRenewAck = false
 	impl.Empty(&m.Topics, (*ShareFetchRequestFetchTopic).recycle)
-	impl.Empty(&m.ForgottenTopicsData, (*ShareFetchRequestForgottenTopic).Reset)
+	impl.EmptyLeaves(&m.ForgottenTopicsData)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -672,7 +672,7 @@ func (m *ShareFetchResponse) Reset() {
 	m.ErrorMessage = wire.Null[string]{}
 	m.AcquisitionLockTimeoutMs = 0
 	impl.Empty(&m.Responses, (*ShareFetchResponseTopic).recycle)
-	impl.Empty(&m.NodeEndpoints, (*ShareFetchResponseNodeEndpoint).Reset)
+	impl.EmptyLeaves(&m.NodeEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -729,7 +729,7 @@ func (m *ShareFetchRequestFetchTopic) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ShareFetchRequestFetchPartition) recycle() {
-	impl.Empty(&m.AcknowledgementBatches, (*ShareFetchRequestAcknowledgementBatch).Reset)
+	impl.EmptyLeaves(&m.AcknowledgementBatches)
 	m.Reset()
 }
 
@@ -741,7 +741,7 @@ func (m *ShareFetchResponseTopic) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ShareFetchResponsePartition) recycle() {
-	impl.Empty(&m.AcquiredRecords, (*ShareFetchResponseAcquiredRecords).Reset)
+	impl.EmptyLeaves(&m.AcquiredRecords)
 	m.Reset()
 }
 
@@ -1293,6 +1293,7 @@ func (m *ShareFetchResponseLeaderIDAndEpoch) isDefault() bool {
 
 var shareFetchRequestSchema = wire.Schema{
 	Name: "ShareFetchRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 78, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", EntityType: wire.EntityGroupID, Default: "null"},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
@@ -1333,6 +1334,7 @@ var shareFetchRequestForgottenTopicFields = []wire.Field{
 
 var shareFetchResponseSchema = wire.Schema{
 	Name: "ShareFetchResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 78, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

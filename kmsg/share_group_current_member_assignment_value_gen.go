@@ -89,7 +89,7 @@ func (m *ShareGroupCurrentMemberAssignmentValue) Reset() {
 	m.MemberEpoch = 0
 	m.PreviousMemberEpoch = 0
 	m.State = 0
-	impl.Empty(&m.AssignedPartitions, (*ShareGroupCurrentMemberAssignmentValueTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.AssignedPartitions)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

@@ -297,13 +297,13 @@ func (m *ShareGroupDescribeResponseDescribedGroup) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ShareGroupDescribeResponseMember) recycle() {
-	impl.Empty(&m.Assignment.TopicPartitions, (*ShareGroupDescribeResponseTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.Assignment.TopicPartitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ShareGroupDescribeResponseAssignment) recycle() {
-	impl.Empty(&m.TopicPartitions, (*ShareGroupDescribeResponseTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.TopicPartitions)
 	m.Reset()
 }
 
@@ -311,6 +311,7 @@ var shareGroupDescribeRequestTable = tabledriven.Codec{Schema: &shareGroupDescri
 
 var shareGroupDescribeRequestSchema = wire.Schema{
 	Name: "ShareGroupDescribeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 77, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupIds", GoName: "GroupIDs", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "IncludeAuthorizedOperations", GoName: "IncludeAuthorizedOperations", Type: wire.TypeBool, Versions: "0+"},
@@ -321,6 +322,7 @@ var shareGroupDescribeResponseTable = tabledriven.Codec{Schema: &shareGroupDescr
 
 var shareGroupDescribeResponseSchema = wire.Schema{
 	Name: "ShareGroupDescribeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 77, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Groups", GoName: "Groups", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: shareGroupDescribeResponseDescribedGroupFields},

@@ -378,7 +378,7 @@ func (m *ShareGroupHeartbeatResponseTopicPartitions) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *ShareGroupHeartbeatResponseAssignment) recycle() {
-	impl.Empty(&m.TopicPartitions, (*ShareGroupHeartbeatResponseTopicPartitions).Reset)
+	impl.EmptyLeaves(&m.TopicPartitions)
 	m.Reset()
 }
 
@@ -491,6 +491,7 @@ func (m *ShareGroupHeartbeatResponseAssignment) isBlank() bool {
 
 var shareGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "ShareGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 76, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
@@ -502,6 +503,7 @@ var shareGroupHeartbeatRequestSchema = wire.Schema{
 
 var shareGroupHeartbeatResponseSchema = wire.Schema{
 	Name: "ShareGroupHeartbeatResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 76, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

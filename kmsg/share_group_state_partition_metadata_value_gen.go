@@ -101,9 +101,9 @@ func (m *ShareGroupStatePartitionMetadataValue) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ShareGroupStatePartitionMetadataValue) Reset() {
-	impl.Empty(&m.InitializingTopics, (*ShareGroupStatePartitionMetadataValueTopicPartitionsInfo).Reset)
-	impl.Empty(&m.InitializedTopics, (*ShareGroupStatePartitionMetadataValueTopicPartitionsInfo).Reset)
-	impl.Empty(&m.DeletingTopics, (*ShareGroupStatePartitionMetadataValueTopicInfo).Reset)
+	impl.EmptyLeaves(&m.InitializingTopics)
+	impl.EmptyLeaves(&m.InitializedTopics)
+	impl.EmptyLeaves(&m.DeletingTopics)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

@@ -73,7 +73,7 @@ func (m *ShareGroupTargetAssignmentMemberValue) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ShareGroupTargetAssignmentMemberValue) Reset() {
-	impl.Empty(&m.TopicPartitions, (*ShareGroupTargetAssignmentMemberValueTopicPartition).Reset)
+	impl.EmptyLeaves(&m.TopicPartitions)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

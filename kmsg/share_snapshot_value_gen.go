@@ -115,7 +115,7 @@ func (m *ShareSnapshotValue) Reset() {
 	m.DeliveryCompleteCount = -1
 	m.CreateTimestamp = 0
 	m.WriteTimestamp = 0
-	impl.Empty(&m.StateBatches, (*ShareSnapshotValueStateBatch).Reset)
+	impl.EmptyLeaves(&m.StateBatches)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

@@ -100,7 +100,7 @@ func (m *ShareUpdateValue) Reset() {
 	m.LeaderEpoch = 0
 	m.StartOffset = 0
 	m.DeliveryCompleteCount = -1
-	impl.Empty(&m.StateBatches, (*ShareUpdateValueStateBatch).Reset)
+	impl.EmptyLeaves(&m.StateBatches)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

@@ -79,7 +79,7 @@ func (m *StickyAssignorUserData) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *StickyAssignorUserData) Reset() {
-	impl.Empty(&m.PreviousAssignment, (*StickyAssignorUserDataTopicPartition).Reset)
+	impl.EmptyLeaves(&m.PreviousAssignment)
 	m.Generation = -1
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)

@@ -209,8 +209,8 @@ func (m *StopReplicaRequest) Reset() {
 	m.ControllerEpoch = 0
 	m.BrokerEpoch = -1
 	m.DeletePartitions = false
-	impl.Empty(&m.UngroupedPartitions, (*StopReplicaRequestPartitionV0).Reset)
-	impl.Empty(&m.Topics, (*StopReplicaRequestTopicV1).Reset)
+	impl.EmptyLeaves(&m.UngroupedPartitions)
+	impl.EmptyLeaves(&m.Topics)
 	impl.Empty(&m.TopicStates, (*StopReplicaRequestTopicState).recycle)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -277,7 +277,7 @@ func (m *StopReplicaResponse) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *StopReplicaResponse) Reset() {
 	m.ErrorCode = 0
-	impl.Empty(&m.PartitionErrors, (*StopReplicaResponsePartitionError).Reset)
+	impl.EmptyLeaves(&m.PartitionErrors)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -292,7 +292,7 @@ func (m *StopReplicaResponsePartitionError) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StopReplicaRequestTopicState) recycle() {
-	impl.Empty(&m.PartitionStates, (*StopReplicaRequestPartitionState).Reset)
+	impl.EmptyLeaves(&m.PartitionStates)
 	m.Reset()
 }
 
@@ -300,6 +300,7 @@ var stopReplicaRequestTable = tabledriven.Codec{Schema: &stopReplicaRequestSchem
 
 var stopReplicaRequestSchema = wire.Schema{
 	Name: "StopReplicaRequest", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 5, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "isKRaftController", GoName: "IsKRaftController", Type: wire.TypeBool, Versions: "4+", Default: "false"},
@@ -337,6 +338,7 @@ var stopReplicaResponseTable = tabledriven.Codec{Schema: &stopReplicaResponseSch
 
 var stopReplicaResponseSchema = wire.Schema{
 	Name: "StopReplicaResponse", MinVersion: 0, MaxVersion: 4, FlexibleVersions: "2+",
+	APIKey: wire.Null[wire.APIKey]{V: 5, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "PartitionErrors", GoName: "PartitionErrors", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: stopReplicaResponsePartitionErrorFields},

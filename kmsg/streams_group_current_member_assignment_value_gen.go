@@ -118,12 +118,12 @@ func (m *StreamsGroupCurrentMemberAssignmentValue) Reset() {
 	m.MemberEpoch = 0
 	m.PreviousMemberEpoch = 0
 	m.State = 0
-	impl.Empty(&m.ActiveTasks, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
-	impl.Empty(&m.StandbyTasks, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
-	impl.Empty(&m.WarmupTasks, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
-	impl.Empty(&m.ActiveTasksPendingRevocation, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
-	impl.Empty(&m.StandbyTasksPendingRevocation, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
-	impl.Empty(&m.WarmupTasksPendingRevocation, (*StreamsGroupCurrentMemberAssignmentValueTaskIDs).Reset)
+	impl.EmptyLeaves(&m.ActiveTasks)
+	impl.EmptyLeaves(&m.StandbyTasks)
+	impl.EmptyLeaves(&m.WarmupTasks)
+	impl.EmptyLeaves(&m.ActiveTasksPendingRevocation)
+	impl.EmptyLeaves(&m.StandbyTasksPendingRevocation)
+	impl.EmptyLeaves(&m.WarmupTasksPendingRevocation)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

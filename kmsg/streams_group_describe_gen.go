@@ -684,7 +684,7 @@ func (m *StreamsGroupDescribeResponseDescribedGroup) recycle() {
 	impl.Empty(&m.Topology.V.Subtopologies.V, (*StreamsGroupDescribeResponseSubtopology).recycle)
 	impl.Empty(&m.Members, (*StreamsGroupDescribeResponseMember).recycle)
 	impl.Empty(&m.TopologyDescription.V.Subtopologies, (*StreamsGroupDescribeResponseTopologyDescriptionSubtopology).recycle)
-	impl.Empty(&m.TopologyDescription.V.GlobalStores, (*StreamsGroupDescribeResponseTopologyDescriptionGlobalStore).Reset)
+	impl.EmptyLeaves(&m.TopologyDescription.V.GlobalStores)
 	m.Reset()
 }
 
@@ -703,42 +703,42 @@ func (m *StreamsGroupDescribeResponseSubtopology) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupDescribeResponseTopicInfo) recycle() {
-	impl.Empty(&m.TopicConfigs, (*StreamsGroupDescribeResponseKeyValue).Reset)
+	impl.EmptyLeaves(&m.TopicConfigs)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupDescribeResponseMember) recycle() {
-	impl.Empty(&m.ClientTags, (*StreamsGroupDescribeResponseKeyValue).Reset)
-	impl.Empty(&m.TaskOffsets, (*StreamsGroupDescribeResponseTaskOffset).Reset)
-	impl.Empty(&m.TaskEndOffsets, (*StreamsGroupDescribeResponseTaskOffset).Reset)
-	impl.Empty(&m.Assignment.ActiveTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
-	impl.Empty(&m.Assignment.StandbyTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
-	impl.Empty(&m.Assignment.WarmupTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
-	impl.Empty(&m.TargetAssignment.ActiveTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
-	impl.Empty(&m.TargetAssignment.StandbyTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
-	impl.Empty(&m.TargetAssignment.WarmupTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.EmptyLeaves(&m.ClientTags)
+	impl.EmptyLeaves(&m.TaskOffsets)
+	impl.EmptyLeaves(&m.TaskEndOffsets)
+	impl.EmptyLeaves(&m.Assignment.ActiveTasks)
+	impl.EmptyLeaves(&m.Assignment.StandbyTasks)
+	impl.EmptyLeaves(&m.Assignment.WarmupTasks)
+	impl.EmptyLeaves(&m.TargetAssignment.ActiveTasks)
+	impl.EmptyLeaves(&m.TargetAssignment.StandbyTasks)
+	impl.EmptyLeaves(&m.TargetAssignment.WarmupTasks)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupDescribeResponseAssignment) recycle() {
-	impl.Empty(&m.ActiveTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
-	impl.Empty(&m.StandbyTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
-	impl.Empty(&m.WarmupTasks, (*StreamsGroupDescribeResponseTaskIDs).Reset)
+	impl.EmptyLeaves(&m.ActiveTasks)
+	impl.EmptyLeaves(&m.StandbyTasks)
+	impl.EmptyLeaves(&m.WarmupTasks)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupDescribeResponseTopologyDescription) recycle() {
 	impl.Empty(&m.Subtopologies, (*StreamsGroupDescribeResponseTopologyDescriptionSubtopology).recycle)
-	impl.Empty(&m.GlobalStores, (*StreamsGroupDescribeResponseTopologyDescriptionGlobalStore).Reset)
+	impl.EmptyLeaves(&m.GlobalStores)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupDescribeResponseTopologyDescriptionSubtopology) recycle() {
-	impl.Empty(&m.Nodes, (*StreamsGroupDescribeResponseTopologyDescriptionNode).Reset)
+	impl.EmptyLeaves(&m.Nodes)
 	m.Reset()
 }
 
@@ -746,6 +746,7 @@ var streamsGroupDescribeRequestTable = tabledriven.Codec{Schema: &streamsGroupDe
 
 var streamsGroupDescribeRequestSchema = wire.Schema{
 	Name: "StreamsGroupDescribeRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 89, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupIds", GoName: "GroupIDs", Type: wire.TypeString, Array: true, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "IncludeAuthorizedOperations", GoName: "IncludeAuthorizedOperations", Type: wire.TypeBool, Versions: "0+"},
@@ -757,6 +758,7 @@ var streamsGroupDescribeResponseTable = tabledriven.Codec{Schema: &streamsGroupD
 
 var streamsGroupDescribeResponseSchema = wire.Schema{
 	Name: "StreamsGroupDescribeResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 89, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Groups", GoName: "Groups", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: streamsGroupDescribeResponseDescribedGroupFields},

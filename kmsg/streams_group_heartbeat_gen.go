@@ -514,20 +514,20 @@ func (m *StreamsGroupHeartbeatRequest) Reset() {
 	m.RebalanceTimeoutMs = -1
 	m.Topology.V.recycle()
 	m.Topology.Valid = false
-	impl.Empty(&m.ActiveTasks.V, (*StreamsGroupHeartbeatRequestTaskIDs).Reset)
+	impl.EmptyLeaves(&m.ActiveTasks.V)
 	m.ActiveTasks.Valid = false
-	impl.Empty(&m.StandbyTasks.V, (*StreamsGroupHeartbeatRequestTaskIDs).Reset)
+	impl.EmptyLeaves(&m.StandbyTasks.V)
 	m.StandbyTasks.Valid = false
-	impl.Empty(&m.WarmupTasks.V, (*StreamsGroupHeartbeatRequestTaskIDs).Reset)
+	impl.EmptyLeaves(&m.WarmupTasks.V)
 	m.WarmupTasks.Valid = false
 	m.ProcessID = wire.Null[string]{}
 	m.UserEndpoint.V.Reset()
 	m.UserEndpoint.Valid = false
-	impl.Empty(&m.ClientTags.V, (*StreamsGroupHeartbeatRequestKeyValue).Reset)
+	impl.EmptyLeaves(&m.ClientTags.V)
 	m.ClientTags.Valid = false
-	impl.Empty(&m.TaskOffsets.V, (*StreamsGroupHeartbeatRequestTaskOffset).Reset)
+	impl.EmptyLeaves(&m.TaskOffsets.V)
 	m.TaskOffsets.Valid = false
-	impl.Empty(&m.TaskEndOffsets.V, (*StreamsGroupHeartbeatRequestTaskOffset).Reset)
+	impl.EmptyLeaves(&m.TaskEndOffsets.V)
 	m.TaskEndOffsets.Valid = false
 	m.ShutdownApplication = false
 	impl.Drop(&m.UnknownTags)
@@ -646,13 +646,13 @@ func (m *StreamsGroupHeartbeatResponse) Reset() {
 	m.AcceptableRecoveryLagLegacy = 0
 	m.TaskOffsetIntervalMs = 0
 	m.AcceptableRecoveryLag = -1
-	impl.Empty(&m.Status.V, (*StreamsGroupHeartbeatResponseStatus).Reset)
+	impl.EmptyLeaves(&m.Status.V)
 	m.Status.Valid = true
-	impl.Empty(&m.ActiveTasks.V, (*StreamsGroupHeartbeatResponseTaskIDs).Reset)
+	impl.EmptyLeaves(&m.ActiveTasks.V)
 	m.ActiveTasks.Valid = false
-	impl.Empty(&m.StandbyTasks.V, (*StreamsGroupHeartbeatResponseTaskIDs).Reset)
+	impl.EmptyLeaves(&m.StandbyTasks.V)
 	m.StandbyTasks.Valid = false
-	impl.Empty(&m.WarmupTasks.V, (*StreamsGroupHeartbeatResponseTaskIDs).Reset)
+	impl.EmptyLeaves(&m.WarmupTasks.V)
 	m.WarmupTasks.Valid = false
 	m.TopologyDescriptionRequired = false
 	m.EndpointInformationEpoch = 0
@@ -708,20 +708,20 @@ func (m *StreamsGroupHeartbeatRequestTopology) recycle() {
 func (m *StreamsGroupHeartbeatRequestSubtopology) recycle() {
 	impl.Empty(&m.StateChangelogTopics, (*StreamsGroupHeartbeatRequestTopicInfo).recycle)
 	impl.Empty(&m.RepartitionSourceTopics, (*StreamsGroupHeartbeatRequestTopicInfo).recycle)
-	impl.Empty(&m.CopartitionGroups, (*StreamsGroupHeartbeatRequestCopartitionGroup).Reset)
+	impl.EmptyLeaves(&m.CopartitionGroups)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupHeartbeatRequestTopicInfo) recycle() {
-	impl.Empty(&m.TopicConfigs, (*StreamsGroupHeartbeatRequestKeyValue).Reset)
+	impl.EmptyLeaves(&m.TopicConfigs)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupHeartbeatResponseEndpointToPartitions) recycle() {
-	impl.Empty(&m.ActivePartitions, (*StreamsGroupHeartbeatResponseTopicPartition).Reset)
-	impl.Empty(&m.StandbyPartitions, (*StreamsGroupHeartbeatResponseTopicPartition).Reset)
+	impl.EmptyLeaves(&m.ActivePartitions)
+	impl.EmptyLeaves(&m.StandbyPartitions)
 	m.Reset()
 }
 
@@ -729,6 +729,7 @@ var streamsGroupHeartbeatRequestTable = tabledriven.Codec{Schema: &streamsGroupH
 
 var streamsGroupHeartbeatRequestSchema = wire.Schema{
 	Name: "StreamsGroupHeartbeatRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 88, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
@@ -803,6 +804,7 @@ var streamsGroupHeartbeatResponseTable = tabledriven.Codec{Schema: &streamsGroup
 
 var streamsGroupHeartbeatResponseSchema = wire.Schema{
 	Name: "StreamsGroupHeartbeatResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 88, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

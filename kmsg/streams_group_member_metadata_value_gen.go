@@ -134,7 +134,7 @@ func (m *StreamsGroupMemberMetadataValue) Reset() {
 	m.ProcessID = ""
 	m.UserEndpoint.V.Reset()
 	m.UserEndpoint.Valid = false
-	impl.Empty(&m.ClientTags, (*StreamsGroupMemberMetadataValueKeyValue).Reset)
+	impl.EmptyLeaves(&m.ClientTags)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

@@ -100,7 +100,7 @@ func (m *StreamsGroupMetadataValue) Reset() {
 	m.Epoch = 0
 	m.MetadataHash = 0
 	m.ValidatedTopologyEpoch = -1
-	impl.Empty(&m.LastAssignmentConfigs.V, (*StreamsGroupMetadataValueLastAssignmentConfig).Reset)
+	impl.EmptyLeaves(&m.LastAssignmentConfigs.V)
 	m.LastAssignmentConfigs.Valid = true
 	m.StoredDescriptionTopologyEpoch = -1
 	m.FailedDescriptionTopologyEpoch = -1

@@ -82,9 +82,9 @@ func (m *StreamsGroupTargetAssignmentMemberValue) EncodedSize(version int16) int
 
 // Reset gives every field its default.
 func (m *StreamsGroupTargetAssignmentMemberValue) Reset() {
-	impl.Empty(&m.ActiveTasks, (*StreamsGroupTargetAssignmentMemberValueTaskIDs).Reset)
-	impl.Empty(&m.StandbyTasks, (*StreamsGroupTargetAssignmentMemberValueTaskIDs).Reset)
-	impl.Empty(&m.WarmupTasks, (*StreamsGroupTargetAssignmentMemberValueTaskIDs).Reset)
+	impl.EmptyLeaves(&m.ActiveTasks)
+	impl.EmptyLeaves(&m.StandbyTasks)
+	impl.EmptyLeaves(&m.WarmupTasks)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

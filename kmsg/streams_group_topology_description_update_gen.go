@@ -282,13 +282,13 @@ func (m *StreamsGroupTopologyDescriptionUpdateResponse) Reset() {
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescription) recycle() {
 	impl.Empty(&m.Subtopologies, (*StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology).recycle)
-	impl.Empty(&m.GlobalStores, (*StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionGlobalStore).Reset)
+	impl.EmptyLeaves(&m.GlobalStores)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionSubtopology) recycle() {
-	impl.Empty(&m.Nodes, (*StreamsGroupTopologyDescriptionUpdateRequestTopologyDescriptionNode).Reset)
+	impl.EmptyLeaves(&m.Nodes)
 	m.Reset()
 }
 
@@ -296,6 +296,7 @@ var streamsGroupTopologyDescriptionUpdateRequestTable = tabledriven.Codec{Schema
 
 var streamsGroupTopologyDescriptionUpdateRequestSchema = wire.Schema{
 	Name: "StreamsGroupTopologyDescriptionUpdateRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 93, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "MemberId", GoName: "MemberID", Type: wire.TypeString, Versions: "0+"},
@@ -332,6 +333,7 @@ var streamsGroupTopologyDescriptionUpdateResponseTable = tabledriven.Codec{Schem
 
 var streamsGroupTopologyDescriptionUpdateResponseSchema = wire.Schema{
 	Name: "StreamsGroupTopologyDescriptionUpdateResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 93, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -201,13 +201,13 @@ func (m *StreamsGroupTopologyValueCopartitionGroup) Reset() {
 func (m *StreamsGroupTopologyValueSubtopology) recycle() {
 	impl.Empty(&m.StateChangelogTopics, (*StreamsGroupTopologyValueTopicInfo).recycle)
 	impl.Empty(&m.RepartitionSourceTopics, (*StreamsGroupTopologyValueTopicInfo).recycle)
-	impl.Empty(&m.CopartitionGroups, (*StreamsGroupTopologyValueCopartitionGroup).Reset)
+	impl.EmptyLeaves(&m.CopartitionGroups)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *StreamsGroupTopologyValueTopicInfo) recycle() {
-	impl.Empty(&m.TopicConfigs, (*StreamsGroupTopologyValueTopicConfig).Reset)
+	impl.EmptyLeaves(&m.TopicConfigs)
 	m.Reset()
 }
 

@@ -158,3 +158,55 @@ func TestLimitEndlessNewStrings(t *testing.T) {
 		}
 	}
 }
+
+// The table passes over the first burst of new strings on a connection, but not over the second.
+func TestABurstOfNewStringsIsLearnedWhenItComesAgain(t *testing.T) {
+	groups := kmsg.NewDeleteGroupsRequest()
+	for k := range 500 {
+		groups.GroupsNames = append(groups.GroupsNames, fmt.Sprintf("group-%040d", k))
+	}
+	src, m, d := encoded(t, groups, 2), kmsg.NewDeleteGroupsRequest(), new(wire.Decoder)
+	decodeFrom(t, new(kmsg.APIVersionsRequest), &kmsg.APIVersionsRequest{ClientSoftwareName: "test"}, d, 3)
+	decode := func() {
+		if _, err := m.Decode(d, src, 2); err != nil || !slices.Equal(m.GroupsNames, groups.GroupsNames) {
+			t.Fatalf("got %.80q, %v", m.GroupsNames, err)
+		}
+	}
+	// The text takes 23 kB and the array 8 kB. A table that learned it all would take 64 kB more.
+	if n := msgtest.Allocated(decode); n > 45_000 {
+		t.Errorf("the first decode takes %d bytes", n)
+	}
+	decode()
+	if n := allocations(decode); n != 0 {
+		t.Errorf("the third decode makes %d allocations", n)
+	}
+}
+
+// A table that only takes samples must go on finding what it knows, and learn what begins to repeat.
+func TestStringsAreLearnedAfterAnyNumberThatNeverRepeat(t *testing.T) {
+	var d wire.Decoder
+	var m kmsg.SASLHandshakeRequest
+	src := append([]byte{0, 200}, make([]byte, 200)...)
+	decode := func(serial int) {
+		binary.BigEndian.PutUint64(src[100:], uint64(serial)) // both ends stay the same
+		if _, err := m.Decode(&d, src, 0); err != nil || m.Mechanism != string(src[2:]) {
+			t.Fatalf("string %d: %v", serial, err)
+		}
+	}
+	for phase := range 8 {
+		for k := range 20_000 {
+			decode(phase*20_000 + k)
+		}
+		repeat := func() {
+			for k := range 100 {
+				decode(-1 - phase*100 - k)
+			}
+		}
+		for range 10 {
+			repeat()
+		}
+		if n := allocations(repeat); n != 0 {
+			t.Errorf("after %d strings: %d allocations", (phase+1)*20_000, n)
+		}
+	}
+}

@@ -277,7 +277,7 @@ func (m *SyncGroupRequest) Reset() {
 	m.GroupInstanceID = wire.Null[string]{}
 	m.ProtocolType = wire.Null[string]{}
 	m.ProtocolName = wire.Null[string]{}
-	impl.Empty(&m.Assignments, (*SyncGroupRequestAssignment).Reset)
+	impl.EmptyLeaves(&m.Assignments)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -548,6 +548,7 @@ func (m *SyncGroupResponse) size(version int16) int {
 
 var syncGroupRequestSchema = wire.Schema{
 	Name: "SyncGroupRequest", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 14, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
 		{Name: "GenerationId", GoName: "GenerationID", Type: wire.TypeInt32, Versions: "0+"},
@@ -566,6 +567,7 @@ var syncGroupRequestAssignmentFields = []wire.Field{
 
 var syncGroupResponseSchema = wire.Schema{
 	Name: "SyncGroupResponse", MinVersion: 0, MaxVersion: 5, FlexibleVersions: "4+",
+	APIKey: wire.Null[wire.APIKey]{V: 14, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "1+", Ignorable: true},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

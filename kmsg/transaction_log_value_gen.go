@@ -283,7 +283,7 @@ func (m *TransactionLogValue) Reset() {
 	m.NextProducerEpoch = -1
 	m.TransactionTimeoutMs = 0
 	m.TransactionStatus = 0
-	impl.Empty(&m.TransactionPartitions.V, (*TransactionLogValueTopic).Reset)
+	impl.EmptyLeaves(&m.TransactionPartitions.V)
 	m.TransactionPartitions.Valid = true
 	m.TransactionLastUpdateTimestampMs = 0
 	m.TransactionStartTimestampMs = 0

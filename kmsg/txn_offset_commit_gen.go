@@ -496,13 +496,13 @@ func (m *TxnOffsetCommitResponsePartition) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *TxnOffsetCommitRequestTopic) recycle() {
-	impl.Empty(&m.Partitions, (*TxnOffsetCommitRequestPartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *TxnOffsetCommitResponseTopic) recycle() {
-	impl.Empty(&m.Partitions, (*TxnOffsetCommitResponsePartition).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -1140,6 +1140,7 @@ func (m *TxnOffsetCommitResponsePartition) size(version int16) int {
 
 var txnOffsetCommitRequestSchema = wire.Schema{
 	Name: "TxnOffsetCommitRequest", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 28, Valid: true},
 	Fields: []wire.Field{
 		{Name: "TransactionalId", GoName: "TransactionalID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityTransactionalID},
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", EntityType: wire.EntityGroupID},
@@ -1167,6 +1168,7 @@ var txnOffsetCommitRequestPartitionFields = []wire.Field{
 
 var txnOffsetCommitResponseSchema = wire.Schema{
 	Name: "TxnOffsetCommitResponse", MinVersion: 0, MaxVersion: 6, FlexibleVersions: "3+",
+	APIKey: wire.Null[wire.APIKey]{V: 28, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: txnOffsetCommitResponseTopicFields},

@@ -137,6 +137,7 @@ var unregisterBrokerRequestTable = tabledriven.Codec{Schema: &unregisterBrokerRe
 
 var unregisterBrokerRequestSchema = wire.Schema{
 	Name: "UnregisterBrokerRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 64, Valid: true},
 	Fields: []wire.Field{
 		{Name: "BrokerId", GoName: "BrokerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 	},
@@ -146,6 +147,7 @@ var unregisterBrokerResponseTable = tabledriven.Codec{Schema: &unregisterBrokerR
 
 var unregisterBrokerResponseSchema = wire.Schema{
 	Name: "UnregisterBrokerResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 64, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

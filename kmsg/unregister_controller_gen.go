@@ -143,6 +143,7 @@ var unregisterControllerRequestTable = tabledriven.Codec{Schema: &unregisterCont
 
 var unregisterControllerRequestSchema = wire.Schema{
 	Name: "UnregisterControllerRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 94, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "0+"},
 	},
@@ -152,6 +153,7 @@ var unregisterControllerResponseTable = tabledriven.Codec{Schema: &unregisterCon
 
 var unregisterControllerResponseSchema = wire.Schema{
 	Name: "UnregisterControllerResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 94, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

@@ -148,7 +148,7 @@ func (m *UpdateFeaturesRequest) EncodedSize(version int16) int {
 // Reset gives every field its default.
 func (m *UpdateFeaturesRequest) Reset() {
 	m.TimeoutMs = 60000
-	impl.Empty(&m.FeatureUpdates, (*UpdateFeaturesRequestFeatureUpdateKey).Reset)
+	impl.EmptyLeaves(&m.FeatureUpdates)
 	m.ValidateOnly = false
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -199,7 +199,7 @@ func (m *UpdateFeaturesResponse) Reset() {
 	m.ThrottleTimeMs = 0
 	m.ErrorCode = 0
 	m.ErrorMessage = wire.Some("")
-	impl.Empty(&m.Results, (*UpdateFeaturesResponseUpdatableFeatureResult).Reset)
+	impl.EmptyLeaves(&m.Results)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -216,6 +216,7 @@ var updateFeaturesRequestTable = tabledriven.Codec{Schema: &updateFeaturesReques
 
 var updateFeaturesRequestSchema = wire.Schema{
 	Name: "UpdateFeaturesRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 57, Valid: true},
 	Fields: []wire.Field{
 		{Name: "timeoutMs", GoName: "TimeoutMs", Type: wire.TypeInt32, Versions: "0+", Default: "60000"},
 		{Name: "FeatureUpdates", GoName: "FeatureUpdates", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: updateFeaturesRequestFeatureUpdateKeyFields},
@@ -234,6 +235,7 @@ var updateFeaturesResponseTable = tabledriven.Codec{Schema: &updateFeaturesRespo
 
 var updateFeaturesResponseSchema = wire.Schema{
 	Name: "UpdateFeaturesResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 57, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

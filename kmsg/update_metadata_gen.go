@@ -238,7 +238,7 @@ func (m *UpdateMetadataRequest) Reset() {
 	m.Type = 0
 	m.ControllerEpoch = 0
 	m.BrokerEpoch = -1
-	impl.Empty(&m.UngroupedPartitionStates, (*UpdateMetadataRequestPartitionState).Reset)
+	impl.EmptyLeaves(&m.UngroupedPartitionStates)
 	impl.Empty(&m.TopicStates, (*UpdateMetadataRequestTopicState).recycle)
 	impl.Empty(&m.LiveBrokers, (*UpdateMetadataRequestBroker).recycle)
 	impl.Drop(&m.UnknownTags)
@@ -324,13 +324,13 @@ func (m *UpdateMetadataResponse) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *UpdateMetadataRequestTopicState) recycle() {
-	impl.Empty(&m.PartitionStates, (*UpdateMetadataRequestPartitionState).Reset)
+	impl.EmptyLeaves(&m.PartitionStates)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *UpdateMetadataRequestBroker) recycle() {
-	impl.Empty(&m.Endpoints, (*UpdateMetadataRequestEndpoint).Reset)
+	impl.EmptyLeaves(&m.Endpoints)
 	m.Reset()
 }
 
@@ -338,6 +338,7 @@ var updateMetadataRequestTable = tabledriven.Codec{Schema: &updateMetadataReques
 
 var updateMetadataRequestSchema = wire.Schema{
 	Name: "UpdateMetadataRequest", MinVersion: 0, MaxVersion: 8, FlexibleVersions: "6+",
+	APIKey: wire.Null[wire.APIKey]{V: 6, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ControllerId", GoName: "ControllerID", Type: wire.TypeInt32, Versions: "0+", EntityType: wire.EntityBrokerID},
 		{Name: "isKRaftController", GoName: "IsKRaftController", Type: wire.TypeBool, Versions: "8+", Default: "false"},
@@ -387,6 +388,7 @@ var updateMetadataResponseTable = tabledriven.Codec{Schema: &updateMetadataRespo
 
 var updateMetadataResponseSchema = wire.Schema{
 	Name: "UpdateMetadataResponse", MinVersion: 0, MaxVersion: 8, FlexibleVersions: "6+",
+	APIKey: wire.Null[wire.APIKey]{V: 6, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 	},

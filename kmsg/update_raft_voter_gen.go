@@ -175,7 +175,7 @@ func (m *UpdateRaftVoterRequest) Reset() {
 	m.CurrentLeaderEpoch = 0
 	m.VoterID = 0
 	m.VoterDirectoryID = wire.UUID{}
-	impl.Empty(&m.Listeners, (*UpdateRaftVoterRequestListener).Reset)
+	impl.EmptyLeaves(&m.Listeners)
 	m.KRaftVersionFeature.Reset()
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
@@ -252,6 +252,7 @@ var updateRaftVoterRequestTable = tabledriven.Codec{Schema: &updateRaftVoterRequ
 
 var updateRaftVoterRequestSchema = wire.Schema{
 	Name: "UpdateRaftVoterRequest", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 82, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+"},
 		{Name: "CurrentLeaderEpoch", GoName: "CurrentLeaderEpoch", Type: wire.TypeInt32, Versions: "0+"},
@@ -277,6 +278,7 @@ var updateRaftVoterResponseTable = tabledriven.Codec{Schema: &updateRaftVoterRes
 
 var updateRaftVoterResponseSchema = wire.Schema{
 	Name: "UpdateRaftVoterResponse", MinVersion: 0, MaxVersion: 0, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 82, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ThrottleTimeMs", GoName: "ThrottleTimeMs", Type: wire.TypeInt32, Versions: "0+"},
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},

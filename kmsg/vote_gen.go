@@ -279,7 +279,7 @@ func (m *VoteResponse) EncodedSize(version int16) int {
 func (m *VoteResponse) Reset() {
 	m.ErrorCode = 0
 	impl.Empty(&m.Topics, (*VoteResponseTopicData).recycle)
-	impl.Empty(&m.NodeEndpoints, (*VoteResponseNodeEndpoint).Reset)
+	impl.EmptyLeaves(&m.NodeEndpoints)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }
@@ -311,13 +311,13 @@ func (m *VoteResponseNodeEndpoint) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *VoteRequestTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*VoteRequestPartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *VoteResponseTopicData) recycle() {
-	impl.Empty(&m.Partitions, (*VoteResponsePartitionData).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -325,6 +325,7 @@ var voteRequestTable = tabledriven.Codec{Schema: &voteRequestSchema, Message: (*
 
 var voteRequestSchema = wire.Schema{
 	Name: "VoteRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 52, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ClusterId", GoName: "ClusterID", Type: wire.TypeString, Versions: "0+", NullableVersions: "0+", Default: "null"},
 		{Name: "VoterId", GoName: "VoterID", Type: wire.TypeInt32, Versions: "1+", Ignorable: true, EntityType: wire.EntityBrokerID, Default: "-1"},
@@ -352,6 +353,7 @@ var voteResponseTable = tabledriven.Codec{Schema: &voteResponseSchema, Message: 
 
 var voteResponseSchema = wire.Schema{
 	Name: "VoteResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 52, Valid: true},
 	Fields: []wire.Field{
 		{Name: "ErrorCode", GoName: "ErrorCode", Type: wire.TypeInt16, Versions: "0+"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: voteResponseTopicDataFields},

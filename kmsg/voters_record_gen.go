@@ -149,7 +149,7 @@ func (m *VotersRecordKRaftVersionFeature) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *VotersRecordVoter) recycle() {
-	impl.Empty(&m.Endpoints, (*VotersRecordEndpoint).Reset)
+	impl.EmptyLeaves(&m.Endpoints)
 	m.Reset()
 }
 

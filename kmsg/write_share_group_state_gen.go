@@ -293,13 +293,13 @@ func (m *WriteShareGroupStateRequestStateData) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *WriteShareGroupStateRequestPartitionData) recycle() {
-	impl.Empty(&m.StateBatches, (*WriteShareGroupStateRequestStateBatch).Reset)
+	impl.EmptyLeaves(&m.StateBatches)
 	m.Reset()
 }
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *WriteShareGroupStateResponseStateResult) recycle() {
-	impl.Empty(&m.Partitions, (*WriteShareGroupStateResponsePartitionResult).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -307,6 +307,7 @@ var writeShareGroupStateRequestTable = tabledriven.Codec{Schema: &writeShareGrou
 
 var writeShareGroupStateRequestSchema = wire.Schema{
 	Name: "WriteShareGroupStateRequest", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 85, Valid: true},
 	Fields: []wire.Field{
 		{Name: "GroupId", GoName: "GroupID", Type: wire.TypeString, Versions: "0+", Holds: "groupId"},
 		{Name: "Topics", GoName: "Topics", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: writeShareGroupStateRequestStateDataFields},
@@ -338,6 +339,7 @@ var writeShareGroupStateResponseTable = tabledriven.Codec{Schema: &writeShareGro
 
 var writeShareGroupStateResponseSchema = wire.Schema{
 	Name: "WriteShareGroupStateResponse", MinVersion: 0, MaxVersion: 1, FlexibleVersions: "0+",
+	APIKey: wire.Null[wire.APIKey]{V: 85, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Results", GoName: "Results", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: writeShareGroupStateResponseStateResultFields},
 	},

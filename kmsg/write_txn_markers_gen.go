@@ -369,7 +369,7 @@ func (m *WriteTxnMarkersResponseWritableTxnMarkerPartitionResult) Reset() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *WriteTxnMarkersRequestWritableTxnMarker) recycle() {
-	impl.Empty(&m.Topics, (*WriteTxnMarkersRequestWritableTxnMarkerTopic).Reset)
+	impl.EmptyLeaves(&m.Topics)
 	m.Reset()
 }
 
@@ -381,7 +381,7 @@ func (m *WriteTxnMarkersResponseWritableTxnMarkerResult) recycle() {
 
 // recycle is Reset, but keeps the arrays that Add has made.
 func (m *WriteTxnMarkersResponseWritableTxnMarkerTopicResult) recycle() {
-	impl.Empty(&m.Partitions, (*WriteTxnMarkersResponseWritableTxnMarkerPartitionResult).Reset)
+	impl.EmptyLeaves(&m.Partitions)
 	m.Reset()
 }
 
@@ -910,6 +910,7 @@ func (m *WriteTxnMarkersResponseWritableTxnMarkerPartitionResult) size(version i
 
 var writeTxnMarkersRequestSchema = wire.Schema{
 	Name: "WriteTxnMarkersRequest", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 27, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Markers", GoName: "Markers", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: writeTxnMarkersRequestWritableTxnMarkerFields},
 	},
@@ -931,6 +932,7 @@ var writeTxnMarkersRequestWritableTxnMarkerTopicFields = []wire.Field{
 
 var writeTxnMarkersResponseSchema = wire.Schema{
 	Name: "WriteTxnMarkersResponse", MinVersion: 0, MaxVersion: 2, FlexibleVersions: "1+",
+	APIKey: wire.Null[wire.APIKey]{V: 27, Valid: true},
 	Fields: []wire.Field{
 		{Name: "Markers", GoName: "Markers", Type: wire.TypeStruct, Array: true, Versions: "0+", Fields: writeTxnMarkersResponseWritableTxnMarkerResultFields},
 	},

@@ -18,7 +18,10 @@ func Add[T any, P interface {
 	*T
 	Reset()
 }](s *[]T) *T {
-	elem := impl.Extend(s)
+	elem := impl.Advance(s)
+	if elem == nil {
+		elem = impl.Grow(s)
+	}
 	P(elem).Reset()
 	return elem
 }

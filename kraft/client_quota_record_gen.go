@@ -81,7 +81,7 @@ func (m *ClientQuotaRecord) EncodedSize(version int16) int {
 
 // Reset gives every field its default.
 func (m *ClientQuotaRecord) Reset() {
-	impl.Empty(&m.Entity, (*ClientQuotaRecordEntity).Reset)
+	impl.EmptyLeaves(&m.Entity)
 	m.Key = ""
 	m.Value = 0
 	m.Remove = false

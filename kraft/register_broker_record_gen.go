@@ -148,8 +148,8 @@ func (m *RegisterBrokerRecord) Reset() {
 	m.IsMigratingZkBroker = false
 	m.IncarnationID = wire.UUID{}
 	m.BrokerEpoch = 0
-	impl.Empty(&m.Endpoints, (*RegisterBrokerRecordEndpoint).Reset)
-	impl.Empty(&m.Features, (*RegisterBrokerRecordFeature).Reset)
+	impl.EmptyLeaves(&m.Endpoints)
+	impl.EmptyLeaves(&m.Features)
 	m.Rack = wire.Some("")
 	m.Fenced = true
 	m.InControlledShutdown = false

@@ -117,8 +117,8 @@ func (m *RegisterControllerRecord) Reset() {
 	m.ControllerID = 0
 	m.IncarnationID = wire.UUID{}
 	m.ZkMigrationReady = false
-	impl.Empty(&m.Endpoints, (*RegisterControllerRecordEndpoint).Reset)
-	impl.Empty(&m.Features, (*RegisterControllerRecordFeature).Reset)
+	impl.EmptyLeaves(&m.Endpoints)
+	impl.EmptyLeaves(&m.Features)
 	impl.Drop(&m.UnknownTags)
 	impl.Release(&m.Storage)
 }

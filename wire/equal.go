@@ -76,13 +76,17 @@ func (c comparer) structs(a, b reflect.Value, f *Field) bool {
 		}
 		return true
 	}
-	if m, ok := reflect.Zero(reflect.PointerTo(s.Type)).Interface().(Message); ok {
-		f = &Field{Fields: m.Schema().Fields}
+	var fields []Field
+	if f != nil {
+		fields = f.Fields
+	}
+	if s.Storage >= 0 { // a whole message
+		fields = reflect.Zero(reflect.PointerTo(s.Type)).Interface().(Message).Schema().Fields
 	}
 	for k, field := range s.Fields {
 		var inner *Field
-		if f != nil {
-			inner = &f.Fields[k]
+		if fields != nil {
+			inner = &fields[k]
 		}
 		if !c.equal(a.Field(field.Index), b.Field(field.Index), inner) {
 			return false

@@ -8,7 +8,8 @@ type Message interface {
 	// Schema describes the message. The result is shared: do not change it.
 	Schema() *Schema
 
-	// Reset gives every field the schema's default. It keeps the arrays that Add has made.
+	// Reset gives every field the schema's default. It keeps the arrays that Add has made since an
+	// earlier Reset.
 	Reset()
 
 	// EncodedSize is the number of bytes that AppendTo appends, whenever AppendTo would succeed.

@@ -7,6 +7,9 @@ type Schema struct {
 	FlexibleVersions       Versions
 	Fields                 []Field // in the schema's order
 
+	// APIKey is that of a request or a response, and null for any other message.
+	APIKey Null[APIKey]
+
 	// RecordType is the number that identifies a coordinator's record or a KRaft metadata record. It is
 	// the "apiKey" of a schema of the type "coordinator-key", "coordinator-value" or "metadata", and
 	// null for others.
@@ -78,11 +81,15 @@ const (
 type Versions string
 
 // Has reports whether the range holds the version.
-func (vs Versions) Has(version int16) bool {
-	if len(vs) == 2 && vs[1] == '+' && vs[0]-'0' <= 9 { // the usual form, which each frame asks about
+func (vs Versions) Has(version int16) bool { return vs.hasOr(version, Versions.parseAndHas) }
+
+// hasOr answers for the usual form, which each frame asks about. Taking the rest as a parameter keeps
+// it small enough to be inlined; see "Inlining" in package impl.
+func (vs Versions) hasOr(version int16, general func(Versions, int16) bool) bool {
+	if len(vs) == 2 && vs[1] == '+' && vs[0]-'0' <= 9 {
 		return version >= int16(vs[0]-'0')
 	}
-	return vs.parseAndHas(version)
+	return general(vs, version)
 }
 
 func (vs Versions) parseAndHas(version int16) bool {

@@ -5,7 +5,6 @@ package framing
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/kcodec/kcodec/wire"
 )
@@ -15,15 +14,25 @@ const PrefixLen = 2
 
 // Reserve extends dst by n bytes without writing to them. What comes before a message is filled in
 // after the message is encoded, because the message may hold views of those very bytes.
-func Reserve(dst []byte, n int) []byte { return slices.Grow(dst, n)[:len(dst)+n] }
+func Reserve(dst []byte, n int) []byte {
+	if cap(dst)-len(dst) < n {
+		return append(dst[:len(dst):len(dst)], make([]byte, n)...)
+	}
+	return dst[:len(dst)+n]
+}
 
 // AppendPrefixed appends the version, then m at that version. On failure it returns dst as it came.
 func AppendPrefixed(dst []byte, m wire.Message, version int16) ([]byte, error) {
 	out, err := m.AppendTo(Reserve(dst, PrefixLen), version)
+	return EndPrefixed(dst, out, version, err)
+}
+
+// EndPrefixed takes what AppendTo has returned for a dst with room reserved for a prefix, and fills that in.
+func EndPrefixed(dst, out []byte, prefix int16, err error) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
-	binary.BigEndian.PutUint16(out[len(dst):], uint16(version))
+	binary.BigEndian.PutUint16(out[len(dst):], uint16(prefix))
 	return out, nil
 }
 

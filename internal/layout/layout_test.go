@@ -24,7 +24,8 @@ func TestDefaultsAreThoseOfTheGeneratedCode(t *testing.T) {
 				}
 				f.SetDefault(v)
 			}
-			if *s.UnknownTags(v) = nil; !wire.Equal(m, used) {
+			*s.UnknownTags(v) = nil
+			if !wire.Equal(m, used) {
 				t.Errorf("(-want +got):\n%s", msgtest.Diff(m, used))
 			}
 		}

@@ -28,6 +28,9 @@ func OfPointer(v reflect.Value) Place { return Place{v.UnsafePointer()} }
 // Bytes views the n bytes from p on.
 func (p Place) Bytes(n int) []byte { return *(*[]byte)(unsafe.Pointer(&List{p, n, n})) }
 
+// IsNil reports whether p points nowhere.
+func (p Place) IsNil() bool { return p.p == nil }
+
 // Plus returns the place n bytes further on.
 func (p Place) Plus(n int) Place { return Place{unsafe.Add(p.p, n)} }
 
@@ -45,11 +48,6 @@ func Func[T any](f func(*T)) func(Place) { return *(*func(Place))(unsafe.Pointer
 
 // SizeOf is the size of a T.
 func SizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
-
-// CanEndInList reports whether a T is large enough, and aligned, for its last field to be a slice.
-func CanEndInList[T any]() bool {
-	return unsafe.Sizeof(*new(T)) >= unsafe.Sizeof(List{}) && unsafe.Alignof(*new(T)) >= unsafe.Alignof(List{})
-}
 
 // A List is a slice of any type.
 type List struct {

@@ -75,10 +75,10 @@ func (c Cursor) Widen(off, n int) (int, Cursor) {
 func (c Cursor) Bytes(off, n int) ([]byte, Cursor) { return c.at.plus(off).bytes(n), c.Skip(off + n) }
 
 // Int32s reads the elements of s after the first off bytes, and returns the Cursor after them.
-func (c Cursor) Int32s(off int, s []int32) Cursor { return c.int32s(off, s, readInt32s) }
+func (c Cursor) Int32s(off int, s []int32) Cursor { return c.int32s(off, s, addr.readInt32s) }
 
 // PutInt32s writes the elements of s after the first off bytes, and returns the Cursor after them.
-func (c Cursor) PutInt32s(off int, s []int32) Cursor { return c.int32s(off, s, writeInt32s) }
+func (c Cursor) PutInt32s(off int, s []int32) Cursor { return c.int32s(off, s, addr.writeInt32s) }
 
 func (c Cursor) int32s(off int, s []int32, transfer transfer) Cursor {
 	transfer(c.at.plus(off), s)

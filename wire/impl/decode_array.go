@@ -15,17 +15,20 @@ func Count(src []byte, i, minSize int) (n, next int) {
 
 // CompactCount is Count for a compact length.
 func CompactCount(src []byte, i, minSize int) (int, int) {
-	return countOr(src, i, minSize, shortCount)
+	return source(src).countOr(i, minSize, source.shortCount)
 }
+
+// A source is the bytes that are being decoded. It has a name so that its functions can be methods.
+type source []byte
+
+type counter func(src source, i, minSize int) (n, next int)
 
 // countOr is decodeOr for a count. With [Cut], which follows it, it gains 6% on varied messages.
-func countOr(src []byte, i, minSize int, first func([]byte, int, int, counter) (int, int)) (int, int) {
-	return first(src, i, minSize, compactCount)
+func (src source) countOr(i, minSize int, first func(source, int, int, counter) (int, int)) (int, int) {
+	return first(src, i, minSize, source.compactCount)
 }
 
-type counter func(src []byte, i, minSize int) (n, next int)
-
-func shortCount(src []byte, i, minSize int, general counter) (int, int) {
+func (src source) shortCount(i, minSize int, general counter) (int, int) {
 	if uint(i) < uint(len(src)) {
 		if n := int(int8(src[i])) - 1; n >= 0 && n*minSize < len(src)-i {
 			return n, i + 1
@@ -34,7 +37,7 @@ func shortCount(src []byte, i, minSize int, general counter) (int, int) {
 	return general(src, i, minSize)
 }
 
-func compactCount(src []byte, i, minSize int) (n, next int) {
+func (src source) compactCount(i, minSize int) (n, next int) {
 	n, i = compactLen(src, i)
 	return checkCount(src, i, n, minSize)
 }

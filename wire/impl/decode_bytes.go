@@ -14,23 +14,30 @@ func (d *Decoder) NullBytes(p *[]byte, src []byte, i int) int {
 
 // CompactBytes reads bytes with a compact length, as a view of src.
 func (d *Decoder) CompactBytes(p *[]byte, src []byte, i int) int {
-	return decodeOr(d, p, src, i, (*Decoder).shortBytes, (*Decoder).compactBytes)
+	return d.quickBytes(p, src, i, false)
 }
 
 // CompactNullBytes reads nullable bytes with a compact length, as a view of src.
 func (d *Decoder) CompactNullBytes(p *[]byte, src []byte, i int) int {
-	return decodeOr(d, p, src, i, (*Decoder).shortBytes, (*Decoder).compactNullBytes)
+	return d.quickBytes(p, src, i, true)
 }
 
-// shortBytes handles a length of one byte.
-func (*Decoder) shortBytes(p *[]byte, src []byte, i int) (int, bool) {
-	if uint(i) < uint(len(src)) && int8(src[i]) > 0 {
-		if end := i + int(src[i]); end <= len(src) {
-			*p = src[i+1 : end : end]
-			return end, true
+// quickBytes handles a length of one or two bytes, with no branch on which.
+func (d *Decoder) quickBytes(p *[]byte, src []byte, i int, nullable bool) int {
+	if Has(src, i, 2) {
+		a := addrOf(src).plus(i)
+		first, second := int(int8(*a.at1(0))), int(int8(*a.at1(1)))
+		long := first >> 7 // all ones or all zeros
+		n, start := (first&0x7f|second<<7&long)-1, i+1-long
+		if uint(n) < uint(len(src)-start) {
+			*p = addrOf(src).plus(start).bytes(n)
+			return start + n
 		}
 	}
-	return 0, false
+	if nullable {
+		return d.compactNullBytes(p, src, i)
+	}
+	return d.compactBytes(p, src, i)
 }
 
 func (d *Decoder) compactBytes(p *[]byte, src []byte, i int) int {

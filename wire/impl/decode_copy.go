@@ -5,15 +5,19 @@ import "github.com/kcodec/kcodec/wire/internal/intern"
 // A string that is kept pins its whole chunk, so chunks are small. They start smaller still, as a
 // Decoder that serves one call may need no more.
 const (
-	minChunkSize = 128
-	maxChunkSize = 4096
+	minChunkSize = 512
+	maxChunkSize = 3072 // the runtime gets eight of these at once, but only two of 4096
 )
 
 // keep sets *p to a safe copy of the n > 0 bytes at position i, which were not found at once.
+// With absent, their home in the table has room, so they are nowhere else in it.
 // The table is only an aid, so it leaves most of the memory limit to the message.
-func (d *Decoder) keep(p *string, src []byte, i, n int) int {
+func (d *Decoder) keep(p *string, src []byte, i, n int, absent bool) int {
 	s := &d.state
 	text := addrOf(src).plus(i).text(n)
+	if absent && s.Table.SkipsNext(s.Last) {
+		return d.copyText(p, &s.Table.Loose, text, i, maxChunkSize)
+	}
 	if s.Table == nil && s.Learned == 0 {
 		d.meetFirstString()
 	}

@@ -19,7 +19,7 @@ func (d *Decoder) Int32s(p *[]int32, n int, src []byte, i int) int {
 		return Failed
 	}
 	if n > 0 {
-		readInt32s(addrOf(src).plus(i), *p)
+		addrOf(src).plus(i).readInt32s(*p)
 	}
 	return i + 4*n
 }

@@ -22,7 +22,7 @@ func (d *Decoder) String(p *string, src []byte, i int) int {
 
 // CompactString reads a string with a compact length.
 func (d *Decoder) CompactString(p *string, src []byte, i int) int {
-	return decodeOr(d, p, src, i, (*Decoder).shortView, callCompactString)
+	return decodeOr(d, p, src, i, (*Decoder).shortView, (*Decoder).compactString)
 }
 
 // shortView handles a length of one byte, with UnsafeStrings. It gains 24% on repeated messages.
@@ -36,8 +36,8 @@ func (d *Decoder) shortView(p *string, src []byte, i int) (int, bool) {
 	return 0, false
 }
 
-// callCompactString is inlined, which makes the call direct.
-func callCompactString(d *Decoder, p *string, src []byte, i int) int {
+// compactString is inlined, which makes the call direct.
+func (d *Decoder) compactString(p *string, src []byte, i int) int {
 	return d.text(p, src, i, compact)
 }
 
@@ -101,17 +101,21 @@ func (d *Decoder) text(p *string, src []byte, i, n int) int {
 		hash := intern.HashEnds(t.Salt, a.word(0), a.word(n-8), n)
 		at := hash & uint32(len(t.Slots)-1)
 		at ^= uint32(One(uint32(t.Slots[at])^hash > 0xffff))
-		if e = &t.Entries[uint16(t.Slots[at])]; len(e.Text) != n {
-			return d.keep(p, src, i, n)
+		slot := t.Slots[at]
+		e = &t.Entries[uint16(slot)]
+		if len(e.Text) != n {
+			return d.keep(p, src, i, n, slot == 0)
 		}
 		last.Next = e
 	}
-	if b, x, y := addrOfString(e.Text), min(8, n-8), min(16, n-8); n > 48 {
+	b := addrOfString(e.Text)
+	x, y := min(8, n-8), min(16, n-8)
+	if n > 48 {
 		if a.text(n) != e.Text {
-			return d.keep(p, src, i, n)
+			return d.keep(p, src, i, n, false)
 		}
 	} else if xor8(a, b, 0)|xor8(a, b, x)|xor8(a, b, y)|xor8(a, b, n-8-y)|xor8(a, b, n-8-x)|xor8(a, b, n-8) != 0 { // see short.go
-		return d.keep(p, src, i, n)
+		return d.keep(p, src, i, n, false)
 	}
 	*p, d.state.Last = e.Text, e
 	return i + n
@@ -129,7 +133,7 @@ func (d *Decoder) otherText(p *string, src []byte, i, n int) int {
 	case last != nil && last.Next.Text == addrOf(src).plus(i).text(n):
 		*p, d.state.Last = last.Next.Text, last.Next
 	default:
-		return d.keep(p, src, i, n)
+		return d.keep(p, src, i, n, false)
 	}
 	return i + n
 }

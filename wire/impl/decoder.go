@@ -18,33 +18,31 @@ type Decoder struct {
 }
 
 // Begin starts a call of Decode. It is inlined, so a stand-in for a nil d lives on the stack.
-func Begin(decoder *wire.Decoder) *Decoder { return begin(decoder, resume) }
+func Begin(decoder *wire.Decoder) *Decoder { return begin(decoder, (*Decoder).resume) }
 
 // BeginWithoutStrings is Begin for a message that has no string. It leaves the table alone, which spares
-// an atomic instruction: a quarter of the time of a Heartbeat response.
-func BeginWithoutStrings(decoder *wire.Decoder) *Decoder { return begin(decoder, restart) }
+// an atomic instruction.
+func BeginWithoutStrings(decoder *wire.Decoder) *Decoder { return begin(decoder, (*Decoder).restart) }
 
-func begin(decoder *wire.Decoder, resume func(*wire.Decoder) *Decoder) *Decoder {
+func begin(decoder *wire.Decoder, start func(*Decoder) *Decoder) *Decoder {
 	if decoder == nil {
 		return new(Decoder)
 	}
-	return resume(decoder)
+	return start(mem.As[Decoder](mem.Of(decoder)))
 }
 
 // Copies of a Decoder have the same table. The first to take the next turn keeps it, and the others start again.
-func resume(decoder *wire.Decoder) *Decoder {
-	d := restart(decoder)
+func (d *Decoder) resume() *Decoder {
 	s := &d.state
 	if s.Table != nil && !s.Table.TakeTurn(s.Turn) {
 		s.Table, s.Last = nil, nil
 	}
 	s.Turn++
 	s.Learned = 0
-	return d
+	return d.restart()
 }
 
-func restart(decoder *wire.Decoder) *Decoder {
-	d := mem.As[Decoder](mem.Of(decoder))
+func (d *Decoder) restart() *Decoder {
 	d.state.Spent = 0
 	return d
 }

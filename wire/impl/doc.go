@@ -15,6 +15,10 @@
 // parameter only 17; once the function is inlined the parameter is a constant, and is inlined in
 // turn if it is small. So such a helper hands its two halves to a dispatcher, such as decodeOr.
 //
+// Each half is a method. A profile-guided build rewrites a hot call of a parameter into a test and a
+// direct call, after which the dispatcher is too large to be inlined, and a Metadata response takes
+// twice as long. It leaves methods alone.
+//
 // Each such device has its gain beside it: how much faster the workloads of docs/performance.md
 // are with it than without. One that gains under 5% is not kept.
 package impl

@@ -15,10 +15,10 @@ func (e *Encoder) Count(dst []byte, i, n int) int {
 
 // CompactCount writes an array's compact count.
 func (e *Encoder) CompactCount(dst []byte, i, n int) int {
-	return encodeOr(e, dst, i, n, putShortCount, (*Encoder).compactCount)
+	return encodeOr(e, dst, i, n, (*Encoder).shortCount, (*Encoder).compactCount)
 }
 
-func putShortCount(dst []byte, i, n int) (int, bool) {
+func (*Encoder) shortCount(dst []byte, i, n int) (int, bool) {
 	if n <= MaxShortLen && uint(i) < uint(len(dst)) {
 		dst[i] = byte(n + 1)
 		return i + 1, true
@@ -55,7 +55,7 @@ func PutInt32s(dst []byte, i int, s []int32) int {
 		return Failed
 	}
 	if len(s) > 0 {
-		writeInt32s(addrOf(dst).plus(i), s)
+		addrOf(dst).plus(i).writeInt32s(s)
 	}
 	return i + 4*len(s)
 }

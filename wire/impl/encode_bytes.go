@@ -7,7 +7,12 @@ import (
 
 // Bytes writes bytes with an int32 length. Nil is empty.
 func (e *Encoder) Bytes(dst []byte, i int, b []byte) int {
-	if len(b) > maxLen {
+	switch {
+	case uint(len(b)-1) < maxLen && Has(dst, i, len(b)+4) && !mem.Overlap(dst, b):
+		a := addrOf(dst).plus(i)
+		PutInt32(a.window(4), int32(len(b)))
+		return i + 4 + copy(a.plus(4).bytes(len(b)), b)
+	case len(b) > maxLen:
 		return e.refuse(fault.LongBytes, i, int64(len(b)))
 	}
 	return e.put(dst, i, putInt32Len(dst, i, len(b)), b)

@@ -8,24 +8,33 @@ import (
 
 // encodeOr tries the fast path, then the general one. See "Inlining" in the package comment.
 // On varied messages it gains 10% for tags and blank strings, and 6% for counts.
-func encodeOr[T any](e *Encoder, dst []byte, i int, v T, common func([]byte, int, T) (int, bool), general func(*Encoder, []byte, int, T) int) int {
-	if next, ok := common(dst, i, v); ok {
+func encodeOr[T any](e *Encoder, dst []byte, i int, v T, common func(*Encoder, []byte, int, T) (int, bool), general func(*Encoder, []byte, int, T) int) int {
+	if next, ok := common(e, dst, i, v); ok {
 		return next
 	}
 	return general(e, dst, i, v)
 }
 
 // String writes a string with an int16 length.
-func (e *Encoder) String(dst []byte, i int, s string) int {
+func (e *Encoder) String(dst []byte, i int, s string) int { return e.int16String(dst, i, s, true) }
+
+// int16String is given a null only if there is no room even for that.
+func (e *Encoder) int16String(dst []byte, i int, s string, valid bool) int {
 	n := len(s)
-	if uint(n-1) >= maxStringLen || !Has(dst, i, n+2) || mem.OverlapText(dst, s) {
+	switch {
+	case !valid && n != 0:
+		return e.NotValid(i)
+	case n > maxStringLen || !Has(dst, i, n+2) || mem.OverlapText(dst, s):
 		return e.anyString(dst, i, s, false)
 	}
-	a := addrOf(dst).plus(i)
+	a, b := addrOf(dst).plus(i), addrOfString(s)
 	PutInt16(a.window(2), int16(n))
-	if uint(n-16) <= 32 {
-		moveName(a.plus(2), addrOfString(s), n)
-	} else {
+	switch {
+	case uint(n-16) <= 32:
+		moveName(a.plus(2), b, n)
+	case uint(n-8) < 8:
+		*a.at8(2), *a.at8(2 + n - 8) = *b.at8(0), *b.at8(n - 8)
+	case n > 0:
 		copy(a.plus(2).bytes(n), s)
 	}
 	return i + 2 + n
@@ -66,6 +75,8 @@ func (e *Encoder) compactString(dst []byte, i int, s string, valid bool) int {
 
 func (e *Encoder) anyString(dst []byte, i int, s string, compact bool) int {
 	switch {
+	case s == "" && compact:
+		return PutByte(dst, i, 1)
 	case len(s) > maxStringLen:
 		return e.refuse(fault.LongString, i, int64(len(s)))
 	case compact:
@@ -76,21 +87,29 @@ func (e *Encoder) anyString(dst []byte, i int, s string, compact bool) int {
 
 // NullString writes a nullable string with an int16 length.
 func (e *Encoder) NullString(dst []byte, i int, s *wire.Null[string]) int {
-	switch {
-	case s.V == "":
-		return putInt16Len(dst, i, NullLen(0, s.Valid))
-	case !s.Valid:
-		return e.NotValid(i)
+	return encodeOr(e, dst, i, s, (*Encoder).blankString, (*Encoder).nullString)
+}
+
+func (*Encoder) blankString(dst []byte, i int, s *wire.Null[string]) (int, bool) {
+	if s.V == "" && uint(i)+2 <= uint(len(dst)) {
+		length := byte(One(s.Valid) - 1)
+		dst[i], dst[i+1] = length, length
+		return i + 2, true
 	}
-	return e.String(dst, i, s.V)
+	return 0, false
+}
+
+// nullString is inlined, which makes the call direct.
+func (e *Encoder) nullString(dst []byte, i int, s *wire.Null[string]) int {
+	return e.int16String(dst, i, s.V, s.Valid)
 }
 
 // CompactNullString writes a nullable string with a compact length.
 func (e *Encoder) CompactNullString(dst []byte, i int, s *wire.Null[string]) int {
-	return encodeOr(e, dst, i, s, putBlankCompactString, putCompactNullString)
+	return encodeOr(e, dst, i, s, (*Encoder).blankCompactString, (*Encoder).compactNullString)
 }
 
-func putBlankCompactString(dst []byte, i int, s *wire.Null[string]) (int, bool) {
+func (*Encoder) blankCompactString(dst []byte, i int, s *wire.Null[string]) (int, bool) {
 	if s.V == "" && uint(i) < uint(len(dst)) {
 		dst[i] = byte(One(s.Valid))
 		return i + 1, true
@@ -98,7 +117,7 @@ func putBlankCompactString(dst []byte, i int, s *wire.Null[string]) (int, bool) 
 	return 0, false
 }
 
-// putCompactNullString is inlined, which makes the call direct.
-func putCompactNullString(e *Encoder, dst []byte, i int, s *wire.Null[string]) int {
+// compactNullString is inlined, which makes the call direct.
+func (e *Encoder) compactNullString(dst []byte, i int, s *wire.Null[string]) int {
 	return e.compactString(dst, i, s.V, s.Valid)
 }

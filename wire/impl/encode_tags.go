@@ -11,10 +11,10 @@ import (
 
 // Tags writes the tag section of a struct whose schema names no tagged field.
 func (e *Encoder) Tags(dst []byte, i int, tags *[]wire.Tag) int {
-	return encodeOr(e, dst, i, tags, putNoTags, (*Encoder).tags)
+	return encodeOr(e, dst, i, tags, (*Encoder).noTags, (*Encoder).tags)
 }
 
-func putNoTags(dst []byte, i int, tags *[]wire.Tag) (int, bool) {
+func (*Encoder) noTags(dst []byte, i int, tags *[]wire.Tag) (int, bool) {
 	if len(*tags) == 0 && uint(i) < uint(len(dst)) {
 		dst[i] = 0
 		return i + 1, true

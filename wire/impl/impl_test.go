@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"flag"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os/exec"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"testing"
@@ -54,6 +58,41 @@ func TestStringsOfShortAndBorderLengths(t *testing.T) {
 		got := make([]byte, len(want))
 		if end := new(Encoder).CompactString(got, 1, string(s)); end != len(want)-2 || !bytes.Equal(got, want) {
 			t.Errorf("%d bytes: %x, up to %d", n, got, end)
+		}
+	}
+}
+
+// A function that is passed to a dispatcher must be a method, or a profile-guided build is slower
+// than one without. See "Inlining" in the package comment.
+func TestDispatchersAreGivenMethods(t *testing.T) {
+	names, err := filepath.Glob("*.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	functions := map[string]bool{}
+	var arguments []*ast.Ident
+	positions := token.NewFileSet()
+	for _, name := range names {
+		file, err := parser.ParseFile(positions, name, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for node := range ast.Preorder(file) {
+			switch node := node.(type) {
+			case *ast.FuncDecl:
+				functions[node.Name.Name] = functions[node.Name.Name] || node.Recv == nil
+			case *ast.CallExpr:
+				for _, argument := range node.Args {
+					if id, ok := argument.(*ast.Ident); ok {
+						arguments = append(arguments, id)
+					}
+				}
+			}
+		}
+	}
+	for _, id := range arguments {
+		if functions[id.Name] {
+			t.Errorf("%v: the function %s is passed as an argument", positions.Position(id.Pos()), id.Name)
 		}
 	}
 }

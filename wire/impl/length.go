@@ -41,14 +41,12 @@ func putCompactLen(dst []byte, i, n int) int { return varint.Put(dst, i, uint32(
 // maxQuickLen is the greatest compact length that takes two bytes.
 const maxQuickLen = 1<<14 - 2
 
-// putQuickLen writes a compact length of up to maxQuickLen, and returns its size.
+// putQuickLen writes a compact length of up to maxQuickLen, and returns its size. It writes two bytes
+// whatever that is, which spares a branch, so content must follow.
 func putQuickLen(a addr, n int) int {
-	if n <= MaxShortLen {
-		*a.at1(0) = byte(n + 1)
-		return 1
-	}
-	*a.at1(0), *a.at1(1) = byte(n+1)|0x80, byte((n+1)>>7)
-	return 2
+	long := One(n > MaxShortLen)
+	*a.at1(0), *a.at1(1) = byte(n+1)|byte(long<<7), byte((n+1)>>7)
+	return 1 + long
 }
 
 func putInt16Len(dst []byte, i, n int) int {

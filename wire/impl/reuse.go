@@ -89,7 +89,24 @@ func Drop[T any](p *[]T) {
 // Empty is Drop for a message's Reset: it keeps an array that Add has made for *p since an earlier
 // Reset, and passes its elements to recycle.
 func Empty[T any](p *[]T, recycle func(*T)) {
-	mark.Empty(mem.ListOf(p), mem.SizeOf[T](), mem.Func(recycle))
+	emptyList(mem.ListOf(p), mem.SizeOf[T](), mem.Func(recycle))
+}
+
+func emptyList(l *mem.List, size int, recycle func(mem.Place)) {
+	if mark.Keep(l, size) {
+		for k := range l.Len {
+			recycle(l.At(k, size))
+		}
+		mark.Rewind(l, size)
+	}
+}
+
+// EmptyLeaves is Empty for elements that have no array of structs, and so nothing to keep.
+func EmptyLeaves[T any](p *[]T) {
+	if mark.Keep(mem.ListOf(p), mem.SizeOf[T]()) {
+		clear(*p)
+		mark.Rewind(mem.ListOf(p), mem.SizeOf[T]())
+	}
 }
 
 // Clear is Drop for the Reset of a struct in a message. A copy of the struct may still show the
@@ -113,12 +130,8 @@ func Release(s *wire.Storage) {
 	}
 }
 
-// Extend appends an element to *p, and returns it for Add to reset.
-func Extend[T any](p *[]T) *T {
-	if mem.CanEndInList[T]() {
-		if element := mark.Advance(mem.ListOf(p), mem.SizeOf[T]()); element != (mem.Place{}) {
-			return mem.As[T](element)
-		}
-	}
-	return mark.Grow(p)
-}
+// Advance appends an element to *p in place, and returns it for Add to reset. It returns nil if it cannot.
+func Advance[T any](p *[]T) *T { return mark.Advance(p) }
+
+// Grow is Advance into a new array.
+func Grow[T any](p *[]T) *T { return mark.Grow(p) }

@@ -20,7 +20,7 @@ func Of[T any](v T) T {
 	if target == nil {
 		return byValue(v)
 	}
-	if p := mem.As[mem.Place](pointer); *p != (mem.Place{}) {
+	if p := mem.As[mem.Place](pointer); !p.IsNil() {
 		*p = target.clone(*p)
 	}
 	return v

@@ -95,7 +95,7 @@ func (c *copier) detach(s *shape, v mem.Place, n int) {
 			}
 		}
 		for _, field := range s.lists {
-			if l := listAt(v, field.at); l.First != (mem.Place{}) {
+			if l := listAt(v, field.at); !l.First.IsNil() {
 				c.detachList(l, field)
 			}
 		}

@@ -51,17 +51,26 @@ func (t *Table) Judge(last *Entry, learned int) Verdict {
 	return Learn
 }
 
-func (t *Table) judgeSampling(last *Entry) Verdict {
-	if last.sample {
-		last.sample, t.credit = false, 2*sampleStride
+// SkipsNext is the usual case of Judge while the table takes samples, small enough to be inlined.
+// If it reports true, the verdict is PassOver.
+func (t *Table) SkipsNext(last *Entry) bool {
+	if t.skip == 0 || last.sample {
+		return false
 	}
-	switch {
-	case t.credit > 0:
+	t.skip--
+	return true
+}
+
+func (t *Table) judgeSampling(last *Entry) Verdict {
+	if t.SkipsNext(last) {
+		return PassOver
+	}
+	if last.sample {
+		last.sample, t.skip, t.credit = false, 0, 2*sampleStride
+	}
+	if t.credit > 0 {
 		t.credit--
 		return Learn
-	case t.skip > 0:
-		t.skip--
-		return PassOver
 	}
 	// The stride varies, so that a cycle of strings too long for the table does not look like a short one.
 	t.skip = sampleStride/2 + int(t.freeTag>>16+Slot(len(t.Entries)))%sampleStride
@@ -72,6 +81,6 @@ func (t *Table) judgeSampling(last *Entry) Verdict {
 func (a *admission) noteForgotten(weight, returned int) {
 	a.wasted += weight
 	if returned > weight/4 || a.wasted >= 2*wasteLimit {
-		a.wasted = 0
+		a.wasted, a.skip, a.credit = 0, 0, 0
 	}
 }

@@ -97,24 +97,26 @@ func pinOf(l *mem.List, size int, owner uintptr) mem.Place {
 	return mem.Place{}
 }
 
-// Advance appends an element to l in place and returns it, or returns nil if the array is not l's own or is full.
-func Advance(l *mem.List, size int) mem.Place {
+// Advance appends an element to *p in place and returns it, or returns nil if the array is not its own or is full.
+func Advance[T any](p *[]T) *T {
+	l, size := mem.ListOf(p), mem.SizeOf[T]()
+	if size < mem.ListSize || unsafe.Alignof(*new(T)) < unsafe.Alignof(mark{}) { // it cannot end in a slice
+		return nil
+	}
 	a := array{l, size}
 	h := a.header()
 	if h == nil || h.address != mem.Of(l).Address() {
-		return mem.Place{}
+		return nil
 	}
-	isLast := l.Len+1 == l.Cap
-	if isLast && h.pin != (mem.Place{}) { // Reset must still find a mark
-		return mem.Place{}
+	tags := a.tags(l.Len)
+	if l.Len+1 < l.Cap {
+		*(*mark)(unsafe.Add(tags, size)) = mark{header: h}
+	} else if !h.pin.IsNil() { // Reset must still find a mark
+		return nil
 	}
-	element := l.At(l.Len, size)
-	a.setMark(nil)
+	(*mark)(tags).header = nil
 	l.Len++
-	if !isLast {
-		a.setMark(h)
-	}
-	return element
+	return (*T)(unsafe.Add(tags, mem.ListSize-size))
 }
 
 // Grow moves *p to a larger array, and appends an element.
@@ -126,27 +128,33 @@ func Grow[T any](p *[]T) *T {
 	}
 	l, size := mem.ListOf(p), mem.SizeOf[T]()
 	old, pin := *l, pinOf(l, size, mem.Of(l).Address())
-	elements := append(slices.Grow([]T(nil), grown(old.Len, size)), *p...)
+	elements := slices.Grow([]T(nil), grown(old.Len, size))
+	if old.Len > 0 {
+		elements = append(elements, *p...)
+	}
 	*p = elements[: old.Len+1 : cap(elements)-1]
 
 	a := array{l, size}
 	h := (*header)(a.tags(l.Cap))
 	*h = header{pin, mem.Of(l).Address()}
 	a.setMark(h)
-	if pin != (mem.Place{}) {
+	if !pin.IsNil() {
 		claimInner(s, l, &old)
 	}
 	return &(*p)[old.Len]
 }
 
 // grown returns the number of elements, with the hidden one, of the array that follows one of n.
-// An allocation costs as much as clearing a few hundred bytes, so small arrays grow faster.
+// Growing threefold allocates the fewest bytes in all. Large arrays double, to waste less.
 func grown(n, size int) int {
-	const smallArray = 1024 // bytes
-	if n*size < smallArray {
-		return 3*n + 4
+	const (
+		firstArray = 512      // bytes: the most that the runtime allocates by its quickest path
+		largeArray = 64 << 10 // bytes
+	)
+	if n*size >= largeArray {
+		return 2*n + 3
 	}
-	return 2*n + 4
+	return max(3*n+1, n+3, firstArray/size)
 }
 
 // claimInner claims the arrays of structs in the elements of l, which is pinned. Those that have moved
@@ -165,7 +173,7 @@ func claimInner(s *gostruct.Struct, l, old *mem.List) {
 				continue
 			}
 			switch pin := pinOf(list, inner.StructSize, old.At(k, size).Plus(inner.At).Address()); {
-			case pin == mem.Place{}:
+			case pin.IsNil():
 			case list.Cap == 0:
 				claim(list)
 			default:
@@ -175,19 +183,21 @@ func claimInner(s *gostruct.Struct, l, old *mem.List) {
 	}
 }
 
-// Empty is what a message's Reset does to an array of structs. If the array is pinned for l, it
-// passes each element to recycle and keeps it as a spare one. Otherwise it lets go of the array and
-// claims l.
-func Empty(l *mem.List, size int, recycle func(mem.Place)) {
+// Keep starts a message's Reset of l. Unless the array is pinned for l, it lets go of it and claims l.
+// It reports whether l still has elements, which the caller must then clear before it calls [Rewind].
+func Keep(l *mem.List, size int) bool {
 	a := array{l, size}
-	h := a.header()
-	if h == nil || h.pin != mem.Of(l) {
+	if h := a.header(); h == nil || h.pin != mem.Of(l) {
 		claim(l)
-		return
+		return false
 	}
-	for k := range l.Len {
-		recycle(l.At(k, size))
-	}
+	return l.Len > 0
+}
+
+// Rewind makes spare ones of the elements of l, for which [Keep] has said yes.
+func Rewind(l *mem.List, size int) {
+	a := array{l, size}
+	h := (*header)(a.tags(l.Cap))
 	a.setMark(nil)
 	l.Len = 0
 	a.setMark(h)
