@@ -2,57 +2,63 @@ package consumer
 
 import (
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
-	"github.com/kcodec/kcodec/wire"
+	"github.com/kcodec/kcodec/consumer/internal/commit"
+	"github.com/kcodec/kcodec/consumer/internal/conn"
+	"github.com/kcodec/kcodec/consumer/internal/fetch"
+	"github.com/kcodec/kcodec/consumer/internal/fifo"
+	"github.com/kcodec/kcodec/consumer/internal/pace"
+	"github.com/kcodec/kcodec/consumer/internal/position"
 )
 
 // Core is a whole Kafka consumer without I/O. Its driver does what [Core.Output] says, and reports
 // back with [Core.Opened], [Core.Received] and [Core.Failed]. The application takes its events from
 // [Core.Poll], and the first call of that starts the consumer.
 //
-// After any call, and at [Core.Deadline], call Output until it has nothing more. An application that
-// has found no event polls again after the next such call or deadline. Core serves one goroutine at a time, but [Records] may be
+// After any call, and at [Core.Deadline], call Output until it has nothing more. Then, if
+// [Core.HasEvent], wake the application. Core serves one goroutine at a time, but [Records] may be
 // scanned by any. The same calls, times and [Config.Seed] give the same results.
 type Core struct {
-	cfg  Config
-	rand *rand.Rand
+	// Core only connects these parts. Each owns its state: Core tells it what has happened, takes from
+	// it what follows, and asks for its deadline.
+	cfg Config
+	network
+	member     membership
+	positions  *position.Table
+	supply     *fetch.Supply
+	commits    *commit.Queue
+	handover   handover
+	attendance attendance
+	watchdog   watchdog
+	closing    closing
 
-	now     time.Time
-	wake    time.Time // the earliest time that step is waiting for
-	again   bool      // step has more to do
-	started bool
-	polled  time.Time
-	inVain  bool // Poll has found nothing, and Output has not been emptied since
-
-	outputs fifo[Output]
-	events  fifo[Event]
-	errors  []string // of the events
-
-	connections
-	cluster
-	coordinator
-	member membership
-	assignment
-	fetchers []*fetcher
-	buffers
-	commits
-	closing closing
+	events      inbox
+	openCommits fifo.Queue[*Commit] // in the order in which they end
+	deadline    pace.Time
 }
 
-// NewCore returns a consumer, or an error if cfg contradicts itself.
+// NewCore returns a consumer, or an error if it could not work with cfg.
 func NewCore(cfg Config) (*Core, error) {
 	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	c := &Core{cfg: cfg, rand: rand.New(rand.NewPCG(cfg.Seed, 0))}
-	c.hello, c.decoder.NullAsEmpty = spoken(apiVersions, false).hi, true
-	c.topics, c.byID, c.parts = map[string]*topic{}, map[wire.UUID]*topic{}, map[Partition]*partition{}
-	c.lookup = c.newLink(c.nextBroker)
-	c.groupLink, c.offsetsLink = c.newLink(c.forgetCoordinator), c.newLink(c.forgetCoordinator)
-	c.member = &byHand{Core: c}
+	n := newNetwork(cfg.connConfig(), cfg.clusterConfig(), cfg.Seed)
+	offsets := n.cluster.NewCoordinatorLink()
+	positions := position.NewTable(cfg.positionConfig(), n.clock, n.journal, n.pool, n.cluster, offsets)
+	c := &Core{
+		cfg:        cfg,
+		network:    n,
+		member:     new(byHand),
+		positions:  positions,
+		supply:     fetch.New(cfg.fetchConfig(), n.clock, n.journal, n.pool, n.cluster, positions),
+		commits:    commit.NewQueue(commit.Config{Group: cfg.Group, Timeout: cfg.RequestTimeout}, n.clock, n.journal, n.cluster, offsets),
+		handover:   handover{clock: n.clock},
+		attendance: newAttendance(&cfg, n.clock),
+		watchdog:   newWatchdog(&cfg, n.clock),
+		deadline:   pace.Never,
+	}
 	if len(cfg.Topics) > 0 || cfg.Pattern != "" {
 		if err := c.Subscribe(cfg.Topics, cfg.Pattern); err != nil {
 			return nil, err
@@ -61,124 +67,111 @@ func NewCore(cfg Config) (*Core, error) {
 	return c, nil
 }
 
-// An Output is something for the driver to do.
-type Output struct {
-	Kind OutputKind
-	Conn ConnID
-
-	Addr  string // to dial
-	Frame []byte // to write; it stays unchanged until the response has been received
-
-	Level   slog.Level // to log at
-	Message string
-	Attrs   []slog.Attr
-}
-
-// An OutputKind says what to do.
-type OutputKind uint8
-
-// The kinds of [Output].
-const (
-	OutputDial   OutputKind = iota + 1 // connect to Addr, and call Opened or Failed
-	OutputWrite                        // write Frame, read one frame, and call Received or Failed
-	OutputHangUp                       // close the connection, or stop dialling; it comes once for each Dial
-	OutputLog                          // a failure that is retried, or a change that an operator wants to see
-)
-
 // Output returns the next thing for the driver to do, if there is one.
 func (c *Core) Output(now time.Time) (Output, bool) {
-	if c.setTime(now); c.outputs.len() == 0 {
-		for c.again = true; c.again; {
-			c.again, c.wake = false, time.Time{}
-			c.step()
+	c.setTime(now)
+	if !c.hasOutput() {
+		for c.step() {
 		}
-		if c.inVain && c.events.len()+c.offers.len() > 0 { // the application is about to wait
-			c.wake = c.now
+		c.attendance.noteTime()
+		c.deadline = c.nextDeadline()
+		if !c.hasOutput() {
+			c.attendance.noteQuiet()
 		}
-		c.inVain = c.inVain && c.outputs.len() > 0
 	}
-	return c.outputs.pop()
+	return c.takeOutput()
 }
 
 // Deadline returns when to call Output again if nothing happens before, or the zero time for never.
 // Ask it when Output has nothing more.
-func (c *Core) Deadline() time.Time { return c.wake }
+func (c *Core) Deadline() time.Time { return c.clock.Wall(c.deadline) }
 
-// step lets each state machine act. Its cost does not grow with the partitions that have no news.
-func (c *Core) step() {
-	if c.stepClosing(); !c.started || c.Closed() {
-		return
+// Opened reports that a dial has succeeded, along with any TLS handshake.
+func (c *Core) Opened(now time.Time, id ConnID) {
+	c.setTime(now)
+	c.pool.Opened(conn.ID(id))
+	c.settle()
+}
+
+// Received gives Core a frame, with its size, as [kcodec.Reader] returns it. Core copies what it keeps.
+func (c *Core) Received(now time.Time, id ConnID, frame []byte) {
+	c.setTime(now)
+	c.pool.Received(conn.ID(id), frame)
+	c.settle()
+}
+
+// Failed reports that a dial, a write or a read has failed. Errors of the network are logged. Any
+// other, such as a certificate that either side refuses, becomes an [EventError].
+func (c *Core) Failed(now time.Time, id ConnID, err error) {
+	c.setTime(now)
+	c.pool.Failed(conn.ID(id), err)
+	c.settle()
+}
+
+// step lets each part act once, and reports whether any has.
+func (c *Core) step() bool {
+	if c.Closed() {
+		return false
 	}
-	c.stepConnections()
-	c.member.step()
-	c.stepCommits()
-	c.stepPartitions()
-	c.stepStarts()
-	for _, f := range c.fetchers {
-		f.step()
+	acted := c.stepClosing()
+	if !c.attendance.hasStarted() || c.Closed() {
+		return acted
 	}
-	c.stepCoordinator()
-	c.stepMetadata()
+	acted = c.pool.Step() || acted
+	acted = c.stepMember() || acted
+	acted = c.commits.Step(c.member.identity()) || acted
+	acted = c.settle() || acted
+	acted = c.positions.Step(c.handover.commitsAreSettled()) || acted
+	acted = c.supply.Step() || acted
+	acted = c.settle() || acted
+	acted = c.cluster.Step() || acted
+	if !acted && !c.closing.hasBegun() {
+		c.watch()
+	}
+	return acted
 }
 
-func (c *Core) setTime(now time.Time) {
-	if now.After(c.now) {
-		c.now = now
+// settle passes on what the parts have for each other and for the application, and reports whether
+// there was anything. Every call that changes a part ends with it.
+func (c *Core) settle() (acted bool) {
+	acted = c.settleMember()
+	acted = c.settleCommits() || acted
+	c.supply.Sync()
+	for {
+		move, ok := c.positions.TakeMove()
+		if !ok {
+			break
+		}
+		c.events.push(Event{Kind: EventTruncated, Partitions: []Partition{Partition(move.Partition)}, From: move.From, To: move.To})
+	}
+	for {
+		err := c.journal.TakeError()
+		if err == nil {
+			return acted
+		}
+		c.events.push(Event{Kind: EventError, Err: err})
 	}
 }
 
-// due reports whether t has come. If not, the deadline is no later than t.
-func (c *Core) due(t time.Time) bool {
-	if !t.After(c.now) {
-		return true
+func (c *Core) nextDeadline() pace.Time {
+	// An application that has polled in vain is about to wait, and a driver that does not ask HasEvent
+	// wakes it only at the deadline.
+	if c.attendance.isAboutToWait() && c.HasEvent() {
+		return c.clock.Now()
 	}
-	if c.wake.IsZero() || t.Before(c.wake) {
-		c.wake = t
+	if c.Closed() {
+		return pace.Never
 	}
-	return false
-}
-
-// A backoff spaces the tries of something that fails: by about 50 ms, doubling up to a second.
-type backoff struct {
-	failures int
-	until    time.Time
-}
-
-func (c *Core) backOff(b *backoff) {
-	d := 40 * time.Millisecond << min(b.failures, 4)
-	b.failures, b.until = b.failures+1, c.now.Add(d+time.Duration(c.rand.Int64N(int64(d/2))))
-}
-
-func (c *Core) log(level slog.Level, message string, attrs ...slog.Attr) {
-	c.outputs.push(Output{Kind: OutputLog, Level: level, Message: message, Attrs: attrs})
-}
-
-func (c *Core) warn(message string, err error) { c.log(slog.LevelWarn, message, slog.Any("err", err)) }
-
-// A fifo is a queue that stops allocating once it has been as long as it gets.
-type fifo[T any] struct {
-	items []T
-	first int
-}
-
-func (q *fifo[T]) len() int { return len(q.items) - q.first }
-
-func (q *fifo[T]) peek() T { return q.items[q.first] }
-
-func (q *fifo[T]) push(v T) {
-	if len(q.items) == cap(q.items) && q.first >= q.len() {
-		n := copy(q.items, q.items[q.first:])
-		clear(q.items[n:])
-		q.items, q.first = q.items[:n], 0
+	own := min(c.attendance.deadline(c.needs()), c.closing.deadline(c.clock))
+	if !c.attendance.hasStarted() {
+		return own
 	}
-	q.items = append(q.items, v)
+	return c.clock.Next(own, c.pool.Deadline(), c.cluster.Deadline(), c.member.deadline(), c.positions.Deadline(),
+		c.supply.Deadline(), c.commits.Deadline(), c.handover.deadline(), c.watchdog.deadline())
 }
 
-func (q *fifo[T]) pop() (v T, ok bool) {
-	if q.len() == 0 {
-		return v, false
+func (c *Core) logAssignment() {
+	if !c.closing.hasBegun() {
+		c.journal.Log(slog.LevelInfo, "the assignment has changed", slog.Any("partitions", c.Assignment()))
 	}
-	v, q.items[q.first] = q.items[q.first], v
-	q.first++
-	return v, true
 }

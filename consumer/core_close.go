@@ -1,102 +1,73 @@
 package consumer
 
 import (
+	"fmt"
 	"log/slog"
 	"time"
-
-	"github.com/kcodec/kcodec/kmsg"
 )
-
-// courtesy is how long closing waits for what it can do without.
-const courtesy = 500 * time.Millisecond
-
-type closing struct {
-	stage         stage
-	stageEnd, end time.Time
-	leftAs        string // the member id
-}
-
-// The stages of closing, in order.
-type stage uint8
-
-const (
-	running    stage = iota
-	committing       // the application gives up the partitions, and their commits end
-	entering         // a member that abandoned its first request could not leave, and would hold up the group
-	leaving
-	freeing // the brokers' fetch sessions
-	closed
-)
-
-func (c *closing) begun() bool { return c.stage != running }
 
 // Close revokes all partitions, commits, and leaves the group; a static member keeps its partitions for
-// its successor. Go on polling and driving until [EventClosed], which comes within the timeout. The member
-// leaves even if the application or the commits never finish. A second call does nothing.
+// its successor. Go on polling and driving until [EventClosed], which comes within the timeout. A second
+// call does nothing.
+//
+// If some records are not finished in time, what has been processed is committed all the same, and their
+// partitions get [EventLost]. The member leaves even if the application or the commits never finish.
 func (c *Core) Close(now time.Time, timeout time.Duration) {
-	if c.setTime(now); c.closing.begun() {
+	c.setTime(now)
+	if c.closing.hasBegun() {
 		return
 	}
-	c.closing = closing{stage: committing, end: c.now.Add(timeout), stageEnd: c.now.Add(timeout - min(timeout/4, time.Second))}
-	c.revoke(namesOf(c.sorted()))
-	for _, f := range c.fetchers {
-		if f.busy() {
-			f.hangUp()
-		}
-	}
+	lastCommitAt := c.closing.begin(c.clock, timeout)
+	c.revoke(namesOf(c.positions.All()), lastCommitAt)
+	c.supply.Close()
+	c.attendance.commitSoon()
+	c.settle()
 }
 
 // Closed reports whether closing has ended. Once Output has nothing more, every connection is hung up.
-func (c *Core) Closed() bool { return c.closing.stage == closed }
+func (c *Core) Closed() bool { return c.closing.current() == closed }
 
-func (c *Core) stepClosing() {
-	s := &c.closing
-	if !s.begun() || c.Closed() {
-		return
-	}
-	over := c.due(s.end)
-	freed := over || c.freeSessions()
-	switch s.stage {
+// stepClosing ends the present stage if it can, and reports whether it has done anything.
+func (c *Core) stepClosing() bool {
+	isLate := c.closing.isLate(c.clock)
+	switch c.closing.current() {
+	case running, closed:
+		return false
+	case draining:
+		if c.handover.isRevoking() && !isLate {
+			return false
+		}
+		// An application that is still busy with EventRevoking may be flushing what it has processed.
+		if !c.handover.isAnsweringRevocation() || c.supply.LeavingOnLoan() > 0 {
+			c.commitAutomatically()
+		}
 	case committing:
-		if !c.due(s.stageEnd) && (len(c.revoking) > 0 || c.pending.len() > 0) {
-			return
+		if !isLate && (c.handover.isRevoking() || !c.commits.IsIdle()) {
+			return false
 		}
-		c.abortCommits(ErrClosed)
-		c.remove(c.sorted())
+		c.lose(fmt.Errorf("the time for closing is up: %w", ErrClosed))
 	case entering:
-		if !over && c.member.entering() && !c.due(s.stageEnd) {
-			return
+		if !isLate && c.member.isEntering() {
+			return false
 		}
-		s.leftAs = c.MemberID()
-		if c.groupLink.resp != nil && c.groupLink.open {
-			c.groupLink.hangUp()
-		}
+		c.closing.noteLeaving(c.member.identity().ID)
+		c.member.interrupt()
 	case leaving:
-		if id, _, _ := c.member.identity(); over && id != "" && c.cfg.InstanceID == "" {
-			c.log(slog.LevelError, "leaving failed; the group will wait for the session to time out")
-		} else if !over && !c.member.leave() {
-			return
+		if !isLate && !c.member.hasLeft() {
+			return c.member.leave()
+		}
+		if !c.member.hasLeft() {
+			c.journal.Log(slog.LevelError, "leaving failed; the group will wait for the session to time out")
 		}
 	case freeing:
-		if !freed && !c.due(s.stageEnd) {
-			return
+		if !isLate && !c.supply.IsClosed() {
+			return false
 		}
-		for _, l := range c.links {
-			l.hangUp()
-		}
+		c.pool.HangUpAll()
+		c.settle()
 		c.events.push(Event{Kind: EventClosed})
 	}
-	s.stage, s.stageEnd, c.again = s.stage+1, c.now.Add(min(courtesy, s.end.Sub(c.now)/2)), true
-}
-
-// freeSessions closes the fetch sessions, and reports whether that is done.
-func (c *Core) freeSessions() (done bool) {
-	done = true
-	for _, f := range c.fetchers {
-		if f.session.id != 0 && f.retry.failures == 0 && f.ready(c.brokers[f.node]) && f.session.close(&f.req) {
-			f.send(&f.req, kmsg.NewFetchResponse(), f.session.version, c.cfg.RequestTimeout, func(error) {})
-		}
-		done = done && !f.busy()
-	}
-	return done
+	c.closing.advance(c.clock)
+	c.settle()
+	return true
 }

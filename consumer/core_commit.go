@@ -5,49 +5,30 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/kcodec/kcodec/consumer/internal/commit"
+	"github.com/kcodec/kcodec/consumer/internal/journal"
+	"github.com/kcodec/kcodec/consumer/internal/position"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
-// offsetsByIDSince is the first version of OffsetCommit and OffsetFetch with topic ids.
-const offsetsByIDSince = 10
-
-// commits are sent one at a time, so that a retry cannot put an old position over a newer one.
-type commits struct {
-	pending      fifo[*Commit]
-	lastCommit   *Commit
-	commitRetry  backoff
-	autoCommitAt time.Time
-	unanchored   []*partition // whose start is to be committed
-}
-
 // A Commit is a request to commit offsets. It is retried for up to [Config.RequestTimeout], and ends
-// with an [EventCommitted]. Its methods count as calls of its Core.
+// with an [EventCommitted]. Commits end in order, and those that wait go out as one request. Each
+// partition is stored or fails on its own. A Commit's methods count as calls of its Core.
 type Commit struct {
-	done bool
-	err  error
+	isDone bool
+	err    error // before it is done: about what was left out of it
 
-	entries   []commitEntry
-	anchors   inquiry
-	deadline  time.Time
-	metadata  uint64 // the request whose answer shows that the entries' topics are still the same
-	overtaken bool   // by a rebalance, so it needs the next epoch
-	last      error  // of the last try
-}
-
-type commitEntry struct {
-	Partition
-	Position
-	topic   *topic
-	life    int
-	unknown bool // to the coordinator
+	ticket  *commit.Ticket
+	anchors position.Anchors
 }
 
 // Done reports whether the commit has ended.
-func (c *Commit) Done() bool { return c.done }
+func (c *Commit) Done() bool { return c.isDone }
 
 // Err returns why the commit has failed, or nil.
 func (c *Commit) Err() error { return c.err }
@@ -56,47 +37,25 @@ func (c *Commit) Err() error { return c.err }
 // has given up or lost its partitions, and has no others yet.
 func (c *Core) Commit(now time.Time) *Commit {
 	c.setTime(now)
-	entries := c.positions()
-	for _, p := range c.sorted() {
-		// If the topic only seems to have been recreated, the coordinator takes the position that p had.
-		if p.active && p.position.offset < 0 && len(p.former) > 0 {
-			entries = append(entries, p.entry(p.former[len(p.former)-1]))
+	entries := c.allEntries()
+	for _, cursor := range c.positions.All() {
+		// If the topic only seems to have been recreated, the coordinator takes the position that it had.
+		if former, ok := cursor.Former(); ok && cursor.IsKnown() {
+			entries = append(entries, c.entry(cursor, former))
 		}
 	}
-	return c.commitByHand(entries, nil)
+	return c.commitByHand(entries, true, nil)
 }
 
 // CommitOffsets commits chosen positions, and needs [Config.ManualCommit]. If some of the partitions are
 // not assigned, it commits the others, and ends with [ErrNotAssigned].
 func (c *Core) CommitOffsets(now time.Time, positions map[Partition]Position) *Commit {
-	if c.setTime(now); !c.cfg.ManualCommit {
-		return c.commitByHand(nil, errors.New("CommitOffsets needs Config.ManualCommit, or automatic commits would overwrite it"))
+	c.setTime(now)
+	if !c.cfg.ManualCommit {
+		return c.commitByHand(nil, false, errors.New("CommitOffsets needs Config.ManualCommit, or automatic commits would overwrite it"))
 	}
-	return c.commitByHand(c.entriesOf(positions))
-}
-
-func (c *Core) commitByHand(entries []commitEntry, err error) *Commit {
-	if refusal := c.mayCommit(); refusal != nil {
-		entries, err = nil, errors.Join(err, refusal)
-	}
-	commit := &Commit{entries: entries, err: err}
-	if len(entries) == 0 && err != nil {
-		c.endCommit(commit, nil)
-		return commit
-	}
-	return c.push(commit)
-}
-
-func (c *Core) mayCommit() error {
-	switch _, _, settled := c.member.identity(); {
-	case c.closing.stage > committing:
-		return ErrClosed
-	case c.cfg.Group == "":
-		return errors.New("a commit needs Config.Group")
-	case c.losses != c.lossesHandled, !settled && len(c.parts) == 0:
-		return kmsg.CodeRebalanceInProgress.Err()
-	}
-	return nil
+	entries, err := c.entriesOf(positions)
+	return c.commitByHand(entries, false, err)
 }
 
 // FillTxnCommit makes req commit positions in the caller's transaction: those given, or with nil, that of
@@ -105,83 +64,171 @@ func (c *Core) mayCommit() error {
 func (c *Core) FillTxnCommit(req *kmsg.TxnOffsetCommitRequest, positions map[Partition]Position) error {
 	entries, err := c.entriesOf(positions)
 	if positions == nil {
-		entries = c.positions()
+		entries = c.allEntries()
 	}
 	if !c.cfg.ManualCommit {
 		err = errors.New("FillTxnCommit needs Config.ManualCommit, or automatic commits would pass the transaction")
 	}
-	if err = errors.Join(err, c.mayCommit()); err != nil {
+	if err := joinErrors(err, c.mayCommit()); err != nil {
 		return err
 	}
-	req.GroupID, req.GroupInstanceID, req.Topics = c.cfg.Group, c.instanceID(), nil
-	req.MemberID, req.GenerationID, _ = c.member.identity()
+	member := c.member.identity()
+	req.GroupID = c.cfg.Group
+	req.MemberID = member.ID
+	req.GroupInstanceID = member.InstanceID
+	req.GenerationID = member.Epoch
+	req.Topics = nil
 	for _, e := range entries {
-		if e.isOfEarlierTopic() {
-			return fmt.Errorf("%v: the position is in an earlier topic of that name", e.Partition)
+		if !c.positions.Find(e.Partition).Topic().Is(e.In) {
+			return aboutPartition(Partition(e.Partition), errors.New("the position is in an earlier topic of that name"))
 		}
-		t := topicEntry(&req.Topics, func(t *kmsg.TxnOffsetCommitRequestTopic) bool { return t.Name == e.Topic })
-		t.Name, t.TopicID = e.Topic, e.TopicID
+		t := topicEntry(&req.Topics, func(t *kmsg.TxnOffsetCommitRequestTopic) bool { return t.Name == e.Partition.Topic })
+		t.Name = e.Partition.Topic
+		t.TopicID = e.In.ID
 		p := kmsg.Add(&t.Partitions)
-		p.PartitionIndex, p.CommittedOffset, p.CommittedLeaderEpoch, p.CommittedMetadata = e.Index, e.Offset, e.place().epoch, wire.Some("")
+		p.PartitionIndex = e.Partition.Index
+		p.CommittedOffset = e.Mark.Offset
+		p.CommittedLeaderEpoch = e.Mark.Epoch
+		p.CommittedMetadata = wire.Some(e.Mark.Metadata)
 	}
 	return nil
 }
 
-func (p *partition) entry(at Position) commitEntry {
-	at.TopicID = cmp.Or(at.TopicID, p.id)
-	return commitEntry{Partition: p.Partition, Position: at, topic: p.topic, life: p.life}
+// commitByHand starts a commit of the application's. Err is about what has been left out of it.
+func (c *Core) commitByHand(entries []commit.Entry, isAll bool, err error) *Commit {
+	if refusal := c.mayCommit(); refusal != nil {
+		entries = nil
+		err = joinErrors(err, refusal)
+	}
+	result := &Commit{err: err}
+	if len(entries) == 0 && err != nil {
+		c.endCommit(result)
+		return result
+	}
+	c.startCommit(result, entries, isAll)
+	c.settle()
+	return result
 }
 
-func (c *Core) positions() (entries []commitEntry) {
-	for _, p := range c.sorted() {
-		if p.active && p.position.offset >= 0 {
-			entries = append(entries, p.entry(p.position.in(p.id)))
+func (c *Core) mayCommit() error {
+	isBetweenAssignments := !c.member.identity().IsSettled && !c.isHolding()
+	switch {
+	case c.closing.hasCommitted():
+		return ErrClosed
+	case c.cfg.Group == "":
+		return errors.New("a commit needs Config.Group")
+	case c.handover.hasUnhandledLoss(), isBetweenAssignments:
+		return kmsg.CodeRebalanceInProgress.Err()
+	}
+	return nil
+}
+
+func (c *Core) entry(cursor *position.Cursor, at position.Mark) commit.Entry {
+	in := cursor.Incarnation()
+	in.ID = cmp.Or(at.TopicID, in.ID)
+	at.TopicID = in.ID
+	at.Metadata = cmp.Or(at.Metadata, c.cfg.CommitMetadata)
+	return commit.Entry{Partition: cursor.Name(), Mark: at, In: in}
+}
+
+func (c *Core) allEntries() (entries []commit.Entry) {
+	for _, cursor := range c.positions.All() {
+		if at := cursor.Processed(); cursor.IsKnown() && at.Offset != position.NoOffset {
+			entries = append(entries, c.entry(cursor, at))
 		}
 	}
 	return entries
 }
 
-func (c *Core) entriesOf(positions map[Partition]Position) (entries []commitEntry, err error) {
-	for _, name := range slices.SortedFunc(maps.Keys(positions), Partition.Compare) {
-		if p, missing := c.owned(name); missing != nil {
-			err = errors.Join(err, missing)
-		} else if at := positions[name]; at.Offset < 0 {
-			err = errors.Join(err, fmt.Errorf("%v: the offset %d is negative", name, at.Offset))
-		} else {
-			entries = append(entries, p.entry(at))
+// entriesOf returns the positions that can be committed, and the first cause of each kind for the others.
+func (c *Core) entriesOf(positions map[Partition]Position) (entries []commit.Entry, err error) {
+	var missing, invalid error
+	for _, p := range slices.SortedFunc(maps.Keys(positions), Partition.Compare) {
+		at := positions[p]
+		cursor, err := c.owned(p)
+		switch {
+		case err != nil:
+			missing = cmp.Or(missing, err)
+		case at.Offset < 0:
+			invalid = cmp.Or(invalid, aboutPartition(p, fmt.Errorf("the offset %d is negative", at.Offset)))
+		case len(at.Metadata) > math.MaxInt16: // the whole request could not be encoded
+			invalid = cmp.Or(invalid, aboutPartition(p, kmsg.CodeOffsetMetadataTooLarge.Err()))
+		default:
+			entries = append(entries, c.entry(cursor, at.mark()))
 		}
 	}
-	return entries, err
+	return entries, joinErrors(missing, invalid)
 }
 
-func (c *Core) commitsAutomatically() bool { return !c.cfg.ManualCommit && c.cfg.Group != "" }
+// joinErrors is errors.Join on one line.
+func joinErrors(first, second error) error {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
+	}
+	return fmt.Errorf("%w; %w", first, second)
+}
+
+// mayAutoCommit reports whether a Poll would commit, once the interval has passed. While closing, that
+// is only for the partitions that are kept waiting by others.
+func (c *Core) mayAutoCommit() bool {
+	isOfUse := !c.closing.hasBegun() || c.supply.LeavingOnLoan() > 0
+	return c.cfg.commitsAutomatically() && isOfUse && c.commits.IsIdle()
+}
 
 func (c *Core) autoCommit() {
-	if !c.commitsAutomatically() || c.autoCommitAt.After(c.now) || c.pending.len() > 0 || c.closing.begun() {
+	if c.attendance.isAutoCommitDue() && c.mayAutoCommit() {
+		c.attendance.noteAutoCommit()
+		c.commitAutomatically()
+	}
+}
+
+// commitAutomatically commits all positions, unless that is the application's job.
+func (c *Core) commitAutomatically() {
+	if !c.cfg.commitsAutomatically() {
 		return
 	}
-	c.autoCommitAt = c.now.Add(c.cfg.AutoCommitInterval)
-	c.enqueue(c.positions())
-}
-
-func (c *Core) enqueue(entries []commitEntry) {
-	if len(entries) > 0 {
-		c.push(&Commit{entries: entries})
+	if entries := c.allEntries(); len(entries) > 0 {
+		c.startCommit(new(Commit), entries, true)
 	}
 }
 
-// push queues a commit. The time in the queue counts, or commits would pile up while the coordinator is away.
-func (c *Core) push(commit *Commit) *Commit {
-	commit.deadline, c.lastCommit = c.now.Add(c.cfg.RequestTimeout), commit
-	c.pending.push(commit)
-	return commit
+func (c *Core) startCommit(result *Commit, entries []commit.Entry, isAll bool) {
+	result.ticket = c.commits.Add(entries, isAll)
+	c.openCommits.Push(result)
 }
 
-func (c *Core) commitTopics() (names []string) {
-	for _, commit := range c.pending.items[c.pending.first:] {
-		for _, e := range commit.entries {
-			names = append(names, e.Topic)
+// settleCommits starts the commits that positions need, and passes on the outcome of those that have ended.
+func (c *Core) settleCommits() (acted bool) {
+	if anchors, ok := c.positions.TakeAnchors(); ok && !c.closing.hasBegun() {
+		var entries []commit.Entry
+		for _, cursor := range anchors.Cursors() {
+			entries = append(entries, c.entry(cursor, cursor.Processed()))
 		}
+		c.startCommit(&Commit{anchors: anchors}, entries, false)
+		acted = true
 	}
-	return names
+	if leftovers := c.positions.TakeLeftovers(); len(leftovers) > 0 && c.cfg.commitsAutomatically() {
+		var entries []commit.Entry
+		for _, l := range leftovers {
+			entries = append(entries, c.entry(l.Cursor, l.Mark))
+		}
+		c.startCommit(new(Commit), entries, false)
+		acted = true
+	}
+	for _, e := range c.commits.TakeStored() {
+		c.positions.Stored(e.Partition, e.Mark)
+	}
+	for c.openCommits.Len() > 0 && c.openCommits.Peek().ticket.IsDone() {
+		result, _ := c.openCommits.Pop()
+		c.positions.Anchored(result.anchors, result.ticket.FailureOf, c.member.isInGroup())
+		result.err = joinErrors(result.err, result.ticket.Err())
+		c.endCommit(result)
+		acted = true
+	}
+	return acted
+}
+
+func (c *Core) endCommit(result *Commit) {
+	*result = Commit{isDone: true, err: journal.Printable(result.err)}
+	c.events.push(Event{Kind: EventCommitted, Commit: result, Err: result.err})
 }

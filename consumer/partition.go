@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/kcodec/kcodec/consumer/internal/cluster"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -15,11 +16,11 @@ type Partition struct {
 }
 
 // String returns the form that Kafka's tools print, such as "orders-3".
-func (p Partition) String() string { return p.Topic + "-" + strconv.Itoa(int(p.Index)) }
+func (p Partition) String() string { return cluster.Partition(p).String() }
 
 // Compare orders partitions by topic, then by index. Pass Partition.Compare to [slices.SortFunc].
 func (p Partition) Compare(q Partition) int {
-	return cmp.Or(cmp.Compare(p.Topic, q.Topic), cmp.Compare(p.Index, q.Index))
+	return cluster.Partition(p).Compare(cluster.Partition(q))
 }
 
 // A PartitionID is one partition of a topic that is known by its id, as in the heartbeats of

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"github.com/kcodec/kcodec/consumer/internal/session"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -49,17 +50,9 @@ func AddCommit(req *kmsg.OffsetCommitRequest, p Partition, topicID wire.UUID, of
 // A broker fills its response in the order of the request, so AddFetch keeps the order of the
 // calls. As in Java, a topic is listed again if another has come in between.
 func AddFetch(req *kmsg.FetchRequest, p Partition, topicID wire.UUID, offset int64, maxBytes int32) *kmsg.FetchRequestPartition {
-	entry := addFetch(req, p.Topic, topicID)
+	entry := session.AddPartition(req, session.Topic{Name: p.Topic, ID: topicID})
 	entry.Partition, entry.FetchOffset, entry.PartitionMaxBytes = p.Index, offset, maxBytes
 	return entry
-}
-
-func addFetch(req *kmsg.FetchRequest, topic string, topicID wire.UUID) *kmsg.FetchRequestPartition {
-	if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != topic || req.Topics[n-1].TopicID != topicID {
-		t := kmsg.Add(&req.Topics)
-		t.Topic, t.TopicID = topic, topicID
-	}
-	return kmsg.Add(&req.Topics[len(req.Topics)-1].Partitions)
 }
 
 // AddListOffsets adds a partition to req, under its topic, and returns the entry, which is valid

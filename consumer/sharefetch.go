@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/kcodec/kcodec/consumer/internal/session"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -36,8 +37,8 @@ type ShareSession struct {
 	partitions []sharePartition // sorted
 
 	// The memory of the requests' arrays of numbers.
-	fetchTypes, acknowledgeTypes numbers[int8]
-	forgotten                    numbers[int32]
+	fetchTypes, acknowledgeTypes session.Numbers[int8]
+	forgotten                    session.Numbers[int32]
 }
 
 type sharePartition struct {
@@ -55,8 +56,8 @@ type sharePartition struct {
 func (s *ShareSession) Fill(req *kmsg.ShareFetchRequest, partitions []PartitionID) bool {
 	s.beginRequest()
 	req.Reset()
-	s.fetchTypes.begin(req)
-	s.forgotten.begin(req)
+	s.fetchTypes.Begin(req)
+	s.forgotten.Begin(req)
 	req.GroupID, req.MemberID = wire.Some(s.GroupID), wire.Some(s.MemberID)
 	req.ShareSessionEpoch, req.ShareAcquireMode = s.epoch, s.AcquireMode
 	if req.IsRenewAck = s.renewing(); req.IsRenewAck {
@@ -75,7 +76,7 @@ func (s *ShareSession) Fill(req *kmsg.ShareFetchRequest, partitions []PartitionI
 			entry := addShareFetchPartition(req, p.id)
 			p.held.send(func(r shareRange) {
 				batch := kmsg.Add(&entry.AcknowledgementBatches)
-				batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, s.fetchTypes.extend(nil, r.state)
+				batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, s.fetchTypes.Extend(nil, r.state)
 			})
 		}
 		// Listing a partition adds it to the session, even if it is listed only for acknowledgements.
@@ -104,7 +105,7 @@ func (s *ShareSession) forget(req *kmsg.ShareFetchRequest, id PartitionID) {
 		kmsg.Add(&req.ForgottenTopicsData).TopicID = id.TopicID
 	}
 	topic := &req.ForgottenTopicsData[len(req.ForgottenTopicsData)-1]
-	topic.Partitions = s.forgotten.extend(topic.Partitions, id.Index)
+	topic.Partitions = s.forgotten.Extend(topic.Partitions, id.Index)
 }
 
 // Handle digests the response to [ShareSession.Fill], and returns a scanner of its acquired records,
@@ -173,7 +174,7 @@ func (s *ShareSession) FillClose(req *kmsg.ShareAcknowledgeRequest) bool {
 
 func (s *ShareSession) fillAcknowledge(req *kmsg.ShareAcknowledgeRequest) {
 	req.Reset()
-	s.acknowledgeTypes.begin(req)
+	s.acknowledgeTypes.Begin(req)
 	req.GroupID, req.MemberID = wire.Some(s.GroupID), wire.Some(s.MemberID)
 	req.ShareSessionEpoch, req.IsRenewAck = s.epoch, s.renewing()
 	for i := range s.partitions {
@@ -188,7 +189,7 @@ func (s *ShareSession) fillAcknowledge(req *kmsg.ShareAcknowledgeRequest) {
 		entry.PartitionIndex = p.id.Index
 		p.held.send(func(r shareRange) {
 			batch := kmsg.Add(&entry.AcknowledgementBatches)
-			batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, s.acknowledgeTypes.extend(nil, r.state)
+			batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, s.acknowledgeTypes.Extend(nil, r.state)
 		})
 	}
 }
