@@ -1,6 +1,7 @@
 package kafkatest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
@@ -36,23 +37,12 @@ func (c *Cluster) accept(b *model.Broker, conn net.Conn, localHost string, laten
 	l.far = far
 	c.links[l] = true
 	c.running.Go(l.writeResponses)
-	c.running.Go(func() { c.readRequests(l) })
+	c.running.Go(func() { c.serve(l) })
 	return true
 }
 
-func (c *Cluster) readRequests(l *link) {
-	frames := kcodec.NewReader(l.conn)
-	var err error
-	for err == nil {
-		var frame []byte
-		frame, err = frames.AppendNext(nil)
-		if err == nil {
-			err = c.do(func() error {
-				l.far.Write(frame)
-				return nil
-			})
-		}
-	}
+func (c *Cluster) serve(l *link) {
+	err := c.readRequests(l)
 	if errors.Is(err, wire.ErrTooLarge) || errors.Is(err, wire.ErrMalformed) {
 		c.report(fmt.Sprintf("broker %d closes a connection", l.far.Broker.ID), err)
 	}
@@ -63,6 +53,25 @@ func (c *Cluster) readRequests(l *link) {
 	defer c.mu.Unlock()
 	l.far.Close()
 	delete(c.links, l)
+}
+
+// readRequests returns when the connection or the cluster is closed, or the stream is damaged.
+func (c *Cluster) readRequests(l *link) error {
+	frames := kcodec.NewReader(l.conn)
+	for {
+		frame, err := frames.Next()
+		if err != nil {
+			return err
+		}
+		frame = bytes.Clone(frame) // the model keeps it
+		err = c.do(func() error {
+			l.far.Write(frame)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
 }
 
 func (l *link) writeResponses() {

@@ -27,7 +27,7 @@ type Cluster struct {
 	// taken the call: it may then Serve, Answer or Refuse it, now or later, or hang up, or do nothing.
 	OnRequest func(*Call) (taken bool)
 	// OnAnswer sees each call just before its response is fitted to the version and encoded, and may
-	// change Response, Fate and Delay. Fetched records are views of the log: clone them to change them.
+	// change Response, Fate and Delay.
 	OnAnswer func(*Call)
 	// OnError is told why a broker hangs up on a request that it cannot read, serve or answer.
 	OnError func(*Conn, error)

@@ -70,7 +70,7 @@ func (f *fetch) read() (isReady bool) {
 	for i := range f.readings {
 		r := &f.readings[i]
 		*r = f.readPartition(r.entry, room-size, size == 0)
-		size += len(r.records)
+		size += r.size
 		available += min(r.available, int(r.entry.asked.PartitionMaxBytes))
 		isReady = isReady || r.isUrgent()
 	}
@@ -117,7 +117,7 @@ func (f *fetch) answer() {
 			}
 			r.entry.toldEnd = r.end
 			r.entry.toldStart = r.start
-			r.entry.movesBack = !full && len(r.records) > 0
+			r.entry.movesBack = !full && r.size > 0
 			f.report(resp, r)
 		}
 	}
@@ -143,7 +143,7 @@ func (f *fetch) report(resp *kmsg.FetchResponse, r *reading) {
 	out.PreferredReadReplica = r.preferred
 	out.DivergingEpoch.Epoch = r.diverging.epoch
 	out.DivergingEpoch.EndOffset = r.diverging.offset
-	out.Records = r.records
+	out.Records = r.records()
 	out.AbortedTransactions = wire.Null[[]kmsg.FetchResponseAbortedTransaction]{}
 	if r.listsAborted {
 		out.AbortedTransactions = wire.Some(r.abortedTransactions())

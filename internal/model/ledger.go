@@ -114,7 +114,7 @@ func (l *Ledger) written(p *Partition, b *batch) {
 	}
 	a := l.account(p)
 	s := &l.cluster.scanner
-	s.Reset(p.bytesOf(b))
+	s.Reset(b.raw)
 	s.SkipBelow(p.start)
 	for s.Next() {
 		r := s.Record()

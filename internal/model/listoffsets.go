@@ -99,7 +99,7 @@ func (p *Partition) firstSince(s *record.Scanner, timestamp int64) found {
 		if b.maxTimestamp < timestamp {
 			continue
 		}
-		s.Reset(p.bytesOf(b))
+		s.Reset(b.raw)
 		for s.Next() {
 			if r := s.Record(); r.Offset >= p.start && r.Timestamp >= timestamp {
 				return found{offset: r.Offset, timestamp: r.Timestamp, epoch: b.epoch}

@@ -57,7 +57,7 @@ func TestLegacyTopicHasNoEpochs(t *testing.T) {
 
 	var s record.Scanner
 	var read []record.Record
-	s.Reset(p.data)
+	s.Reset(slices.Concat(p.batches[0].raw, p.batches[1].raw))
 	for s.Next() && s.Batch().Magic == 1 {
 		read = append(read, *s.Record())
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"sort"
@@ -22,7 +23,6 @@ type Partition struct {
 	start, end int64 // the first offset that can be read, and the next to be written
 	stable     int64 // the first offset of an open transaction, or else end
 
-	data    []byte       // the batches, one after another
 	batches []batch      // those that reach past start, with no gaps
 	epochs  []epochStart // of those batches; both fields rise
 	aborted []abortedSpan
@@ -35,7 +35,8 @@ type Partition struct {
 // A batch is a batch of the log, or a message of magic 1.
 type batch struct {
 	base, next   int64 // its first offset, and the one after its last
-	from, to     int   // its bytes in data
+	raw          []byte
+	position     int   // the bytes of the log before it, counted from any earlier batch
 	epoch        int32 // of the leader that wrote it, or noEpoch
 	maxTimestamp int64
 	sequence     sequence
@@ -74,43 +75,35 @@ func (p *Partition) batchAt(offset int64) int {
 	return sort.Search(len(p.batches), func(i int) bool { return p.batches[i].next > offset })
 }
 
-// position returns where in data the batch with that index starts.
-func (p *Partition) position(index int) int {
-	if index == len(p.batches) {
-		return len(p.data)
-	}
-	return p.batches[index].from
-}
-
-func (p *Partition) bytesOf(b *batch) []byte { return p.data[b.from:b.to:b.to] }
+// endPosition is the position of the batch that follows.
+func (b *batch) endPosition() int { return b.position + len(b.raw) }
 
 // append adds a batch of magic 2 whose offsets start at 0, and returns its first offset in the log.
 func (p *Partition) append(h *record.Batch, txn *Transaction) (int64, error) {
 	b := batch{
 		base:         p.end,
 		next:         p.end + h.LastOffset + 1,
+		raw:          bytes.Clone(h.Raw),
 		epoch:        p.Epoch,
 		maxTimestamp: h.MaxTimestamp,
 		sequence:     sequenceOf(h),
 		txn:          txn,
 	}
-	data := append(p.data, h.Raw...)
-	stored := data[len(p.data):]
-	if err := record.SetBaseOffset(stored, b.base); err != nil {
+	if err := record.SetBaseOffset(b.raw, b.base); err != nil {
 		return -1, err
 	}
-	if err := record.SetLeaderEpoch(stored, b.epoch); err != nil {
+	if err := record.SetLeaderEpoch(b.raw, b.epoch); err != nil {
 		return -1, err
 	}
-	p.extend(data, b)
+	p.extend(b)
 	return b.base, nil
 }
 
-// extend takes data, which is p.data with the bytes of b appended.
-func (p *Partition) extend(data []byte, b batch) {
-	b.from = len(p.data)
-	b.to = len(data)
-	p.data = data
+// extend puts a batch at the log's end.
+func (p *Partition) extend(b batch) {
+	if n := len(p.batches); n > 0 {
+		b.position = p.batches[n-1].endPosition()
+	}
 	p.batches = append(p.batches, b)
 	p.end = b.next
 	p.noteEpoch(&b)
@@ -130,7 +123,6 @@ func (p *Partition) Truncate(offset int64, leader *Broker) {
 	if kept := p.batchAt(offset); kept < len(p.batches) {
 		p.end = p.batches[kept].base
 		p.start = min(p.start, p.end)
-		p.data = slices.Clip(p.data[:p.position(kept)])
 		p.batches = slices.Clip(p.batches[:kept])
 	}
 	p.epochs = nil

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"sort"
 
 	"github.com/kcodec/kcodec/kmsg"
@@ -17,9 +18,10 @@ type reading struct {
 	preferred          int32      // the follower to read from, or noBroker
 	diverging          epochStart // the last epoch that client and log share, and its end; or -1 and -1
 
-	records      []byte // a view of the log
-	available    int    // the bytes that there are to read, whatever the limits
-	listsAborted bool   // the list of aborted transactions is not null
+	batches      []batch // from the one with the offset that was asked for, up to the last that may be read
+	size         int     // how many of their bytes are sent
+	available    int     // the bytes that there are to read, whatever the limits
+	listsAborted bool    // the list of aborted transactions is not null
 }
 
 func refused(e *entry, code wire.ErrorCode) reading {
@@ -39,7 +41,7 @@ func (r *reading) isUrgent() bool {
 }
 
 func (r *reading) isNews() bool {
-	return r.isUrgent() || len(r.records) > 0 || r.end != r.entry.toldEnd || r.start != r.entry.toldStart
+	return r.isUrgent() || r.size > 0 || r.end != r.entry.toldEnd || r.start != r.entry.toldStart
 }
 
 // readPartition makes its checks in Kafka's order, which decides the answer when several apply.
@@ -122,14 +124,25 @@ func (r *reading) fill(end int64, limit int, isFirst bool) {
 	if len(batches) == 0 {
 		return
 	}
-	from, firstSize := batches[0].from, batches[0].to-batches[0].from
-	r.available = batches[len(batches)-1].to - from
+	firstSize := len(batches[0].raw)
+	r.batches = batches
+	r.available = batches[len(batches)-1].endPosition() - batches[0].position
 	if firstSize > limit && !isFirst {
 		r.listsAborted = r.listsAborted && limit <= 0 // Kafka drops the list with a batch that it has begun to read
 		return
 	}
-	to := from + min(r.available, max(limit, firstSize))
-	r.records = p.data[from:to:to]
+	r.size = min(r.available, max(limit, firstSize))
+}
+
+// records joins the bytes that are sent.
+func (r *reading) records() []byte {
+	var pieces [][]byte
+	for i, left := 0, r.size; left > 0; i++ {
+		raw := r.batches[i].raw
+		pieces = append(pieces, raw[:min(len(raw), left)])
+		left -= len(raw)
+	}
+	return bytes.Join(pieces, nil)
 }
 
 // indexInterval is the default of index.interval.bytes.
@@ -142,9 +155,9 @@ func (r *reading) abortedTransactions() (list []kmsg.FetchResponseAbortedTransac
 	if r.available == 0 {
 		return nil
 	}
-	reach := p.position(p.batchAt(offset)) + len(r.records) + indexInterval
+	reach := r.batches[0].position + r.size + indexInterval
 	bound := p.end
-	if i := sort.Search(len(p.batches), func(i int) bool { return p.batches[i].from >= reach }); i < len(p.batches) {
+	if i := sort.Search(len(p.batches), func(i int) bool { return p.batches[i].position >= reach }); i < len(p.batches) {
 		bound = p.batches[i].base
 	}
 	for _, span := range p.aborted {

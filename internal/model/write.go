@@ -59,8 +59,8 @@ func (p *Partition) store(h record.Batch, txn *Transaction) (int64, error) {
 	s.Reset(h.Raw)
 	for s.Next() {
 		r := s.Record()
-		b := batch{base: p.end, next: p.end + 1, epoch: noEpoch, maxTimestamp: r.Timestamp, sequence: noSequence}
-		p.extend(appendLegacyMessage(p.data, p.end, r), b)
+		raw := appendLegacyMessage(nil, p.end, r)
+		p.extend(batch{base: p.end, next: p.end + 1, raw: raw, epoch: noEpoch, maxTimestamp: r.Timestamp, sequence: noSequence})
 	}
 	return first, s.Err()
 }
