@@ -137,3 +137,15 @@ func TestCrashIsSilentUntilTheNextWrite(t *testing.T) {
 		t.Errorf("silent at first: %t; then the client hears %q", silent, peer.heard)
 	}
 }
+
+func TestBrokerWithoutHostIsWhereTheClientFoundIt(t *testing.T) {
+	c, _ := newPartition(t)
+	b := c.brokers[0]
+	b.Host = ""
+	conn := &Conn{Broker: b, LocalHost: "127.0.0.2"}
+	listed := b.metadata(conn, kmsg.NewMetadataRequest(), 12).(*kmsg.MetadataResponse).Brokers[0].Host
+	found := b.findCoordinator(conn, kmsg.NewFindCoordinatorRequest()).(*kmsg.FindCoordinatorResponse).Host
+	if listed != conn.LocalHost || found != conn.LocalHost {
+		t.Errorf("Metadata has %q, and FindCoordinator %q", listed, found)
+	}
+}
