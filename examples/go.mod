@@ -15,9 +15,12 @@ require (
 	github.com/klauspost/compress v1.20.3 // indirect
 	github.com/klauspost/crc32 v1.3.0 // indirect
 	github.com/pierrec/lz4/v4 v4.1.35 // indirect
+	github.com/kcodec/kcodec/client v0.0.0
 	github.com/xdg-go/stringprep v1.0.5 // indirect
 	golang.org/x/sys v0.34.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 )
 
 replace github.com/kcodec/kcodec => ../
+
+replace github.com/kcodec/kcodec/client => ../client

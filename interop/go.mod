@@ -27,6 +27,7 @@ require (
 	github.com/klauspost/crc32 v1.3.0 // indirect
 	github.com/pierrec/lz4/v4 v4.1.35 // indirect
 	github.com/rcrowley/go-metrics v0.0.0-20250401214520-65e299d6c5c9 // indirect
+	github.com/kcodec/kcodec/client v0.0.0
 	github.com/kcodec/kcodec/examples v0.0.0
 	github.com/segmentio/kafka-go v0.4.51
 	github.com/twmb/franz-go v1.22.3
@@ -42,3 +43,5 @@ replace github.com/kcodec/kcodec/examples => ../examples
 
 // The benchmarks measure the version that the library's users get. Sarama would raise it.
 replace github.com/klauspost/compress => github.com/klauspost/compress v1.20.3
+
+replace github.com/kcodec/kcodec/client => ../client

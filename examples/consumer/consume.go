@@ -2,38 +2,33 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
+	"github.com/kcodec/kcodec/record"
 )
 
-// consume prints records until ctx ends.
-func consume(ctx context.Context, cfg group.Config, out io.Writer) error {
-	c, err := group.New(cfg)
+// consume prints records until ctx ends. Then it commits what was printed, and leaves the group.
+func consume(ctx context.Context, cfg client.Config, out io.Writer) error {
+	c, err := client.New(cfg)
 	if err != nil {
 		return err
 	}
-	defer c.Close() // commits what was printed, then leaves
-	for {
-		batch, err := c.PollBatch(ctx) // valid until the next call
-		if errors.Is(err, context.Canceled) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for _, r := range batch.Records {
-			if _, err := fmt.Fprintln(out, format(group.Record{Partition: batch.Partition, Record: r})); err != nil {
-				// With no time, Close cannot commit these records, so the group reads them again.
-				return errors.Join(err, c.CloseTimeout(0))
+	return c.Run(ctx, func(_ context.Context, b *client.Batch) error {
+		for i, r := range b.Records {
+			if _, err := fmt.Fprintln(out, format(b.Partition, r)); err != nil {
+				return err
 			}
+			b.Mark(i)
 		}
-	}
+		return nil
+	})
 }
 
-func format(r group.Record) string {
-	return fmt.Sprintf("%v@%d %s = %s", r.Partition, r.Offset, quote(r.Key), quote(r.Value))
+func format(p consumer.Partition, r record.Record) string {
+	return fmt.Sprintf("%v@%d %s = %s", p, r.Offset, quote(r.Key), quote(r.Value))
 }
 
 func quote(b []byte) string {

@@ -10,11 +10,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kcodec/kcodec/examples/blocking"
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
-	"github.com/kcodec/kcodec/examples/consumer/group"
-	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
 )
 
 const (
@@ -31,15 +30,13 @@ func demo(ctx context.Context, out, log io.Writer) error {
 		return err
 	}
 	defer brokers.Close()
-	s := &stage{out: out, cfg: group.Config{
-		Config: cluster.Config{
-			Brokers: brokers.ListenAddrs(),
-			Logger:  slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	s := &stage{out: out, cfg: client.Config{
+		Config: consumer.Config{
+			Brokers: brokers.ListenAddrs(), Topics: []string{demoTopic}, MaxPollRecords: 2,
+			HeartbeatInterval: 100 * time.Millisecond, AutoCommitInterval: time.Hour,
 		},
-		Topics: []string{demoTopic}, MaxPollRecords: 2,
-		HeartbeatInterval: 100 * time.Millisecond, AutoCommitInterval: time.Hour,
+		Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}}
-	defer s.closeAll()
 
 	fmt.Fprintln(out, "The client id decides the assignment, whichever member joins first.")
 	if err := errors.Join(s.share(ctx, "billing", "a", "b"), s.share(ctx, "shipping", "b", "a")); err != nil {
@@ -52,97 +49,99 @@ func demo(ctx context.Context, out, log io.Writer) error {
 	return errors.Join(s.readAndClose(ctx, "audit", 2), s.readAndClose(ctx, "audit", 3))
 }
 
-// A stage is the demo's cluster, and the members that have been on it.
+// A stage is the demo's cluster.
 type stage struct {
-	out     io.Writer
-	cfg     group.Config
-	members []*group.Consumer
+	out io.Writer
+	cfg client.Config
 }
 
-func (s *stage) newMember(groupID, clientID string) (*group.Consumer, error) {
+func (s *stage) newMember(group, clientID string) (*client.Consumer, error) {
 	cfg := s.cfg
-	cfg.Group, cfg.ClientID = groupID, clientID
-	c, err := group.New(cfg)
-	if err == nil {
-		s.members = append(s.members, c)
-	}
-	return c, err
-}
-
-func (s *stage) closeAll() {
-	for _, c := range s.members {
-		_ = c.Close() // fails only for a negative timeout
-	}
-	s.members = nil
+	cfg.Group = group
+	cfg.ClientID = clientID
+	return client.New(cfg)
 }
 
 // share lets members join a group one after another, and prints what they end up with.
-func (s *stage) share(ctx context.Context, groupID string, clientIDs ...string) error {
-	defer s.closeAll()
+func (s *stage) share(ctx context.Context, group string, clientIDs ...string) (err error) {
+	ctx, stop := context.WithCancel(ctx)
+	var members []*client.Consumer
+	results := make(chan error)
+	defer func() {
+		stop()
+		for range members {
+			err = errors.Join(err, <-results)
+		}
+	}()
+	isUnsettled := func(c *client.Consumer) bool { return len(c.Assignment()) != demoPartitions/len(members) }
 	for _, clientID := range clientIDs {
-		if _, err := s.newMember(groupID, clientID); err != nil {
+		c, err := s.newMember(group, clientID)
+		if err != nil {
 			return err
 		}
-		unsettled := func(c *group.Consumer) bool { return len(c.Assignment()) != demoPartitions/len(s.members) }
-		for slices.ContainsFunc(s.members, unsettled) {
-			for _, c := range s.members {
-				if err := pollBriefly(ctx, c); err != nil {
-					return err
-				}
+		members = append(members, c)
+		go func() {
+			results <- c.Run(ctx, func(context.Context, *client.Batch) error { return nil }) // the topic is still empty
+		}()
+		for slices.ContainsFunc(members, isUnsettled) {
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
+			time.Sleep(10 * time.Millisecond)
 		}
 	}
-	fmt.Fprintf(s.out, "  group %s, joined in the order %v:\n", groupID, clientIDs)
-	for _, c := range s.members {
-		fmt.Fprintf(s.out, "    %s has %v\n", c.MemberID(), c.Assignment())
+	fmt.Fprintf(s.out, "  group %s, joined in the order %v:\n", group, clientIDs)
+	for _, c := range members {
+		fmt.Fprintf(s.out, "    %s has %v\n", c.Stats().MemberID, c.Assignment())
 	}
 	return nil
-}
-
-// pollBriefly lets a member take part in a rebalance, while the topic is still empty.
-func pollBriefly(ctx context.Context, c *group.Consumer) error {
-	brief, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
-	defer cancel()
-	if _, err := c.Poll(brief); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return ctx.Err()
 }
 
 // write produces one batch of n records.
 func (s *stage) write(ctx context.Context, n int) error {
-	var batch record.Builder
-	for i := range n {
-		batch.Add(time.Now().UnixMilli(), fmt.Append(nil, "order-", i), fmt.Append(nil, 10*(i+1), " EUR"))
-	}
-	client, partition := blocking.New(s.cfg.Config), cluster.Partition{Topic: demoTopic}
-	defer client.Close()
-	if err := client.Produce(ctx, partition, &batch); err != nil {
+	producer, err := kgo.NewClient(kgo.SeedBrokers(s.cfg.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.out, "  wrote a batch of %d records to %v\n", n, partition)
+	defer producer.Close()
+	var records []*kgo.Record
+	for i := range n {
+		records = append(records, &kgo.Record{Topic: demoTopic, Key: fmt.Append(nil, "order-", i), Value: fmt.Append(nil, 10*(i+1), " EUR")})
+	}
+	if err := producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return err
+	}
+	fmt.Fprintf(s.out, "  wrote a batch of %d records to %v\n", n, consumer.Partition{Topic: demoTopic})
 	return nil
 }
 
 // readAndClose lets a member with no client id read n records, and close.
-func (s *stage) readAndClose(ctx context.Context, groupID string, n int) error {
-	c, err := s.newMember(groupID, "")
+func (s *stage) readAndClose(ctx context.Context, group string, n int) error {
+	c, err := s.newMember(group, "")
 	if err != nil {
 		return err
 	}
-	var records []group.Record
-	for len(records) < n {
-		more, err := c.Poll(ctx)
-		if err != nil {
-			return err
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	var read int
+	var end int64
+	err = c.Run(running, func(_ context.Context, b *client.Batch) error {
+		if read == 0 {
+			fmt.Fprintf(s.out, "  %s joins group %s and reads:\n", c.Stats().MemberID, group)
 		}
-		records = append(records, more...)
+		for _, r := range b.Records {
+			fmt.Fprintln(s.out, "   ", format(b.Partition, r))
+		}
+		read += len(b.Records)
+		end = b.End.Offset
+		if read >= n {
+			stop()
+		}
+		return nil
+	})
+	if err := errors.Join(err, ctx.Err()); err != nil {
+		return err
 	}
-	fmt.Fprintf(s.out, "  %s joins group %s and reads:\n", c.MemberID(), groupID)
-	for _, r := range records {
-		fmt.Fprintln(s.out, "   ", format(r))
-	}
-	s.closeAll()
-	fmt.Fprintf(s.out, "  it closes: commits offset %d, and leaves\n", records[len(records)-1].Offset+1)
+	fmt.Fprintf(s.out, "  it closes: commits offset %d, and leaves\n", end)
 	return nil
 }

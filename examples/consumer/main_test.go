@@ -12,8 +12,10 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 )
 
@@ -125,19 +127,22 @@ func firstLine(t *testing.T, addr string, args ...string) (string, error) {
 func TestProtocolAndSASLFlags(t *testing.T) {
 	const password = "paß, wörd=½" // SASLprep would change it
 	t.Setenv("KAFKA_PASSWORD", password)
-	brokers, err := kfake.NewCluster(kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(grouptest.Partitions), kfake.EnableSASL(),
-		kfake.Superuser(cluster.Plain, "alice", password), kfake.Superuser(cluster.ScramSHA256, "alice", password), kfake.Superuser(cluster.ScramSHA512, "alice", password))
+	brokers, err := kfake.NewCluster(kfake.SeedTopics(1, "orders"), kfake.EnableSASL(),
+		kfake.Superuser("PLAIN", "alice", password), kfake.Superuser("SCRAM-SHA-256", "alice", password), kfake.Superuser("SCRAM-SHA-512", "alice", password))
 	grouptest.Check(t, err)
 	defer brokers.Close()
-	f := grouptest.NewFixture(t, grouptest.Brokers{Addrs: brokers.ListenAddrs(), SASL: cluster.SASL{Mechanism: cluster.Plain, User: "alice", Password: password}})
-	f.Write(2, 1)
+	addr := brokers.ListenAddrs()[0]
+	producer, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.SASL(plain.Auth{User: "alice", Pass: password}.AsMechanism()))
+	grouptest.Check(t, err)
+	defer producer.Close()
+	grouptest.Check(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "orders", Value: []byte("v0000")}).FirstErr())
 	for protocol, mechanism := range map[string]string{"range": "plain", "roundrobin": "PLAIN", "cooperative-sticky": "scram-sha-256", "consumer": "scram-sha-512"} {
-		line, err := firstLine(t, f.Addrs[0], "-topic", f.Topic, "-group", protocol, "-protocol", protocol, "-sasl", mechanism, "-user", "alice")
-		if g := brokers.GroupInfo(protocol); err != nil || !strings.Contains(line, "v0000") || g.Commits[f.Topic][2].Offset != 1 || len(g.Members) != 0 {
+		line, err := firstLine(t, addr, "-topic", "orders", "-group", protocol, "-protocol", protocol, "-sasl", mechanism, "-user", "alice")
+		if g := brokers.GroupInfo(protocol); err != nil || !strings.Contains(line, "v0000") || g.Commits["orders"][0].Offset != 1 || len(g.Members) != 0 {
 			t.Errorf("%s with %s: printed %q, %v; the group is %+v", protocol, mechanism, line, err, g)
 		}
 	}
-	if _, err := firstLine(t, f.Addrs[0], "-topic", f.Topic); !errors.Is(err, cluster.ErrNeedsSASL) || !strings.Contains(err.Error(), "-sasl") {
+	if _, err := firstLine(t, addr, "-topic", "orders"); !errors.Is(err, consumer.ErrNeedsSASL) || !strings.Contains(err.Error(), "-sasl") {
 		t.Errorf("without -sasl: %v, want advice to use it", err)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/kcodec/kcodec"
-	"github.com/kcodec/kcodec/examples/blocking"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -17,7 +16,7 @@ func (p *probe) findCoordinator(version int16) {
 	req.SetKey(version, p.Group)
 	c, err := send[*kmsg.FindCoordinatorResponse](p.conn, version, req).Coordinator(version, p.Group)
 	grouptest.Check(p.t, err)
-	equal(p.t, "the coordinator", blocking.Addr(c.Host, c.Port), p.k.Addr)
+	equal(p.t, "the coordinator", grouptest.Addr(c.Host, c.Port), p.k.Addr)
 }
 
 // blobs returns a subscription to the topic, and an assignment of its partition 1.

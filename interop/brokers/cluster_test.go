@@ -2,22 +2,30 @@ package brokers
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
+	"github.com/kcodec/kcodec/kmsg"
 )
 
-// A trio is three brokers in three racks, and a controller of their own, which is node 0.
+// A trio is three brokers in three racks, and a controller of their own, which is node 0. Besides its
+// plain listener, each broker has one for SASL over TLS, on which a session lasts for sessionLifetime.
 type trio struct {
 	*kafka
 	t          *testing.T
 	properties [4]string
 	running    [4]*jvm
+
+	secureAddrs []string
+	tls         *tls.Config // trusts the brokers
 }
 
 func startTrio(t *testing.T) *trio {
@@ -25,7 +33,7 @@ func startTrio(t *testing.T) *trio {
 	defer cancel()
 	b := &Broker{Release: Newest}
 	c := &trio{kafka: &kafka{Broker: b}, t: t}
-	addrs, err := freeAddrs(len(c.running))
+	addrs, err := freeAddrs(2*len(c.running) - 1)
 	grouptest.Check(t, err)
 	b.java, err = Newest.java()
 	grouptest.Check(t, err)
@@ -34,14 +42,17 @@ func startTrio(t *testing.T) *trio {
 	b.dir, err = os.MkdirTemp("", "kcodec-kafka")
 	grouptest.Check(t, err)
 	t.Cleanup(b.Stop)
+	addrs, c.secureAddrs = addrs[:len(c.running)], addrs[len(c.running):]
+	c.makeCertificate()
 	for node, addr := range addrs {
-		role, listener := "broker", "PLAINTEXT"
-		if node == 0 {
-			role, listener = "controller", "CONTROLLER"
+		role, listeners := "controller", "CONTROLLER://"+addr
+		if node > 0 {
+			role, listeners = "broker", "PLAINTEXT://"+addr+",SASL_SSL://"+c.secureAddrs[node-1]
 		}
 		c.properties[node], err = b.write(fmt.Sprint(node, ".properties"), strings.Join([]string{
-			fmt.Sprintf("node.id=%[1]d\nbroker.rack=rack-%[1]d\nprocess.roles=%s\nlisteners=%s://%s", node, role, listener, addr),
+			fmt.Sprintf("node.id=%[1]d\nbroker.rack=rack-%[1]d\nprocess.roles=%s\nlisteners=%s", node, role, listeners),
 			"controller.quorum.voters=0@" + addrs[0], "log.dirs=" + filepath.ToSlash(filepath.Join(b.dir, fmt.Sprint("data-", node))), trioSettings,
+			c.secureSettings(),
 		}, "\n"))
 		grouptest.Check(t, err)
 		grouptest.Check(t, b.format(ctx, c.properties[node]))
@@ -52,7 +63,7 @@ func startTrio(t *testing.T) *trio {
 }
 
 const trioSettings = `controller.listener.names=CONTROLLER
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
 num.partitions=4
 default.replication.factor=3
 offsets.topic.num.partitions=3
@@ -68,6 +79,39 @@ group.consumer.min.heartbeat.interval.ms=100
 group.consumer.heartbeat.interval.ms=100
 group.consumer.assignment.interval.ms=0
 `
+
+const sessionLifetime = 3 * time.Second
+
+// secureSettings offer SCRAM-SHA-512, and OAUTHBEARER with tokens that need no signature.
+func (c *trio) secureSettings() string {
+	return fmt.Sprintf(`listener.name.sasl_ssl.sasl.enabled.mechanisms=SCRAM-SHA-512,OAUTHBEARER
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+connections.max.reauth.ms=%d
+ssl.keystore.type=PEM
+ssl.keystore.location=%s
+`, sessionLifetime.Milliseconds(), filepath.ToSlash(filepath.Join(c.dir, keystoreFile)))
+}
+
+func (c *trio) makeCertificate() {
+	grouptest.Check(c.t, c.writeCertificate())
+	certificate, err := os.ReadFile(c.CertFile)
+	grouptest.Check(c.t, err)
+	c.tls = &tls.Config{RootCAs: x509.NewCertPool()}
+	c.tls.RootCAs.AppendCertsFromPEM(certificate)
+}
+
+// awaitInSync waits until every partition has so many replicas in sync. The first broker must be running.
+func (c *trio) awaitInSync(replicas int) {
+	grouptest.Eventually(c.t, "the replicas are in sync", func() bool {
+		req, resp := kmsg.NewMetadataRequest(), kmsg.NewMetadataResponse()
+		req.Topics.Valid = false
+		err := new(grouptest.Client).Call(c.t.Context(), c.brokers.Addrs[0], req, resp)
+		return err == nil && !slices.ContainsFunc(resp.Topics, func(topic kmsg.MetadataResponseTopic) bool {
+			return slices.ContainsFunc(topic.Partitions, func(p kmsg.MetadataResponsePartition) bool { return len(p.ISRNodes) != replicas })
+		})
+	})
+}
 
 func (c *trio) boot(nodes ...int) {
 	var err error

@@ -14,9 +14,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/kcodec/kcodec/client"
 	"github.com/kcodec/kcodec/consumer"
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
-	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 )
@@ -31,12 +30,12 @@ func (k *kafka) javaPeer(settings ...string) func(*testing.T, *grouptest.Fixture
 func testGroupWithJava(t *testing.T, k *kafka) { grouptest.RunWithPeer(t, k.brokers, k.javaPeer()) }
 
 // javaSettings has the setting that makes Java's consumer share a group with ours in each protocol.
-var javaSettings = map[group.Protocol]string{
-	"":                              "partition.assignment.strategy=org.apache.kafka.clients.consumer.CooperativeStickyAssignor",
-	group.ProtocolRange:             "partition.assignment.strategy=org.apache.kafka.clients.consumer.RangeAssignor",
-	group.ProtocolRoundRobin:        "partition.assignment.strategy=org.apache.kafka.clients.consumer.RoundRobinAssignor",
-	group.ProtocolCooperativeSticky: "partition.assignment.strategy=org.apache.kafka.clients.consumer.CooperativeStickyAssignor",
-	group.ProtocolConsumer:          "group.protocol=consumer",
+var javaSettings = map[grouptest.Protocol]string{
+	"":                                  "partition.assignment.strategy=org.apache.kafka.clients.consumer.CooperativeStickyAssignor",
+	grouptest.ProtocolRange:             "partition.assignment.strategy=org.apache.kafka.clients.consumer.RangeAssignor",
+	grouptest.ProtocolRoundRobin:        "partition.assignment.strategy=org.apache.kafka.clients.consumer.RoundRobinAssignor",
+	grouptest.ProtocolCooperativeSticky: "partition.assignment.strategy=org.apache.kafka.clients.consumer.CooperativeStickyAssignor",
+	grouptest.ProtocolConsumer:          "group.protocol=consumer",
 }
 
 func TestConsumerProtocols(t *testing.T) { grouptest.RunProtocols(t, shared(t).brokers) }
@@ -50,9 +49,21 @@ func TestConsumerWithJava(t *testing.T) {
 
 func TestConsumerWithJavaOverSCRAM(t *testing.T) {
 	k := shared(t)
-	for protocol, mechanism := range map[group.Protocol]string{group.ProtocolCooperativeSticky: cluster.ScramSHA256, group.ProtocolConsumer: cluster.ScramSHA512} {
-		b := grouptest.Brokers{Addrs: []string{k.SASLAddr}, SASL: cluster.SASL{Mechanism: mechanism, User: User, Password: Password}}
-		grouptest.RunChurnWithPeer(t, b, protocol, k.javaPeer(javaSettings[protocol], "security.protocol=SASL_PLAINTEXT", "sasl.mechanism="+mechanism,
+	for _, tt := range []struct {
+		protocol  grouptest.Protocol
+		mechanism string
+		sasl      client.SASL
+	}{
+		{grouptest.ProtocolCooperativeSticky, "SCRAM-SHA-256", client.ScramSHA256(User, Password)},
+		{grouptest.ProtocolConsumer, "SCRAM-SHA-512", client.ScramSHA512(User, Password)},
+	} {
+		b := k.brokers
+		b.Connect = func(cfg *client.Config) {
+			cfg.Brokers = []string{k.SASLAddr}
+			cfg.SASL = tt.sasl
+		}
+		grouptest.RunChurnWithPeer(t, b, tt.protocol, k.javaPeer(javaSettings[tt.protocol],
+			"bootstrap.servers="+k.SASLAddr, "security.protocol=SASL_PLAINTEXT", "sasl.mechanism="+tt.mechanism,
 			fmt.Sprintf("sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username=%q password=%q;", User, Password)))
 	}
 }
@@ -66,8 +77,8 @@ func TestConsumerReportsADamagedSegment(t *testing.T) {
 	_, err = segment.WriteAt([]byte{0, 0, 0, 1}, 8) // the length of the first batch
 	grouptest.Check(t, errors.Join(err, segment.Close()))
 	f.Commit(0, 1)
-	if _, err := f.NewMember("a").Poll(grouptest.Context(t)); !errors.Is(err, kmsg.CodeCorruptMessage.Err()) {
-		t.Errorf("Poll: %v, want CORRUPT_MESSAGE", err)
+	if err := f.NewMember("a").Failure(); !errors.Is(err, kmsg.CodeCorruptMessage.Err()) {
+		t.Errorf("Run: %v, want CORRUPT_MESSAGE", err)
 	}
 }
 
@@ -141,8 +152,8 @@ func TestConsumerMayListATopicTwice(t *testing.T) {
 	}
 
 	committed := kmsg.NewOffsetCommitResponse()
-	grouptest.Check(t, f.Client.Coordinator(f.Group).Call(ctx, kmsg.KeyOffsetCommit, func(addr string) error {
-		if err := f.Client.Call(ctx, addr, commit, committed); err != nil {
+	grouptest.Check(t, f.Client.Retry(ctx, func() error {
+		if err := f.Client.Call(ctx, f.Coordinator(), commit, committed); err != nil {
 			return err
 		}
 		return committed.Topics[0].Partitions[0].ErrorCode.Err()
@@ -152,3 +163,5 @@ func TestConsumerMayListATopicTwice(t *testing.T) {
 		t.Errorf("after the commit the group reads %q, want the last record of each partition", read)
 	}
 }
+
+func TestExactlyOnceRecipe(t *testing.T) { grouptest.RunExactlyOnce(t, shared(t).brokers) }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 )
@@ -27,10 +27,10 @@ func TestFailover(t *testing.T) {
 	}
 	c := startTrio(t)
 	var pairs []pair
-	for _, protocol := range []group.Protocol{group.ProtocolRange, group.ProtocolCooperativeSticky, group.ProtocolConsumer} {
+	for _, protocol := range []grouptest.Protocol{grouptest.ProtocolRange, grouptest.ProtocolCooperativeSticky, grouptest.ProtocolConsumer} {
 		f := grouptest.NewFixture(t, c.brokers)
-		ours := f.NewMember("a", func(cfg *group.Config) {
-			cfg.Protocol, cfg.RackID, cfg.AutoCommitInterval, cfg.MetadataInterval = protocol, "rack-3", time.Second, 5*time.Second
+		ours := f.NewMember("a", grouptest.With(protocol), func(cfg *client.Config) {
+			cfg.RackID, cfg.AutoCommitInterval, cfg.MetadataInterval = "rack-3", time.Second, 5*time.Second
 		})
 		pairs = append(pairs, pair{f, ours.Start(), c.javaPeer(javaSettings[protocol])(t, f)})
 	}
@@ -54,15 +54,15 @@ func TestFailover(t *testing.T) {
 	}
 
 	for node := 1; node <= 3; node++ { // so every leader and every coordinator dies
-		awaitInSync(t, pairs, 3)
+		c.awaitInSync(3)
 		c.kill(node)
 		flows("with a broker killed", 5)
 		c.boot(node)
 	}
 
-	awaitInSync(t, pairs, 3)
+	c.awaitInSync(3)
 	c.kill(2, 3)
-	awaitInSync(t, pairs, 1)
+	c.awaitInSync(1)
 	flows("with records that only one broker has", 5)
 	c.kill(1)
 	c.boot(2)
@@ -78,17 +78,4 @@ func sendsToFollower(x grouptest.Exchange) bool {
 	resp, ok := x.Response.(*kmsg.FetchResponse)
 	return ok && len(resp.Responses) > 0 &&
 		slices.ContainsFunc(resp.Responses[0].Partitions, func(p kmsg.FetchResponsePartitionData) bool { return p.PreferredReadReplica == 3 })
-}
-
-// awaitInSync waits until every partition of the cluster has so many replicas in sync.
-func awaitInSync(t *testing.T, pairs []pair, replicas int) {
-	grouptest.Eventually(t, "the replicas are in sync", func() bool {
-		resp := kmsg.NewMetadataResponse()
-		req := kmsg.NewMetadataRequest()
-		req.Topics.Valid = false
-		err := pairs[0].Client.Call(t.Context(), pairs[0].Addrs[0], req, resp)
-		return err == nil && !slices.ContainsFunc(resp.Topics, func(topic kmsg.MetadataResponseTopic) bool {
-			return slices.ContainsFunc(topic.Partitions, func(p kmsg.MetadataResponsePartition) bool { return len(p.ISRNodes) != replicas })
-		})
-	})
 }

@@ -2,13 +2,15 @@ package brokers
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
 
 	"github.com/kcodec/kcodec"
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 )
@@ -34,23 +36,21 @@ func testConsumerOffsets(t *testing.T, k *kafka) {
 	m.Read(3)
 	m.Stop()
 
-	reader := f.NewMember("monitor", func(cfg *group.Config) {
+	reader := f.NewMember("monitor", func(cfg *client.Config) {
 		cfg.Group, cfg.Topics, cfg.ManualCommit = f.Group+"-monitor", []string{"__consumer_offsets"}, true
 	})
 	var r kmsg.CoordinatorRecord
 	counts := map[int16]int{}
-	for ctx := grouptest.Context(t); len(missing) > 0; {
-		records, err := reader.Poll(ctx)
-		if err != nil {
-			t.Fatalf("still without %q: %v", slices.Sorted(maps.Keys(missing)), err)
-		}
-		for _, raw := range records {
+	ctx, stop := context.WithCancel(grouptest.Context(t))
+	defer stop()
+	err := reader.Run(ctx, func(_ context.Context, b *client.Batch) error {
+		for _, raw := range b.Records {
 			err := r.Decode(nil, kmsg.TopicConsumerOffsets, raw.Key, raw.Value)
 			counts[r.Type]++
 			key, keyErr := r.AppendKey(nil)
 			value, valueErr := r.AppendValue(nil)
 			if err := errors.Join(err, keyErr, valueErr); err != nil || !bytes.Equal(key, raw.Key) || !bytes.Equal(value, raw.Value) {
-				t.Fatalf("%x = %x comes back as %x = %x, %v", raw.Key, raw.Value, key, value, err)
+				return errors.Join(err, fmt.Errorf("%x = %x comes back as %x = %x", raw.Key, raw.Value, key, value))
 			}
 
 			switch key := r.Key.(type) {
@@ -70,12 +70,20 @@ func testConsumerOffsets(t *testing.T, k *kafka) {
 				}
 				member := state.Members[0]
 				var assignment kmsg.ConsumerProtocolAssignment
-				_, err := kcodec.DecodePrefixed(nil, member.Assignment, &assignment)
-				grouptest.Check(t, err)
+				if _, err := kcodec.DecodePrefixed(nil, member.Assignment, &assignment); err != nil {
+					return err
+				}
 				equal(t, "the member", [...]string{member.MemberID, member.ClientID, assignment.AssignedPartitions[0].Topic}, [...]string{m.MemberID(), "watched", f.Topic})
 				delete(missing, "the member")
 			}
 		}
+		if len(missing) == 0 {
+			stop()
+		}
+		return nil
+	})
+	if err != nil || len(missing) > 0 {
+		t.Fatalf("still without %q: %v", slices.Sorted(maps.Keys(missing)), err)
 	}
 	t.Logf("records by type: %v", counts)
 }

@@ -10,8 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kcodec/kcodec/examples/blocking"
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
@@ -28,7 +27,7 @@ func appendLegacy(set []byte, codec record.Compression, value []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(set, crc32.ChecksumIEEE(message)), message...)
 }
 
-func produceRequest(p cluster.Partition, id wire.UUID, records []byte) *kmsg.ProduceRequest {
+func produceRequest(p consumer.Partition, id wire.UUID, records []byte) *kmsg.ProduceRequest {
 	req := kmsg.NewProduceRequest()
 	req.Acks, req.TimeoutMs = -1, 30_000
 	topic := kmsg.Add(&req.TopicData)
@@ -43,7 +42,7 @@ func produceCode(resp *kmsg.ProduceResponse) wire.ErrorCode {
 }
 
 // produceLegacy writes to a broker from before record batches.
-func (k *kafka) produceLegacy(ctx context.Context, p cluster.Partition, codec record.Compression, values []string) error {
+func (k *kafka) produceLegacy(ctx context.Context, p consumer.Partition, codec record.Compression, values []string) error {
 	var set []byte
 	for _, value := range values {
 		set = appendLegacy(set, record.Uncompressed, []byte(value))
@@ -55,8 +54,7 @@ func (k *kafka) produceLegacy(ctx context.Context, p cluster.Partition, codec re
 		}
 		set = appendLegacy(nil, codec, packed)
 	}
-	client := blocking.New(cluster.Config{Versions: k.brokers.Versions})
-	defer client.Close()
+	var client grouptest.Client
 	return client.Retry(ctx, func() error {
 		resp := kmsg.NewProduceResponse()
 		if err := client.Send(ctx, k.Addr, 0, produceRequest(p, wire.UUID{}, set), resp); err != nil {

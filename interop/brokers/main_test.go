@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/client"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 )
 
@@ -70,7 +70,7 @@ func launch(release Release, settings ...string) (*kafka, error) {
 	}
 	k := &kafka{Broker: b, brokers: grouptest.Brokers{Addrs: []string{b.Addr}}}
 	if !release.AtLeast("0.10") {
-		k.brokers.Versions = cluster.Kafka09()
+		k.brokers.Versions = client.Kafka09()
 	}
 	if !release.AtLeast("0.11") {
 		k.brokers.Produce = k.produceLegacy

@@ -1,5 +1,5 @@
 // Package brokers starts Apache Kafka from its Maven artifacts, as one node on loopback. Its
-// tests hold kcodec and the reference consumer against that broker.
+// tests hold kcodec and its client against that broker.
 //
 // They need java and mvn on the PATH, and run [Newest] unless -kafka names other releases:
 //

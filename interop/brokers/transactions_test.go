@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	franz "github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
@@ -97,9 +97,9 @@ func testTransactions(t *testing.T, k *kafka) {
 			t.Fatalf("read %q, want %q", got, want)
 		}
 	}
-	read(f.NewMember("uncommitted", func(cfg *group.Config) { cfg.Group += "-uncommitted" }),
+	read(f.NewMember("uncommitted", func(cfg *client.Config) { cfg.Group += "-uncommitted" }),
 		"aborted", "plain", "committed", "open, then aborted", "behind the open one")
-	m := f.NewMember("committed", func(cfg *group.Config) { cfg.ReadCommitted = true })
+	m := f.NewMember("committed", func(cfg *client.Config) { cfg.ReadCommitted = true })
 	read(m, "plain", "committed")
 	grouptest.Check(t, producer.EndTransaction(ctx, kgo.TryAbort))
 	read(m, "behind the open one")

@@ -5,83 +5,94 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"runtime"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
 )
 
-// Each consumer joins a group of its own with its default settings, reads all records, commits and
-// leaves. The last is the one that the others are held against.
+// A source is where a consumer reads.
+type source struct {
+	broker, topic string
+	via           string // the address to dial in place of the broker's
+}
+
+func (s source) dial(ctx context.Context, network, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, s.via)
+}
+
+// Each consumer joins a group of its own with its default settings, reads all records, calls done, commits
+// and leaves. The last is the one that the others are held against.
 var consumers = []struct {
 	name  string
-	drain func(ctx context.Context, addr, topic string, read *tally) error
+	drain func(ctx context.Context, from source, read *tally, done func()) error
 }{
-	{"PollBatch", withGroup(func(ctx context.Context, c *group.Consumer, read *tally) error {
-		batch, err := c.PollBatch(ctx)
-		for i := range batch.Records {
-			read.add(batch.Records[i].Value)
-		}
-		return err
-	})},
-	{"Poll", withGroup(func(ctx context.Context, c *group.Consumer, read *tally) error {
-		records, err := c.Poll(ctx)
-		for i := range records {
-			read.add(records[i].Value)
-		}
-		return err
-	})},
+	{"kcodec", withClient},
 	{"franz-go", withFranzGo},
 }
 
-// runConsumer drains a topic, and prints its tally and the allocations of the whole process.
-func runConsumer(ctx context.Context, name, addr, topic string) error {
+// runConsumer drains a topic. It prints its tally, the allocations of the whole process, and the nanoseconds
+// from its start to its last record.
+func runConsumer(ctx context.Context, name string, from source) error {
 	for _, c := range consumers {
 		if c.name != name {
 			continue
 		}
 		var read tally
-		if err := c.drain(ctx, addr, topic, &read); err != nil {
+		var took time.Duration
+		start := time.Now()
+		if err := c.drain(ctx, from, &read, func() { took = time.Since(start) }); err != nil {
 			return err
 		}
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)
-		_, err := fmt.Println(read.count, read.sum, memory.Mallocs)
+		_, err := fmt.Println(read.count, read.sum, memory.Mallocs, took.Nanoseconds())
 		return err
 	}
 	return fmt.Errorf("there is no consumer %q", name)
 }
 
-func withGroup(poll func(context.Context, *group.Consumer, *tally) error) func(context.Context, string, string, *tally) error {
-	return func(ctx context.Context, addr, topic string, read *tally) error {
-		logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-		c, err := group.New(group.Config{Config: cluster.Config{Brokers: []string{addr}, Logger: logger}, Group: rand.Text(), Topics: []string{topic}})
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		for err == nil && read.count < *records {
-			err = poll(ctx, c, read)
-		}
-		return err
-	}
-}
-
-func withFranzGo(ctx context.Context, addr, topic string, read *tally) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.ConsumerGroup(rand.Text()), kgo.ConsumeTopics(topic))
+func withClient(ctx context.Context, from source, read *tally, done func()) error {
+	c, err := client.New(client.Config{
+		Config: consumer.Config{Brokers: []string{from.broker}, Group: rand.Text(), Topics: []string{from.topic}},
+		Dial:   from.dial,
+		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
+	})
 	if err != nil {
 		return err
 	}
-	defer client.Close()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	return c.Run(ctx, func(_ context.Context, b *client.Batch) error {
+		for i := range b.Records {
+			read.add(b.Records[i].Value)
+		}
+		if read.count >= *records {
+			done()
+			stop()
+		}
+		return nil
+	})
+}
+
+func withFranzGo(ctx context.Context, from source, read *tally, done func()) error {
+	c, err := kgo.NewClient(kgo.SeedBrokers(from.broker), kgo.ConsumerGroup(rand.Text()), kgo.ConsumeTopics(from.topic), kgo.Dialer(from.dial))
+	if err != nil {
+		return err
+	}
+	defer c.Close()
 	for read.count < *records {
-		fetches := client.PollFetches(ctx)
+		fetches := c.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			return err
 		}
 		fetches.EachRecord(func(r *kgo.Record) { read.add(r.Value) })
 	}
-	return client.CommitUncommittedOffsets(ctx)
+	done()
+	return c.CommitUncommittedOffsets(ctx)
 }

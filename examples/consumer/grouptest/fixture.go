@@ -1,18 +1,17 @@
-// Package grouptest tests package group against any broker. [Run] holds the scenarios, and a
+// Package grouptest tests package client against any broker. [Run] holds the scenarios, and a
 // [Tap] shows the frames on the wire.
 package grouptest
 
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/kcodec/kcodec/examples/blocking"
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
@@ -27,20 +26,22 @@ const Patience = time.Minute
 // Brokers describes the cluster under test.
 type Brokers struct {
 	Addrs    []string
-	Versions map[wire.APIKey]int16 // as in cluster.Config
-	SASL     cluster.SASL          // likewise
+	Versions map[wire.APIKey]int16 // as in consumer.Config
 
-	// Produce writes values as one batch, to brokers that are too old for blocking.Client.Produce.
+	// Connect, if it is set, tells each member how to connect, such as to other listeners with SASL.
+	Connect func(*client.Config)
+
+	// Produce writes values as one batch, to brokers that are too old for Client.Produce.
 	// Of the codecs, it needs gzip and snappy only.
-	Produce func(ctx context.Context, p cluster.Partition, codec record.Compression, values []string) error
+	Produce func(ctx context.Context, p consumer.Partition, codec record.Compression, values []string) error
 }
 
 // A Fixture is a topic and a group that one test has to itself.
 type Fixture struct {
 	Brokers
 	Topic, Group string
-	Client       *blocking.Client // for the test's own requests, which no Tap sees
-	Written      []string         // the values written so far
+	Client       *Client  // for the test's own requests, which no Tap sees
+	Written      []string // the values written so far
 
 	t *testing.T
 }
@@ -52,11 +53,10 @@ func NewFixture(t *testing.T, b Brokers) *Fixture {
 	t.Helper()
 	n := fixtures.Add(1)
 	f := &Fixture{Brokers: b, Topic: fmt.Sprint("topic-", n), Group: fmt.Sprint("group-", n), t: t}
-	f.Client = blocking.New(cluster.Config{Brokers: b.Addrs, Versions: b.Versions, SASL: b.SASL, ClientID: "test", Logger: slog.New(slog.DiscardHandler)})
-	t.Cleanup(f.Client.Close)
+	f.Client = &Client{Addrs: b.Addrs, Versions: b.Versions}
 	Eventually(t, "the topic has leaders", func() bool {
 		md := f.Metadata()
-		return !slices.ContainsFunc(f.All(), func(p cluster.Partition) bool { return md.Leaders[p].Addr == "" })
+		return !slices.ContainsFunc(f.All(), func(p consumer.Partition) bool { return md.Leaders[p].Addr == "" })
 	})
 	return f
 }
@@ -87,12 +87,12 @@ func Check(t *testing.T, err error) {
 }
 
 // Partition returns one partition of the topic.
-func (f *Fixture) Partition(index int32) cluster.Partition {
-	return cluster.Partition{Topic: f.Topic, Index: index}
+func (f *Fixture) Partition(index int32) consumer.Partition {
+	return consumer.Partition{Topic: f.Topic, Index: index}
 }
 
 // All returns the partitions of the topic.
-func (f *Fixture) All() (all []cluster.Partition) {
+func (f *Fixture) All() (all []consumer.Partition) {
 	for index := range int32(Partitions) {
 		all = append(all, f.Partition(index))
 	}
@@ -100,7 +100,7 @@ func (f *Fixture) All() (all []cluster.Partition) {
 }
 
 // Metadata returns the topic's metadata.
-func (f *Fixture) Metadata() *blocking.Metadata {
+func (f *Fixture) Metadata() *Metadata {
 	f.t.Helper()
 	md, err := f.Client.Metadata(Context(f.t), f.Topic)
 	Check(f.t, err)
@@ -110,7 +110,7 @@ func (f *Fixture) Metadata() *blocking.Metadata {
 // Coordinator returns the address of the group's coordinator.
 func (f *Fixture) Coordinator() string {
 	f.t.Helper()
-	addr, err := f.Client.Coordinator(f.Group).Find(Context(f.t))
+	addr, err := f.Client.Coordinator(Context(f.t), f.Group)
 	Check(f.t, err)
 	return addr
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/kcodec/kcodec/examples/consumer/group"
 )
 
 // A Peer is another client's consumer of a Fixture's topic, in its group. It has the client id
@@ -63,13 +61,13 @@ func RunWithPeer(t *testing.T, b Brokers, start func(*testing.T, *Fixture) Peer)
 // RunChurnWithPeer shares a group with another client while members come and go, and records are
 // written during every rebalance. None may be lost. Each side joins first once, and so leads a
 // classic group.
-func RunChurnWithPeer(t *testing.T, b Brokers, protocol group.Protocol, start func(*testing.T, *Fixture) Peer) {
+func RunChurnWithPeer(t *testing.T, b Brokers, protocol Protocol, start func(*testing.T, *Fixture) Peer) {
 	for _, weAreFirst := range []bool{true, false} {
 		t.Run(fmt.Sprintf("%s, we are first: %t", cmp.Or(protocol, "default"), weAreFirst), func(t *testing.T) {
 			t.Parallel()
 			f := NewFixture(t, b)
 			f.WriteAll(3)
-			a, second := f.NewMember("a", with(protocol)), f.NewMember("b", with(protocol))
+			a, second := f.NewMember("a", With(protocol)), f.NewMember("b", With(protocol))
 			var peer Peer
 			if weAreFirst {
 				f.AwaitRead(a.Start())
@@ -97,7 +95,7 @@ func RunChurnWithPeer(t *testing.T, b Brokers, protocol group.Protocol, start fu
 				}
 			}
 			settle(2, 2, a)
-			if leads := a.IsLeader(); leads != (weAreFirst && protocol != group.ProtocolConsumer) {
+			if leads := a.IsLeader(); leads != (weAreFirst && protocol != ProtocolConsumer) {
 				t.Errorf("our member leads: %t", leads)
 			}
 			settle(1, 2, a, second.Start())

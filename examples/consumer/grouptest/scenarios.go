@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/wire"
@@ -32,7 +33,7 @@ func Run(t *testing.T, b Brokers) {
 		{"batch larger than a fetch", largeBatch},
 		{"compression", compression},
 		{"missing topic", func(t *testing.T, f *Fixture) { missingTopic(t, f, "") }},
-		{"cooperative rebalance", func(t *testing.T, f *Fixture) { keptPartitionsAreNotRevoked(t, f, group.ProtocolCooperativeSticky) }},
+		{"cooperative rebalance", func(t *testing.T, f *Fixture) { keptPartitionsAreNotRevoked(t, f, ProtocolCooperativeSticky) }},
 	} {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
@@ -108,7 +109,7 @@ func memberIDOf(req wire.Request) (id string, ok bool) {
 func closeCommitsThenLeaves(t *testing.T, f *Fixture) {
 	f.Write(1, 10)
 	f.Write(2, 10)
-	m := f.NewMember("a", func(cfg *group.Config) { cfg.MaxPollRecords = 3 })
+	m := f.NewMember("a", func(cfg *client.Config) { cfg.MaxPollRecords = 3 })
 	m.Read(13) // all of one partition, and the start of a batch that was fetched whole
 	want := map[int32]int64{}
 	for _, value := range m.Values() {
@@ -139,7 +140,7 @@ func closeCommitsThenLeaves(t *testing.T, f *Fixture) {
 
 func manualCommit(t *testing.T, f *Fixture) {
 	values := f.Write(0, 4)
-	m := f.NewMember("a", func(cfg *group.Config) {
+	m := f.NewMember("a", func(cfg *client.Config) {
 		cfg.ManualCommit, cfg.MaxPollRecords, cfg.AutoCommitInterval = true, 2, 1
 	})
 	m.Read(2)
@@ -158,14 +159,14 @@ func manualCommit(t *testing.T, f *Fixture) {
 }
 
 func staticMember(t *testing.T, f *Fixture) {
-	static := func(cfg *group.Config) { cfg.InstanceID = "node-1" }
+	static := func(cfg *client.Config) { cfg.InstanceID = "node-1" }
 	f.WriteAll(2)
 	m := f.NewMember("a", static)
-	version, err := f.Client.Version(Context(t), f.Coordinator(), kmsg.KeyJoinGroup, nil)
+	version, err := f.Client.Version(Context(t), f.Coordinator(), kmsg.KeyJoinGroup)
 	Check(t, err)
 	if version < 5 { // it must not turn into a dynamic member without a word
-		if _, err := m.Poll(Context(t)); !errors.Is(err, wire.ErrVersion) {
-			t.Fatalf("Poll with JoinGroup v%d: %v, want ErrVersion", version, err)
+		if err := m.Failure(); !errors.Is(err, wire.ErrVersion) {
+			t.Fatalf("Run with JoinGroup v%d: %v, want ErrVersion", version, err)
 		}
 		return
 	}
@@ -180,12 +181,13 @@ func staticMember(t *testing.T, f *Fixture) {
 }
 
 func rebalances(t *testing.T, f *Fixture) {
-	small := func(cfg *group.Config) { cfg.MaxPollRecords = 2 }
+	small := func(cfg *client.Config) { cfg.MaxPollRecords = 2 }
 	f.WriteAll(9)
 	a := f.NewMember("a", small)
 	a.Read(3) // with more fetched, which the rebalance must drop
+	a.AwaitBusy()
 	b, c := f.NewMember("b", small).Start(), f.NewMember("c", small).Start()
-	Eventually(t, "a hears of the rebalance, and keeps up its heartbeats though it does not poll", func() bool {
+	Eventually(t, "a hears of the rebalance, and keeps up its heartbeats while its handler is busy", func() bool {
 		warnings := 0
 		for _, x := range a.Exchanges(kmsg.KeyHeartbeat) {
 			if resp, ok := x.Response.(*kmsg.HeartbeatResponse); ok && resp.ErrorCode == kmsg.CodeRebalanceInProgress {
@@ -209,7 +211,7 @@ func droppedMember(t *testing.T, f *Fixture) {
 	m := f.NewMember("a").Start()
 	m.AwaitAssignment(f.All()...)
 	old, addr := m.MemberID(), f.Coordinator()
-	version, err := f.Client.Version(Context(t), addr, kmsg.KeyLeaveGroup, nil)
+	version, err := f.Client.Version(Context(t), addr, kmsg.KeyLeaveGroup)
 	Check(t, err)
 	req, resp := kmsg.NewLeaveGroupRequest(), kmsg.NewLeaveGroupResponse()
 	req.GroupID = f.Group
@@ -257,7 +259,7 @@ func offsetOutOfRange(t *testing.T, f *Fixture) {
 }
 
 func resetToLatest(t *testing.T, f *Fixture) {
-	latest := func(cfg *group.Config) { cfg.Reset = group.ResetLatest }
+	latest := func(cfg *client.Config) { cfg.Start = consumer.StartLatest }
 	f.Write(0, 3)
 	f.Written = nil
 	m := f.NewMember("a", latest).Start()
@@ -289,15 +291,16 @@ func largeBatch(_ *testing.T, f *Fixture) {
 		f.WriteValues(p.Index, record.Uncompressed, fmt.Sprint(p, string(noise)))
 		f.Write(p.Index, 1)
 	}
-	f.AwaitReadOnce(f.NewMember("a", func(cfg *group.Config) { cfg.FetchMaxBytes = 1000 }).Start())
+	f.AwaitReadOnce(f.NewMember("a", func(cfg *client.Config) { cfg.FetchMaxBytes = 1000 }).Start())
 }
 
 func compression(t *testing.T, f *Fixture) {
 	codecs := []record.Compression{record.Gzip, record.Snappy}
 	if f.Produce == nil {
-		version, err := f.Client.Version(Context(t), f.Addrs[0], kmsg.KeyProduce, nil)
+		version, err := f.Client.Version(Context(t), f.Addrs[0], kmsg.KeyProduce)
 		Check(t, err)
-		if codecs = append(codecs, record.LZ4); version >= 7 {
+		codecs = append(codecs, record.LZ4)
+		if version >= 7 {
 			codecs = append(codecs, record.Zstd)
 		}
 	}

@@ -24,6 +24,8 @@ type Exchange struct {
 	Sent, Answered int
 	// Closed ends when the client closes the connection.
 	Closed context.Context
+
+	cut func() // closes the connection; nil unless an Interceptor has had the request
 }
 
 // An Interceptor decides what becomes of a request. Forward passes it to the broker and sets
@@ -47,6 +49,18 @@ func (t *Tap) Intercept(key wire.APIKey, f Interceptor) {
 		t.interceptors = map[wire.APIKey]Interceptor{}
 	}
 	t.interceptors[key] = f
+}
+
+// release takes the Interceptors away, and cuts the connections on which one has a request.
+func (t *Tap) release() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.interceptors = nil
+	for _, x := range t.exchanges {
+		if x.cut != nil && x.Answered == 0 {
+			x.cut()
+		}
+	}
 }
 
 // Exchanges returns those with any of the keys, or all, in the order of their requests.
@@ -112,6 +126,9 @@ func (t *Tap) relay(closed context.Context, addr string, client, broker net.Conn
 		t.locked(func() {
 			t.frames++
 			x.Sent, index, intercept = t.frames, len(t.exchanges), t.interceptors[x.Header.APIKey]
+			if intercept != nil {
+				x.cut = func() { _ = client.Close() }
+			}
 			t.exchanges = append(t.exchanges, x)
 		})
 		var answer []byte
@@ -127,7 +144,10 @@ func (t *Tap) relay(closed context.Context, addr string, client, broker net.Conn
 		}
 		if intercept == nil {
 			forward()
-		} else if intercept(&x, forward); x.Response != nil {
+		} else {
+			intercept(&x, forward)
+		}
+		if intercept != nil && x.Response != nil {
 			answer, err = kcodec.AppendResponse(nil, &header.Response{CorrelationID: x.Header.CorrelationID}, x.Response, x.Header.APIVersion)
 			must(err)
 		}

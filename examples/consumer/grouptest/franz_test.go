@@ -1,4 +1,4 @@
-package group_test
+package grouptest_test
 
 import (
 	"context"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 )
 
@@ -17,10 +16,10 @@ func TestShareGroupWithFranzGo(t *testing.T) {
 	t.Parallel()
 	_, brokers := startBrokers(t)
 	grouptest.RunWithPeer(t, brokers, franzGoWith(kgo.Balancers(kgo.RangeBalancer())))
-	for protocol, balancer := range map[group.Protocol]kgo.GroupBalancer{
-		"":                              kgo.CooperativeStickyBalancer(),
-		group.ProtocolRoundRobin:        kgo.RoundRobinBalancer(),
-		group.ProtocolCooperativeSticky: kgo.CooperativeStickyBalancer(),
+	for protocol, balancer := range map[grouptest.Protocol]kgo.GroupBalancer{
+		"":                                  kgo.CooperativeStickyBalancer(),
+		grouptest.ProtocolRoundRobin:        kgo.RoundRobinBalancer(),
+		grouptest.ProtocolCooperativeSticky: kgo.CooperativeStickyBalancer(),
 	} {
 		grouptest.RunChurnWithPeer(t, brokers, protocol, franzGoWith(kgo.Balancers(balancer)))
 	}

@@ -1,10 +1,9 @@
-package group_test
+package grouptest_test
 
 import (
 	"testing"
 	"time"
 
-	"github.com/kcodec/kcodec/examples/consumer/group"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -12,17 +11,17 @@ import (
 
 // A member that abandoned its first request would hold up the group until its session timed out.
 func TestCloseWaitsForTheRequestThatEntersTheGroup(t *testing.T) {
-	for protocol, keys := range map[group.Protocol][2]wire.APIKey{
-		group.ProtocolRange:    {kmsg.KeyJoinGroup, kmsg.KeyLeaveGroup},
-		group.ProtocolConsumer: {kmsg.KeyConsumerGroupHeartbeat, kmsg.KeyConsumerGroupHeartbeat},
+	for protocol, keys := range map[grouptest.Protocol][2]wire.APIKey{
+		grouptest.ProtocolRange:    {kmsg.KeyJoinGroup, kmsg.KeyLeaveGroup},
+		grouptest.ProtocolConsumer: {kmsg.KeyConsumerGroupHeartbeat, kmsg.KeyConsumerGroupHeartbeat},
 	} {
 		t.Run(string(protocol), func(t *testing.T) {
 			_, f := setUp(t)
-			m := f.NewMember("a", func(cfg *group.Config) { cfg.Protocol = protocol })
+			m := f.NewMember("a", grouptest.With(protocol))
 			release := hold(m, keys[0])
 			m.Start()
 			grouptest.Eventually(t, "the member asks to join", func() bool { return len(m.Exchanges(keys[0])) > 0 })
-			closed := startClose(t, m)
+			closed := m.BeginStop()
 			time.Sleep(20 * time.Millisecond) // for a Close that wrongly does not wait
 			release()
 			grouptest.Check(t, <-closed)
@@ -37,14 +36,14 @@ func TestCloseWaitsForTheRequestThatEntersTheGroup(t *testing.T) {
 // A cooperative member reads while it joins, and its last commit needs the next generation.
 func TestCloseInTheMiddleOfACooperativeJoinCommits(t *testing.T) {
 	fake, f := setUp(t)
-	cooperative := func(cfg *group.Config) { cfg.Protocol = group.ProtocolCooperativeSticky }
+	cooperative := grouptest.With(grouptest.ProtocolCooperativeSticky)
 	f.Write(0, 3)
 	m := f.NewMember("a", cooperative).Start()
 	f.AwaitRead(m)
 	release := hold(m, kmsg.KeySyncGroup)
 	f.NewMember("b", cooperative).Start()
 	grouptest.Eventually(t, "the group has moved on", func() bool { return len(m.Exchanges(kmsg.KeySyncGroup)) > 1 })
-	closed := startClose(t, m)
+	closed := m.BeginStop()
 	grouptest.Eventually(t, "the commit is refused", func() bool {
 		commits := m.Exchanges(kmsg.KeyOffsetCommit)
 		return len(commits) > 0 && commits[0].Answered > 0

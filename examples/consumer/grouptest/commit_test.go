@@ -1,4 +1,4 @@
-package group_test
+package grouptest_test
 
 import (
 	"context"
@@ -11,18 +11,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
-func manual(cfg *group.Config) { cfg.ManualCommit = true }
-
-func using(protocol group.Protocol) func(*group.Config) {
-	return func(cfg *group.Config) { cfg.Protocol = protocol }
-}
+func manual(cfg *client.Config) { cfg.ManualCommit = true }
 
 func TestCommitsHaveTheLeaderEpochOfTheRecord(t *testing.T) {
 	fake, f := setUp(t)
@@ -33,17 +29,21 @@ func TestCommitsHaveTheLeaderEpochOfTheRecord(t *testing.T) {
 		epoch := f.Metadata().Leaders[f.Partition(0)].Epoch
 		want = append(want, epoch, epoch)
 	}
-	m := f.NewMember("a", manual, func(cfg *group.Config) { cfg.MaxPollRecords = 1 })
-	var got []int32
-	for i := range want { // all come in one fetch
-		batch, err := m.PollBatch(grouptest.Context(t))
-		grouptest.Check(t, err)
-		if i%2 == 0 {
-			grouptest.Check(t, m.Commit(t.Context()))
+	m := f.NewMember("a", manual, func(cfg *client.Config) { cfg.MaxPollRecords = 1 })
+	epochs := make(chan int32, len(want))
+	m.StartWith(func(ctx context.Context, b *client.Batch) (err error) { // all come in one fetch
+		if b.Records[0].Offset%2 == 0 {
+			err = b.Commit(ctx)
 		} else {
-			grouptest.Check(t, m.CommitOffsets(t.Context(), map[cluster.Partition]group.Position{batch.Partition: batch.End}))
+			err = m.CommitOffsets(ctx, map[consumer.Partition]consumer.Position{b.Partition: b.End})
 		}
-		got = append(got, fake.GroupInfo(f.Group).Commits[f.Topic][0].LeaderEpoch)
+		epochs <- fake.GroupInfo(f.Group).Commits[f.Topic][0].LeaderEpoch
+		return err
+	})
+	grouptest.Eventually(t, "all are committed", func() bool { return len(epochs) == len(want) })
+	var got []int32
+	for range want {
+		got = append(got, <-epochs)
 	}
 	if !slices.Equal(got, want) || want[0] == want[5] {
 		t.Errorf("committed the epochs %v, want %v", got, want)
@@ -58,7 +58,7 @@ func TestCommitsHaveTheLeaderEpochOfTheRecord(t *testing.T) {
 	if got := fake.GroupInfo(f.Group).Commits[f.Topic][0]; got.Offset != 6 || got.LeaderEpoch != want[5] {
 		t.Errorf("the successor left %+v", got)
 	}
-	grouptest.Check(t, successor.CommitOffsets(t.Context(), map[cluster.Partition]group.Position{f.Partition(0): {Offset: 1}}))
+	grouptest.Check(t, successor.CommitOffsets(t.Context(), map[consumer.Partition]consumer.Position{f.Partition(0): {Offset: 1}}))
 	if got := fake.GroupInfo(f.Group).Commits[f.Topic][0]; got.Offset != 1 || got.LeaderEpoch != -1 {
 		t.Errorf("a bare offset was committed as %+v", got)
 	}
@@ -72,8 +72,8 @@ func TestCommitOffsetsRefuses(t *testing.T) {
 	}
 	m.Stop()
 	m = reading(f, manual)
-	err := m.CommitOffsets(t.Context(), map[cluster.Partition]group.Position{f.Partition(0): {Offset: -1}, f.Partition(1): {}, f.Partition(9): {}})
-	if !errors.Is(err, group.ErrNotAssigned) || !strings.Contains(err.Error(), "negative") {
+	err := m.CommitOffsets(t.Context(), map[consumer.Partition]consumer.Position{f.Partition(0): {Offset: -1}, f.Partition(1): {}, f.Partition(9): {}})
+	if !errors.Is(err, consumer.ErrNotAssigned) || !strings.Contains(err.Error(), "negative") {
 		t.Errorf("got %v, want both ErrNotAssigned and the negative offset", err)
 	}
 	if sent := grouptest.Offsets(m.Exchanges(kmsg.KeyOffsetCommit)[0]); len(sent) != 1 {
@@ -97,7 +97,7 @@ func TestDeletedTopicDoesNotHoldUpTheOthersCommits(t *testing.T) {
 	doomed := grouptest.NewFixture(t, f.Brokers)
 	f.Write(0, 1)
 	doomed.Write(0, 1)
-	m := f.NewMember("a", func(cfg *group.Config) { cfg.Topics = []string{f.Topic, doomed.Topic} })
+	m := f.NewMember("a", func(cfg *client.Config) { cfg.Topics = []string{f.Topic, doomed.Topic} })
 	m.Read(2)
 	grouptest.Check(t, fake.DeleteTopic(doomed.Topic))
 	grouptest.Check(t, m.Commit(grouptest.Context(t)))
@@ -107,13 +107,13 @@ func TestDeletedTopicDoesNotHoldUpTheOthersCommits(t *testing.T) {
 }
 
 func TestCommitIsRetried(t *testing.T) {
-	for protocol, code := range map[group.Protocol]wire.ErrorCode{
-		group.ProtocolConsumer: kmsg.CodeStaleMemberEpoch,
-		group.ProtocolRange:    kmsg.CodeUnknownTopicID, // of a topic that does exist
+	for protocol, code := range map[grouptest.Protocol]wire.ErrorCode{
+		grouptest.ProtocolConsumer: kmsg.CodeStaleMemberEpoch,
+		grouptest.ProtocolRange:    kmsg.CodeUnknownTopicID, // of a topic that does exist
 	} {
 		t.Run(code.String(), func(t *testing.T) {
 			fake, f := setUp(t)
-			m := reading(f, using(protocol))
+			m := reading(f, grouptest.With(protocol))
 			m.Intercept(kmsg.KeyOffsetCommit, twice(refuse(code)))
 			grouptest.Check(t, m.Commit(grouptest.Context(t)))
 			if got := fake.GroupInfo(f.Group).Commits[f.Topic][0].Offset; got != 2 {
@@ -125,14 +125,14 @@ func TestCommitIsRetried(t *testing.T) {
 
 func TestCooperativeMemberReadsAndCommitsDuringARebalance(t *testing.T) {
 	fake, f := setUp(t)
-	m := f.NewMember("a", using(group.ProtocolCooperativeSticky)).Start()
+	m := f.NewMember("a", grouptest.With(grouptest.ProtocolCooperativeSticky)).Start()
 	m.AwaitAssignment(f.All()...)
 	release := hold(m, kmsg.KeySyncGroup)
-	f.NewMember("b", using(group.ProtocolCooperativeSticky)).Start()
+	f.NewMember("b", grouptest.With(grouptest.ProtocolCooperativeSticky)).Start()
 	grouptest.Eventually(t, "the generation has moved on", func() bool { return len(m.Exchanges(kmsg.KeySyncGroup)) == 2 })
 	f.Write(0, 1)
 	f.AwaitReadOnce(m)
-	committed := m.CommitAsync()
+	committed := commitAsync(t, m)
 	grouptest.Eventually(t, "the commit is refused, and sent again", func() bool { return len(m.Exchanges(kmsg.KeyOffsetCommit)) > 1 })
 	release()
 	grouptest.Check(t, <-committed)
@@ -142,36 +142,36 @@ func TestCooperativeMemberReadsAndCommitsDuringARebalance(t *testing.T) {
 }
 
 func TestLostPartitionsAreReadAgain(t *testing.T) {
-	for protocol, tt := range map[group.Protocol]struct {
+	for protocol, tt := range map[grouptest.Protocol]struct {
 		key  wire.APIKey
 		code wire.ErrorCode
 	}{
-		group.ProtocolCooperativeSticky: {kmsg.KeyHeartbeat, kmsg.CodeIllegalGeneration},
-		group.ProtocolConsumer:          {kmsg.KeyConsumerGroupHeartbeat, kmsg.CodeFencedMemberEpoch},
+		grouptest.ProtocolCooperativeSticky: {kmsg.KeyHeartbeat, kmsg.CodeIllegalGeneration},
+		grouptest.ProtocolConsumer:          {kmsg.KeyConsumerGroupHeartbeat, kmsg.CodeFencedMemberEpoch},
 	} {
 		t.Run(string(protocol), func(t *testing.T) {
 			_, f := setUp(t)
 			var lost atomic.Int32
-			m := reading(f, using(protocol), func(cfg *group.Config) {
-				cfg.OnRevoke = func(_ context.Context, partitions []cluster.Partition, isLost bool) {
-					if isLost {
-						lost.Add(int32(len(partitions)))
+			var m *grouptest.Member
+			m = reading(f, grouptest.With(protocol), func(cfg *client.Config) {
+				cfg.OnLost = func(ctx context.Context, partitions []consumer.Partition) error {
+					if err := m.Commit(ctx); err == nil {
+						t.Error("it committed for lost partitions")
 					}
+					lost.Add(int32(len(partitions)))
+					return nil
 				}
 			})
 			// A commit fails as it would if another member had the partitions; but one with the
 			// epoch of a KIP-848 member that has joined again would pass.
-			if protocol != group.ProtocolConsumer {
+			if protocol != grouptest.ProtocolConsumer {
 				m.Intercept(kmsg.KeyOffsetCommit, refuse(tt.code))
 			}
 			m.Intercept(tt.key, func(x *grouptest.Exchange, forward func()) {
 				m.Intercept(tt.key, nil)
 				refuse(tt.code)(x, forward)
 			})
-			grouptest.Eventually(t, "the member knows", func() bool { return strings.Contains(m.Log(), "lost its place") })
-			if err := m.Commit(grouptest.Context(t)); err == nil {
-				t.Error("it committed for lost partitions")
-			}
+			grouptest.Eventually(t, "the member knows", func() bool { return lost.Load() > 0 })
 			if got := m.Read(2); !slices.Equal(got, f.Written[:2]) || lost.Load() != grouptest.Partitions {
 				t.Errorf("it read %q after losing %d partitions, want %q after losing all", got, lost.Load(), f.Written[:2])
 			}

@@ -1,7 +1,6 @@
-package group_test
+package grouptest_test
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"maps"
@@ -15,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
@@ -47,16 +46,6 @@ func setUp(t *testing.T, options ...kfake.Opt) (*kfake.Cluster, *grouptest.Fixtu
 	t.Parallel()
 	fake, brokers := startBrokers(t, options...)
 	return fake, grouptest.NewFixture(t, brokers)
-}
-
-// pollError polls until Poll fails, and returns the records before that.
-func pollError(ctx context.Context, m *grouptest.Member) (records []group.Record, err error) {
-	for err == nil {
-		var more []group.Record
-		more, err = m.Poll(ctx)
-		records = append(records, more...)
-	}
-	return records, err
 }
 
 func TestScenarios(t *testing.T) {
@@ -91,9 +80,9 @@ func versionsSent(t *testing.T, f *grouptest.Fixture, m *grouptest.Member) map[w
 
 func TestPinnedVersions(t *testing.T) {
 	_, f := setUp(t)
-	pins := cluster.Kafka09()
+	pins := client.Kafka09()
 	pins[kmsg.KeyJoinGroup], pins[kmsg.KeyFetch] = 1, 4 // the oldest that the embedded broker serves
-	m := f.NewMember("a", func(cfg *group.Config) { cfg.Versions = pins })
+	m := f.NewMember("a", func(cfg *client.Config) { cfg.Versions = pins })
 	if sent := versionsSent(t, f, m); !maps.Equal(sent, pins) {
 		t.Errorf("sent %v, want %v and no ApiVersions", sent, pins)
 	}
@@ -129,7 +118,8 @@ func TestTopicIDs(t *testing.T) {
 // onResponse lets change alter each response of the broker.
 func onResponse[R wire.Response](change func(R)) grouptest.Interceptor {
 	return func(x *grouptest.Exchange, forward func()) {
-		if forward(); x.Response != nil {
+		forward()
+		if x.Response != nil {
 			change(x.Response.(R))
 		}
 	}
@@ -155,31 +145,14 @@ func TestDefaultClientIDsAreCounted(t *testing.T) {
 	}
 }
 
-func TestNewRefusesBadConfig(t *testing.T) {
-	for want, spoil := range map[string]func(*group.Config){
-		"brokers":   func(cfg *group.Config) { cfg.Brokers = nil },
-		"group":     func(cfg *group.Config) { cfg.Group = "" },
-		"topics":    func(cfg *group.Config) { cfg.Topics = nil },
-		"negative":  func(cfg *group.Config) { cfg.MaxPollRecords = -1 },
-		"protocol":  func(cfg *group.Config) { cfg.Protocol = "sticky" },
-		"heartbeat": func(cfg *group.Config) { cfg.SessionTimeout = 1 },
-	} {
-		cfg := group.Config{Config: cluster.Config{Brokers: []string{"127.0.0.1:1"}}, Group: "g", Topics: []string{"t"}}
-		spoil(&cfg)
-		if _, err := group.New(cfg); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("error %v, want one about %q", err, want)
-		}
-	}
-}
-
 func TestLeaderAssignsTopicsThatItDoesNotRead(t *testing.T) {
 	_, f := setUp(t)
 	other := grouptest.NewFixture(t, f.Brokers)
 	leader := f.NewMember("a").Start()
 	leader.AwaitAssignment(f.All()...)
-	both := f.NewMember("b", func(cfg *group.Config) { cfg.Topics = []string{f.Topic, other.Topic} }).Start()
+	both := f.NewMember("b", func(cfg *client.Config) { cfg.Topics = []string{f.Topic, other.Topic} }).Start()
 	want := slices.Concat(f.All()[2:], other.All())
-	slices.SortStableFunc(want, func(a, b cluster.Partition) int { return strings.Compare(a.Topic, b.Topic) })
+	slices.SortStableFunc(want, func(a, b consumer.Partition) int { return strings.Compare(a.Topic, b.Topic) })
 	both.AwaitAssignment(want...)
 	f.WriteAll(1)
 	other.WriteValues(0, record.Uncompressed, "other")
@@ -198,7 +171,7 @@ func TestLeaderNoticesNewPartitions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, f := setUp(t)
-			m := f.NewMember("a", func(cfg *group.Config) { cfg.MetadataInterval = 20 * time.Millisecond })
+			m := f.NewMember("a", func(cfg *client.Config) { cfg.MetadataInterval = 20 * time.Millisecond })
 			m.Intercept(kmsg.KeyMetadata, onResponse(func(resp *kmsg.MetadataResponse) { change(&resp.Topics[0]) }))
 			m.Start()
 			grouptest.Eventually(t, "the member has joined", func() bool { return len(m.Exchanges(kmsg.KeyHeartbeat)) > 0 })
@@ -226,7 +199,7 @@ func TestUserDataIsNotNull(t *testing.T) {
 
 func TestStaticLeaderSkipsAssignmentWhenTold(t *testing.T) {
 	_, f := setUp(t)
-	m := f.NewMember("a", func(cfg *group.Config) { cfg.InstanceID = "node-1" })
+	m := f.NewMember("a", func(cfg *client.Config) { cfg.InstanceID = "node-1" })
 	m.Intercept(kmsg.KeyJoinGroup, onResponse(func(resp *kmsg.JoinGroupResponse) { resp.SkipAssignment = true }))
 	m.Start()
 	grouptest.Eventually(t, "the member has joined", func() bool { return len(m.Exchanges(kmsg.KeyHeartbeat)) > 0 })
@@ -238,30 +211,25 @@ func TestStaticLeaderSkipsAssignmentWhenTold(t *testing.T) {
 func TestAutoCommit(t *testing.T) {
 	fake, f := setUp(t)
 	f.Write(0, 3)
-	f.NewMember("a", func(cfg *group.Config) { cfg.AutoCommitInterval = 20 * time.Millisecond }).Start()
+	f.NewMember("a", func(cfg *client.Config) { cfg.AutoCommitInterval = 20 * time.Millisecond }).Start()
 	grouptest.Eventually(t, "offset 3 is committed", func() bool {
 		g := fake.GroupInfo(f.Group)
 		return g != nil && g.Commits[f.Topic][0].Offset == 3
 	})
 }
 
-func TestCancelledPollsDoNotDisturbTheJoin(t *testing.T) {
+func TestCommitFailsWhileJoining(t *testing.T) {
 	_, f := setUp(t)
 	f.Write(0, 1)
 	m := f.NewMember("a")
 	release := hold(m, kmsg.KeyJoinGroup)
-	for polls := 0; polls < 5 || len(m.Exchanges(kmsg.KeyJoinGroup)) == 0; polls++ {
-		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond)
-		_, err := m.Poll(ctx)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
-			t.Fatalf("Poll: %v, want the context's error", err)
-		}
-	}
+	m.Start()
+	grouptest.Eventually(t, "the member asks to join", func() bool { return len(m.Exchanges(kmsg.KeyJoinGroup)) > 0 })
 	if err := m.Commit(t.Context()); !errors.Is(err, kmsg.CodeRebalanceInProgress.Err()) {
 		t.Errorf("Commit while joining: %v, want REBALANCE_IN_PROGRESS", err)
 	}
 	release()
-	m.Read(1)
+	f.AwaitReadOnce(m)
 	if n := len(m.Exchanges(kmsg.KeyJoinGroup)); n != 2 {
 		t.Errorf("sent %d JoinGroup requests, want 2: one for the member id, and one with it", n)
 	}
@@ -281,11 +249,11 @@ func hold(m *grouptest.Member, key wire.APIKey) (release func()) {
 }
 
 func TestOfferedAssignors(t *testing.T) {
-	for protocol, want := range map[group.Protocol]string{"": "range cooperative-sticky", group.ProtocolRoundRobin: "roundrobin"} {
+	for protocol, want := range map[grouptest.Protocol]string{"": "range cooperative-sticky", grouptest.ProtocolRoundRobin: "roundrobin"} {
 		t.Run(want, func(t *testing.T) {
 			_, f := setUp(t)
 			var got []string
-			for _, p := range reading(f, using(protocol)).Exchanges(kmsg.KeyJoinGroup)[0].Request.(*kmsg.JoinGroupRequest).Protocols {
+			for _, p := range reading(f, grouptest.With(protocol)).Exchanges(kmsg.KeyJoinGroup)[0].Request.(*kmsg.JoinGroupRequest).Protocols {
 				got = append(got, p.Name)
 			}
 			if strings.Join(got, " ") != want {
@@ -299,7 +267,7 @@ func TestOfferedAssignors(t *testing.T) {
 func TestIdleStaticMemberStartsNoRebalance(t *testing.T) {
 	_, f := setUp(t)
 	start := func(id string) *grouptest.Member {
-		return f.NewMember(id, func(cfg *group.Config) { cfg.InstanceID = id }).Start()
+		return f.NewMember(id, func(cfg *client.Config) { cfg.InstanceID = id }).Start()
 	}
 	var busy []*grouptest.Member
 	for _, id := range []string{"a", "b", "c", "d"} {

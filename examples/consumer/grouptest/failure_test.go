@@ -1,6 +1,7 @@
-package group_test
+package grouptest_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -137,7 +138,7 @@ func TestRebootstrapRequiredTriesAnotherBroker(t *testing.T) {
 	}
 }
 
-func TestFatalFailuresReachPoll(t *testing.T) {
+func TestFatalFailuresEndRun(t *testing.T) {
 	for key, code := range map[wire.APIKey]wire.ErrorCode{
 		kmsg.KeyFindCoordinator: kmsg.CodeGroupAuthorizationFailed,
 		kmsg.KeyMetadata:        kmsg.CodeTopicAuthorizationFailed,
@@ -151,18 +152,28 @@ func TestFatalFailuresReachPoll(t *testing.T) {
 			_, f := setUp(t)
 			m := f.NewMember("a")
 			m.Intercept(key, refuse(code))
-			if _, err := m.Poll(grouptest.Context(t)); !errors.Is(err, code.Err()) {
-				t.Fatalf("Poll: %v, want %v", err, code)
+			if err := m.Failure(); !errors.Is(err, code.Err()) {
+				t.Fatalf("Run: %v, want %v", err, code)
 			}
-			// Once the cause is gone, the same consumer goes on.
-			m.Intercept(key, nil)
-			f.Write(0, 1)
-			for ctx := grouptest.Context(t); ; {
-				if records, err := m.Poll(ctx); len(records) == 1 {
-					break
-				} else if !errors.Is(err, code.Err()) {
-					t.Fatalf("Poll: %v, %v; want the record", records, err)
+
+			// With OnError, a consumer goes on once the cause is gone.
+			var patient *grouptest.Member
+			var failures atomic.Int32
+			patient = f.NewMember("b", func(cfg *client.Config) {
+				cfg.OnError = func(_ context.Context, err error) error {
+					if !errors.Is(err, code.Err()) {
+						return err
+					}
+					failures.Add(1)
+					patient.Intercept(key, nil)
+					return nil
 				}
+			})
+			patient.Intercept(key, refuse(code))
+			f.Write(0, 1)
+			patient.Read(1)
+			if failures.Load() == 0 {
+				t.Error("OnError was not called")
 			}
 		})
 	}
@@ -170,20 +181,21 @@ func TestFatalFailuresReachPoll(t *testing.T) {
 
 func TestFencedStaticMemberDoesNotFightBack(t *testing.T) {
 	_, f := setUp(t)
-	static := func(cfg *group.Config) { cfg.InstanceID = "node-1" }
-	old := reading(f, static)
+	static := func(cfg *client.Config) { cfg.InstanceID = "node-1" }
+	old := reading(f, static).MayFail()
 	successor := f.NewMember("a", static).Start()
 	successor.AwaitAssignment(f.All()...)
-	for range 2 {
-		if _, err := pollError(grouptest.Context(t), old); !errors.Is(err, kmsg.CodeFencedInstanceID.Err()) {
-			t.Fatalf("Poll: %v, want FENCED_INSTANCE_ID", err)
-		}
+	if err := old.Failure(); !errors.Is(err, kmsg.CodeFencedInstanceID.Err()) {
+		t.Fatalf("Run: %v, want FENCED_INSTANCE_ID", err)
+	}
+	if n := len(old.Exchanges(kmsg.KeySyncGroup)); n != 1 {
+		t.Errorf("the old member has joined %d times, want once", n)
 	}
 }
 
 func TestRefusedCommitStartsARejoin(t *testing.T) {
 	_, f := setUp(t)
-	m := reading(f, func(cfg *group.Config) { cfg.ManualCommit = true })
+	m := reading(f, func(cfg *client.Config) { cfg.ManualCommit = true })
 	m.Intercept(kmsg.KeyOffsetCommit, refuse(kmsg.CodeIllegalGeneration))
 	if err := m.Commit(grouptest.Context(t)); !errors.Is(err, kmsg.CodeIllegalGeneration.Err()) {
 		t.Fatalf("Commit: %v, want ILLEGAL_GENERATION", err)
@@ -196,15 +208,15 @@ func TestRefusedCommitStartsARejoin(t *testing.T) {
 	}
 }
 
-func TestErrorOfAWholeFetchReachesPoll(t *testing.T) {
+func TestUnknownErrorOfAWholeFetchIsLogged(t *testing.T) {
 	_, f := setUp(t)
+	f.Write(0, 1)
 	m := f.NewMember("a")
-	m.Intercept(kmsg.KeyFetch, onResponse(func(resp *kmsg.FetchResponse) {
+	m.Intercept(kmsg.KeyFetch, twice(onResponse(func(resp *kmsg.FetchResponse) {
 		resp.ErrorCode, resp.Responses = kmsg.CodeUnknownServerError, nil
-	}))
-	if _, err := m.Poll(grouptest.Context(t)); !errors.Is(err, kmsg.CodeUnknownServerError.Err()) {
-		t.Errorf("Poll: %v, want UNKNOWN_SERVER_ERROR", err)
-	}
+	})))
+	f.AwaitReadOnce(m.Start())
+	grouptest.Eventually(t, "the error is logged", func() bool { return strings.Contains(m.Log(), "UNKNOWN_SERVER_ERROR") })
 }
 
 func moveCoordinator(fake *kfake.Cluster, f *grouptest.Fixture) {
@@ -254,7 +266,7 @@ func TestBrokerGoesAway(t *testing.T) {
 	node := fake.CoordinatorFor(f.Group)
 	grouptest.Check(t, fake.MoveTopicPartition(f.Topic, 0, node))
 	only := f.Coordinator()
-	m := reading(f, func(cfg *group.Config) { cfg.Brokers = []string{only} }) // the others come from metadata
+	m := reading(f, func(cfg *client.Config) { cfg.Brokers = []string{only} }) // the others come from metadata
 	grouptest.Check(t, fake.RemoveNode(node))
 	f.WriteAll(2)
 	f.AwaitReadOnce(m.Start())
@@ -270,7 +282,7 @@ func TestTroubledPartitionsHoldUpNoOthers(t *testing.T) {
 		grouptest.Check(t, fake.MoveTopicPartition(f.Topic, int32(index), node))
 	}
 	silent := f.Metadata().Leaders[f.Partition(0)].Addr
-	m := f.NewMember("a", func(cfg *group.Config) { cfg.RequestTimeout = time.Hour })
+	m := f.NewMember("a", func(cfg *client.Config) { cfg.RequestTimeout = time.Hour })
 	released := make(chan struct{})
 	m.Intercept(kmsg.KeyFetch, func(x *grouptest.Exchange, forward func()) {
 		if x.Addr == silent {
@@ -302,7 +314,7 @@ func TestKIP848GetsOverFailures(t *testing.T) {
 		t.Run(code.String(), func(t *testing.T) {
 			_, f := setUp(t)
 			f.WriteAll(1)
-			m, intercept := f.NewMember("a", using(group.ProtocolConsumer)), refuse(code)
+			m, intercept := f.NewMember("a", grouptest.With(grouptest.ProtocolConsumer)), refuse(code)
 			if code == kmsg.CodeNone { // the coordinator acts, and its response is lost
 				intercept = func(x *grouptest.Exchange, forward func()) { forward(); x.Response = nil }
 			}
@@ -315,7 +327,7 @@ func TestKIP848GetsOverFailures(t *testing.T) {
 func TestKIP848WaitsForMetadataThatIsBehind(t *testing.T) {
 	_, f := setUp(t)
 	f.WriteAll(1)
-	m := f.NewMember("a", using(group.ProtocolConsumer))
+	m := f.NewMember("a", grouptest.With(grouptest.ProtocolConsumer))
 	m.Intercept(kmsg.KeyMetadata, twice(onResponse(func(resp *kmsg.MetadataResponse) {
 		topic := &resp.Topics[0]
 		topic.ErrorCode, topic.TopicID, topic.Partitions = kmsg.CodeUnknownTopicOrPartition, wire.UUID{}, nil
@@ -323,14 +335,14 @@ func TestKIP848WaitsForMetadataThatIsBehind(t *testing.T) {
 	f.AwaitReadOnce(m.Start())
 }
 
-func TestKIP848FailuresReachPoll(t *testing.T) {
+func TestKIP848FailuresEndRun(t *testing.T) {
 	for want, versions := range map[string]*kversion.Versions{"needs Kafka 4.0": kversion.V2_4_0(), "UNRELEASED_INSTANCE_ID": kversion.Tip()} {
 		t.Run(want, func(t *testing.T) {
 			_, f := setUp(t, kfake.MaxVersions(versions))
-			m := f.NewMember("a", using(group.ProtocolConsumer))
+			m := f.NewMember("a", grouptest.With(grouptest.ProtocolConsumer))
 			m.Intercept(kmsg.KeyConsumerGroupHeartbeat, refuse(kmsg.CodeUnreleasedInstanceID))
-			if _, err := m.Poll(grouptest.Context(t)); err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("Poll: %v, want %q", err, want)
+			if err := m.Failure(); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("Run: %v, want %q", err, want)
 			}
 		})
 	}

@@ -1,9 +1,8 @@
-package group_test
+package grouptest_test
 
 import (
 	"errors"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,11 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"github.com/kcodec/kcodec/examples/consumer/group"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
-	"github.com/kcodec/kcodec/record/compress"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -37,7 +36,8 @@ func onPartition0(change func(asked *kmsg.FetchRequestPartition, got *kmsg.Fetch
 				asked.Store(&p)
 			}
 		}
-		if forward(); x.Response == nil {
+		forward()
+		if x.Response == nil {
 			return
 		}
 		for _, t := range x.Response.(*kmsg.FetchResponse).Responses {
@@ -48,43 +48,13 @@ func onPartition0(change func(asked *kmsg.FetchRequestPartition, got *kmsg.Fetch
 	}
 }
 
-func TestRecordsAreWholeAndSafeToKeep(t *testing.T) {
-	_, f := setUp(t)
-	want := []record.Record{
-		{Offset: 0, Timestamp: 5, Key: nil, Value: []byte{}},
-		{Offset: 1, Timestamp: 4, Key: []byte{}, Value: nil, Headers: []record.Header{{Key: []byte("h"), Value: nil}}},
-		{Offset: 2, Timestamp: 6, Key: []byte("k1"), Value: []byte("v1"), Headers: []record.Header{{Key: []byte("a"), Value: []byte("1")}}},
-		{Offset: 3, Timestamp: 7, Key: []byte("k2"), Value: []byte("v2"), Headers: []record.Header{{Key: []byte("b"), Value: []byte("2")}}},
-	}
-	batch, h := record.Builder{Compressor: new(compress.Codecs)}, record.NewBatch()
-	h.Compression = record.Snappy // so that each batch overwrites the one before in the Scanner
-	for _, r := range want {
-		batch.Reset(h)
-		batch.Add(r.Timestamp, r.Key, r.Value, r.Headers...)
-		grouptest.Check(t, f.Client.Produce(grouptest.Context(t), f.Partition(3), &batch))
-	}
-	var got []record.Record
-	for m := f.NewMember("a"); len(got) < len(want); {
-		records, err := m.Poll(grouptest.Context(t))
-		grouptest.Check(t, err)
-		for _, r := range records {
-			if got = append(got, r.Record); r.Partition != f.Partition(3) {
-				t.Errorf("a record is from %v, want %v", r.Partition, f.Partition(3))
-			}
-		}
-	}
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
 // The embedded broker never cuts a batch short, so the tap does it as brokers before Fetch v3 do.
 func TestTruncatedFetches(t *testing.T) {
 	_, f := setUp(t)
 	f.Write(0, 1)  // 73 bytes
 	f.Write(0, 20) // 301 bytes
 	f.Write(0, 1)
-	m := f.NewMember("a", func(cfg *group.Config) { cfg.FetchMaxBytes = 100 })
+	m := f.NewMember("a", func(cfg *client.Config) { cfg.FetchMaxBytes = 100 })
 	asked := make(chan [2]int64, 5)
 	var log []byte
 	for _, batch := range [][]string{f.Written[:1], f.Written[1:21], f.Written[21:]} {
@@ -111,8 +81,8 @@ func TestBatchThatNeverFits(t *testing.T) {
 	m.Intercept(kmsg.KeyFetch, onPartition0(func(_ *kmsg.FetchRequestPartition, resp *kmsg.FetchResponsePartitionData) {
 		resp.Records = resp.Records[:len(resp.Records)-1]
 	}))
-	if _, err := m.Poll(grouptest.Context(t)); !errors.Is(err, wire.ErrTooLarge) {
-		t.Errorf("Poll: %v, want ErrTooLarge", err)
+	if err := m.Failure(); !errors.Is(err, wire.ErrTooLarge) {
+		t.Errorf("Run: %v, want ErrTooLarge", err)
 	}
 }
 
@@ -124,12 +94,9 @@ func TestDamagedBatchIsNotSkipped(t *testing.T) {
 	m.Intercept(kmsg.KeyFetch, onPartition0(func(_ *kmsg.FetchRequestPartition, resp *kmsg.FetchResponsePartitionData) {
 		resp.Records[len(resp.Records)-1] ^= 1
 	}))
-	for _, want := range []int{2, 0} {
-		if records, err := pollError(grouptest.Context(t), m); len(records) != want || !errors.Is(err, record.ErrChecksum) {
-			t.Fatalf("got %d records and %v, want %d and ErrChecksum", len(records), err, want)
-		}
+	if err := m.Failure(); len(m.Values()) != 2 || !errors.Is(err, record.ErrChecksum) {
+		t.Fatalf("got %q and %v, want 2 records and ErrChecksum", m.Values(), err)
 	}
-	m.Stop()
 	if got := grouptest.Offsets(m.Exchanges(kmsg.KeyOffsetCommit)[0]); got[0] != 2 {
 		t.Errorf("committed %v, want offset 2", got)
 	}
@@ -173,7 +140,7 @@ func TestTransactions(t *testing.T) {
 		t.Run([]string{"read_uncommitted", "read_committed"}[level], func(t *testing.T) {
 			_, f := setUp(t)
 			f.Write(0, 6) // for the broker to have the offsets of log
-			m := f.NewMember("a", func(cfg *group.Config) { cfg.ReadCommitted = level == 1 })
+			m := f.NewMember("a", func(cfg *client.Config) { cfg.ReadCommitted = level == 1 })
 			m.Intercept(kmsg.KeyFetch, onPartition0(func(req *kmsg.FetchRequestPartition, resp *kmsg.FetchResponsePartitionData) {
 				if req.FetchOffset < 6 {
 					resp.Records = log
@@ -213,9 +180,9 @@ func TestResetNone(t *testing.T) {
 	for index, offset := range []int64{1000, 0, 0, 0} {
 		f.Commit(int32(index), offset)
 	}
-	m := f.NewMember("a", func(cfg *group.Config) { cfg.Reset = group.ResetNone })
-	if _, err := m.Poll(grouptest.Context(t)); !errors.Is(err, group.ErrNoOffset) || len(m.Exchanges(kmsg.KeyListOffsets)) != 0 {
-		t.Errorf("Poll: %v, want ErrNoOffset and no ListOffsets", err)
+	m := f.NewMember("a", func(cfg *client.Config) { cfg.Start = consumer.StartNone })
+	if err := m.Failure(); !errors.Is(err, consumer.ErrNoOffset) || len(m.Exchanges(kmsg.KeyListOffsets)) != 0 {
+		t.Errorf("Run: %v, want ErrNoOffset and no ListOffsets", err)
 	}
 }
 
@@ -247,12 +214,12 @@ func TestPartitionsTakeTurnsToBeFirst(t *testing.T) {
 	}
 }
 
-func TestCorruptMessageReachesPoll(t *testing.T) {
+func TestCorruptMessageEndsRun(t *testing.T) {
 	_, f := setUp(t)
 	m := f.NewMember("a")
 	m.Intercept(kmsg.KeyFetch, refuse(kmsg.CodeCorruptMessage))
-	if _, err := m.Poll(grouptest.Context(t)); !errors.Is(err, kmsg.CodeCorruptMessage.Err()) || !strings.Contains(err.Error(), f.Topic) {
-		t.Errorf("Poll: %v, want CORRUPT_MESSAGE and its partition", err)
+	if err := m.Failure(); !errors.Is(err, kmsg.CodeCorruptMessage.Err()) || !strings.Contains(err.Error(), f.Topic) {
+		t.Errorf("Run: %v, want CORRUPT_MESSAGE and its partition", err)
 	}
 }
 
