@@ -171,8 +171,8 @@ func (w *Rewriter) editBatch(edit editFunc) error {
 // copyRecord makes w.record a copy of r, with a list of headers of its own.
 func (w *Rewriter) copyRecord(r *Record) {
 	n := len(r.Headers)
-	if missing := n + spareHeaders - len(w.headers); missing > 0 {
-		w.headers = append(w.headers, make([]Header, missing)...)
+	for len(w.headers) < n+spareHeaders {
+		w.headers = append(w.headers, Header{})
 	}
 	w.record = *r
 	w.record.Headers = w.headers[: n : n+spareHeaders]
