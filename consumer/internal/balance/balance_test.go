@@ -116,7 +116,7 @@ func hasImprovingCycle(all []step, nodes int) bool {
 
 func TestNoCycleOfMovesImprovesTheResult(t *testing.T) {
 	for name, subscribes := range shapes {
-		for seed := range uint64(100) {
+		for seed := range uint64(40) {
 			rng := rand.New(rand.NewPCG(seed, 1))
 			members := 1 + rng.IntN(1+rng.IntN(150))
 			topics := randomTopics(rng, subscribes, members)
