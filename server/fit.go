@@ -49,11 +49,12 @@ type fitCheck struct {
 type fitFault uint8
 
 const (
-	faultSet          fitFault = iota // the version lacks the field
-	faultSetAndNeeded                 // likewise, but it may have to stay: see mustStay
-	faultNull                         // it should be empty
-	faultEmpty                        // it should be null
-	faultWithin                       // it is a struct, or an array of them
+	faultSet     fitFault = iota // the version lacks the field
+	faultSetPair                 // likewise, but it stays if the topic would be left with neither name nor id
+	faultSetCode                 // likewise, but it stays if no other field has its error codes
+	faultNull                    // it should be empty
+	faultEmpty                   // it should be null
+	faultWithin                  // it is a struct, or an array of them
 )
 
 func newFitPlan(s *layout.Struct, version int16, flexible bool) *fitPlan {
@@ -64,8 +65,10 @@ func newFitPlan(s *layout.Struct, version int16, flexible bool) *fitPlan {
 		isStruct := f.Child != nil && !f.Array
 		isMessage := f.Type == wire.TypeString && !f.Array && strings.HasSuffix(f.GoName, "ErrorMessage")
 		switch {
-		case !f.Versions.Has(version) && (f.Pair != nil || f.HoldsCode()):
-			p.checks = append(p.checks, fitCheck{field: f, fault: faultSetAndNeeded})
+		case !f.Versions.Has(version) && f.HoldsCode():
+			p.checks = append(p.checks, fitCheck{field: f, fault: faultSetCode})
+		case !f.Versions.Has(version) && f.Pair != nil && f.Pair.Versions.Has(version):
+			p.checks = append(p.checks, fitCheck{field: f, fault: faultSetPair})
 		case !f.Versions.Has(version):
 			p.checks = append(p.checks, fitCheck{field: f, fault: faultSet})
 		case f.NullableVersions != "" && !isStruct && (f.Type == wire.TypeRecords || !mayBeNull):
@@ -84,38 +87,47 @@ func newFitPlan(s *layout.Struct, version int16, flexible bool) *fitPlan {
 }
 
 // fits reports whether the struct at m needs no change.
-func (p *fitPlan) fits(m mem.Place) bool {
+func (p *fitPlan) fits(m mem.Place) bool { return p.allFit(mem.List{First: m, Len: 1}, 0) }
+
+// allFit is fits for structs of the given size. It makes each check of all of them in turn.
+func (p *fitPlan) allFit(structs mem.List, size int) bool {
 	for k := range p.checks {
-		if p.fails(&p.checks[k], m) {
+		if p.anyFails(&p.checks[k], structs, size) {
 			return false
 		}
 	}
-	return !p.hasStrayTags(m)
+	for k := 0; p.noTags && k < structs.Len; k++ {
+		if len(*p.layout.UnknownTagsAt(structs.At(k, size))) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
-func (p *fitPlan) hasStrayTags(m mem.Place) bool {
-	return p.noTags && len(*p.layout.UnknownTagsAt(m)) > 0
-}
-
-// fails reports whether the struct at m has the fault that c looks for.
-func (p *fitPlan) fails(c *fitCheck, m mem.Place) bool {
+// anyFails reports whether any of the structs has the fault that c looks for.
+func (p *fitPlan) anyFails(c *fitCheck, structs mem.List, size int) bool {
 	f := c.field
 	switch c.fault {
 	case faultSet:
-		return f.IsSetAt(m)
-	case faultSetAndNeeded:
-		return f.IsSetAt(m) && !p.mustStay(f, m)
+		return anyOf(structs, size, f.IsSetAt)
+	case faultSetPair:
+		return anyOf(structs, size, func(m mem.Place) bool { return f.IsSetAt(m) && (f.Pair.NamesAt(m) || !f.NamesAt(m)) })
+	case faultSetCode:
+		return anyOf(structs, size, func(m mem.Place) bool { return f.IsSetAt(m) && !p.layout.LosesCodeAt(m, f, p.version) })
 	case faultNull: // a null that holds a value is the caller's mistake, which encoding reports
-		return f.NullAt(m) && f.IsZeroAt(m)
+		return anyOf(structs, size, func(m mem.Place) bool { return f.NullAt(m) && f.IsZeroAt(m) })
 	case faultEmpty:
-		return *f.ValueAt(m).NullText() == wire.Some("")
+		return anyOf(structs, size, func(m mem.Place) bool { return *f.ValidAt(m) && *f.ValueAt(m).Text() == "" })
 	}
-	if f.NullAt(m) {
-		return false
-	}
-	structs := f.ValuesAt(m)
+	return anyOf(structs, size, func(m mem.Place) bool {
+		within := f.ValuesAt(m)
+		return within.Len > 0 && !f.NullAt(m) && !c.inner.allFit(within, f.Size)
+	})
+}
+
+func anyOf(structs mem.List, size int, holds func(mem.Place) bool) bool {
 	for k := range structs.Len {
-		if !c.inner.fits(structs.At(k, f.Size)) {
+		if holds(structs.At(k, size)) {
 			return true
 		}
 	}
@@ -124,12 +136,20 @@ func (p *fitPlan) fails(c *fitCheck, m mem.Place) bool {
 
 // fit changes the struct at m. To change an element of one of its arrays, it copies the array into arena.
 func (p *fitPlan) fit(m mem.Place, arena *layout.Arena) {
-	if p.hasStrayTags(m) {
-		*p.layout.UnknownTagsAt(m) = nil
-	}
-	for k := range p.checks {
-		if c := &p.checks[k]; p.fails(c, m) {
-			c.mend(m, arena)
+	p.fitAll(mem.List{First: m, Len: 1}, 0, arena)
+}
+
+// fitAll is fit for structs of the given size.
+func (p *fitPlan) fitAll(structs mem.List, size int, arena *layout.Arena) {
+	for k := range structs.Len {
+		m := structs.At(k, size)
+		if tags := p.layout.UnknownTagsAt(m); p.noTags && len(*tags) > 0 {
+			*tags = nil
+		}
+		for i := range p.checks {
+			if c := &p.checks[i]; p.anyFails(c, mem.List{First: m, Len: 1}, 0) {
+				c.mend(m, arena)
+			}
 		}
 	}
 }
@@ -137,7 +157,7 @@ func (p *fitPlan) fit(m mem.Place, arena *layout.Arena) {
 func (c *fitCheck) mend(m mem.Place, arena *layout.Arena) {
 	f := c.field
 	switch c.fault {
-	case faultSet, faultSetAndNeeded:
+	case faultSet, faultSetPair, faultSetCode:
 		f.SetDefaultAt(m)
 	case faultNull:
 		f.SetValidAt(m, true)
@@ -150,18 +170,6 @@ func (c *fitCheck) mend(m mem.Place, arena *layout.Arena) {
 		if f.Array {
 			arena.Detach(f, m)
 		}
-		structs := f.ValuesAt(m)
-		for k := range structs.Len {
-			c.inner.fit(structs.At(k, f.Size), arena)
-		}
+		c.inner.fitAll(f.ValuesAt(m), f.Size, arena)
 	}
-}
-
-// mustStay reports whether dropping the field f, which the version lacks, from the struct at m would
-// hide an error or leave a topic with neither name nor id.
-func (p *fitPlan) mustStay(f *layout.Field, m mem.Place) bool {
-	if f.Pair != nil && f.NamesAt(m) && !f.Pair.NamesAt(m) && f.Pair.Versions.Has(p.version) {
-		return true
-	}
-	return p.layout.LosesCodeAt(m, f, p.version)
 }

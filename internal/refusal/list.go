@@ -46,5 +46,5 @@ func (l *List) Refuse(dst, asked mem.Place, code wire.ErrorCode) {
 	answers.SetLen(n + 1)
 	answers.Index(n).SetZero()
 	l.Answered.SetValidAt(dst, true)
-	l.answer.fill(mem.OfValue(answers.Index(n)), entry{at: asked}, code, nil)
+	l.answer.fill(run{first: mem.OfValue(answers.Index(n))}, run{first: asked}, 1, mem.Place{}, code)
 }

@@ -8,7 +8,6 @@
 package refusal
 
 import (
-	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -20,69 +19,82 @@ func Whole(req wire.Request, version int16, code wire.ErrorCode) wire.Response {
 	if asked.Plan == nil {
 		return resp
 	}
-	asked.Plan.top.fill(mem.OfAny(resp), entry{at: asked.At}, code, nil)
+	asked.Plan.top.fill(run{first: mem.OfAny(resp)}, run{first: asked.At}, 1, mem.Place{}, code)
 	finish(asked.Message, resp, asked.Plan.version, code)
 	return resp
 }
 
-// An entry is where a request, or an element of one of its arrays, lies.
-type entry struct {
-	at    mem.Place
-	outer mem.Place // the element around it, if that has no answer of its own
+// A run is structs of one type that lie one behind the other. An array is filled one field at a time,
+// so that the plan is read once for the array, and not for each element.
+type run struct {
+	first  mem.Place
+	stride int // from one to the next; 0 if one struct stands for all
 }
 
-// fill makes the struct at dst, which is zero or has its defaults, the answer to e. If spare is not
-// nil, the answer's first array is cut from it.
-func (a *answer) fill(dst mem.Place, e entry, code wire.ErrorCode, spare *mem.List) {
+func (r run) at(k int) mem.Place { return r.first.Plus(k * r.stride) }
+
+// fill makes n structs, which are zero or have their defaults, the answers to as many entries. outer
+// is the element that holds the entries.
+func (a *answer) fill(answers, entries run, n int, outer mem.Place, code wire.ErrorCode) {
 	if a.code != nil {
-		*a.code.ValueAt(dst).Code() = code
+		for k := range n {
+			*a.code.ValueAt(answers.at(k)).Code() = code
+		}
 	}
-	for k := range a.constants {
-		a.constants[k].store(dst)
+	for i := range a.constants {
+		a.constants[i].store(answers, n)
 	}
-	for k := range a.echoes {
-		a.echoes[k].store(dst, e)
+	for i := range a.echoes {
+		if e := &a.echoes[i]; e.fromOuter {
+			e.store(answers, run{first: outer}, n)
+		} else {
+			e.store(answers, entries, n)
+		}
 	}
-	for k := range a.arrays {
-		a.arrays[k].fill(dst, e.at, code, spare)
-		spare = nil
-	}
-}
-
-func (c *constant) store(dst mem.Place) {
-	switch c.what {
-	case number:
-		c.to.ValueAt(dst).SetBits(c.bits)
-	case valid:
-		*c.to.ValidAt(dst) = c.bits != 0
-	case noBytes:
-		*c.to.ValueAt(dst).Bytes() = []byte{}
-	case itsDefault:
-		c.to.SetDefaultAt(dst)
+	for i := range a.arrays {
+		a.arrays[i].fill(answers, entries, n, code)
 	}
 }
 
-func (c *echo) store(dst mem.Place, e entry) {
-	src := e.at
-	if c.fromOuter {
-		src = e.outer
+func (c *constant) store(answers run, n int) {
+	for k := range n {
+		switch dst := answers.at(k); c.what {
+		case number:
+			c.to.ValueAt(dst).SetBits(c.bits)
+		case valid:
+			*c.to.ValidAt(dst) = c.bits != 0
+		case noBytes:
+			*c.to.ValueAt(dst).Bytes() = []byte{}
+		case itsDefault:
+			c.to.SetDefaultAt(dst)
+		}
 	}
-	from, to := c.from.ValueIn(src.Plus(c.offset)), c.to.ValueAt(dst)
-	if c.mayBeNull && c.from.NullAt(src) {
-		c.to.SetValidAt(dst, !c.keepsNull)
-		return
-	}
-	switch c.to.Type {
+}
+
+func (e *echo) store(answers, entries run, n int) {
+	values := run{entries.first.Plus(e.offset), entries.stride}
+	switch to := e.to; to.Type {
 	case wire.TypeInt32:
-		*to.Int32() = *from.Int32()
-	case wire.TypeString:
-		*to.Text() = *from.Text()
+		for k := range n {
+			*to.ValueAt(answers.at(k)).Int32() = *e.from.ValueIn(values.at(k)).Int32()
+		}
 	case wire.TypeUUID:
-		*to.UUID() = *from.UUID()
+		for k := range n {
+			*to.ValueAt(answers.at(k)).UUID() = *e.from.ValueIn(values.at(k)).UUID()
+		}
+	case wire.TypeString:
+		for k := range n {
+			isNull := e.mayBeNull && e.from.NullAt(entries.at(k))
+			if !isNull {
+				*to.ValueAt(answers.at(k)).Text() = *e.from.ValueIn(values.at(k)).Text()
+			}
+			to.SetValidAt(answers.at(k), !isNull || !e.keepsNull)
+		}
 	default:
-		to.SetBits(uint64(from.Int()))
+		for k := range n {
+			to.ValueAt(answers.at(k)).SetBits(uint64(e.from.ValueIn(values.at(k)).Int()))
+		}
 	}
-	c.to.SetValidAt(dst, true)
 }
 
 // count returns the number of entries in the request's struct at src.
@@ -97,55 +109,46 @@ func (r *array) count(src mem.Place) (n int) {
 	return n
 }
 
-// fill gives the struct at dst an array that answers the entries of the request's struct at src.
-func (r *array) fill(dst, src mem.Place, code wire.ErrorCode, spare *mem.List) {
-	n := r.count(src)
-	if n == 0 {
-		return
-	}
-	answers := r.to.ListAt(dst)
-	if spare == nil {
-		answers.Make(r.to.Slice, n)
-	} else {
-		*answers = mem.List{First: spare.At(spare.Len, r.to.Size), Len: n, Cap: n}
-		spare.Len += n
-	}
-	r.to.SetValidAt(dst, true)
-	if r.within == nil {
-		r.fillFrom(answers, 0, src, code)
-		return
-	}
-	outers, done := r.within.ListAt(src), 0
-	for k := range outers.Len {
-		done += r.fillFrom(answers, done, outers.At(k, r.within.Size), code)
-	}
-}
-
-// fillFrom answers the entries of the struct at holder, from the index first on, and returns their number.
-func (r *array) fillFrom(answers *mem.List, first int, holder mem.Place, code wire.ErrorCode) int {
-	entries := r.from.ListAt(holder)
-	var spare *mem.List
-	if len(r.answer.arrays) > 0 && entries.Len > 1 {
-		room := r.answer.arrays[0].allocateFor(entries, r.from, answers.At(first, r.to.Size))
-		spare = &room
-	}
-	for k := range entries.Len {
-		r.answer.fill(answers.At(first+k, r.to.Size), entry{entries.At(k, r.from.Size), holder}, code, spare)
-	}
-	return entries.Len
-}
-
-// allocateFor makes one array for the answers within all of the entries, such as the partitions of
-// all topics. Its length is 0. It is made in the field of the answer at dst, and taken from there,
-// since a list of its own would move to the heap.
-func (r *array) allocateFor(entries *mem.List, of *layout.Field, dst mem.Place) mem.List {
+// fill gives each of n answers an array that answers what its entry holds. All those arrays, such as
+// the partitions of all topics, are cut from one.
+func (r *array) fill(answers, entries run, n int, code wire.ErrorCode) {
 	total := 0
-	for k := range entries.Len {
-		total += r.count(entries.At(k, of.Size))
+	for k := range n {
+		total += r.count(entries.at(k))
 	}
-	made := r.to.ListAt(dst)
+	if total == 0 {
+		return
+	}
+	made := r.to.ListAt(answers.first) // a list of its own would move to the heap
 	made.Make(r.to.Slice, total)
-	room := mem.List{First: made.First, Cap: total}
+	spare := run{made.First, r.to.Size}
 	*made = mem.List{}
-	return room
+	for k := range n {
+		if used := r.fillFrom(spare, entries.at(k), code); used > 0 {
+			*r.to.ListAt(answers.at(k)) = mem.List{First: spare.first, Len: used, Cap: used}
+			r.to.SetValidAt(answers.at(k), true)
+			total -= used
+			if total == 0 {
+				return // a pointer behind the array would keep another object alive
+			}
+			spare.first = spare.at(used)
+		}
+	}
+}
+
+// fillFrom answers the entries of the request's struct at src, and returns their number.
+func (r *array) fillFrom(answers run, src mem.Place, code wire.ErrorCode) (used int) {
+	holders := mem.List{First: src, Len: 1}
+	size := 0
+	if r.within != nil {
+		holders, size = *r.within.ListAt(src), r.within.Size
+	}
+	for k := range holders.Len {
+		holder := holders.At(k, size)
+		if entries := r.from.ListAt(holder); entries.Len > 0 {
+			r.answer.fill(run{answers.at(used), answers.stride}, run{entries.First, r.from.Size}, entries.Len, holder, code)
+			used += entries.Len
+		}
+	}
+	return used
 }
