@@ -3,6 +3,7 @@ package proxy
 import (
 	"sync"
 
+	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -71,22 +72,42 @@ func (o *outbox) take() []byte {
 	return o.written.bytes
 }
 
-// reused has one message for each API that a connection has used.
-type reused[M wire.Message] struct {
-	byKey [len(rules)]struct {
-		message M
-		made    bool
-	}
+// reused is the messages with which a connection reads one API, with their plans for the version in use.
+type reused struct {
+	api     wire.API
+	version int16
+
+	request, response message
+	asRequest         wire.Request  // request.Message
+	asResponse        wire.Response // response.Message
 }
 
-// get returns the message of an API that package kmsg has, which newMessage makes at its first use.
-func (r *reused[M]) get(key wire.APIKey, newMessage func(wire.APIKey) M) M {
-	if int(key) >= len(r.byKey) {
-		return newMessage(key)
+// A reuse has the messages of each API that a connection has used, by its key.
+type reuse []*reused
+
+// at returns the messages of an API, planned for a version, or nil if package kmsg lacks the API.
+func (r *reuse) at(key wire.APIKey, version int16) *reused {
+	if uint(key) < uint(len(*r)) {
+		if m := (*r)[key]; m != nil && m.version == version {
+			return m
+		}
 	}
-	slot := &r.byKey[key]
-	if !slot.made {
-		slot.message, slot.made = newMessage(key), true
+	return r.plan(key, version)
+}
+
+func (r *reuse) plan(key wire.APIKey, version int16) *reused {
+	api, known := kmsg.LookupAPI(key)
+	if !known {
+		return nil
 	}
-	return slot.message
+	if missing := int(key) + 1 - len(*r); missing > 0 {
+		*r = append(*r, make(reuse, missing)...)
+	}
+	if (*r)[key] == nil {
+		(*r)[key] = &reused{api: api, asRequest: kmsg.NewRequest(key), asResponse: kmsg.NewResponse(key)}
+	}
+	m := (*r)[key]
+	m.version = version
+	m.request, m.response = atVersion(m.asRequest, version), atVersion(m.asResponse, version)
+	return m
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kcodec/kcodec/internal/layout"
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/proxy"
@@ -181,4 +183,24 @@ func TestNothingAllocatesOrChanges(t *testing.T) {
 			t.Errorf("%s: %v allocations in %d visits\n%s", m.Schema().Name, allocs, seen, diff)
 		}
 	}
+}
+
+// eachLeaf visits the values of m that are no structs, as they are.
+func eachLeaf(m wire.Message, visit func(leaf)) {
+	var walk func(s *layout.Struct, at mem.Place)
+	walk = func(s *layout.Struct, at mem.Place) {
+		for k := range s.Fields {
+			f := &s.Fields[k]
+			values := f.ValuesAt(at)
+			for i := range values.Len {
+				if f.Child != nil {
+					walk(f.Child, values.At(i, f.Size))
+				} else {
+					visit(leaf{field: f.Field, value: values.At(i, f.Size).Value(f.Elem)})
+				}
+			}
+		}
+	}
+	v, s := layout.Find(m)
+	walk(s, mem.OfValue(v))
 }

@@ -49,7 +49,7 @@ func (j *judge) takeCursor(req *kmsg.DescribeTopicPartitionsRequest) *page {
 func (j *judge) skipToCursor(req *kmsg.DescribeTopicPartitionsRequest) {
 	type topic = kmsg.DescribeTopicPartitionsRequestTopicRequest
 	at := topic{Name: req.Cursor.V.TopicName}
-	isDenied := func(t topic) bool { return j.name(form{kind: Topic}, t.Name) != 0 }
+	isDenied := func(t topic) bool { return j.name(Topic, t.Name) != 0 }
 	isListed := slices.ContainsFunc(req.Topics, func(t topic) bool { return t.Name == at.Name })
 	if !isListed || !slices.ContainsFunc(req.Topics, isDenied) {
 		return
@@ -91,16 +91,16 @@ type hiddenCursor struct {
 // hideCursor takes the cursor out of a response if it is at a denied topic. p may be nil.
 func (j *judge) hideCursor(resp *kmsg.DescribeTopicPartitionsResponse, p *page) *hiddenCursor {
 	next := resp.NextCursor.V.TopicName
-	if !resp.NextCursor.Valid || j.name(form{kind: Topic}, next) == 0 {
+	if !resp.NextCursor.Valid || j.name(Topic, next) == 0 {
 		return nil
 	}
 	resp.NextCursor = wire.Null[kmsg.DescribeTopicPartitionsResponseCursor]{}
 	c := &hiddenCursor{token: j.topics.hide(next)}
-	if p != nil && j.name(form{kind: Topic}, p.seen) == 0 {
+	if p != nil && j.name(Topic, p.seen) == 0 {
 		c.seen = p.seen
 	}
 	for _, topic := range resp.Topics {
-		if name := topic.Name.V; name < next && j.name(form{kind: Topic}, name) == 0 {
+		if name := topic.Name.V; name < next && j.name(Topic, name) == 0 {
 			c.seen = max(c.seen, name)
 		}
 	}
@@ -144,7 +144,7 @@ func (t *Topics) hide(name string) (token string) {
 // hiddenBy returns the name that a token stands for, or "".
 func (t *Topics) hiddenBy(token string) string {
 	t = cmp.Or(t, &unshared)
-	t.mu.RLock()
-	defer t.mu.RUnlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return t.hidden[token]
 }

@@ -74,7 +74,7 @@ func eachDescribedTopic(config *kmsg.DescribeConfigsResponseResourceResult, fn f
 // hideDeadLetterTopics leaves out each config that names a denied topic. It changes only copies of the arrays.
 func (j *judge) hideDeadLetterTopics(resp *kmsg.DescribeConfigsResponse) {
 	isDenied := func(config kmsg.DescribeConfigsResponseResourceResult) (denied bool) {
-		eachDescribedTopic(&config, func(topic *string) { denied = denied || j.name(form{kind: Topic}, configText(*topic)) != 0 })
+		eachDescribedTopic(&config, func(topic *string) { denied = denied || j.name(Topic, configText(*topic)) != 0 })
 		return denied
 	}
 	copied := false
@@ -91,30 +91,33 @@ func (j *judge) hideDeadLetterTopics(resp *kmsg.DescribeConfigsResponse) {
 
 // renameDeadLetterTopics calls fn for each dead-letter topic in a request or a response about configs.
 func renameDeadLetterTopics(m wire.Message, fn func(Kind, *string)) {
-	rename := func(value *string) {
-		if topic := configText(*value); topic != "" {
-			*value = topic
-			fn(Topic, value)
-		}
-	}
-	resources := 0
 	switch m := m.(type) {
 	case *kmsg.AlterConfigsRequest:
-		resources = len(m.Resources)
+		renameInResources(m, len(m.Resources), fn)
 	case *kmsg.IncrementalAlterConfigsRequest:
-		resources = len(m.Resources)
+		renameInResources(m, len(m.Resources), fn)
 	case *kmsg.DescribeConfigsResponse:
 		for _, result := range m.Results {
 			for k := range result.Configs {
-				eachDescribedTopic(&result.Configs[k], rename)
+				eachDescribedTopic(&result.Configs[k], func(value *string) { renameValue(value, fn) })
 			}
 		}
 	}
-	for k := range resources {
-		eachGroupConfig(m, k, func(name string, value *string) {
+}
+
+func renameInResources(req wire.Message, count int, fn func(Kind, *string)) {
+	for k := range count {
+		eachGroupConfig(req, k, func(name string, value *string) {
 			if name == deadLetterTopic {
-				rename(value)
+				renameValue(value, fn)
 			}
 		})
+	}
+}
+
+func renameValue(value *string, fn func(Kind, *string)) {
+	if topic := configText(*value); topic != "" {
+		*value = topic
+		fn(Topic, value)
 	}
 }

@@ -97,7 +97,7 @@ func (d *Denial) prepare(req wire.Message) wire.ErrorCode {
 		d.page = d.judge.takeCursor(req)
 	case *kmsg.ElectLeadersRequest:
 		if !req.TopicPartitions.Valid { // all topics, which stand under the empty name as in an ACL filter
-			return d.judge.name(form{kind: Topic}, "")
+			return d.judge.name(Topic, "")
 		}
 	}
 	return 0
@@ -137,7 +137,7 @@ func (d *Denial) denyEntries(req message) (answer wire.Response) {
 		return nil
 	case *kmsg.AddPartitionsToTxnResponse:
 		for _, txn := range refusals.ResultsByTransaction {
-			if d.judge.name(form{kind: TransactionalID}, txn.TransactionalID) == 0 {
+			if d.judge.name(TransactionalID, txn.TransactionalID) == 0 {
 				d.addsNone(txn.TopicResults)
 			}
 		}
@@ -151,7 +151,7 @@ func (d *Denial) denyEntries(req message) (answer wire.Response) {
 // addsNone gives their codes to the topics of a transaction, of which some are denied.
 func (d *Denial) addsNone(topics []kmsg.AddPartitionsToTxnResponseTopicResult) {
 	for _, topic := range topics {
-		code := cmp.Or(d.judge.name(form{kind: Topic}, topic.Name), kmsg.CodeOperationNotAttempted)
+		code := cmp.Or(d.judge.name(Topic, topic.Name), kmsg.CodeOperationNotAttempted)
 		for k := range topic.ResultsByPartition {
 			topic.ResultsByPartition[k].PartitionErrorCode = code
 		}

@@ -53,12 +53,11 @@ func refusals(resp wire.Response, version int16) int {
 }
 
 func countCodes(resp wire.Response, code wire.ErrorCode) (n int) {
-	cmp.Equal(resp, resp, cmp.Comparer(func(a, _ wire.ErrorCode) bool {
-		if a == code {
+	eachLeaf(resp, func(l leaf) {
+		if l.value.Interface() == code {
 			n++
 		}
-		return true
-	}))
+	})
 	return n
 }
 
@@ -186,7 +185,7 @@ func TestUnknownIDIsRefusedUntilMetadataNamesIt(t *testing.T) {
 	d, answer := proxy.Deny(lookup, 12, &topics, denying("payments"))
 	resp := metadata(12)
 	d.Merge(resp)
-	if got := resp.Topics; answer != nil || len(got) != 1 || got[0].Name.V != "" || got[0].TopicID != paymentsID || got[0].ErrorCode != denied {
+	if got := resp.Topics; answer != nil || len(got) != 1 || got[0].Name.Valid || got[0].TopicID != paymentsID || got[0].ErrorCode != denied {
 		t.Errorf("%v, then %+v", answer, got)
 	}
 	if name, _ := topics.Name(paymentsID); name != "payments" {

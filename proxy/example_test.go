@@ -115,9 +115,12 @@ func ExampleDeny() {
 		ask := func(req wire.Request) wire.Response { // a broker that accepts everything
 			return msgtest.Decoded(server.ErrorResponse(req, version, 0), version)
 		}
+		hangUp := func(wire.Request) { panic("only for acks=0") }
 
 		denial, resp := proxy.Deny(req, version, topics, verdict)
-		if resp == nil { // something is left for the broker
+		if denial.MustClose() { // a Produce with acks=0
+			hangUp(req) // send req to the broker, and close the client's connection
+		} else if resp == nil { // something is left for the broker
 			resp = ask(req)
 			denial.Merge(resp)
 		}

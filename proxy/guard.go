@@ -64,8 +64,7 @@ func (g *guard) clientName(op Operation, kind Kind, name string) wire.ErrorCode 
 	if standsForCluster(op, kind, name) {
 		return codeUnless(g.permitsOnCluster(op), kind)
 	}
-	_, exists := g.names.toCluster(kind, name)
-	return codeUnless(exists && g.permits(op, kind, name), kind)
+	return codeUnless(g.names.has(kind, name) && g.permits(op, kind, name), kind)
 }
 
 func (g *guard) clusterName(op Operation, kind Kind, name string) wire.ErrorCode {
@@ -87,8 +86,8 @@ func (g *guard) unknownID(id wire.UUID) wire.ErrorCode {
 func (g *guard) entry(req wire.Message, k int) wire.ErrorCode {
 	switch req := req.(type) {
 	case *kmsg.MetadataRequest:
-		if topic := &req.Topics.V[k]; req.AllowAutoTopicCreation && topic.TopicID == (wire.UUID{}) {
-			return g.autoCreation(topic.Name.V)
+		if req.AllowAutoTopicCreation {
+			return g.autoCreation(req.Topics.V[k].Name.V)
 		}
 	case *kmsg.DeleteTopicsRequest: // by its name, Kafka deletes only a topic that the client may also describe
 		if k < len(req.TopicNames) {

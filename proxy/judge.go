@@ -41,10 +41,17 @@ type judge struct {
 func (j *judge) first(s *shape, m mem.Place, skip *step) wire.ErrorCode {
 	for k := range s.routes[toJudged] {
 		st := &s.routes[toJudged][k]
-		if st == skip {
-			continue
+		var code wire.ErrorCode
+		switch {
+		case st == skip:
+		case st.isPlain && *st.field.ValueAt(m).Text() != "" && !st.isNullAt(m):
+			code = j.name(st.kind, *st.field.ValueAt(m).Text())
+		case st.field == s.topicID:
+			code = j.id(s, m, *st.field.ValueAt(m).UUID())
+		default:
+			code = j.field(s, m, st)
 		}
-		if code := j.field(s, m, st); code != 0 {
+		if code != 0 {
 			return code
 		}
 	}
@@ -68,7 +75,7 @@ func (j *judge) own(s *shape, m mem.Place) wire.ErrorCode {
 func (j *judge) field(s *shape, m mem.Place, st *step) wire.ErrorCode {
 	values := st.values(m)
 	if values.Len == 0 && st.role == roleACLResourceName { // a filter that matches every name
-		return j.name(s.formAt(m, st.role, j.keyType), "")
+		return j.name(s.formAt(m, st, j.keyType).kind, "")
 	}
 	for k := range values.Len {
 		if code := j.value(s, m, st, values.At(k, st.field.Size)); code != 0 {
@@ -90,20 +97,21 @@ func (j *judge) value(s *shape, m mem.Place, st *step, v mem.Place) wire.ErrorCo
 	if name == "" && st.field == s.topicName && s.topicIDAt(m) != (wire.UUID{}) { // the id stands for it
 		return 0
 	}
-	return j.name(s.formAt(m, st.role, j.keyType), name)
-}
-
-func (j *judge) name(f form, name string) wire.ErrorCode {
-	if f.shareKey {
+	form := s.formAt(m, st, j.keyType)
+	if form.shareKey {
 		name = groupOf(name)
 	}
+	return j.name(form.kind, name)
+}
+
+func (j *judge) name(kind Kind, name string) wire.ErrorCode {
 	switch {
 	case !j.inResponse:
-		return j.authority.clientName(j.rule.operation(f.kind), f.kind, name)
-	case name == "" && f.kind != Group: // it names nothing; but Kafka does take "" for a group's id
+		return j.authority.clientName(j.rule.operation(kind), kind, name)
+	case name == "" && kind != Group: // it names nothing; but Kafka does take "" for a group's id
 		return 0
 	}
-	return j.authority.clusterName(j.rule.shownOperation(f.kind), f.kind, name)
+	return j.authority.clusterName(j.rule.shownOperation(kind), kind, name)
 }
 
 // id judges a topic id in the struct at m.

@@ -90,7 +90,7 @@ func (j *judge) endSession(resp wire.Message) {
 // for by their ids.
 func (j *judge) hideTopics(resp *kmsg.MetadataResponse) {
 	first := 0
-	for first < len(resp.Topics) && j.name(form{kind: Topic}, resp.Topics[first].Name.V) == 0 {
+	for first < len(resp.Topics) && j.name(Topic, resp.Topics[first].Name.V) == 0 {
 		first++
 	}
 	if first == len(resp.Topics) {
@@ -98,7 +98,7 @@ func (j *judge) hideTopics(resp *kmsg.MetadataResponse) {
 	}
 	shown := slices.Clone(resp.Topics[:first])
 	for _, topic := range resp.Topics[first:] {
-		code := j.name(form{kind: Topic}, topic.Name.V)
+		code := j.name(Topic, topic.Name.V)
 		if code == 0 {
 			shown = append(shown, topic)
 		} else if j.byID && topic.TopicID != (wire.UUID{}) {

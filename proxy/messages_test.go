@@ -1,6 +1,8 @@
 package proxy_test
 
 import (
+	"reflect"
+
 	"github.com/kcodec/kcodec/internal/msgtest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
@@ -46,4 +48,40 @@ func txnOffsetCommit(version int16) *kmsg.TxnOffsetCommitRequest {
 	topic := kmsg.Add(&req.Topics)
 	topic.Name, topic.TopicID = "payments", paymentsID
 	return msgtest.Decoded(req, version)
+}
+
+func shareFetch(epoch int32, ids ...wire.UUID) *kmsg.ShareFetchRequest {
+	req := &kmsg.ShareFetchRequest{GroupID: wire.Some("g"), MemberID: wire.Some("m"), ShareSessionEpoch: epoch}
+	for _, id := range ids {
+		topic := kmsg.Add(&req.Topics)
+		topic.TopicID, kmsg.Add(&topic.Partitions).PartitionIndex = id, 3
+	}
+	return req
+}
+
+func setGroupConfig(key, value string) *kmsg.IncrementalAlterConfigsRequest {
+	req := kmsg.NewIncrementalAlterConfigsRequest()
+	group := kmsg.Add(&req.Resources)
+	config := kmsg.Add(&group.Configs)
+	group.ResourceType, group.ResourceName = kmsg.ConfigResourceGroup, "g"
+	config.Name, config.Value = key, wire.Some(value)
+	return req
+}
+
+func describedGroupConfig(key, value string) *kmsg.DescribeConfigsResponse {
+	resp := kmsg.NewDescribeConfigsResponse()
+	group := kmsg.Add(&resp.Results)
+	config := kmsg.Add(&group.Configs)
+	synonym := kmsg.Add(&config.Synonyms)
+	group.ResourceType, group.ResourceName = kmsg.ConfigResourceGroup, "g"
+	config.Name, config.Value = key, wire.Some(value)
+	synonym.Name, synonym.Value = key, wire.Some(value)
+	return resp
+}
+
+// sharing returns a message with the same arrays as m, as one served from a cache has.
+func sharing[M wire.Message](m M) M {
+	other := reflect.New(reflect.TypeOf(m).Elem())
+	other.Elem().Set(reflect.ValueOf(m).Elem())
+	return other.Interface().(M)
 }

@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -61,14 +60,30 @@ func CoordinatorNames(m *kmsg.FindCoordinatorResponse, version int16, keyType in
 
 // names takes the type of the coordinator keys that have none beside them.
 func names(m message, keyType int8, fn func(Kind, *string)) {
-	if m.Plan == nil {
-		return
+	if m.Plan != nil {
+		m.Plan.eachName(m.At, keyType, fn)
 	}
-	m.Plan.each(toNames, m.At, func(holder *shape, at mem.Place, st *step, v layout.Value) {
-		if form := holder.formAt(at, st.role, keyType); form.kind != OtherResource {
-			form.visit(v.Text(), fn)
+}
+
+func (s *shape) eachName(m mem.Place, keyType int8, fn func(Kind, *string)) {
+	for k := range s.routes[toNames] {
+		st := &s.routes[toNames][k]
+		if st.isPlain {
+			if name := st.field.ValueAt(m).Text(); *name != "" && !st.isNullAt(m) {
+				fn(st.kind, name)
+			}
+			continue
 		}
-	})
+		values := st.values(m)
+		for i := range values.Len {
+			at := values.At(i, st.field.Size)
+			if st.inner != nil {
+				st.inner.eachName(at, keyType, fn)
+			} else if form := s.formAt(m, st, keyType); form.kind != OtherResource {
+				form.visit(st.field.ValueIn(at).Text(), fn)
+			}
+		}
+	}
 }
 
 // A form says how a string holds a name.
@@ -77,24 +92,19 @@ type form struct {
 	shareKey bool // the string is "group:topic id:partition"
 }
 
-// formAt returns the form of a name in the struct at m.
-func (s *shape) formAt(m mem.Place, r role, keyType int8) form {
-	if r <= roleTransactionalID {
-		return form{kind: Topic + Kind(r-roleTopicName)} // the two lists have the same order
+// formAt returns the form of the names of a step in the struct at m. It may depend on the type beside them.
+func (s *shape) formAt(m mem.Place, st *step, keyType int8) form {
+	if st.role <= roleTransactionalID {
+		return form{kind: st.kind}
 	}
-	return s.typedFormAt(m, r, keyType)
-}
-
-// typedFormAt is formAt for a name whose kind depends on the type beside it.
-func (s *shape) typedFormAt(m mem.Place, r role, keyType int8) form {
 	type typed struct {
 		role     role
 		nameType int8
 	}
-	name := typed{role: r}
+	name := typed{role: st.role}
 	if s.nameType != nil {
 		name.nameType = int8(s.nameType.ValueAt(m).Int())
-	} else if r == roleCoordinatorKey {
+	} else if st.role == roleCoordinatorKey {
 		name.nameType = keyType
 	}
 	switch name {

@@ -4,68 +4,77 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 
+	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
-
-// maxCachedText bounds the bytes that a namespace keeps to spare the renamer its allocations.
-const maxCachedText = 1 << 20
 
 // A namespace is the names that one client has. Kafka's internal topics are in none.
 type namespace struct {
 	renamer Renamer // nil if the client has the cluster's names
 
-	inCluster [OtherResource]map[string]string // by kind, what toCluster has accepted
-	cached    int                              // the bytes in inCluster, roughly
+	// prefix is the renamer if that is a Prefix which no internal topic starts with, and otherwise "".
+	// Every name but the empty one is then in the namespace, so the renamer need not be asked.
+	prefix string
+	text   buffer // has the names that addPrefix has made for the current request
+}
+
+func newNamespace(renamer Renamer) namespace {
+	prefix, _ := renamer.(Prefix)
+	if slices.ContainsFunc(internalTopics, func(topic string) bool { return strings.HasPrefix(topic, string(prefix)) }) {
+		prefix = ""
+	}
+	return namespace{renamer: renamer, prefix: string(prefix)}
 }
 
 func (n *namespace) renames() bool { return n.renamer != nil }
+
+// has reports whether the cluster has a name for one of the client's.
+func (n *namespace) has(kind Kind, name string) bool {
+	if n.prefix != "" {
+		return name != ""
+	}
+	_, ok := n.toCluster(kind, name)
+	return ok
+}
 
 // toCluster returns the cluster's name for one of the client's, if it has one.
 func (n *namespace) toCluster(kind Kind, name string) (string, bool) {
 	if n.renamer == nil {
 		return name, !isInternal(kind, name)
 	}
-	if renamed, ok := n.inCluster[kind][name]; ok {
-		return renamed, true
-	}
-	renamed, ok := n.renamer.ToCluster(kind, name)
 	// Names passes over an empty name, which all clients would then share. And an answer with a name
 	// that does not lead back could not be given to the client.
+	renamed, ok := n.renamer.ToCluster(kind, name)
 	if !ok || name == "" || renamed == "" {
 		return "", false
 	}
-	if back, visible := n.toClient(kind, renamed); !visible || back != name {
-		return "", false
-	}
-	n.remember(kind, name, renamed)
-	return renamed, true
-}
-
-func (n *namespace) remember(kind Kind, name, renamed string) {
-	const overhead = 48 // of an entry in a map
-	if n.cached > maxCachedText {
-		clear(n.inCluster[:])
-		n.cached = 0
-	}
-	if n.inCluster[kind] == nil {
-		n.inCluster[kind] = map[string]string{}
-	}
-	n.inCluster[kind][strings.Clone(name)] = renamed // name may be a part of a larger string
-	n.cached += len(name) + len(renamed) + overhead
+	back, visible := n.toClient(kind, renamed)
+	return renamed, visible && back == name
 }
 
 // toClient returns the client's name for one of the cluster's, if it has one.
 func (n *namespace) toClient(kind Kind, name string) (string, bool) {
-	if isInternal(kind, name) {
+	switch {
+	case n.prefix != "":
+		return Prefix(n.prefix).ToClient(kind, name)
+	case isInternal(kind, name):
 		return "", false
-	}
-	if n.renamer == nil {
+	case n.renamer == nil:
 		return name, true
 	}
 	return n.renamer.ToClient(kind, name)
+}
+
+// addPrefix is toCluster without an allocation. The result is a view of n.text, which the next request
+// overwrites, so it may only be encoded.
+func (n *namespace) addPrefix(_ Kind, name *string) {
+	start := len(n.text.bytes)
+	n.text.bytes = append(append(n.text.bytes, n.prefix...), *name...)
+	*name = mem.TextOf(n.text.bytes[start:])
 }
 
 // renameRequest gives the cluster's names to a request that has been judged. A code refuses all of it,
@@ -93,7 +102,12 @@ func (n *namespace) renameRequest(req message, p *page) (code wire.ErrorCode) {
 		return code
 	}
 	// From here on, only a name that needs no permission can fail, such as a topic to forget. It does no harm.
-	names(req, kmsg.CoordinatorGroup, rename)
+	if n.prefix != "" {
+		n.text.bytes = n.text.emptied()
+		names(req, kmsg.CoordinatorGroup, n.addPrefix)
+	} else {
+		names(req, kmsg.CoordinatorGroup, rename)
+	}
 	renameDeadLetterTopics(req.Message, rename)
 	p.rename(rename)
 	return 0

@@ -15,7 +15,7 @@ import (
 // A rule says which permissions the requests of an API need.
 type rule struct {
 	cluster                   Operation // is needed on the cluster first, if not 0
-	topic, group, transaction Operation // is needed on each name of that kind
+	topic, group, transaction Operation // is needed on each name of that kind; 0 means Describe
 	open                      bool      // the request needs no permission, and is not read
 	reply                     reply
 }
@@ -34,15 +34,21 @@ const (
 
 // operation returns what a request needs on a name of the kind.
 func (r *rule) operation(kind Kind) Operation {
+	var op Operation
 	switch kind {
 	case Topic:
-		return cmp.Or(r.topic, Describe)
+		op = r.topic
 	case Group:
-		return cmp.Or(r.group, Describe)
+		op = r.group
 	case TransactionalID:
-		return cmp.Or(r.transaction, Describe)
+		op = r.transaction
+	default: // a broker's configs need on the cluster what a topic's do on the topic
+		return cmp.Or(r.cluster, r.topic, clusterAction)
 	}
-	return cmp.Or(r.cluster, r.topic, clusterAction) // a broker's configs need on the cluster what a topic's do on the topic
+	if op == 0 {
+		return Describe
+	}
+	return op
 }
 
 // shownOperation returns what a client needs to see a name of the kind in a response.

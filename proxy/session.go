@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kcodec/kcodec/header"
 	"github.com/kcodec/kcodec/record/compress"
@@ -48,12 +49,15 @@ const maxHeld = 128 << 20
 //
 // Pass each frame of the client to FromClient, and each frame of the broker to FromBroker. After either,
 // call WriteToBroker and WriteToClient, also after an error; then close both connections if there was
-// one. The two directions may run in two goroutines. A Session keeps no reference to a frame.
+// one. The two directions may run in two goroutines. A frame may be overwritten after the call.
 //
-// Once it is warm, it allocates only to deny, to look up, and for the members' data of classic groups.
+// Once it is warm, it allocates only to deny, to look up, for patterns, and for the members' data of
+// classic groups.
 type Session struct {
 	config  Config
 	guarded bool // there is a policy
+
+	madeForBroker atomic.Bool // see HasForBroker
 
 	mu                 sync.Mutex // guards all below, apart from what an outbox says
 	toBroker, toClient outbox
@@ -79,10 +83,10 @@ type Session struct {
 	shared         shareSession
 
 	decoder        wire.Decoder
+	viewer         wire.Decoder // makes views of the frame, where no function of the user's sees the names
 	requestHeader  header.Request
 	responseHeader header.Response
-	requests       reused[wire.Request]
-	responses      reused[wire.Response]
+	messages       reuse
 }
 
 // An exchange is a request that waits for its answer.
@@ -109,7 +113,8 @@ func NewSession(config Config) (*Session, error) {
 	}
 	policy, codecs := config.Policy, cmp.Or(config.Codecs, &defaultCodecs)
 	s := &Session{config: config, guarded: !policy.isZero(), newestMetadata: metadataIDsSince}
-	s.guard = guard{allow: policy.Allow, names: namespace{renamer: policy.Rename}, edits: policy.edits()}
+	s.guard = guard{allow: policy.Allow, names: newNamespace(policy.Rename), edits: policy.edits()}
+	s.viewer.UnsafeStrings = true
 	s.editor.topics, s.editor.names, s.editor.warn = config.Topics, &s.guard.names, config.Warn
 	s.editor.rewriter.Decompressor, s.editor.rewriter.Compressor = codecs, codecs
 	return s, nil
@@ -137,6 +142,7 @@ func (s *Session) FromClient(frame []byte) error {
 func (s *Session) FromBroker(frame []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	dueBefore := len(s.toBroker.due)
 	switch {
 	case s.err != nil:
 	case s.lookup != nil && s.lookup.ahead == 0:
@@ -153,6 +159,9 @@ func (s *Session) FromBroker(frame []byte) error {
 		}
 	}
 	s.resume()
+	if len(s.toBroker.due) > dueBefore {
+		s.madeForBroker.Store(true)
+	}
 	return s.err
 }
 
@@ -161,16 +170,18 @@ func (s *Session) FromBroker(frame []byte) error {
 func (s *Session) WriteToClient(w io.Writer) error { return s.write(&s.toClient, w) }
 
 // WriteToBroker is WriteToClient for the other direction.
-func (s *Session) WriteToBroker(w io.Writer) error { return s.write(&s.toBroker, w) }
-
-// HasForBroker reports whether WriteToBroker has anything to write. After FromBroker that is rare.
-// Write it from another goroutine than the one that reads the broker: a broker reads no request
-// while its response is unread, so each side could wait for the other.
-func (s *Session) HasForBroker() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.toBroker.due) > 0
+func (s *Session) WriteToBroker(w io.Writer) error {
+	if s.madeForBroker.Load() {
+		s.madeForBroker.Store(false)
+	}
+	return s.write(&s.toBroker, w)
 }
+
+// HasForBroker reports whether FromBroker has made frames for the broker since the last WriteToBroker.
+// That is rare: they are lookups, and requests that have waited. Write them from another goroutine than
+// the one that reads the broker: a broker reads no request while its response is unread, so each side
+// could wait for the other.
+func (s *Session) HasForBroker() bool { return s.madeForBroker.Load() }
 
 func (s *Session) write(o *outbox, w io.Writer) error {
 	o.writing.Lock()

@@ -47,12 +47,12 @@ func (s *Session) passRequest(frame []byte, found *findings) error {
 	if err != nil {
 		return err
 	}
-	api, known := kmsg.LookupAPI(h.APIKey)
+	m := s.messages.at(h.APIKey, h.APIVersion)
 	x := exchange{key: h.APIKey, version: h.APIVersion, correlationID: h.CorrelationID}
 	switch {
-	case x.key == kmsg.KeyAPIVersions && x.version > api.MaxVersion: // the client asks again
+	case x.key == kmsg.KeyAPIVersions && x.version > m.api.MaxVersion: // the client asks again
 		return s.refuse(&x, new(kmsg.APIVersionsRequest), kmsg.CodeUnsupportedVersion)
-	case !known || x.version < api.MinVersion || x.version > api.MaxVersion:
+	case m == nil || x.version < m.api.MinVersion || x.version > m.api.MaxVersion:
 		return fmt.Errorf("a request: %w: %v v%d is not offered", wire.ErrVersion, x.key, x.version)
 	}
 	s.clientID.replace(&h.ClientID, s.config.ClientID)
@@ -61,7 +61,7 @@ func (s *Session) passRequest(frame []byte, found *findings) error {
 	if !isJudged && x.key != kmsg.KeyProduce && x.key != kmsg.KeySASLHandshake {
 		return s.passUnread(&x, body, true)
 	}
-	req := s.requests.get(x.key, kmsg.NewRequest)
+	req := m.asRequest
 	if _, err := framing.DecodeTail(&s.decoder, frame, body, req, x.version); err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (s *Session) passRequest(frame []byte, found *findings) error {
 	if !isJudged {
 		return s.passUnread(&x, body, getsAnswer(req))
 	}
-	return s.judgeRequest(&x, req, found)
+	return s.judgeRequest(&x, m, found)
 }
 
 func getsAnswer(req wire.Request) bool {
@@ -80,7 +80,8 @@ func getsAnswer(req wire.Request) bool {
 }
 
 // judgeRequest applies the policy to a request, and sends what is left of it.
-func (s *Session) judgeRequest(x *exchange, req wire.Request, found *findings) error {
+func (s *Session) judgeRequest(x *exchange, m *reused, found *findings) error {
+	req := m.asRequest
 	rule := ruleFor(req, x.version)
 	s.guard.begin(found)
 	if code := s.guard.admit(req, rule); code != 0 {
@@ -90,9 +91,8 @@ func (s *Session) judgeRequest(x *exchange, req wire.Request, found *findings) e
 	if isShareFetch {
 		s.shared.addDenied(shareFetch)
 	}
-	m := atVersion(req, x.version)
 	x.denial.judge = judge{authority: &s.guard, rule: rule, topics: s.config.Topics, version: x.version, inSession: true}
-	answer := x.denial.deny(m)
+	answer := x.denial.deny(m.request)
 	if !s.guard.missing.isEmpty() {
 		return cmp.Or(s.startLookup(true), errMustWait)
 	}
@@ -130,9 +130,9 @@ func (x *exchange) ownResponse() wire.Response {
 }
 
 // send renames a request that has been judged, and passes it on.
-func (s *Session) send(x *exchange, m message) error {
-	req := m.Message.(wire.Request)
-	if code := s.guard.names.renameRequest(m, x.denial.page); code != 0 {
+func (s *Session) send(x *exchange, m *reused) error {
+	req := m.asRequest
+	if code := s.guard.names.renameRequest(m.request, x.denial.page); code != 0 {
 		return s.refuse(x, req, code)
 	}
 	x.denial.page.resume(req)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/kmsg"
@@ -28,21 +29,19 @@ func (s *Session) passResponse(x *exchange, frame []byte, found *findings) error
 		s.toClient.due = append(s.toClient.due, frame...)
 		return nil
 	}
-	id, err := kcodec.CorrelationID(frame)
-	if err != nil {
+	reused := s.messages.at(x.key, x.version)
+	resp, m := reused.asResponse, reused.response
+	if !s.mustRead(x, m.Plan) {
+		id, err := kcodec.CorrelationID(frame)
+		if err = cmp.Or(err, x.checkID(id)); err == nil {
+			s.toClient.due = append(s.toClient.due, frame...)
+		}
 		return err
 	}
-	if id != x.correlationID {
-		return fmt.Errorf("a response: %w: its correlation id is %d, but the oldest request in flight is %d (%v v%d)", wire.ErrMalformed, id, x.correlationID, x.key, x.version)
-	}
-	resp := s.responses.get(x.key, kmsg.NewResponse)
-	m := atVersion(resp, x.version)
-	if !s.mustRead(x, m.Plan) {
-		s.toClient.due = append(s.toClient.due, frame...)
-		return nil
-	}
 
-	if _, err := kcodec.DecodeResponse(&s.decoder, frame, &s.responseHeader, resp, x.version); err != nil {
+	d := s.decoderFor(x)
+	_, err := kcodec.DecodeResponse(d, frame, &s.responseHeader, resp, x.version)
+	if err = cmp.Or(err, x.checkID(s.responseHeader.CorrelationID)); err != nil {
 		return err
 	}
 	switch resp := resp.(type) {
@@ -56,11 +55,28 @@ func (s *Session) passResponse(x *exchange, frame []byte, found *findings) error
 			return err
 		}
 	}
-	if err := s.replaceAddresses(m); err != nil {
+	if err := s.replaceAddresses(m, d.UnsafeStrings); err != nil {
 		return err
 	}
 	s.toClient.due, err = kcodec.AppendResponse(s.toClient.due, &s.responseHeader, resp, x.version)
 	return err
+}
+
+func (x *exchange) checkID(id int32) error {
+	if id == x.correlationID {
+		return nil
+	}
+	return fmt.Errorf("a response: %w: its correlation id is %d, but the oldest request in flight is %d (%v v%d)", wire.ErrMalformed, id, x.correlationID, x.key, x.version)
+}
+
+// decoderFor returns the Decoder for the response to x. The policy is not asked about the names in the
+// commonest answers, which only repeat those of the request.
+func (s *Session) decoderFor(x *exchange) *wire.Decoder {
+	isCommon := x.key == kmsg.KeyProduce || x.key == kmsg.KeyOffsetCommit
+	if isCommon && (s.guard.names.prefix != "" || !s.guard.names.renames()) {
+		return &s.viewer
+	}
+	return &s.decoder
 }
 
 // mustRead reports whether the Session may have to change the response to x, or to learn from it.
@@ -79,13 +95,17 @@ func (s *Session) mustRead(x *exchange, p *plan) bool {
 
 // judgeResponse applies the policy to a response.
 func (s *Session) judgeResponse(x *exchange, resp message, found *findings) error {
-	s.config.Topics.learn(resp)
+	if resp.Plan.has(toPairs) {
+		s.config.Topics.learn(resp)
+	}
 	s.guard.begin(found)
 	cursor := x.denial.hide(resp)
 	if !s.guard.missing.isEmpty() {
 		return cmp.Or(s.startLookup(false), errMustWait)
 	}
-	s.guard.trim(resp)
+	if resp.Plan.has(toOperations) || x.key == kmsg.KeyCreateTopics {
+		s.guard.trim(resp)
+	}
 	if edit := s.config.Policy.EditFetched; edit != nil && resp.Plan.has(toRecords) {
 		s.editor.editFetched(resp, edit)
 	}
@@ -119,10 +139,13 @@ func (s *Session) limitVersions(resp *kmsg.APIVersionsResponse) {
 	})
 }
 
-func (s *Session) replaceAddresses(resp message) (err error) {
+func (s *Session) replaceAddresses(resp message, hasViews bool) (err error) {
 	resp.Plan.eachAddress(resp.At, -1, func(a address) {
 		if err != nil {
 			return
+		}
+		if hasViews {
+			*a.host = strings.Clone(*a.host)
 		}
 		var port int32
 		if *a.host, port, err = s.config.Address(a.nodeID, *a.host, a.getPort()); err != nil {

@@ -106,11 +106,29 @@ type step struct {
 	field *layout.Field
 	role  role
 	inner *shape // of a struct, or of an array's elements; then role is roleNone
+
+	// isPlain says that the field is one name, whose kind is always the same. Most are, so the walks
+	// take these by a shorter way.
+	isPlain bool
+	kind    Kind // for the roles in plainKinds
 }
+
+// plainKinds has the roles whose kind depends on nothing else.
+var plainKinds = map[role]Kind{roleTopicName: Topic, roleGroupID: Group, roleTransactionalID: TransactionalID}
+
+func leafStep(f *layout.Field) step {
+	st := step{field: f, role: roleOf(f)}
+	kind, isFixed := plainKinds[st.role]
+	st.isPlain, st.kind = isFixed && !f.Array, kind
+	return st
+}
+
+// isNullAt reports whether the field is null in the struct at m.
+func (st *step) isNullAt(m mem.Place) bool { return st.field.Wrapped() && !*st.field.ValidAt(m) }
 
 // values returns the elements of the step's array in the struct at m, or its one value. A null has none.
 func (st *step) values(m mem.Place) mem.List {
-	if st.field.Wrapped() && !*st.field.ValidAt(m) {
+	if st.isNullAt(m) {
 		return mem.List{}
 	}
 	return st.field.ValuesAt(m)
@@ -127,7 +145,7 @@ func newShape(s *layout.Struct, has func(*layout.Field) bool) *shape {
 		case f.Child != nil:
 			steps = append(steps, step{field: f, inner: newShape(f.Child, has)})
 		default:
-			steps = append(steps, step{field: f, role: roleOf(f)})
+			steps = append(steps, leafStep(f))
 			sh.note(f)
 		}
 	}

@@ -1,8 +1,11 @@
 package proxy
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kcodec/kcodec/internal/layout"
 	"github.com/kcodec/kcodec/internal/mem"
@@ -15,11 +18,47 @@ import (
 // It never forgets: an id names one topic for good, and records of a deleted topic may still be on
 // their way. Each topic costs its name and about 100 bytes.
 type Topics struct {
-	mu    sync.RWMutex
-	names map[wire.UUID]string
+	// table is read without a lock, since every connection reads it for every topic of every Fetch.
+	table atomic.Pointer[topicTable]
+
+	mu    sync.Mutex // is held to write to table, and guards the fields below
+	count int        // of the slots of table that are in use
 
 	// hidden has the denied topics that a paging cursor has stopped at, by the token that stands for each.
 	hidden map[string]string
+}
+
+// A topicTable is a hash table with linear probing. Its length is a power of two, and at least half of
+// its slots are nil. No slot is emptied.
+type topicTable []atomic.Pointer[topicRef]
+
+// slot returns the one that has the id, or else the one that it would go into, and what is there.
+func (t topicTable) slot(id wire.UUID) (*atomic.Pointer[topicRef], *topicRef) {
+	// Only brokers choose the ids that are stored, so no client can make them collide.
+	const mixer = 0x9e3779b97f4a7c15
+	high, low := bits.Mul64(binary.BigEndian.Uint64(id[:8])^bits.RotateLeft64(binary.BigEndian.Uint64(id[8:]), 7), mixer)
+	for k := high ^ low; ; k++ {
+		slot := &t[k&uint64(len(t)-1)]
+		if topic := slot.Load(); topic == nil || topic.id == id {
+			return slot, topic
+		}
+	}
+}
+
+// grown returns a table of twice the size with the same topics. A nil t has none.
+func (t *topicTable) grown() *topicTable {
+	var old topicTable
+	if t != nil {
+		old = *t
+	}
+	larger := make(topicTable, max(2*len(old), 64))
+	for k := range old {
+		if topic := old[k].Load(); topic != nil {
+			slot, _ := larger.slot(topic.id)
+			slot.Store(topic)
+		}
+	}
+	return &larger
 }
 
 // Learn notes each topic that resp gives by both its id and its name, as Metadata and CreateTopics
@@ -47,10 +86,16 @@ func (t *Topics) add(id wire.UUID, name string) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.names == nil {
-		t.names = map[wire.UUID]string{}
+	table := t.table.Load()
+	if table == nil || 2*(t.count+1) > len(*table) {
+		table = table.grown()
+		t.table.Store(table)
 	}
-	t.names[id] = strings.Clone(name) // which may be a view of the frame
+	slot, old := table.slot(id)
+	if old == nil {
+		t.count++
+	}
+	slot.Store(&topicRef{name: strings.Clone(name), id: id}) // name may be a view of the frame
 }
 
 // Name returns the name of a topic, if it has been learned. A nil *Topics knows none.
@@ -58,8 +103,12 @@ func (t *Topics) Name(id wire.UUID) (name string, ok bool) {
 	if t == nil {
 		return "", false
 	}
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	name, ok = t.names[id]
-	return name, ok
+	table := t.table.Load()
+	if table == nil {
+		return "", false
+	}
+	if _, topic := table.slot(id); topic != nil {
+		return topic.name, true
+	}
+	return "", false
 }

@@ -2,9 +2,11 @@ package proxy_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -111,4 +113,22 @@ func TestTopicsAreSharedAndKeepNoViewOfTheFrame(t *testing.T) {
 		}()
 	}
 	connections.Wait()
+}
+
+func TestTopicsKeepEveryNameAsTheyGrow(t *testing.T) {
+	names := map[wire.UUID]string{}
+	for k := range 5000 {
+		var id wire.UUID
+		binary.BigEndian.PutUint16(id[k%15:], uint16(k+1))
+		names[id] = strconv.Itoa(k)
+	}
+	topics := knowing(names)
+	for id, want := range names {
+		if got, _ := topics.Name(id); got != want {
+			t.Fatalf("%v is %q, want %q", id, got, want)
+		}
+	}
+	if name, ok := topics.Name(wire.UUID{1, 2, 3}); ok {
+		t.Errorf("an unknown id is %q", name)
+	}
 }
