@@ -28,7 +28,8 @@ type trio struct {
 	tls         *tls.Config // trusts the brokers
 }
 
-func startTrio(t *testing.T) *trio {
+// startTrio takes settings as [Start] does.
+func startTrio(t *testing.T, settings ...string) *trio {
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
 	b := &Broker{Release: Newest}
@@ -53,6 +54,7 @@ func startTrio(t *testing.T) *trio {
 			fmt.Sprintf("node.id=%[1]d\nbroker.rack=rack-%[1]d\nprocess.roles=%s\nlisteners=%s", node, role, listeners),
 			"controller.quorum.voters=0@" + addrs[0], "log.dirs=" + filepath.ToSlash(filepath.Join(b.dir, fmt.Sprint("data-", node))), trioSettings,
 			c.secureSettings(),
+			strings.Join(settings, "\n"),
 		}, "\n"))
 		grouptest.Check(t, err)
 		grouptest.Check(t, b.format(ctx, c.properties[node]))

@@ -14,7 +14,7 @@ import org.apache.kafka.common.serialization.*;
 
 /**
  * Uses each of Kafka's own clients as one tenant would: Tenant ADDRESS MARK. Its records have MARK
- * in them. It prints what the clients see, one fact a line.
+ * in them. The topic "order-secrets" exists, and is denied. It prints what the clients see, one fact a line.
  */
 public final class Tenant {
     static final List<String> TOPICS = List.of("orders", "cards");
@@ -25,9 +25,18 @@ public final class Tenant {
         try (Admin admin = Admin.create(config())) {
             admin.createTopics(Stream.of("orders", "cards", "scratch").map(t -> new NewTopic(t, 1, (short) 1)).toList()).all().get();
             alter(admin, new ConfigResource(ConfigResource.Type.GROUP, "share"), "share.auto.offset.reset", "earliest");
+            await(() -> admin.listTopics().names().get().containsAll(TOPICS));
             produce(args[1]);
-            try (var classic = consumer("classic"); var modern = consumer("consumer");
+            try (var matcher = consumer("matcher", "consumer")) {
+                matcher.subscribe(new SubscriptionPattern("^order.*"));
+                read("pattern", () -> matcher.poll(Duration.ofMillis(100)), 2);
+                matcher.commitSync();
+                print("pattern assigned", matcher.assignment().stream());
+            }
+            try (var classic = consumer("classic", "classic"); var modern = consumer("consumer", "consumer");
                  var share = new KafkaShareConsumer<>(config("group.id", "share"), new StringDeserializer(), new StringDeserializer())) {
+                classic.subscribe(TOPICS);
+                modern.subscribe(TOPICS);
                 read("classic", () -> classic.poll(Duration.ofMillis(100)), 4);
                 classic.commitSync();
                 read("consumer", () -> modern.poll(Duration.ofMillis(100)), 4);
@@ -70,11 +79,9 @@ public final class Tenant {
         }
     }
 
-    static KafkaConsumer<String, String> consumer(String protocol) {
-        var config = config("group.id", protocol, "group.protocol", protocol, "auto.offset.reset", "earliest", "isolation.level", "read_committed");
-        var consumer = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer());
-        consumer.subscribe(TOPICS);
-        return consumer;
+    static KafkaConsumer<String, String> consumer(String group, String protocol) {
+        var config = config("group.id", group, "group.protocol", protocol, "auto.offset.reset", "earliest", "isolation.level", "read_committed");
+        return new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer());
     }
 
     static void read(String who, Supplier<ConsumerRecords<String, String>> poll, int count) {
@@ -119,6 +126,7 @@ public final class Tenant {
         await(() -> !admin.listTopics().names().get().contains("scratch"));
         admin.deleteConsumerGroups(List.of("copier")).all().get();
 
+        refused("denied topic", admin.describeTopics(List.of("order-secrets")).allTopicNames());
         refused("broker configs", admin.describeConfigs(List.of(new ConfigResource(ConfigResource.Type.BROKER, "1"))).all());
         refused("ACLs", admin.describeAcls(AclBindingFilter.ANY).values());
         refused("log directories", admin.describeLogDirs(List.of(1)).allDescriptions());
