@@ -194,7 +194,8 @@ func TestGoldenBytes(t *testing.T) {
 			}
 			got := msgtest.New(tt.m)
 			rest, err := got.Decode(nil, append(want, 0xee), tt.version)
-			if check(t, err); !bytes.Equal(rest, []byte{0xee}) {
+			check(t, err)
+			if !bytes.Equal(rest, []byte{0xee}) {
 				t.Errorf("rest = %x, want ee", rest)
 			}
 			if diff := msgtest.Diff(tt.m, got); diff != "" {

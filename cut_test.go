@@ -74,7 +74,8 @@ func checkCuts(t *testing.T, frame []byte, m wire.Message, version int16, decode
 	check(t, err)
 	head, want := len(frame)-len(body), msgtest.New(m)
 	for n := len(frame) - 1; n >= 0; n-- {
-		if want.Reset(); n >= head {
+		want.Reset()
+		if n >= head {
 			_, _ = want.Decode(nil, body[:n-head], version)
 		}
 		if id, err := decode(frame[:n]); !errors.Is(err, wire.ErrTruncated) || n >= head && id != 7 || !wire.Equal(want, m) {

@@ -68,7 +68,8 @@ func TestInFlightKnowsAcks0(t *testing.T) {
 	for version := range req.Schema().MaxVersion + 1 {
 		for _, id := range []wire.Null[string]{{}, wire.Some(""), wire.Some("\x00\x00"), wire.Some(strings.Repeat("t", 300))} {
 			for req.Acks = -1; req.Acks <= 1; req.Acks++ {
-				if req.TransactionalID = id; version < 3 && id.Valid {
+				req.TransactionalID = id
+				if version < 3 && id.Valid {
 					continue
 				}
 				request, err := kcodec.AppendRequest(nil, &header.Request{APIVersion: version, ClientID: wire.Some("c")}, req)

@@ -52,11 +52,13 @@ func TestNegotiate(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			got, err := kcodec.Negotiate(tt.broker, tt.key, tt.lo, tt.hi)
-			if wantError(t, err, tt.err, tt.text); got != tt.want {
+			wantError(t, err, tt.err, tt.text)
+			if got != tt.want {
 				t.Errorf("version = %d, want %d", got, tt.want)
 			}
 			got, err = kcodec.NegotiateFor(tt.broker, kmsg.NewRequest(tt.key), tt.lo, tt.hi)
-			if wantError(t, err, tt.err, ""); got != tt.want {
+			wantError(t, err, tt.err, "")
+			if got != tt.want {
 				t.Errorf("NegotiateFor = %d, want %d", got, tt.want)
 			}
 		})

@@ -62,7 +62,8 @@ func TestRawRequestInPlaceAllocatesNothing(t *testing.T) {
 	d, h, id := new(wire.Decoder), new(header.Request), strings.Repeat("b", 1000)
 	allocatesNothing(t, "AppendRawRequest", func() error {
 		body, err := kcodec.DecodeRequestHeader(d, append(buf[:0], src...), h)
-		if h.ClientID.V = id; err == nil {
+		h.ClientID.V = id
+		if err == nil {
 			_, err = kcodec.AppendRawRequest(buf[:0], h, body)
 		}
 		return err

@@ -36,7 +36,8 @@ func TestDecodePrefixed(t *testing.T) {
 			got := msgtest.New(tt.want)
 			msgtest.Fill(got, got.Schema().MaxVersion, 1)
 			version, err := kcodec.DecodePrefixed(nil, msgtest.Hex(tt.in), got)
-			if wantError(t, err, tt.err, tt.text); err == nil && (version != tt.version || msgtest.Diff(tt.want, got) != "") {
+			wantError(t, err, tt.err, tt.text)
+			if err == nil && (version != tt.version || msgtest.Diff(tt.want, got) != "") {
 				t.Errorf("version %d, want %d\n%s", version, tt.version, msgtest.Diff(tt.want, got))
 			}
 		})

@@ -101,7 +101,8 @@ func TestReaderRefusals(t *testing.T) {
 		appendNext := func() ([]byte, error) { return r.AppendNext(nil) }
 		for _, next := range []func() ([]byte, error){appendNext, r.Next, r.Next, appendNext} {
 			_, err := next()
-			if wantError(t, err, tt.sentinel, tt.text); errors.Is(err, io.EOF) {
+			wantError(t, err, tt.sentinel, tt.text)
+			if errors.Is(err, io.EOF) {
 				t.Errorf("%s: EOF inside a frame", tt.stream)
 			}
 		}
@@ -190,7 +191,8 @@ func TestReaderReleasesALargeBuffer(t *testing.T) {
 	before := heap()
 	for k := range 1001 {
 		got, err := r.Next()
-		if check(t, err); k > 0 && !bytes.Equal(got, frame("'small'")) {
+		check(t, err)
+		if k > 0 && !bytes.Equal(got, frame("'small'")) {
 			t.Fatalf("frame %d = %.20q", k, got)
 		}
 		if k == 32 {

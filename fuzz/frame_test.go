@@ -88,7 +88,8 @@ func checkRequest(t *testing.T, frame []byte) {
 	}
 	raw, err := kcodec.AppendRawRequest(guard.Copy(t, frame)[:0], &h, body)
 	body2, err2 := kcodec.DecodeRequestHeader(&d, raw, &h2)
-	if mustBeSame(t, errors.Join(err, err2), &h, &h2); !bytes.Equal(body, body2) {
+	mustBeSame(t, errors.Join(err, err2), &h, &h2)
+	if !bytes.Equal(body, body2) {
 		t.Fatalf("the body %x became %x", body, body2)
 	}
 
@@ -203,7 +204,8 @@ func FuzzPrefixed(f *testing.F) {
 
 		again, err := kcodec.AppendPrefixed(guard.Copy(t, src)[:0], m, version)
 		version2, err2 := kcodec.DecodePrefixed(&wire.Decoder{UnsafeStrings: true}, again, used)
-		if mustBeSame(t, errors.Join(err, err2), m, used); version2 != version {
+		mustBeSame(t, errors.Join(err, err2), m, used)
+		if version2 != version {
 			t.Fatalf("version %d became %d", version, version2)
 		}
 	})

@@ -26,7 +26,8 @@ func pickVersion(m wire.Message, step uint8) int16 {
 // sample returns the bytes of a small random value.
 func sample(f *testing.F, m wire.Message, version int16, seed int64) []byte {
 	for m = msgtest.New(m); ; seed += 3 {
-		if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 800 {
+		msgtest.Fill(m, version, seed)
+		if m.EncodedSize(version) < 800 {
 			src, err := m.AppendTo(nil, version)
 			if err != nil {
 				f.Fatal(err)

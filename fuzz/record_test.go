@@ -177,7 +177,8 @@ func (p *plainRecords) varint(bits int) int64 {
 	var u uint64
 	for shift := 0; shift < bits && len(p.rest) > 0; shift += 7 {
 		c := p.take(1)[0]
-		if u |= uint64(c&0x7f) << shift; c < 0x80 {
+		u |= uint64(c&0x7f) << shift
+		if c < 0x80 {
 			u &= math.MaxUint64 >> (64 - bits)
 			return int64(u>>1) ^ -int64(u&1)
 		}

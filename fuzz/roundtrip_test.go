@@ -26,7 +26,8 @@ func TestRoundTrips(t *testing.T) {
 		for seed := range int64(values(12)) {
 			msgtest.Fill(m, version, seed+99*int64(version))
 			src := c.Value(t, m, version)
-			if c.Damage(t, m, version, src, 4); seed == 0 {
+			c.Damage(t, m, version, src, 4)
+			if seed == 0 {
 				c.Engines(t, m, version, src)
 			}
 		}
@@ -38,7 +39,8 @@ func TestEveryTruncationIsLocated(t *testing.T) {
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
 		// The work grows with the square of the size, so large values are passed over.
 		for seed, done := int64(0), 0; done < values(3); seed++ {
-			if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 1500 {
+			msgtest.Fill(m, version, seed)
+			if m.EncodedSize(version) < 1500 {
 				c.Truncations(t, m, version)
 				done++
 			}
@@ -51,7 +53,8 @@ func TestNothingOutsideTheBufferIsTouched(t *testing.T) {
 	msgtest.Each(t, msgtest.All(), func(t *testing.T, m wire.Message, version int16) {
 		// Seed 2, and every third after it, gives a plain value, which takes the fastest paths.
 		for seed, done := int64(2), 0; done < values(4); seed += 3 {
-			if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 800 {
+			msgtest.Fill(m, version, seed)
+			if m.EncodedSize(version) < 800 {
 				c.Guarded(t, m, version)
 				done++
 			}

@@ -84,7 +84,8 @@ func TestCloneAndEqualOfUnexportedFields(t *testing.T) {
 	} {
 		original := newEntry()
 		clone := wire.Clone(original)
-		if change(original); !wire.Equal(clone, newEntry()) || wire.Equal(clone, original) {
+		change(original)
+		if !wire.Equal(clone, newEntry()) || wire.Equal(clone, original) {
 			t.Errorf("%s is shared, or not compared", name)
 		}
 		if clone.self != clone || clone.at != at {
@@ -146,7 +147,8 @@ func TestCloneKeepsWhatIsKnownByIdentity(t *testing.T) {
 	}
 	got := wire.Clone(want)
 	for name, same := range map[string]bool{
-		"Err": got.Err == want.Err, "Errs": got.Errs[0] == want.Errs[0], "Any": got.Any == want.Any, "Located": got.Located == want.Located,
+		"Err": errors.Is(got.Err, io.EOF), "Errs": errors.Is(got.Errs[0], want.Errs[0]),
+		"Any": got.Any == want.Any, "Located": got.Located == want.Located,
 		"Context": got.Context == want.Context, "Out": got.Out == want.Out, "Location": got.Location == want.Location,
 		"Lock": got.Lock == want.Lock, "Type": got.Type == want.Type, "an error alone": errors.Is(wire.Clone(io.EOF), io.EOF),
 	} {

@@ -152,10 +152,12 @@ func TestAFailedDecodeLeavesWhatWasRead(t *testing.T) {
 func TestAMessageDecodedOnceIsDeepEqualToALiteral(t *testing.T) {
 	want := &kmsg.LeaveGroupRequest{GroupID: "g", Members: []kmsg.LeaveGroupRequestMemberIdentity{{MemberID: "m"}}}
 	for _, m := range []*kmsg.LeaveGroupRequest{{}, kmsg.NewLeaveGroupRequest()} {
-		if decodeFrom(t, m, want, new(wire.Decoder), 5); !reflect.DeepEqual(m, want) {
+		decodeFrom(t, m, want, new(wire.Decoder), 5)
+		if !reflect.DeepEqual(m, want) {
 			t.Errorf("got %#v", m)
 		}
-		if decodeFrom(t, m, want, nil, 5); !cmp.Equal(m, want) || !reflect.DeepEqual(wire.Clone(m), want) {
+		decodeFrom(t, m, want, nil, 5)
+		if !cmp.Equal(m, want) || !reflect.DeepEqual(wire.Clone(m), want) {
 			t.Errorf("decoded again, it is %#v", m)
 		}
 	}

@@ -141,7 +141,8 @@ func TestEncodeDoesNotChangeTheMessage(t *testing.T) {
 				}
 			}()
 		}
-		if group.Wait(); m.UnknownTags[0].Key != n {
+		group.Wait()
+		if m.UnknownTags[0].Key != n {
 			t.Errorf("%d tags were sorted in place", n)
 		}
 	}

@@ -181,7 +181,8 @@ func TestOldFramesAreLetGo(t *testing.T) {
 				}
 				old := weak.Make(&frame[0])
 				next(m)
-				if runtime.GC(); old.Value() != nil {
+				runtime.GC()
+				if old.Value() != nil {
 					t.Errorf("%s holds its frame after %d decodes and %s", m.Schema().Name, decodes+1, name)
 				}
 				runtime.KeepAlive(m)

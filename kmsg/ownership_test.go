@@ -37,7 +37,8 @@ func TestOneSliceInTwoFields(t *testing.T) {
 	for range 3 {
 		mine, p := []int32{1}, &m.Topics[0].Partitions[0]
 		p.ReplicaNodes, p.ISRNodes = mine, mine
-		if decodeFrom(t, m, sent, nil, 12); mine[0] != 1 || !wire.Equal(m, sent) {
+		decodeFrom(t, m, sent, nil, 12)
+		if mine[0] != 1 || !wire.Equal(m, sent) {
 			t.Fatalf("the caller's slice is %v (-want +got):\n%s", mine, msgtest.Diff(sent, m))
 		}
 	}
@@ -50,7 +51,8 @@ func TestATopicAppendedToItsOwnMessage(t *testing.T) {
 		topic.Name, kmsg.Add(&topic.Partitions).CommittedOffset = name, int64(offset)
 	}
 	for range 4 {
-		if decodeFrom(t, m, sent, nil, 8); !wire.Equal(m, sent) {
+		decodeFrom(t, m, sent, nil, 8)
+		if !wire.Equal(m, sent) {
 			t.Fatalf("(-want +got):\n%s", msgtest.Diff(sent, m))
 		}
 		m.Topics = append(m.Topics[:1], m.Topics[0])
@@ -61,7 +63,8 @@ func TestAddLeavesWhatWasCutOffAlone(t *testing.T) {
 	m := addTopics(kmsg.NewMetadataResponse(), true, 1, 2, 3)
 	all, want := m.Topics, wire.Clone(m.Topics)
 	m.Topics = m.Topics[:1]
-	if kmsg.Add(&m.Topics); !wire.Equal(all, want) {
+	kmsg.Add(&m.Topics)
+	if !wire.Equal(all, want) {
 		t.Errorf("got %v, want %v", all, want)
 	}
 }
@@ -87,7 +90,8 @@ func TestACopyOfAMessageHasNoPartInItsArrays(t *testing.T) {
 				decodeFrom(t, m, first, nil, 12)
 			}
 			other := *m
-			if reuse(&other); !wire.Equal(m, first) || !wire.Equal(&other, second) {
+			reuse(&other)
+			if !wire.Equal(m, first) || !wire.Equal(&other, second) {
 				t.Errorf("%s of a copy, after %d decodes:\n%s%s", name, decodes, msgtest.Diff(first, m), msgtest.Diff(second, &other))
 			}
 		}
@@ -262,7 +266,8 @@ func TestOwnershipAgainstAModel(t *testing.T) {
 	for _, m := range []wire.Message{new(kmsg.MetadataResponse), new(kmsg.OffsetCommitRequest), new(kmsg.FetchResponse), new(kmsg.ConsumerGroupDescribeResponse)} {
 		var values []wire.Message
 		for seed, version := int64(0), m.Schema().MaxVersion; len(values) < 20; seed++ {
-			if msgtest.Fill(m, version, seed); m.EncodedSize(version) < 1500 {
+			msgtest.Fill(m, version, seed)
+			if m.EncodedSize(version) < 1500 {
 				values = append(values, wire.Clone(m))
 			}
 		}

@@ -36,7 +36,8 @@ func (p topicPair) fill(m wire.Message, fields ...wire.Field) {
 	m.Reset()
 	s := reflect.ValueOf(m).Elem()
 	for _, f := range p.path {
-		if s = nonNull(s, f); f.Array {
+		s = nonNull(s, f)
+		if f.Array {
 			s.Set(reflect.MakeSlice(s.Type(), 1, 1))
 			s = s.Index(0)
 		}

@@ -14,7 +14,8 @@ import (
 func addTopics(m *kmsg.MetadataResponse, withTags bool, partitions ...int) *kmsg.MetadataResponse {
 	for k, count := range partitions {
 		t := kmsg.Add(&m.Topics)
-		if t.Name = wire.Some(fmt.Sprint("topic", k)); withTags {
+		t.Name = wire.Some(fmt.Sprint("topic", k))
+		if withTags {
 			t.UnknownTags = append(t.UnknownTags, tags(uint32(k))...)
 		}
 		for j := range count {

@@ -89,7 +89,8 @@ func TestLimitStringsThatNeverRepeat(t *testing.T) {
 	before := liveHeap()
 	for k := range 17_280 {
 		partition.CommittedMetadata = wire.Some(fmt.Sprintf("%012d", k))
-		if decodeFrom(t, m, sent, d, 9); k%480 == 479 {
+		decodeFrom(t, m, sent, d, 9)
+		if k%480 == 479 {
 			if held := liveHeap() - before; held > 256<<10 {
 				t.Fatalf("after %d commits, the Decoder holds %d bytes", k+1, held)
 			}
