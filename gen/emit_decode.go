@@ -78,8 +78,8 @@ func (fn *scope) decodeRun(s *structure, run []*field, in span) code {
 		if !nullable {
 			return c + read
 		}
-		return ifThen(fmt.Sprintf("i = impl.%s(&%s.Valid, src, i); %[2]s.Valid", marker(f, in), ref(f)),
-			read+line("} else {\n%s.Reset()", content(f)))
+		return line("i = impl.%s(&%s.Valid, src, i)", marker(f, in), ref(f)) +
+			ifThen(ref(f)+".Valid", read+line("} else {\n%s.Reset()", content(f)))
 	case nullable:
 		return line("i = d.%s%s(&%s, src, i)", form(f, in), helperType(f.typ), ref(f))
 	}

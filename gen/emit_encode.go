@@ -140,7 +140,7 @@ func (fn *scope) encodeRun(run []*field, in span) code {
 			return c + write
 		}
 		return ifThen(fmt.Sprintf("!%s.Valid && !%s.isBlank()", ref(f), v), fn.giveUp("e.NotValid(i)")) +
-			ifThen(fmt.Sprintf("i = impl.Put%s(dst, i, %s.Valid); %[2]s.Valid", marker(f, in), ref(f)), write)
+			line("i = impl.Put%s(dst, i, %s.Valid)", marker(f, in), ref(f)) + ifThen(ref(f)+".Valid", write)
 	case nullable && f.wrapped():
 		return line("i = e.%sString(dst, i, &%s)", form(f, in), ref(f))
 	default:

@@ -383,7 +383,8 @@ func (m *ConsumerGroupHeartbeatResponse) Decode(decoder *wire.Decoder, src []byt
 		m.MemberEpoch = impl.Int32(b[0:])
 		m.HeartbeatIntervalMs = impl.Int32(b[4:])
 		i += 8
-		if i = impl.Marker(&m.Assignment.Valid, src, i); m.Assignment.Valid {
+		i = impl.Marker(&m.Assignment.Valid, src, i)
+		if m.Assignment.Valid {
 			i = m.Assignment.V.decodeV0(d, src, i, version)
 		} else {
 			m.Assignment.V.Reset()
@@ -428,7 +429,8 @@ func (m *ConsumerGroupHeartbeatResponse) AppendTo(dst []byte, version int16) ([]
 			i = e.NotValid(i)
 			goto done
 		}
-		if i = impl.PutMarker(dst, i, m.Assignment.Valid); m.Assignment.Valid {
+		i = impl.PutMarker(dst, i, m.Assignment.Valid)
+		if m.Assignment.Valid {
 			i = m.Assignment.V.encodeV0(e, dst, i, version)
 		}
 		i = e.Tags(dst, i, &m.UnknownTags)

@@ -14,13 +14,8 @@ func (f *Field) HoldsCode() bool {
 		f.Child != nil && slices.ContainsFunc(f.Child.Fields, func(inner Field) bool { return inner.HoldsCode() })
 }
 
-// LosesCode reports whether the field f of the struct v, which the version lacks, has an error code
-// that the fields of v at that version do not have.
-func (s *Struct) LosesCode(v reflect.Value, f *Field, version int16) bool {
-	return s.LosesCodeAt(mem.OfValue(v), f, version)
-}
-
-// LosesCodeAt is LosesCode for the struct at m.
+// LosesCodeAt reports whether the field f of the struct at m, which the version lacks, has an error code
+// that the struct's fields at that version do not have.
 func (s *Struct) LosesCodeAt(m mem.Place, f *Field, version int16) bool {
 	var carried wire.ErrorCode // the latest, as many entries have the same
 	return f.anyCode(m, -1, func(code wire.ErrorCode) bool {

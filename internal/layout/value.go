@@ -1,16 +1,14 @@
 package layout
 
 import (
-	"reflect"
-
 	"github.com/kcodec/kcodec/internal/mem"
 	"github.com/kcodec/kcodec/wire"
 )
 
 // A Value is one value of a field: the field itself, out of its wire.Null, or an element of its array.
 //
-// Its accessors are the only casts of a field's memory. Where [mem.Checked] is set, one that does
-// not fit the field's type panics. Otherwise they are inlined, and cost nothing.
+// Code that serves any message casts a field's memory only through the accessors of this file. Where
+// [mem.Checked] is set, one that does not fit the field's type panics. Otherwise they cost nothing.
 type Value struct {
 	field *Field
 	at    mem.Place
@@ -39,18 +37,12 @@ func (f *Field) ElemAt(m mem.Place, k int) Value {
 // ValueIn returns the value of the field that lies at v, for a caller that steps through a list itself.
 func (f *Field) ValueIn(v mem.Place) Value { return Value{f, v} }
 
-// as casts v, whose Go type must be T or a type that is defined as T.
-func as[T any](v Value) *T {
-	if mem.Checked {
-		v.mustBe(reflect.TypeFor[T]())
+// as casts v, whose field must have the schema's type t, for which the generator writes T.
+func as[T any](v Value, t wire.Type) *T {
+	if mem.Checked && v.field.Type != t {
+		panic("layout: " + v.field.GoName + " has another type")
 	}
 	return mem.As[T](v.at)
-}
-
-func (v Value) mustBe(t reflect.Type) {
-	if have := v.field.Elem; have.Kind() != t.Kind() || have.Size() != t.Size() {
-		panic("layout: " + v.field.GoName + " holds " + have.String() + ", not " + t.String())
-	}
 }
 
 // bitsOf casts v, which must be a number or a boolean of the size of T.
@@ -62,28 +54,28 @@ func bitsOf[T uint8 | uint16 | uint32 | uint64](v Value) *T {
 }
 
 // Bool returns a boolean.
-func (v Value) Bool() *bool { return as[bool](v) }
+func (v Value) Bool() *bool { return as[bool](v, wire.TypeBool) }
 
 // Int16 returns an int16, which may be an error code or an API key.
-func (v Value) Int16() *int16 { return as[int16](v) }
+func (v Value) Int16() *int16 { return as[int16](v, wire.TypeInt16) }
 
 // Code returns an error code.
-func (v Value) Code() *wire.ErrorCode { return as[wire.ErrorCode](v) }
+func (v Value) Code() *wire.ErrorCode { return as[wire.ErrorCode](v, wire.TypeInt16) }
 
 // Int32 returns an int32.
-func (v Value) Int32() *int32 { return as[int32](v) }
+func (v Value) Int32() *int32 { return as[int32](v, wire.TypeInt32) }
 
 // Int64 returns an int64.
-func (v Value) Int64() *int64 { return as[int64](v) }
+func (v Value) Int64() *int64 { return as[int64](v, wire.TypeInt64) }
 
 // Float64 returns a float64.
-func (v Value) Float64() *float64 { return as[float64](v) }
+func (v Value) Float64() *float64 { return as[float64](v, wire.TypeFloat64) }
 
 // UUID returns a UUID.
-func (v Value) UUID() *wire.UUID { return as[wire.UUID](v) }
+func (v Value) UUID() *wire.UUID { return as[wire.UUID](v, wire.TypeUUID) }
 
 // Text returns a string.
-func (v Value) Text() *string { return as[string](v) }
+func (v Value) Text() *string { return as[string](v, wire.TypeString) }
 
 // NullText returns a string with the wire.Null that it is in.
 func (v Value) NullText() *wire.Null[string] {
@@ -94,7 +86,12 @@ func (v Value) NullText() *wire.Null[string] {
 }
 
 // Bytes returns bytes or records.
-func (v Value) Bytes() *[]byte { return as[[]byte](v) }
+func (v Value) Bytes() *[]byte {
+	if mem.Checked && !v.field.HoldsBytes() {
+		panic("layout: " + v.field.GoName + " does not hold bytes")
+	}
+	return mem.As[[]byte](v.at)
+}
 
 // Struct returns the place of a struct, which the field's Child describes.
 func (v Value) Struct() mem.Place {
@@ -148,16 +145,11 @@ func (v Value) SetBits(bits uint64) {
 }
 
 // Int32sAt returns the array of int32 of the struct at m.
-func (f *Field) Int32sAt(m mem.Place) *[]int32 { return sliceAt[int32](f, m) }
-
-// TextsAt returns the array of strings of the struct at m.
-func (f *Field) TextsAt(m mem.Place) *[]string { return sliceAt[string](f, m) }
-
-func sliceAt[T any](f *Field, m mem.Place) *[]T {
-	if mem.Checked && f.Slice != reflect.TypeFor[[]T]() {
-		panic("layout: " + f.GoName + " is not an array of that type")
+func (f *Field) Int32sAt(m mem.Place) *[]int32 {
+	if mem.Checked && (!f.Array || f.Type != wire.TypeInt32) {
+		panic("layout: " + f.GoName + " is not an array of int32")
 	}
-	return mem.As[[]T](m.Plus(f.At))
+	return mem.As[[]int32](m.Plus(f.At))
 }
 
 // ListAt returns the array, of any type, of the struct at m.

@@ -40,7 +40,8 @@ func (p Place) Address() uintptr { return uintptr(p.p) }
 // Value returns the settable value of type t at p.
 func (p Place) Value(t reflect.Type) reflect.Value { return reflect.NewAt(t, p.p).Elem() }
 
-// As returns p as a pointer to a T.
+// As returns p as a pointer to a T, which nothing checks. For a field of a message, use the typed
+// accessors of package layout.
 func As[T any](p Place) *T { return (*T)(p.p) }
 
 // Func returns f as a function of a Place. A closure would add a call, and code for each T.

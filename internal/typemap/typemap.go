@@ -13,7 +13,7 @@ import (
 type Map[V any] struct {
 	all sync.Map // from reflect.Type to *entry[V]
 
-	// recent is in front of all, whose Load would be a fifth of the time of cloning a small message.
+	// recent is in front of all, whose Load hashes an interface. Add asks for each array that it makes.
 	recent [256]atomic.Pointer[entry[V]]
 }
 

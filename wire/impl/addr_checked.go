@@ -9,7 +9,8 @@ import (
 	"github.com/kcodec/kcodec/internal/mem"
 )
 
-// This is addr_unchecked.go with Go's bounds checks on every access.
+// This is addr_unchecked.go with Go's bounds checks on every access to a buffer. It still uses unsafe
+// to view the same bytes as a string and as a slice.
 
 const checked = true
 

@@ -25,7 +25,7 @@ func (d *Decoder) Reuse(s *wire.Storage, owner any) {
 // Used reports whether Decode has given the message slabs.
 func Used(s *wire.Storage) bool { return *handle(s) != nil }
 
-// Touched reports whether *p has had an array. It is != nil for an array that [Empty] may have claimed.
+// Touched reports whether *p has had an array. A test for nil would not do, as [Empty] leaves no slice nil.
 func Touched[T any](p *[]T) bool { return !mem.ListOf(p).Untouched() }
 
 func (d *Decoder) rewind(i int) {

@@ -1,6 +1,6 @@
 package intern
 
-// Learning a string costs three times as much as copying it, and pays only if the string comes again.
+// Learning a string costs several times as much as copying it, and pays only if the string comes again.
 // So in two cases a table passes over new strings, which the Decoder then only copies.
 const (
 	// The first burst of new strings, such as a connection's first Metadata response, is passed over

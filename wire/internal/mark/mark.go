@@ -13,7 +13,7 @@
 // claimed, by leaving in it an empty slice that points at the field itself.
 //
 // The package uses unsafe.Pointer, and not mem.Place, where that lets the compiler inline a helper.
-// That takes a third off the time of building a request.
+// That takes a fifth off the time of building a request.
 package mark
 
 import (
