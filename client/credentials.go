@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,13 +14,16 @@ import (
 )
 
 const (
-	// credentialTimeout ends a call of a credential source that hangs, so that another can be made.
+	// credentialTimeout ends a call of a credential source that hangs, so that another can be made. A source
+	// may well ignore its context: those of golang.org/x/oauth2 take none.
 	credentialTimeout = time.Minute
 	// credentialShelfLife is how long a credential waits for a connection to take it. The one that asked
 	// may have failed, and by the time of the next, the token may have expired.
 	credentialShelfLife = 5 * time.Second
 	// credentialRetry is the pause after a source has failed.
 	credentialRetry = time.Second
+	// credentialFarewell is how long the end of Run waits for a source whose context has ended.
+	credentialFarewell = time.Second
 )
 
 // credentials starts the SASL conversations of a machine, which must never wait. A source that may block
@@ -28,7 +33,6 @@ type credentials struct {
 	logger *slog.Logger
 	ctx    context.Context // of the sources
 	cancel context.CancelFunc
-	calls  sync.WaitGroup
 
 	mu        sync.Mutex
 	attempts  map[string]*attempt // by the broker's address
@@ -37,6 +41,9 @@ type credentials struct {
 
 // An attempt is one call of the source. Its outcome is set when ended is.
 type attempt struct {
+	began time.Time
+	done  chan struct{} // closed when the call has returned
+
 	ended        time.Time
 	conversation consumer.Conversation
 	err          error
@@ -84,7 +91,7 @@ func (c *credentials) conversation(addr string) (consumer.Conversation, error) {
 func (a *attempt) isStale() bool {
 	switch {
 	case a.ended.IsZero():
-		return false
+		return time.Since(a.began) > credentialTimeout+credentialRetry
 	case a.err != nil:
 		return time.Since(a.ended) > credentialRetry
 	}
@@ -93,9 +100,10 @@ func (a *attempt) isStale() bool {
 
 // ask calls the source in the background. It needs the lock.
 func (c *credentials) ask(addr string) {
-	a := new(attempt)
+	a := &attempt{began: time.Now(), done: make(chan struct{})}
 	c.attempts[addr] = a
-	c.calls.Go(func() {
+	go func() {
+		defer close(a.done)
 		ctx, cancel := context.WithTimeout(c.ctx, credentialTimeout)
 		defer cancel()
 		var conversation consumer.Conversation
@@ -112,13 +120,25 @@ func (c *credentials) ask(addr string) {
 
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		*a = attempt{ended: time.Now(), conversation: conversation, err: err}
+		a.ended = time.Now()
+		a.conversation = conversation
+		a.err = err
 		c.hasWorked = c.hasWorked || err == nil
-	})
+	}()
 }
 
-// stop ends the calls of the source, and waits for them. Call it once the machine has closed.
+// stop ends the calls of the source, and waits a little for them. Call it once the machine has closed.
 func (c *credentials) stop() {
 	c.cancel()
-	c.calls.Wait()
+	c.mu.Lock()
+	attempts := slices.Collect(maps.Values(c.attempts))
+	c.mu.Unlock()
+	patience, cancel := context.WithTimeout(context.Background(), credentialFarewell)
+	defer cancel()
+	for _, a := range attempts {
+		select {
+		case <-a.done:
+		case <-patience.Done():
+		}
+	}
 }

@@ -38,6 +38,8 @@ type driver struct {
 	timer    *time.Timer   // nil until the first deadline
 	deadline time.Time     // what timer is set for; zero if it is not set
 	logs     []slog.Record // to write once the lock is released, as a log handler may block
+	writers  int           // goroutines that are writing logs
+	written  sync.Cond     // on mu, for writers to reach 0
 }
 
 // A conn is the way to the goroutine that serves a connection.
@@ -47,7 +49,9 @@ type conn struct {
 }
 
 func newDriver(core machine, dialer dialer, logger *slog.Logger, react func(now time.Time) bool) *driver {
-	return &driver{core: core, dialer: dialer, logger: logger, react: react, conns: map[consumer.ConnID]conn{}}
+	d := &driver{core: core, dialer: dialer, logger: logger, react: react, conns: map[consumer.ConnID]conn{}}
+	d.written.L = &d.mu
+	return d
 }
 
 // call lets f use the machine, and then carries out what follows.
@@ -67,11 +71,24 @@ func (d *driver) lock() { d.mu.Lock() }
 
 func (d *driver) unlock() {
 	logs := d.logs
+	if len(logs) == 0 {
+		d.mu.Unlock()
+		return
+	}
 	d.logs = nil
+	d.writers++
 	d.mu.Unlock()
+	defer d.noteWritten()
 	for _, entry := range logs {
 		_ = d.logger.Handler().Handle(context.Background(), entry) // as in slog.Logger, there is nobody to tell
 	}
+}
+
+func (d *driver) noteWritten() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.writers--
+	d.written.Broadcast()
 }
 
 // log needs the lock.
@@ -131,8 +148,16 @@ func (d *driver) timerFired() {
 	d.call(func(time.Time) { d.deadline = time.Time{} })
 }
 
-// wait returns when the last connection has ended. Call it once the machine has closed.
-func (d *driver) wait() { d.sockets.Wait() }
+// wait returns when the last connection has ended, and the last log has been written. Call it once the
+// machine has closed.
+func (d *driver) wait() {
+	d.sockets.Wait()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for d.writers > 0 {
+		d.written.Wait()
+	}
+}
 
 func (d *driver) dial(id consumer.ConnID, addr string) {
 	ctx, hangUp := context.WithCancel(context.Background())

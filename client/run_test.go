@@ -271,6 +271,35 @@ func TestALogHandlerMayUseTheConsumer(t *testing.T) {
 	})
 }
 
+// A slowHandler is a log handler that takes a second for each entry, and notes its message.
+type slowHandler struct {
+	slog.Handler
+	messages *diary
+}
+
+func (h slowHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
+
+func (h slowHandler) Handle(_ context.Context, entry slog.Record) error {
+	time.Sleep(time.Second)
+	h.messages.add("%s", entry.Message)
+	return nil
+}
+
+func TestRunReturnsAfterItsLastLog(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		var d diary
+		m := w.member(func(cfg *client.Config) { cfg.Logger = slog.New(slowHandler{cfg.Logger.Handler(), &d}) }).start(ignore)
+		time.Sleep(time.Minute)
+		must(t, w.Hang(0))
+		_ = m.stop() // the timer ends it
+		atReturn := d.String()
+		time.Sleep(time.Minute)
+		if !strings.Contains(atReturn, "leaving failed") || d.String() != atReturn {
+			t.Errorf("when Run returned, it had logged:\n%s\nand later:\n%v", atReturn, &d)
+		}
+	})
+}
+
 func TestNewRefusesWhatCannotWork(t *testing.T) {
 	for want, spoil := range map[string]func(*client.Config){
 		"brokers":          func(cfg *client.Config) { cfg.Brokers = nil },

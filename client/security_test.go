@@ -158,12 +158,12 @@ func TestARefusedCredentialEndsRun(t *testing.T) {
 
 func TestATokenSourceMayBlockAndFail(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
-		var isDown, hangs atomic.Bool
+		var isDown atomic.Bool
 		source := client.OAuthBearer(func(ctx context.Context) (client.Token, error) {
-			if hangs.Load() {
-				<-ctx.Done()
+			select {
+			case <-time.After(2 * time.Second):
+			case <-ctx.Done():
 			}
-			time.Sleep(2 * time.Second)
 			if isDown.Load() {
 				return client.Token{}, errors.New("the provider is down")
 			}
@@ -183,9 +183,31 @@ func TestATokenSourceMayBlockAndFail(t *testing.T) {
 		if !m.isRunning() || !strings.Contains(m.log.String(), "the provider is down") {
 			t.Error("the failure of the source has ended Run, or was not logged")
 		}
+		must(t, m.stop())
+	})
+}
+
+func TestATokenSourceThatIgnoresItsContextIsGivenUp(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.fill(1, 0)
+		never := make(chan struct{})
+		defer close(never)
+		var hangs atomic.Bool
+		source := client.OAuthBearer(func(context.Context) (client.Token, error) {
+			if hangs.Load() {
+				<-never
+			}
+			return client.Token{Value: "t"}, nil
+		})
+		hangs.Store(true)
+		m := w.member(w.demanding("OAUTHBEARER", accepting("n,,\x01auth=Bearer t\x01\x01")), withSASL(source)).start(ignore)
+		time.Sleep(time.Second)
+		hangs.Store(false)
+		time.Sleep(2 * time.Minute)
+		w.wantCommitted(1)
 
 		hangs.Store(true)
-		time.Sleep(2 * sessionLifetime)
+		time.Sleep(sessionLifetime)
 		start := time.Now()
 		_ = m.stop() // it may have nothing to commit with
 		if took := time.Since(start); took > 32*time.Second {
