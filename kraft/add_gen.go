@@ -18,12 +18,7 @@ func Add[T any, P interface {
 	*T
 	Reset()
 }](s *[]T) *T {
-	elem := impl.Advance(s)
-	if elem == nil {
-		elem = impl.Grow(s)
-	}
-	P(elem).Reset()
-	return elem
+	return impl.Add[T, P](s)
 }
 
 // AddSome is [Add] for a nullable array, which it makes valid.

@@ -113,13 +113,7 @@ func EmptyLeaves[T any](p *[]T) {
 // elements, so it keeps only an array of Add's that has none, as one that [Empty] has been over.
 func Clear[T any](p *[]T) {
 	if cap(*p) != 0 {
-		clearList(mem.ListOf(p), mem.SizeOf[T]())
-	}
-}
-
-func clearList(l *mem.List, size int) {
-	if l.Len != 0 || !mark.Owns(l, size) {
-		l.Drop()
+		mark.Clear(mem.ListOf(p), mem.SizeOf[T]())
 	}
 }
 
@@ -130,8 +124,5 @@ func Release(s *wire.Storage) {
 	}
 }
 
-// Advance appends an element to *p in place, and returns it for Add to reset. It returns nil if it cannot.
-func Advance[T any](p *[]T) *T { return mark.Advance(p) }
-
-// Grow is Advance into a new array.
-func Grow[T any](p *[]T) *T { return mark.Grow(p) }
+// Add is the Add of a generated package.
+func Add[T any, P mark.Element[T]](p *[]T) *T { return mark.Add[T, P](p) }

@@ -63,10 +63,12 @@ func (a array) header() *header {
 // setMark makes the element after the last point at h, which may be nil.
 func (a array) setMark(h *header) { *(*mark)(a.tags(a.Len)) = mark{header: h} }
 
-// Owns reports whether Add has made l's array for l, and l ends where Add or Reset has left it.
-func Owns(l *mem.List, size int) bool {
+// Clear lets go of l's array, unless Add has made that for l and it shows no element.
+func Clear(l *mem.List, size int) {
 	h := array{l, size}.header()
-	return h != nil && h.address == mem.Of(l).Address()
+	if l.Len != 0 || h == nil || h.address != mem.Of(l).Address() {
+		l.Drop()
+	}
 }
 
 // claim makes l empty, and says that its next array is to be pinned. It points l at its own first
@@ -97,30 +99,38 @@ func pinOf(l *mem.List, size int, owner uintptr) mem.Place {
 	return mem.Place{}
 }
 
-// Advance appends an element to *p in place and returns it, or returns nil if the array is not its own or is full.
-func Advance[T any](p *[]T) *T {
-	l, size := mem.ListOf(p), mem.SizeOf[T]()
-	if size < mem.ListSize || unsafe.Alignof(*new(T)) < unsafe.Alignof(mark{}) { // it cannot end in a slice
-		return nil
-	}
-	a := array{l, size}
-	h := a.header()
-	if h == nil || h.address != mem.Of(l).Address() {
-		return nil
-	}
-	tags := a.tags(l.Len)
-	if l.Len+1 < l.Cap {
-		*(*mark)(unsafe.Add(tags, size)) = mark{header: h}
-	} else if !h.pin.IsNil() { // Reset must still find a mark
-		return nil
-	}
-	(*mark)(tags).header = nil
-	l.Len++
-	return (*T)(unsafe.Add(tags, mem.ListSize-size))
+// An Element is a pointer to a struct that Add can give its defaults.
+type Element[T any] interface {
+	*T
+	Reset()
 }
 
-// Grow moves *p to a larger array, and appends an element.
-func Grow[T any](p *[]T) *T {
+// Add appends an element with its defaults to *p, in place if the array is its own and has room.
+func Add[T any, P Element[T]](p *[]T) *T {
+	a := array{mem.ListOf(p), mem.SizeOf[T]()}
+	var h *header
+	if a.size >= mem.ListSize && unsafe.Alignof(*new(T)) >= unsafe.Alignof(mark{}) { // T can end in a slice
+		h = a.header()
+	}
+	var element *T
+	// A pinned array is never filled, since Reset must still find a mark in it.
+	if h != nil && h.address == mem.Of(p).Address() && (a.Len+1 < a.Cap || h.pin.IsNil()) {
+		tags := a.tags(a.Len)
+		(*mark)(tags).header = nil
+		a.Len++
+		if a.Len < a.Cap {
+			*(*mark)(unsafe.Add(tags, a.size)) = mark{header: h}
+		}
+		element = (*T)(unsafe.Add(tags, mem.ListSize-a.size))
+	} else {
+		element = grow(p)
+	}
+	P(element).Reset()
+	return element
+}
+
+// grow moves *p to a larger array, and appends an element.
+func grow[T any](p *[]T) *T {
 	s := gostruct.Of(reflect.TypeFor[T]())
 	if s == nil { // the caller's own type, which is part of no message
 		*p = append(*p, *new(T))
