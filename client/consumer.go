@@ -41,6 +41,8 @@ type Consumer struct {
 	timers     []*time.Timer // of closing
 	failure    error         // the first that has ended Run
 	unsaved    error         // why closing could not commit all that was handled
+
+	lossesNoticedAt time.Time // when react last called noticeLosses
 }
 
 // A stage is how far a Consumer has got. It only moves forward.
@@ -153,7 +155,10 @@ func (c *Consumer) react(now time.Time) (changed bool) {
 		return true
 	case !c.core.HasEvent():
 	case len(c.hooks) > 0:
-		c.noticeLosses()
+		if now.Sub(c.lossesNoticedAt) >= lossCheckInterval {
+			c.lossesNoticedAt = now
+			c.noticeLosses()
+		}
 	default:
 		c.poll(now)
 		return true

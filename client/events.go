@@ -11,6 +11,7 @@ import (
 
 	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -105,9 +106,16 @@ func (c *Consumer) unassign(names []consumer.Partition, cause error) (ended []co
 	return ended
 }
 
+// lossCheckInterval spaces the calls of noticeLosses, each of which visits every partition. A hook may well
+// call the consumer once for each.
+const lossCheckInterval = 20 * time.Millisecond
+
 // noticeLosses ends the contexts of the handlers and the hook whose partitions are gone. It stands in for
 // EventLost while a hook keeps Core from being polled.
 func (c *Consumer) noticeLosses() {
+	if len(c.hooks) == 0 {
+		return
+	}
 	assignment := c.core.Assignment()
 	isLost := func(name consumer.Partition) bool {
 		_, found := slices.BinarySearchFunc(assignment, name, consumer.Partition.Compare)
@@ -170,8 +178,12 @@ func (c *Consumer) trouble(err error) {
 }
 
 // mayPass reports whether another try may mend a failure after all. Brokers answer UNKNOWN_SERVER_ERROR for
-// any exception, such as one while they shut down.
-func mayPass(err error) bool { return errors.Is(err, kmsg.CodeUnknownServerError.Err()) }
+// any exception, such as one while they shut down, and a response may have been garbled on the way.
+func mayPass(err error) bool {
+	isUndecodable := errors.Is(err, wire.ErrMalformed) || errors.Is(err, wire.ErrTruncated)
+	isAboutRecords := errors.As(err, new(*record.Error))
+	return errors.Is(err, kmsg.CodeUnknownServerError.Err()) || isUndecodable && !isAboutRecords
+}
 
 // damaged deals with a batch that cannot be read. Core fetches it again, which mends damage that was done
 // on the way, so only the second failure at an offset counts.

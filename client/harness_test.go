@@ -196,10 +196,6 @@ func withBatchesOf(n int) func(*client.Config) {
 	return func(cfg *client.Config) { cfg.MaxPollRecords = n }
 }
 
-func withClientID(id string) func(*client.Config) {
-	return func(cfg *client.Config) { cfg.ClientID = id }
-}
-
 // A diary is lines that several goroutines write.
 type diary struct {
 	mu    sync.Mutex

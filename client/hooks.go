@@ -71,6 +71,9 @@ func (c *Consumer) runHook(h *hook) {
 }
 
 func (c *Consumer) hookEnded(h *hook, err error) {
+	if err != nil {
+		c.noticeLosses()
+	}
 	h.cancel(nil)
 	c.hooks = slices.Delete(c.hooks, 0, 1)
 	switch {

@@ -173,7 +173,10 @@ func TestOnRevokedMayCommit(t *testing.T) {
 		var m *member
 		m = w.member(protocol, func(cfg *client.Config) {
 			cfg.ManualCommit = true
-			cfg.OnRevoked = func(ctx context.Context, _ []consumer.Partition) error { return m.Commit(ctx) }
+			cfg.OnRevoked = func(ctx context.Context, _ []consumer.Partition) error {
+				time.Sleep(5 * time.Second)
+				return errors.Join(m.Commit(ctx), ctx.Err())
+			}
 		})
 		m.start(func(context.Context, *client.Batch) error {
 			m.cancel()

@@ -65,7 +65,8 @@ func TestAFailedBatchCountsOnlyAsFarAsItIsMarked(t *testing.T) {
 						t.Errorf("Run: %v, want %q", err, tt.want)
 					}
 					var panicked *client.PanicError
-					if tt.name == "panic" && !(errors.As(err, &panicked) && strings.Contains(string(panicked.Stack), "run_test.go")) {
+					hasStack := errors.As(err, &panicked) && strings.Contains(string(panicked.Stack), "run_test.go")
+					if hasStack != (tt.name == "panic") {
 						t.Errorf("Run: %v, want a PanicError with the handler's stack", err)
 					}
 					w.wantCommitted(int64(4+marked), 4)
@@ -242,6 +243,42 @@ func TestFailuresThatMayPassAreLogged(t *testing.T) {
 		d.want(t, "orders-0 0..0")
 		if log := m.log.String(); !strings.Contains(log, "the tunnel is down") || !strings.Contains(log, "stalled") {
 			t.Error("the failures and the stall were not logged")
+		}
+	})
+}
+
+// A garbledConn spoils the correlation id of the next response while the switch is on.
+type garbledConn struct {
+	net.Conn
+	isOn *atomic.Bool
+}
+
+func (c garbledConn) Read(b []byte) (int, error) {
+	n, err := c.Conn.Read(b)
+	if n >= 8 && c.isOn.Swap(false) {
+		b[4] ^= 0x40
+	}
+	return n, err
+}
+
+func TestAGarbledResponseIsLogged(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		var isOn atomic.Bool
+		m := w.member(func(cfg *client.Config) {
+			cfg.Dial = func(ctx context.Context, network, addr string) (net.Conn, error) {
+				socket, err := w.Dial(ctx, network, addr)
+				return garbledConn{Conn: socket, isOn: &isOn}, err
+			}
+		}).start(ignore)
+		time.Sleep(time.Second)
+		isOn.Store(true)
+		time.Sleep(time.Second)
+		w.fill(1, 0)
+		time.Sleep(5 * time.Second)
+		must(t, m.stop())
+		w.wantCommitted(1)
+		if !strings.Contains(m.log.String(), "malformed") {
+			t.Error("the response was not logged")
 		}
 	})
 }

@@ -119,6 +119,7 @@ func (w *worker) judge(err error) {
 	if err == nil {
 		return
 	}
+	w.c.noticeLosses()
 	err = fmt.Errorf("handling %v: %w", w.records.Partition, err)
 	if w.ctx.Err() != nil && !isCrash(err) {
 		w.c.warn("a handler failed after its context had ended", fmt.Errorf("%w (%w)", err, context.Cause(w.ctx)))

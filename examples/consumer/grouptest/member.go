@@ -3,6 +3,7 @@ package grouptest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"slices"
@@ -89,7 +90,9 @@ func (f *Fixture) NewMember(clientID string, options ...func(*client.Config)) *M
 	Check(f.t, err)
 	f.t.Cleanup(func() {
 		m.release()
-		<-m.BeginStop()
+		if err := <-m.BeginStop(); err != nil {
+			fmt.Fprintln((*memberLog)(m), "Run returned:", err)
+		}
 		if f.t.Failed() {
 			f.t.Logf("log of %q:\n%s", clientID, m.Log())
 		}
