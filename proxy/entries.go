@@ -83,21 +83,31 @@ func (j *judge) entry(req message, k int, v mem.Place, skip *step) (code wire.Er
 	} else {
 		code = j.first(st.inner, v, skip)
 	}
-	if code == 0 && j.rule.group == AlterConfigs {
-		code = j.deadLetterTopic(req.Message, k)
+	if code != 0 {
+		return code
 	}
-	if code == 0 {
-		code = j.authority.entry(req.Message, k)
+	return j.beyondNames(req, k)
+}
+
+// beyondNames judges what the entry k of req needs apart from the permissions on its names.
+func (j *judge) beyondNames(req message, k int) wire.ErrorCode {
+	if !j.rule.asksMore {
+		return 0
 	}
-	return code
+	if code := j.deadLetterTopic(req.Message, k); code != 0 {
+		return code
+	}
+	return j.authority.entry(req.Message, k)
 }
 
 // allowsEntries reports whether nothing in any entry of req is denied.
 func (j *judge) allowsEntries(req message) bool {
 	st := req.Plan.entries.step
-	values := st.values(req.At)
-	for k := range values.Len {
-		if j.entry(req, k, values.At(k, st.field.Size), nil) != 0 {
+	if j.field(req.Plan.shape, req.At, st) != 0 {
+		return false
+	}
+	for k := 0; j.rule.asksMore && k < st.values(req.At).Len; k++ {
+		if j.beyondNames(req, k) != 0 {
 			return false
 		}
 	}

@@ -39,20 +39,27 @@ type judge struct {
 
 // first returns the first code for anything in the struct at m, apart from the field of skip.
 func (j *judge) first(s *shape, m mem.Place, skip *step) wire.ErrorCode {
-	for k := range s.routes[toJudged] {
-		st := &s.routes[toJudged][k]
-		var code wire.ErrorCode
-		switch {
-		case st == skip:
-		case st.isPlain && *st.field.ValueAt(m).Text() != "" && !st.isNullAt(m):
-			code = j.name(st.kind, *st.field.ValueAt(m).Text())
-		case st.field == s.topicID:
-			code = j.id(s, m, *st.field.ValueAt(m).UUID())
-		default:
-			code = j.field(s, m, st)
-		}
-		if code != 0 {
-			return code
+	return j.firstOf(s, mem.List{First: m, Len: 1}, 0, skip)
+}
+
+// firstOf is first for structs of the given size.
+func (j *judge) firstOf(s *shape, structs mem.List, size int, skip *step) (code wire.ErrorCode) {
+	steps := s.routes[toJudged]
+	for i := range structs.Len {
+		m := structs.At(i, size)
+		for k := range steps {
+			switch st := &steps[k]; {
+			case st == skip:
+			case st.isPlain && *st.field.ValueAt(m).Text() != "" && !st.isNullAt(m):
+				code = j.name(st.kind, *st.field.ValueAt(m).Text())
+			case st.field == s.topicID:
+				code = j.id(s, m, *st.field.ValueAt(m).UUID())
+			default:
+				code = j.field(s, m, st)
+			}
+			if code != 0 {
+				return code
+			}
 		}
 	}
 	return 0
@@ -74,6 +81,9 @@ func (j *judge) own(s *shape, m mem.Place) wire.ErrorCode {
 
 func (j *judge) field(s *shape, m mem.Place, st *step) wire.ErrorCode {
 	values := st.values(m)
+	if st.inner != nil {
+		return j.firstOf(st.inner, values, st.field.Size, nil)
+	}
 	if values.Len == 0 && st.role == roleACLResourceName { // a filter that matches every name
 		return j.name(s.formAt(m, st, j.keyType).kind, "")
 	}

@@ -36,7 +36,7 @@ func (s *Session) passHandshake(x *exchange, req *kmsg.SASLHandshakeRequest, bod
 		}
 		s.login = login{awaitsHandshake: true, tokensLeft: tokens}
 	}
-	return s.passUnread(x, body, true)
+	return s.passBody(x, body, true)
 }
 
 func (s *Session) passToken(frame []byte) {

@@ -61,26 +61,25 @@ func CoordinatorNames(m *kmsg.FindCoordinatorResponse, version int16, keyType in
 // names takes the type of the coordinator keys that have none beside them.
 func names(m message, keyType int8, fn func(Kind, *string)) {
 	if m.Plan != nil {
-		m.Plan.eachName(m.At, keyType, fn)
+		m.Plan.eachName(mem.List{First: m.At, Len: 1}, 0, keyType, fn)
 	}
 }
 
-func (s *shape) eachName(m mem.Place, keyType int8, fn func(Kind, *string)) {
-	for k := range s.routes[toNames] {
-		st := &s.routes[toNames][k]
-		if st.isPlain {
-			if name := st.field.ValueAt(m).Text(); *name != "" && !st.isNullAt(m) {
-				fn(st.kind, name)
-			}
-			continue
-		}
-		values := st.values(m)
-		for i := range values.Len {
-			at := values.At(i, st.field.Size)
-			if st.inner != nil {
-				st.inner.eachName(at, keyType, fn)
-			} else if form := s.formAt(m, st, keyType); form.kind != OtherResource {
-				form.visit(st.field.ValueIn(at).Text(), fn)
+// eachName visits the names in structs of the given size.
+func (s *shape) eachName(structs mem.List, size int, keyType int8, fn func(Kind, *string)) {
+	steps := s.routes[toNames]
+	for i := range structs.Len {
+		m := structs.At(i, size)
+		for k := range steps {
+			switch st := &steps[k]; {
+			case st.isPlain:
+				if name := st.field.ValueAt(m).Text(); *name != "" && !st.isNullAt(m) {
+					fn(st.kind, name)
+				}
+			case st.inner != nil:
+				st.inner.eachName(st.values(m), st.field.Size, keyType, fn)
+			default:
+				s.formAt(m, st, keyType).visitAll(st, m, fn)
 			}
 		}
 	}
@@ -118,6 +117,14 @@ func (s *shape) formAt(m mem.Place, st *step, keyType int8) form {
 		return form{kind: Group, shareKey: true}
 	}
 	return form{kind: OtherResource}
+}
+
+// visitAll gives fn the names of a step in the struct at m, unless they are of another resource.
+func (f form) visitAll(st *step, m mem.Place, fn func(Kind, *string)) {
+	values := st.values(m)
+	for k := 0; f.kind != OtherResource && k < values.Len; k++ {
+		f.visit(st.field.ValueIn(values.At(k, st.field.Size)).Text(), fn)
+	}
 }
 
 // visit gives fn the name in *s. A variable for a part of *s would escape to the heap, so *s

@@ -465,3 +465,57 @@ func TestProducedRecordsAreEdited(t *testing.T) {
 	shows(t, "failing with acks=0 ends it", "true", r.err != nil)
 	r.idle()
 }
+
+func TestFetchThatIsDeniedMidwayLosesItsSession(t *testing.T) {
+	allowed := true
+	r := newRig(t, proxy.Config{Topics: shop, Policy: proxy.Policy{Allow: func(proxy.Operation, proxy.Kind, string) bool { return allowed }}})
+	for _, version := range []int16{4, 12, 16} {
+		allowed = true
+		r.send(fetchIDs(), version)
+		allowed = false
+		r.poll().answer(fetched(version))
+		resp := receive[*kmsg.FetchResponse](r)
+		if len(resp.Responses) > 0 || version >= 7 && resp.ErrorCode != kmsg.CodeInvalidFetchSessionEpoch {
+			t.Errorf("v%d: %+v", version, resp)
+		}
+	}
+}
+
+func TestWhatOnlyBrokersAskIsRefused(t *testing.T) {
+	r := guarded(t, shop)
+	follower := fetchIDs(ordersID)
+	follower.ReplicaState.ReplicaID = 2
+	r.send(follower, newest)
+	r.send(&kmsg.FindCoordinatorRequest{KeyType: kmsg.CoordinatorShare, CoordinatorKeys: []string{"g:id:0"}}, 6)
+	shows(t, "the refusals", "1 1", refusals(receive[wire.Response](r), newest), countCodes(receive[wire.Response](r), kmsg.CodeClusterAuthorizationFailed))
+	r.idle()
+}
+
+func TestBrokersOwnRefusalOfAnIDIsPassedOn(t *testing.T) {
+	r := guarded(t, nil)
+	r.send(fetchIDs(ordersID), newest)
+	r.poll().answer(&kmsg.MetadataResponse{
+		ClusterAuthorizedOperations: kmsg.AuthorizedOperationsOmitted, Topics: []kmsg.MetadataResponseTopic{{TopicID: ordersID, ErrorCode: denied}},
+	})
+	shows(t, "the refusals", "1", refusals(receive[wire.Response](r), newest))
+}
+
+func TestAuthorizedOperationsFollowThePolicy(t *testing.T) {
+	r := guarded(t, nil)
+	r.send(kmsg.NewMetadataRequest(), 12)
+	resp := metadata(12)
+	resp.Topics[0].Name, resp.Topics[0].TopicAuthorizedOperations = wire.Some("readonly"), 1<<proxy.Read|1<<proxy.Write|1<<proxy.Describe
+	r.poll().answer(resp)
+	shows(t, "the operations", fmt.Sprint(1<<proxy.Read|1<<proxy.Describe), receive[*kmsg.MetadataResponse](r).Topics[0].TopicAuthorizedOperations)
+}
+
+func TestCursorAtADeniedTopicOfTheList(t *testing.T) {
+	req := &kmsg.DescribeTopicPartitionsRequest{Cursor: wire.Some(kmsg.DescribeTopicPartitionsRequestCursor{TopicName: "secret", PartitionIndex: 1})}
+	for _, name := range []string{"orders", "secret", "zebra"} {
+		kmsg.Add(&req.Topics).Name = name
+	}
+	r := guarded(t, nil)
+	r.send(req, 0)
+	sent, _ := expect[*kmsg.DescribeTopicPartitionsRequest](r)
+	shows(t, "the broker gets", "[zebra] false", mentions(sent, 0), sent.Cursor.Valid)
+}

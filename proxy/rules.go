@@ -17,6 +17,7 @@ type rule struct {
 	cluster                   Operation // is needed on the cluster first, if not 0
 	topic, group, transaction Operation // is needed on each name of that kind; 0 means Describe
 	open                      bool      // the request needs no permission, and is not read
+	asksMore                  bool      // an entry may need more than that: see guard.entry and judge.deadLetterTopic
 	reply                     reply
 }
 
@@ -78,7 +79,7 @@ var rules = [...]rule{
 	kmsg.KeyGetTelemetrySubscriptions: open,
 	kmsg.KeyPushTelemetry:             open,
 
-	kmsg.KeyMetadata:                {topic: Describe},
+	kmsg.KeyMetadata:                {topic: Describe, asksMore: true},
 	kmsg.KeyDescribeTopicPartitions: {topic: Describe},
 	kmsg.KeyProduce:                 {topic: Write, transaction: Write, reply: echoes},
 	kmsg.KeyFetch:                   {topic: Read, reply: fetches},
@@ -87,11 +88,11 @@ var rules = [...]rule{
 	kmsg.KeyDescribeProducers:       {topic: Read, reply: echoes},
 	kmsg.KeyCreateTopics:            {topic: Create, reply: details},
 	kmsg.KeyCreatePartitions:        {topic: Alter, reply: echoes},
-	kmsg.KeyDeleteTopics:            {topic: Delete, reply: echoes},
+	kmsg.KeyDeleteTopics:            {topic: Delete, asksMore: true, reply: echoes},
 	kmsg.KeyDeleteRecords:           {topic: Delete, reply: echoes},
 	kmsg.KeyDescribeConfigs:         {topic: DescribeConfigs, group: DescribeConfigs, reply: details},
-	kmsg.KeyAlterConfigs:            {topic: AlterConfigs, group: AlterConfigs, reply: echoes},
-	kmsg.KeyIncrementalAlterConfigs: {topic: AlterConfigs, group: AlterConfigs, reply: echoes},
+	kmsg.KeyAlterConfigs:            {topic: AlterConfigs, group: AlterConfigs, asksMore: true, reply: echoes},
+	kmsg.KeyIncrementalAlterConfigs: {topic: AlterConfigs, group: AlterConfigs, asksMore: true, reply: echoes},
 
 	kmsg.KeyFindCoordinator:        {group: Describe, transaction: Describe, reply: echoes},
 	kmsg.KeyJoinGroup:              member,

@@ -49,6 +49,7 @@ func (s *Session) passRequest(frame []byte, found *findings) error {
 	}
 	m := s.messages.at(h.APIKey, h.APIVersion)
 	x := exchange{key: h.APIKey, version: h.APIVersion, correlationID: h.CorrelationID}
+	x.denial.judge = judge{authority: &s.guard, rule: &open, topics: s.config.Topics, version: x.version, inSession: true}
 	switch {
 	case x.key == kmsg.KeyAPIVersions && x.version > m.api.MaxVersion: // the client asks again
 		return s.refuse(&x, new(kmsg.APIVersionsRequest), kmsg.CodeUnsupportedVersion)
@@ -59,7 +60,7 @@ func (s *Session) passRequest(frame []byte, found *findings) error {
 
 	isJudged := s.guarded && !ruleOf(x.key).open
 	if !isJudged && x.key != kmsg.KeyProduce && x.key != kmsg.KeySASLHandshake {
-		return s.passUnread(&x, body, true)
+		return s.passBody(&x, body, true)
 	}
 	req := m.asRequest
 	if _, err := framing.DecodeTail(&s.decoder, frame, body, req, x.version); err != nil {
@@ -69,7 +70,7 @@ func (s *Session) passRequest(frame []byte, found *findings) error {
 		return s.passHandshake(&x, handshake, body)
 	}
 	if !isJudged {
-		return s.passUnread(&x, body, getsAnswer(req))
+		return s.passBody(&x, body, getsAnswer(req))
 	}
 	return s.judgeRequest(&x, m, found)
 }
@@ -91,7 +92,7 @@ func (s *Session) judgeRequest(x *exchange, m *reused, found *findings) error {
 	if isShareFetch {
 		s.shared.addDenied(shareFetch)
 	}
-	x.denial.judge = judge{authority: &s.guard, rule: rule, topics: s.config.Topics, version: x.version, inSession: true}
+	x.denial.judge.rule = rule
 	answer := x.denial.deny(m.request)
 	if !s.guard.missing.isEmpty() {
 		return cmp.Or(s.startLookup(true), errMustWait)
@@ -110,9 +111,10 @@ func (s *Session) judgeRequest(x *exchange, m *reused, found *findings) error {
 	}
 
 	var err error
-	if answer == nil {
+	switch {
+	case answer == nil:
 		err = s.send(x, m)
-	} else if getsAnswer(req) {
+	case getsAnswer(req):
 		err = s.answer(x, answer)
 	}
 	if err == nil && !getsAnswer(req) && (x.denial.denied || x.withheld.hasError()) {
@@ -129,7 +131,8 @@ func (x *exchange) ownResponse() wire.Response {
 	return resp
 }
 
-// send renames a request that has been judged, and passes it on.
+// send renames a request that has been judged, and passes it on. It is always encoded again, so the
+// broker cannot read anything into its bytes that the policy has not seen.
 func (s *Session) send(x *exchange, m *reused) error {
 	req := m.asRequest
 	if code := s.guard.names.renameRequest(m.request, x.denial.page); code != 0 {
@@ -146,12 +149,12 @@ func (s *Session) send(x *exchange, m *reused) error {
 	return nil
 }
 
-func (s *Session) passUnread(x *exchange, body []byte, answered bool) (err error) {
+// passBody passes a request on with the body that it came with.
+func (s *Session) passBody(x *exchange, body []byte, answered bool) (err error) {
 	if s.toBroker.due, err = kcodec.AppendRawRequest(s.toBroker.due, &s.requestHeader, body); err != nil {
 		return err
 	}
 	if answered {
-		x.denial.judge = judge{authority: &s.guard, rule: &open, version: x.version, inSession: true}
 		s.await(x)
 	}
 	return nil

@@ -55,6 +55,10 @@ func (s *Session) passResponse(x *exchange, frame []byte, found *findings) error
 			return err
 		}
 	}
+	if fetched, ok := resp.(*kmsg.FetchResponse); ok && s.leavesAlone(x, fetched, m.Plan) {
+		s.toClient.due = append(s.toClient.due, frame...)
+		return nil
+	}
 	if err := s.replaceAddresses(m, d.UnsafeStrings); err != nil {
 		return err
 	}
@@ -91,6 +95,13 @@ func (s *Session) mustRead(x *exchange, p *plan) bool {
 	}
 	hasNames := p.has(toNames) || x.key == kmsg.KeyJoinGroup || x.key == kmsg.KeySyncGroup
 	return hasNames && s.guard.names.renames() || x.denial.taken != nil || len(x.withheld) > 0
+}
+
+// leavesAlone reports whether a Fetch response that has been judged is as it came, and has no address.
+// Copying its frame is then quicker than encoding it. Hiding a topic has set its error code.
+func (s *Session) leavesAlone(x *exchange, resp *kmsg.FetchResponse, p *plan) bool {
+	isJudgedOnly := !p.has(toNames) && !x.denial.denied && s.config.Policy.EditFetched == nil
+	return isJudgedOnly && resp.ErrorCode == 0 && len(resp.NodeEndpoints) == 0
 }
 
 // judgeResponse applies the policy to a response.

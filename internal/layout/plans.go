@@ -1,9 +1,7 @@
 package layout
 
 import (
-	"maps"
 	"reflect"
-	"sync"
 	"sync/atomic"
 
 	"github.com/kcodec/kcodec/internal/mem"
@@ -16,9 +14,16 @@ type Plans[P any] struct {
 	// Build makes a plan. It may run more than once for a version, and must not keep m.
 	Build func(m wire.Message, s *Struct, version int16) *P
 
-	adding sync.Mutex
-	// byType is replaced and never changed, so reading it takes no lock. Its keys are from typeKey.
-	byType atomic.Pointer[map[uintptr][]atomic.Pointer[P]]
+	// buckets is a hash table of chains, which only grow at their heads. It takes no lock, and is
+	// quicker than a map, which a proxy would ask five times in each exchange.
+	buckets [256]atomic.Pointer[typePlans[P]]
+}
+
+// typePlans has the plans of one type of message.
+type typePlans[P any] struct {
+	key       uintptr             // from typeKey
+	byVersion []atomic.Pointer[P] // see slot
+	next      *typePlans[P]
 }
 
 // A Planned is a generated message with its plan.
@@ -30,57 +35,64 @@ type Planned[P any] struct {
 
 // For returns the generated message that m points to or embeds, with its plan for the version.
 func (ps *Plans[P]) For(m wire.Message, version int16) Planned[P] {
-	at := mem.OfAny(m)
-	if known := ps.byType.Load(); known != nil && at != (mem.Place{}) {
-		if plans := (*known)[typeKey(m)]; plans != nil {
-			if plan := plans[slot(plans, version)].Load(); plan != nil {
-				return Planned[P]{m, at, plan}
-			}
+	at, key := mem.OfAny(m), typeKey(m)
+	if plans := ps.bucket(key).Load().find(key); plans != nil && at != (mem.Place{}) {
+		if plan := plans.byVersion[plans.slot(version)].Load(); plan != nil {
+			return Planned[P]{m, at, plan}
 		}
 	}
-	return ps.find(m, version)
+	return ps.build(m, version)
 }
 
-// typeKey identifies the type of m by a number, which a map finds faster than a reflect.Type.
+// typeKey identifies the type of m by a number.
 func typeKey(m wire.Message) uintptr { return mem.OfAny(reflect.TypeOf(m)).Address() }
+
+func (ps *Plans[P]) bucket(key uintptr) *atomic.Pointer[typePlans[P]] {
+	const mixer = 0x9e3779b9
+	return &ps.buckets[uint32(key)*mixer>>24]
+}
+
+// find returns the link of the chain that has the key, or nil.
+func (t *typePlans[P]) find(key uintptr) *typePlans[P] {
+	for t != nil && t.key != key {
+		t = t.next
+	}
+	return t
+}
 
 // slot returns the index of a version's plan. All negative versions share the first, and all that are
 // newer than the schema the last.
-func slot[P any](plans []atomic.Pointer[P], version int16) int {
-	return min(max(int(version)+1, 0), len(plans)-1)
+func (t *typePlans[P]) slot(version int16) int {
+	return min(max(int(version)+1, 0), len(t.byVersion)-1)
 }
 
-// find serves the first use of a version, and every use of a struct that embeds a message.
-func (ps *Plans[P]) find(m wire.Message, version int16) Planned[P] {
+// build serves the first use of a version, and every use of a struct that embeds a message.
+func (ps *Plans[P]) build(m wire.Message, version int16) Planned[P] {
 	v, s := Find(m)
 	if s == nil {
 		return Planned[P]{}
 	}
 	m = v.Addr().Interface().(wire.Message)
 	plans := ps.ofType(m)
-	k := slot(plans, version)
-	if plans[k].Load() == nil {
-		plans[k].CompareAndSwap(nil, ps.Build(m, s, int16(k-1)))
+	k := plans.slot(version)
+	plan := &plans.byVersion[k]
+	if plan.Load() == nil {
+		plan.CompareAndSwap(nil, ps.Build(m, s, int16(k-1)))
 	}
-	return Planned[P]{m, mem.OfValue(v), plans[k].Load()}
+	return Planned[P]{m, mem.OfValue(v), plan.Load()}
 }
 
-// ofType returns the slots for the type of a generated message, and adds them if need be.
-func (ps *Plans[P]) ofType(m wire.Message) []atomic.Pointer[P] {
-	ps.adding.Lock()
-	defer ps.adding.Unlock()
-	var known map[uintptr][]atomic.Pointer[P]
-	if p := ps.byType.Load(); p != nil {
-		known = *p
+// ofType returns the plans for the type of a generated message, and adds them if need be.
+func (ps *Plans[P]) ofType(m wire.Message) *typePlans[P] {
+	key := typeKey(m)
+	for {
+		head := ps.bucket(key).Load()
+		if plans := head.find(key); plans != nil {
+			return plans
+		}
+		slots := make([]atomic.Pointer[P], int(m.Schema().MaxVersion)+3)
+		ps.bucket(key).CompareAndSwap(head, &typePlans[P]{key, slots, head})
 	}
-	if plans := known[typeKey(m)]; plans != nil {
-		return plans
-	}
-	plans := make([]atomic.Pointer[P], int(m.Schema().MaxVersion)+3)
-	grown := map[uintptr][]atomic.Pointer[P]{typeKey(m): plans}
-	maps.Copy(grown, known)
-	ps.byType.Store(&grown)
-	return plans
 }
 
 // InVersion returns the fields that a version has. A nil s has none.
