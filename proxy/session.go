@@ -47,9 +47,13 @@ const maxHeld = 128 << 20
 // It pairs responses with requests, limits versions, replaces addresses, passes SASL through, and applies
 // a [Policy]. It has no socket, goroutine or clock of its own.
 //
-// Pass each frame of the client to FromClient, and each frame of the broker to FromBroker. After either,
-// call WriteToBroker and WriteToClient, also after an error; then close both connections if there was
-// one. The two directions may run in two goroutines. A frame may be overwritten after the call.
+// Each direction may run in a goroutine of its own. docs/proxy.md has the whole loop.
+//
+//   - Pass each frame of the client to FromClient. Then call WriteToBroker and WriteToClient.
+//   - Pass each frame of the broker to FromBroker. Then call WriteToClient, and see [Session.HasForBroker].
+//   - After an error, still make those writes, and then close both connections.
+//
+// A frame may be overwritten as soon as the call has returned.
 //
 // Once it is warm, it allocates only to deny, to look up, for patterns, and for the members' data of
 // classic groups.
@@ -72,8 +76,9 @@ type Session struct {
 	heldBytes                   int     // in both, and in the answers of exchanges
 	lookup                      *lookup // at most one is under way
 
-	ending bool  // the last exchange has an error, so later requests are dropped
-	err    error // has ended the Session
+	clientClosed bool  // it sends no more frames
+	ending       bool  // the last exchange has an error, so later requests are dropped
+	err          error // has ended the Session
 
 	newestMetadata int16 // that the broker speaks, as far as is known
 	login          login
@@ -135,6 +140,17 @@ func (s *Session) FromClient(frame []byte) error {
 		s.hold(&s.heldRequests, frame)
 	}
 	s.deliverOwn()
+	return s.err
+}
+
+// ClientClosed says that the client has sent its last frame. It returns io.EOF, which ends the Session,
+// unless requests still wait for a lookup. Then FromBroker returns it once they are passed on, so that
+// a producer with acks=0 loses no records by closing its connection.
+func (s *Session) ClientClosed() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clientClosed = true
+	s.endIfDrained()
 	return s.err
 }
 
@@ -254,6 +270,14 @@ func (s *Session) resume() {
 	for s.lookup == nil && s.retry(&s.heldResponses, s.response, nil) {
 	}
 	for s.lookup == nil && !s.ending && s.retry(&s.heldRequests, s.request, nil) {
+	}
+	s.endIfDrained()
+}
+
+// endIfDrained ends the Session of a client that has closed its connection, once none of its requests waits.
+func (s *Session) endIfDrained() {
+	if s.clientClosed && s.heldRequests.len() == 0 {
+		s.fail(io.EOF)
 	}
 }
 

@@ -128,6 +128,18 @@ func TestRequestWaitsForALookup(t *testing.T) {
 	expect[*kmsg.FetchRequest](r) // with no second lookup
 }
 
+func TestRecordsThatWaitForALookupOutliveTheirClient(t *testing.T) {
+	shows(t, "with nothing held", "EOF", guarded(t, nil).session.ClientClosed())
+	r := guarded(t, nil)
+	req := produceTo(kmsg.AcksNone, "")
+	req.TopicData[0].TopicID = ordersID
+	r.send(req, 13)
+	shows(t, "during the lookup", "<nil>", r.session.ClientClosed())
+	r.answerLookup(clusterIDs)
+	expect[*kmsg.ProduceRequest](r)
+	shows(t, "after it", "EOF", r.err)
+}
+
 func allOffsets() *kmsg.OffsetFetchRequest {
 	req := kmsg.NewOffsetFetchRequest()
 	req.Groups = []kmsg.OffsetFetchRequestGroup{{GroupID: "g"}}

@@ -3,6 +3,8 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"net"
 	"strconv"
 	"sync"
@@ -51,10 +53,16 @@ func relay(ctx context.Context, session *proxy.Session, client, broker net.Conn)
 	ctx, end := context.WithCancelCause(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		end(eachFrame(client, func(frame []byte) error {
+		err := eachFrame(client, func(frame []byte) error {
 			err := session.FromClient(frame)
 			return cmp.Or(session.WriteToBroker(broker), session.WriteToClient(client), err)
-		}))
+		})
+		if errors.Is(err, io.EOF) {
+			err = session.ClientClosed() // nil while its last requests wait for a lookup
+		}
+		if err != nil {
+			end(err)
+		}
 	})
 	running.Go(func() {
 		end(eachFrame(broker, func(frame []byte) error {
@@ -71,6 +79,9 @@ func relay(ctx context.Context, session *proxy.Session, client, broker net.Conn)
 	})
 	<-ctx.Done()
 	client.Close()
+	if broker.SetWriteDeadline(time.Now().Add(time.Second)) == nil {
+		_ = session.WriteToBroker(broker) // the last records with acks=0
+	}
 	broker.Close()
 	running.Wait()
 	return context.Cause(ctx)

@@ -340,6 +340,28 @@ func TestVersionsAreClamped(t *testing.T) {
 	}
 }
 
+// The proxy has just started, so it must look the id up while the producer is already gone.
+func TestLastRecordsOfAProducerArrive(t *testing.T) {
+	f := newFixture(t, 1)
+	direct := f.dial(f.cluster.ListenAddrs()[0])
+	var batch record.Builder
+	batch.Add(1, nil, []byte("v"))
+	set, err := batch.AppendTo(nil)
+	check(t, err)
+	produce := &kmsg.ProduceRequest{Acks: kmsg.AcksNone}
+	topic := kmsg.Add(&produce.TopicData)
+	topic.TopicID, kmsg.Add(&topic.PartitionData).Records = topicIDs(direct)["acme.orders"], set
+	c := f.dial(f.proxy)
+	c.send(produce, 13)
+	check(t, c.Close())
+
+	fetches := f.client(kgo.ConsumeTopics("orders")).PollFetches(f.ctx)
+	check(t, fetches.Err())
+	if fetches.NumRecords() != 1 {
+		t.Errorf("%d records", fetches.NumRecords())
+	}
+}
+
 func TestPipelinedRequestsKeepTheirOrder(t *testing.T) {
 	f := newFixture(t, 1)
 	var batch record.Builder
