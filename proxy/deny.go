@@ -27,7 +27,8 @@ type Denial struct {
 //
 // The whole request is refused if the denied name has no entry of its own in the response, as the group
 // of a JoinGroup has not. AddPartitionsToTxn adds all of a transaction's topics or none. A Fetch goes on
-// without a session for as long as it names a denied topic.
+// without a session for as long as it names a denied topic. A ShareFetch keeps its session, and gets a
+// topic's error in the answer to the request that names it.
 //
 // A Produce request with acks=0 never gets an answer. If any of it is denied, [Denial.MustClose] says so.
 //

@@ -519,3 +519,33 @@ func TestCursorAtADeniedTopicOfTheList(t *testing.T) {
 	sent, _ := expect[*kmsg.DescribeTopicPartitionsRequest](r)
 	shows(t, "the broker gets", "[zebra] false", mentions(sent, 0), sent.Cursor.Valid)
 }
+
+// Whatever is taken out of a message, or put into one, must leave it one that its version can encode.
+func TestRandomMessagesAreAnswered(t *testing.T) {
+	eachVersion(func(key wire.APIKey, version int16) {
+		for seed := range int64(6) {
+			allow := func(op proxy.Operation, _ proxy.Kind, name string) bool { return (len(name)+int(op)+int(seed))%3 != 0 }
+			req, resp := kmsg.NewRequest(key), kmsg.NewResponse(key)
+			msgtest.Fill(req, version, seed)
+			msgtest.Fill(resp, version, seed+1)
+			if produce, ok := req.(*kmsg.ProduceRequest); ok {
+				produce.Acks = kmsg.AcksAll
+			}
+			ids := idsAsNames("", version, req, resp)
+			r := newRig(t, proxy.Config{Topics: knowing(ids), Policy: proxy.Policy{Allow: allow, EditProduced: byTopic, EditFetched: byTopic}})
+			r.send(req, version)
+			for c := r.poll(); c != nil; c = r.poll() {
+				if c.CorrelationID == r.lastID {
+					c.answer(resp)
+				} else {
+					c.answer(kmsg.NewMetadataResponse())
+				}
+			}
+			if r.err != nil {
+				t.Errorf("%v v%d, seed %d: %v", key, version, seed, r.err)
+				continue
+			}
+			receive[wire.Response](r)
+		}
+	})
+}
