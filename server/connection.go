@@ -36,7 +36,10 @@ type Connection struct {
 type reused struct {
 	request  wire.Request
 	response wire.Response // nil until Response is called
-	fitted   reflect.Value // points to a response that is zero between calls; made when one needs Fit
+
+	// fitted is for the copy of a response that needs Fit, and is zero between calls. It is made for the first.
+	fitted      wire.Response
+	fittedValue reflect.Value // what it points to
 }
 
 // noCopy makes go vet refuse a copy.
@@ -136,19 +139,20 @@ func (c *Connection) AppendResponse(dst []byte, resp wire.Response) ([]byte, err
 	fitted := c.current.copyOf(m.Message)
 	m.Plan.fit(mem.OfAny(fitted), &c.arena)
 	dst, err := kcodec.AppendResponse(dst, &c.answer, fitted, version)
-	c.current.fitted.Elem().SetZero()
+	c.current.fittedValue.SetZero()
 	c.arena.Rewind()
 	return dst, err
 }
 
 // copyOf returns a shallow copy of a generated response.
 func (r *reused) copyOf(resp wire.Message) wire.Response {
-	original := reflect.ValueOf(resp)
-	if !r.fitted.IsValid() || r.fitted.Type() != original.Type() {
-		r.fitted = reflect.New(original.Type().Elem())
+	original := reflect.ValueOf(resp).Elem()
+	if r.fitted == nil || r.fittedValue.Type() != original.Type() {
+		r.fittedValue = reflect.New(original.Type()).Elem()
+		r.fitted = r.fittedValue.Addr().Interface().(wire.Response)
 	}
-	r.fitted.Elem().Set(original.Elem())
-	return r.fitted.Interface().(wire.Response)
+	r.fittedValue.Set(original)
+	return r.fitted
 }
 
 // unacknowledgedError returns the first error in the response to a Produce request with Acks 0.

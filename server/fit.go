@@ -86,13 +86,16 @@ func newFitPlan(s *layout.Struct, version int16, flexible bool) *fitPlan {
 	return p
 }
 
+// one is the struct at m as a list.
+func one(m mem.Place) mem.List { return mem.List{First: m, Len: 1} }
+
 // fits reports whether the struct at m needs no change.
-func (p *fitPlan) fits(m mem.Place) bool { return p.allFit(mem.List{First: m, Len: 1}, 0) }
+func (p *fitPlan) fits(m mem.Place) bool { return p.allFit(one(m), 0) }
 
 // allFit is fits for structs of the given size. It makes each check of all of them in turn.
 func (p *fitPlan) allFit(structs mem.List, size int) bool {
 	for k := range p.checks {
-		if p.anyFails(&p.checks[k], structs, size) {
+		if p.nextFailing(&p.checks[k], structs, size, 0) < structs.Len {
 			return false
 		}
 	}
@@ -104,52 +107,52 @@ func (p *fitPlan) allFit(structs mem.List, size int) bool {
 	return true
 }
 
-// anyFails reports whether any of the structs has the fault that c looks for.
-func (p *fitPlan) anyFails(c *fitCheck, structs mem.List, size int) bool {
+// nextFailing returns the index, from k on, of the first struct that has the fault which c looks for,
+// or else structs.Len.
+func (p *fitPlan) nextFailing(c *fitCheck, structs mem.List, size, k int) int {
 	f := c.field
 	switch c.fault {
 	case faultSet:
-		return anyOf(structs, size, f.IsSetAt)
+		return next(structs, size, k, f.IsSetAt)
 	case faultSetPair:
-		return anyOf(structs, size, func(m mem.Place) bool { return f.IsSetAt(m) && (f.Pair.NamesAt(m) || !f.NamesAt(m)) })
+		return next(structs, size, k, func(m mem.Place) bool { return f.IsSetAt(m) && (f.Pair.NamesAt(m) || !f.NamesAt(m)) })
 	case faultSetCode:
-		return anyOf(structs, size, func(m mem.Place) bool { return f.IsSetAt(m) && !p.layout.LosesCodeAt(m, f, p.version) })
+		return next(structs, size, k, func(m mem.Place) bool { return f.IsSetAt(m) && !p.layout.LosesCodeAt(m, f, p.version) })
 	case faultNull: // a null that holds a value is the caller's mistake, which encoding reports
-		return anyOf(structs, size, func(m mem.Place) bool { return f.NullAt(m) && f.IsZeroAt(m) })
+		return next(structs, size, k, func(m mem.Place) bool { return f.NullAt(m) && f.IsZeroAt(m) })
 	case faultEmpty:
-		return anyOf(structs, size, func(m mem.Place) bool { return *f.ValidAt(m) && *f.ValueAt(m).Text() == "" })
+		return next(structs, size, k, func(m mem.Place) bool { return *f.ValidAt(m) && *f.ValueAt(m).Text() == "" })
 	}
-	return anyOf(structs, size, func(m mem.Place) bool {
-		within := f.ValuesAt(m)
-		return within.Len > 0 && !f.NullAt(m) && !c.inner.allFit(within, f.Size)
-	})
-}
-
-func anyOf(structs mem.List, size int, holds func(mem.Place) bool) bool {
-	for k := range structs.Len {
-		if holds(structs.At(k, size)) {
-			return true
+	for ; k < structs.Len; k++ {
+		m := structs.At(k, size)
+		if within := f.ValuesAt(m); within.Len > 0 && !f.NullAt(m) && !c.inner.allFit(within, f.Size) {
+			break
 		}
 	}
-	return false
+	return k
+}
+
+func next(structs mem.List, size, k int, holds func(mem.Place) bool) int {
+	for k < structs.Len && !holds(structs.At(k, size)) {
+		k++
+	}
+	return k
 }
 
 // fit changes the struct at m. To change an element of one of its arrays, it copies the array into arena.
-func (p *fitPlan) fit(m mem.Place, arena *layout.Arena) {
-	p.fitAll(mem.List{First: m, Len: 1}, 0, arena)
-}
+func (p *fitPlan) fit(m mem.Place, arena *layout.Arena) { p.fitAll(one(m), 0, arena) }
 
 // fitAll is fit for structs of the given size.
 func (p *fitPlan) fitAll(structs mem.List, size int, arena *layout.Arena) {
-	for k := range structs.Len {
-		m := structs.At(k, size)
-		if tags := p.layout.UnknownTagsAt(m); p.noTags && len(*tags) > 0 {
-			*tags = nil
+	for i := range p.checks {
+		c := &p.checks[i]
+		for k := p.nextFailing(c, structs, size, 0); k < structs.Len; k = p.nextFailing(c, structs, size, k+1) {
+			c.mend(structs.At(k, size), arena)
 		}
-		for i := range p.checks {
-			if c := &p.checks[i]; p.anyFails(c, mem.List{First: m, Len: 1}, 0) {
-				c.mend(m, arena)
-			}
+	}
+	for k := 0; p.noTags && k < structs.Len; k++ {
+		if tags := p.layout.UnknownTagsAt(structs.At(k, size)); len(*tags) > 0 {
+			*tags = nil
 		}
 	}
 }
