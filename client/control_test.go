@@ -131,6 +131,24 @@ func TestSubscribeChangesTheTopics(t *testing.T) {
 	})
 }
 
+func TestRecordsOfADeletedTopicDoNotWaitForAWorker(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.fill(1, 0)
+		var d diary
+		m := w.member().start(func(ctx context.Context, b *client.Batch) error {
+			time.Sleep(3 * time.Minute)
+			return d.handle(ctx, b)
+		})
+		time.Sleep(time.Second)
+		w.fill(5, 1)
+		time.Sleep(time.Second)
+		must(t, w.RecreateTopic("orders", 2))
+		time.Sleep(10 * time.Minute)
+		must(t, m.stop())
+		d.want(t, "orders-0 0..0")
+	})
+}
+
 func TestOnTruncatedTellsOfRecordsThatAreGone(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		w.fill(2, 0)

@@ -235,6 +235,35 @@ func TestADamagedBatchIsSkippedOnlyByChoice(t *testing.T) {
 	}
 }
 
+func TestASeekInOnDamageIsKept(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		must(t, errors.Join(w.Write("orders", 0, "poison"), w.Write("orders", 0, "a"), w.Write("orders", 0, "b")))
+		var d diary
+		var m *member
+		m = w.member(w.damaging(1000), func(cfg *client.Config) {
+			cfg.OnDamage = func(_ context.Context, damage *consumer.DamageError) error {
+				return m.Seek(damage.Partition, consumer.Position{Offset: 2})
+			}
+		})
+		m.start(d.handle)
+		time.Sleep(time.Minute)
+		must(t, m.stop())
+		d.want(t, "orders-0 2..2")
+	})
+}
+
+func TestManyHeadersEndABatchEarly(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		heavy := record.Record{Headers: slices.Repeat([]record.Header{{Key: []byte{}}}, 40_000)}
+		w.produce(0, record.Uncompressed, heavy, heavy, heavy)
+		var d diary
+		m := w.member().start(d.handle)
+		time.Sleep(time.Second)
+		must(t, m.stop())
+		d.want(t, "orders-0 0..1", "orders-0 2..2")
+	})
+}
+
 // All records come in one fetch, and the broker then hangs, so that only the consumer could allocate.
 func TestHandlingAllocatesNothingOnceWarm(t *testing.T) {
 	const batches, perBatch, warmUp = 300, 20, 100
