@@ -15,17 +15,9 @@ import (
 
 // Subscribe replaces the topics and the pattern of [Config]. It fails after [Core.Assign].
 func (c *Core) Subscribe(topics []string, pattern string) error {
-	var compiled *cluster.Pattern
-	if pattern != "" {
-		var err error
-		if compiled, err = cluster.CompilePattern(pattern); err != nil {
-			return fmt.Errorf("consumer: the pattern of topics: %w", err)
-		}
-	}
-	for _, name := range topics {
-		if err := checkTopic(name); err != nil {
-			return err
-		}
+	compiled, err := checkSubscription(topics, pattern)
+	if err != nil {
+		return err
 	}
 	hand, isByHand := c.member.(*byHand)
 	switch {

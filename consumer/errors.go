@@ -28,7 +28,7 @@ var (
 )
 
 // A DamageError is what [Core.Finish] returns for a batch that cannot be read. The batch is fetched again
-// until the application seeks past it.
+// until the application seeks past it. [ShareCore.Finish] returns one too, without Next.
 type DamageError struct {
 	Partition Partition
 	Offset    int64 // where reading has stopped

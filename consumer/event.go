@@ -6,6 +6,7 @@ import "github.com/kcodec/kcodec/consumer/internal/fifo"
 type Event struct {
 	Kind       EventKind
 	Records    Records
+	Acquired   ShareRecords
 	Partitions []Partition // sorted
 	From, To   int64
 	Commit     *Commit
@@ -47,12 +48,15 @@ const (
 	// EventIdle has no news. Core needs a Poll from time to time, to commit and to see that the application
 	// is alive, and this is how an application that waits for [Core.HasEvent] is woken for one.
 	EventIdle
+	// EventAcquired lends the application of a [ShareCore] the records in Acquired, which it gives back with
+	// [ShareCore.Finish].
+	EventAcquired
 )
 
 // String returns the kind's name without "Event", such as "Records".
 func (k EventKind) String() string {
 	return nameOf(k, "EventKind", "", "Records", "Assigned", "Revoking", "Lost", "Truncated", "Committed", "Error", "Closed",
-		"Drained", "Stalled", "Idle")
+		"Drained", "Stalled", "Idle", "Acquired")
 }
 
 // An inbox holds the events that wait for Poll.

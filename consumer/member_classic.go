@@ -128,7 +128,7 @@ func (m *classic) prepare(now situation) {
 }
 
 // sameSlice reports whether a and b are one slice, which is quicker than to compare their elements.
-func sameSlice(a, b []string) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+func sameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
 // hasRequestDue reports whether the next request of this state may be sent.
 func (m *classic) hasRequestDue(now situation) bool {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/kcodec/kcodec/consumer/internal/session"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/wire"
 )
 
@@ -32,20 +32,13 @@ type ShareSession struct {
 	// AcquireMode is [kmsg.ShareAcquireBatchOptimized], or from version 2 [kmsg.ShareAcquireRecordLimit].
 	AcquireMode int8
 
-	epoch      int32            // of the request in flight, or else of the next
-	inFlight   bool             // a request has been filled, and its response not handled
-	partitions []sharePartition // sorted
+	epoch      int32 // of the request in flight, or else of the next
+	inFlight   bool  // a request has been filled, and its response not handled
+	partitions sharePartitions
 
 	// The memory of the requests' arrays of numbers.
 	fetchTypes, acknowledgeTypes session.Numbers[int8]
 	forgotten                    session.Numbers[int32]
-}
-
-type sharePartition struct {
-	id        PartitionID
-	inSession bool // the broker fetches it
-	wanted    bool
-	held      shareOffsets
 }
 
 // Fill sets all of req to the next fetch of the given partitions, with the acknowledgements that are
@@ -55,49 +48,59 @@ type sharePartition struct {
 // requires. A change of partitions then waits for the next one.
 func (s *ShareSession) Fill(req *kmsg.ShareFetchRequest, partitions []PartitionID) bool {
 	s.beginRequest()
+	if !s.partitions.isRenewing() {
+		s.partitions.wantOnly(partitions)
+	}
+	return s.fillFetch(req)
+}
+
+// fillFetch follows beginRequest. It visits only the partitions that have changed.
+func (s *ShareSession) fillFetch(req *kmsg.ShareFetchRequest) bool {
 	req.Reset()
 	s.fetchTypes.Begin(req)
 	s.forgotten.Begin(req)
-	req.GroupID, req.MemberID = wire.Some(s.GroupID), wire.Some(s.MemberID)
-	req.ShareSessionEpoch, req.ShareAcquireMode = s.epoch, s.AcquireMode
-	if req.IsRenewAck = s.renewing(); req.IsRenewAck {
+	req.GroupID = wire.Some(s.GroupID)
+	req.MemberID = wire.Some(s.MemberID)
+	req.ShareSessionEpoch = s.epoch
+	req.ShareAcquireMode = s.AcquireMode
+	req.IsRenewAck = s.partitions.isRenewing()
+	if req.IsRenewAck {
 		req.MaxBytes = 0
 	} else {
-		req.MaxWaitMs, req.MinBytes = cmp.Or(s.MaxWaitMs, 500), cmp.Or(s.MinBytes, 1)
-		req.MaxBytes, req.MaxRecords = cmp.Or(s.MaxBytes, 50<<20), cmp.Or(s.MaxRecords, 500)
+		req.MaxWaitMs = cmp.Or(s.MaxWaitMs, 500)
+		req.MinBytes = cmp.Or(s.MinBytes, 1)
+		req.MaxBytes = cmp.Or(s.MaxBytes, 50<<20)
+		req.MaxRecords = cmp.Or(s.MaxRecords, 500)
 		req.BatchSize = req.MaxRecords
-		s.want(partitions)
 	}
 
-	for i := range s.partitions {
-		p := &s.partitions[i]
-		listed := p.wanted && !p.inSession || p.held.waiting()
-		if listed {
-			entry := addShareFetchPartition(req, p.id)
-			p.held.send(func(r shareRange) {
-				batch := kmsg.Add(&entry.AcknowledgementBatches)
-				batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, s.fetchTypes.Extend(nil, r.state)
-			})
+	for _, p := range s.partitions.sortChanged() {
+		isListed := p.isWanted && !p.isInSession || p.held.waiting()
+		if isListed {
+			s.list(req, p)
 		}
 		// Listing a partition adds it to the session, even if it is listed only for acknowledgements.
-		if !p.wanted && (p.inSession || listed) {
+		if !p.isWanted && (p.isInSession || isListed) {
 			s.forget(req, p.id)
 		}
-		p.inSession = p.wanted
-		s.inFlight = s.inFlight || p.inSession
 	}
-	s.partitions = slices.DeleteFunc(s.partitions, func(p sharePartition) bool { return !p.inSession && len(p.held) == 0 })
-	s.inFlight = s.inFlight || len(req.ForgottenTopicsData) > 0
+	s.partitions.noteFetch()
+	s.inFlight = s.partitions.wantsAny() || len(req.ForgottenTopicsData) > 0
 	return s.inFlight
 }
 
-func addShareFetchPartition(req *kmsg.ShareFetchRequest, id PartitionID) *kmsg.ShareFetchRequestFetchPartition {
-	if n := len(req.Topics); n == 0 || req.Topics[n-1].TopicID != id.TopicID {
-		kmsg.Add(&req.Topics).TopicID = id.TopicID
+func (s *ShareSession) list(req *kmsg.ShareFetchRequest, p *sharePartition) {
+	if n := len(req.Topics); n == 0 || req.Topics[n-1].TopicID != p.id.TopicID {
+		kmsg.Add(&req.Topics).TopicID = p.id.TopicID
 	}
 	entry := kmsg.Add(&req.Topics[len(req.Topics)-1].Partitions)
-	entry.PartitionIndex = id.Index
-	return entry
+	entry.PartitionIndex = p.id.Index
+	p.held.send(func(r shareRange) {
+		batch := kmsg.Add(&entry.AcknowledgementBatches)
+		batch.FirstOffset = r.first
+		batch.LastOffset = r.last
+		batch.AcknowledgeTypes = s.fetchTypes.Extend(nil, r.state)
+	})
 }
 
 func (s *ShareSession) forget(req *kmsg.ShareFetchRequest, id PartitionID) {
@@ -113,17 +116,17 @@ func (s *ShareSession) forget(req *kmsg.ShareFetchRequest, id PartitionID) {
 //
 // The error is that of the whole request. After one, the request's acknowledgements may not have been
 // applied, and the session starts again. [ShareScanner.Err] has the errors of single partitions.
-func (s *ShareSession) Handle(resp *kmsg.ShareFetchResponse, records RecordScanner) (ShareScanner, error) {
+func (s *ShareSession) Handle(resp *kmsg.ShareFetchResponse, records *record.Scanner) (ShareScanner, error) {
 	if resp.ErrorCode != kmsg.CodeNone {
 		s.restart() // whatever the code, there is no telling which partitions the broker's session has
 		return ShareScanner{}, shareError(resp.ErrorCode, resp.ErrorMessage)
 	}
 	s.advance()
 	for _, topic := range resp.Responses {
-		for k := range topic.Partitions {
-			p := &topic.Partitions[k]
-			if i, ok := s.search(PartitionID{topic.TopicID, p.PartitionIndex}); ok {
-				s.partitions[i].held.expire(p.AcquiredRecords)
+		for i := range topic.Partitions {
+			answer := &topic.Partitions[i]
+			if p := s.partitions.find(PartitionID{topic.TopicID, answer.PartitionIndex}); p != nil {
+				p.held.expire(answer.AcquiredRecords)
 			}
 		}
 	}
@@ -137,11 +140,11 @@ func (s *ShareSession) Acknowledge(partition PartitionID, offset int64, acknowle
 	if acknowledgeType < kmsg.AcknowledgeAccept || acknowledgeType > kmsg.AcknowledgeRenew {
 		return fmt.Errorf("consumer: acknowledgement type %d is not accept, release, reject or renew", acknowledgeType)
 	}
-	i, ok := s.search(partition)
-	if !ok || !s.partitions[i].held.hasRecord(offset) {
+	p := s.partitions.find(partition)
+	if p == nil || !p.held.hasRecord(offset) {
 		return fmt.Errorf("consumer: offset %d of %s: %w", offset, partition.String(), ErrNotAcquired)
 	}
-	s.partitions[i].held.set(shareRange{first: offset, last: offset, state: acknowledgeType})
+	s.partitions.note(partition, shareRange{first: offset, last: offset, state: acknowledgeType})
 	return nil
 }
 
@@ -158,40 +161,64 @@ func (s *ShareSession) FillAcknowledge(req *kmsg.ShareAcknowledgeRequest) bool {
 // the broker release the records that are not acknowledged. It returns false if no session is open.
 // It may follow a request that got no response.
 func (s *ShareSession) FillClose(req *kmsg.ShareAcknowledgeRequest) bool {
-	if s.epoch == kmsg.SessionEpochInitial && !s.inFlight {
+	if !s.isOpen() {
 		return false
 	}
-	s.epoch, s.inFlight = kmsg.SessionEpochFinal, true
-	for _, p := range s.partitions {
-		if !p.inSession { // the broker releases only the records of the session's partitions
-			p.held.release()
-		}
-	}
+	s.epoch = kmsg.SessionEpochFinal
+	s.inFlight = true
+	s.partitions.releaseOutsideSession() // the broker releases only the records of the session's partitions
 	s.fillAcknowledge(req)
-	s.partitions = s.partitions[:0]
+	s.partitions.restart()
 	return true
 }
 
 func (s *ShareSession) fillAcknowledge(req *kmsg.ShareAcknowledgeRequest) {
+	s.beginAcknowledge(req, s.partitions.isRenewing())
+	for _, p := range s.partitions.sortChanged() {
+		p.held.send(func(r shareRange) { s.addAcknowledgement(req, p.id, r) })
+	}
+	s.partitions.noteAcknowledge()
+}
+
+// A shareLock is a run of offsets that the member has acquired.
+type shareLock struct {
+	id PartitionID
+	shareRange
+}
+
+// fillRenewal sets all of req to renew the sorted locks, and leaves the waiting acknowledgements out: a group
+// may forbid renewals, and a broker that refuses one acknowledgement of a partition refuses all.
+func (s *ShareSession) fillRenewal(req *kmsg.ShareAcknowledgeRequest, locks []shareLock) {
+	s.beginAcknowledge(req, true)
+	for _, lock := range locks {
+		lock.state = kmsg.AcknowledgeRenew
+		s.addAcknowledgement(req, lock.id, lock.shareRange)
+	}
+	s.inFlight = true
+}
+
+func (s *ShareSession) beginAcknowledge(req *kmsg.ShareAcknowledgeRequest, isRenewal bool) {
 	req.Reset()
 	s.acknowledgeTypes.Begin(req)
-	req.GroupID, req.MemberID = wire.Some(s.GroupID), wire.Some(s.MemberID)
-	req.ShareSessionEpoch, req.IsRenewAck = s.epoch, s.renewing()
-	for i := range s.partitions {
-		p := &s.partitions[i]
-		if !p.held.waiting() {
-			continue
-		}
-		if n := len(req.Topics); n == 0 || req.Topics[n-1].TopicID != p.id.TopicID {
-			kmsg.Add(&req.Topics).TopicID = p.id.TopicID
-		}
-		entry := kmsg.Add(&req.Topics[len(req.Topics)-1].Partitions)
-		entry.PartitionIndex = p.id.Index
-		p.held.send(func(r shareRange) {
-			batch := kmsg.Add(&entry.AcknowledgementBatches)
-			batch.FirstOffset, batch.LastOffset, batch.AcknowledgeTypes = r.first, r.last, s.acknowledgeTypes.Extend(nil, r.state)
-		})
+	req.GroupID = wire.Some(s.GroupID)
+	req.MemberID = wire.Some(s.MemberID)
+	req.ShareSessionEpoch = s.epoch
+	req.IsRenewAck = isRenewal
+}
+
+// addAcknowledgement must be called in the order of partitions and offsets.
+func (s *ShareSession) addAcknowledgement(req *kmsg.ShareAcknowledgeRequest, id PartitionID, r shareRange) {
+	if n := len(req.Topics); n == 0 || req.Topics[n-1].TopicID != id.TopicID {
+		kmsg.Add(&req.Topics).TopicID = id.TopicID
 	}
+	topic := &req.Topics[len(req.Topics)-1]
+	if n := len(topic.Partitions); n == 0 || topic.Partitions[n-1].PartitionIndex != id.Index {
+		kmsg.Add(&topic.Partitions).PartitionIndex = id.Index
+	}
+	batch := kmsg.Add(&topic.Partitions[len(topic.Partitions)-1].AcknowledgementBatches)
+	batch.FirstOffset = r.first
+	batch.LastOffset = r.last
+	batch.AcknowledgeTypes = s.acknowledgeTypes.Extend(nil, r.state)
 }
 
 // HandleAcknowledge digests the response to [ShareSession.FillAcknowledge] or [ShareSession.FillClose].
@@ -239,48 +266,10 @@ func (s *ShareSession) beginRequest() {
 }
 
 func (s *ShareSession) restart() {
-	s.epoch, s.inFlight, s.partitions = kmsg.SessionEpochInitial, false, s.partitions[:0]
+	s.epoch = kmsg.SessionEpochInitial
+	s.inFlight = false
+	s.partitions.restart()
 }
 
-func (s *ShareSession) renewing() bool {
-	for i := range s.partitions {
-		if slices.ContainsFunc(s.partitions[i].held, func(r shareRange) bool { return r.state == kmsg.AcknowledgeRenew }) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *ShareSession) want(partitions []PartitionID) {
-	for i := range s.partitions {
-		s.partitions[i].wanted = false
-	}
-	var added []PartitionID
-	for _, id := range partitions {
-		if i, ok := s.search(id); ok {
-			s.partitions[i].wanted = true
-		} else {
-			added = append(added, id)
-		}
-	}
-	for _, id := range sortedIDs(added) {
-		s.partitions = append(s.partitions, sharePartition{id: id, wanted: true})
-	}
-	if len(added) > 0 {
-		slices.SortFunc(s.partitions, func(p, q sharePartition) int { return p.id.Compare(q.id) })
-	}
-}
-
-func (s *ShareSession) search(id PartitionID) (int, bool) {
-	return slices.BinarySearchFunc(s.partitions, id, func(p sharePartition, id PartitionID) int { return p.id.Compare(id) })
-}
-
-// partition returns the state of a partition, which it adds if need be. The pointer holds until the
-// list changes.
-func (s *ShareSession) partition(id PartitionID) *sharePartition {
-	i, ok := s.search(id)
-	if !ok {
-		s.partitions = slices.Insert(s.partitions, i, sharePartition{id: id})
-	}
-	return &s.partitions[i]
-}
+// isOpen reports whether the broker may have a session.
+func (s *ShareSession) isOpen() bool { return s.epoch != kmsg.SessionEpochInitial || s.inFlight }

@@ -8,8 +8,8 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// ErrNotAcquired means that a record cannot be acknowledged, because the [ShareSession] does not
-// hold it: it was never delivered, its acknowledgement was sent already, or the session was lost.
+// ErrNotAcquired means that a record cannot be acknowledged, because the member does not hold it:
+// it was never delivered, its acknowledgement was sent already, or its lock or the session was lost.
 var ErrNotAcquired = errors.New("the share session does not hold the record")
 
 // A ShareError is the failure of one partition in a share fetch or an acknowledgement.
@@ -18,7 +18,7 @@ type ShareError struct {
 	// Acknowledging is true if the broker refused the partition's acknowledgements, so that their
 	// records may be delivered again. It is false if fetching or reading records failed.
 	Acknowledging bool
-	// Err wraps the broker's error code, which [wire.CodeOf] finds, or is the RecordScanner's error.
+	// Err wraps the broker's error code, which [wire.CodeOf] finds, or is a *record.Error.
 	Err error
 }
 

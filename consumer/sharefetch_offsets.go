@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/kcodec/kcodec/kmsg"
@@ -16,6 +17,8 @@ type shareRange struct {
 	first, last int64
 	state       int8
 }
+
+func (r shareRange) size() int64 { return r.last - r.first + 1 }
 
 // shareOffsets is what a session holds of one partition. The ranges ascend and do not overlap, as a
 // broker requires of acknowledgements. Offsets are never negative.
@@ -39,6 +42,10 @@ func (o shareOffsets) waiting() bool {
 // set puts r in, over whatever it overlaps, and merges it with neighbours in the same state.
 func (o *shareOffsets) set(r shareRange) {
 	ranges := *o
+	if len(ranges) == 0 || ranges[len(ranges)-1].last < r.first { // as for each record of a scan
+		*o = appendShareRange(ranges, r)
+		return
+	}
 	start := ranges.find(r.first - 1)
 	end := start
 	for end < len(ranges) && ranges[end].first-1 <= r.last {
@@ -54,6 +61,44 @@ func (o *shareOffsets) set(r shareRange) {
 		pieces = appendShareRange(pieces, shareRange{first: r.last + 1, last: ranges[end-1].last, state: ranges[end-1].state})
 	}
 	*o = slices.Replace(ranges, start, end, pieces...)
+}
+
+// overlaps reports whether any offset of r is in o.
+func (o shareOffsets) overlaps(r shareRange) bool {
+	i := o.find(r.first)
+	return i < len(o) && o[i].first <= r.last
+}
+
+// within yields the parts of r that are in o.
+func (o shareOffsets) within(r shareRange) iter.Seq[shareRange] {
+	return func(yield func(shareRange) bool) {
+		for i := o.find(r.first); i < len(o) && o[i].first <= r.last; i++ {
+			if !yield(shareRange{first: max(o[i].first, r.first), last: min(o[i].last, r.last), state: r.state}) {
+				return
+			}
+		}
+	}
+}
+
+// remove takes the offsets of r out.
+func (o *shareOffsets) remove(r shareRange) {
+	const removed = shareDelivered - 1 // no other range has this state, so none merges with it
+	r.state = removed
+	o.set(r)
+	i := o.find(r.first)
+	*o = slices.Delete(*o, i, i+1)
+}
+
+// decide gives the records that are still shareDelivered a state.
+func (o *shareOffsets) decide(state int8) {
+	merged := (*o)[:0]
+	for _, r := range *o {
+		if r.state == shareDelivered {
+			r.state = state
+		}
+		merged = appendShareRange(merged, r)
+	}
+	*o = merged
 }
 
 // release gives back the records that are neither finished nor about to be.

@@ -6,17 +6,8 @@ import (
 
 	"github.com/kcodec/kcodec/internal/batchheader"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/record"
 )
-
-// A RecordScanner reads record sets for a [ShareScanner]. Use a *record.Scanner.
-type RecordScanner interface {
-	Reset(set []byte)
-	SkipBelow(offset int64)
-	Next() bool
-	Offset() int64
-	Truncated() bool
-	Err() error
-}
 
 // A ShareScanner steps through the records of a ShareFetch response that the member has acquired.
 // A response also holds records that belong to other members or are finished, because a broker sends
@@ -27,8 +18,11 @@ type RecordScanner interface {
 // that have no record are acknowledged as gaps. Those of a batch that cannot be read are released, and
 // the scan goes on with the next batch.
 type ShareScanner struct {
+	// What the scan finds is noted in the session, or if that is nil, in the loan.
 	session *ShareSession
-	records RecordScanner
+	loan    ShareRecords
+
+	records *record.Scanner
 	topics  []kmsg.ShareFetchResponseTopic // from the current one on
 	next    int                            // the index of the next partition in topics[0]
 	errs    []*ShareError
@@ -44,9 +38,12 @@ type ShareScanner struct {
 	deliveryCount int16
 }
 
-// Next moves the [RecordScanner] that was given to [ShareSession.Handle] to the next acquired record.
-// It returns false at the end of the response.
+// Next moves the [record.Scanner] that was given to [ShareSession.Handle] or [ShareRecords.Scan] to the next
+// acquired record. It returns false at the end.
 func (s *ShareScanner) Next() bool {
+	if s.session == nil && !s.loan.isOut() {
+		return false
+	}
 	for len(s.acquired) > 0 || s.nextPartition() {
 		switch {
 		case !s.inBatch:
@@ -66,8 +63,11 @@ func (s *ShareScanner) Partition() PartitionID { return s.id }
 // DeliveryCount returns how many times the group has been given the current record, this one included.
 func (s *ShareScanner) DeliveryCount() int16 { return s.deliveryCount }
 
-// Acknowledge calls [ShareSession.Acknowledge] for the current record.
+// Acknowledge calls [ShareSession.Acknowledge] or [ShareRecords.Acknowledge] for the current record.
 func (s *ShareScanner) Acknowledge(acknowledgeType int8) error {
+	if s.session == nil {
+		return s.loan.Acknowledge(s.records.Offset(), acknowledgeType)
+	}
 	return s.session.Acknowledge(s.id, s.records.Offset(), acknowledgeType)
 }
 
@@ -121,6 +121,9 @@ func (s *ShareScanner) endBatch() {
 	err := s.records.Err()
 	if err != nil && !s.damaged { // one error for a run of damage: a wrong size makes garbage of all that follows
 		s.errs = append(s.errs, &ShareError{Partition: s.id, Err: err})
+		if s.session == nil {
+			s.loan.noteDamage(max(s.done+1, s.acquired[0].FirstOffset), err)
+		}
 	}
 	s.damaged = s.damaged || err != nil || s.records.Truncated()
 	s.inBatch = false
@@ -137,7 +140,7 @@ func (s *ShareScanner) deliver(offset int64) bool {
 		return false
 	}
 	s.done, s.deliveryCount = offset, s.acquired[0].DeliveryCount
-	s.session.partition(s.id).held.set(shareRange{first: offset, last: offset, state: shareDelivered})
+	s.note(shareRange{first: offset, last: offset, state: shareDelivered})
 	if offset == s.acquired[0].LastOffset {
 		s.acquired = s.acquired[1:]
 	}
@@ -153,11 +156,19 @@ func (s *ShareScanner) skipThrough(last int64) {
 	for ; len(s.acquired) > 0; s.acquired = s.acquired[1:] {
 		r := &s.acquired[0]
 		if end := min(r.LastOffset, last); end > s.done && end >= r.FirstOffset {
-			s.session.partition(s.id).held.set(shareRange{first: max(r.FirstOffset, s.done+1), last: end, state: state})
+			s.note(shareRange{first: max(r.FirstOffset, s.done+1), last: end, state: state})
 			s.done = end
 		}
 		if r.LastOffset > last {
 			return
 		}
 	}
+}
+
+func (s *ShareScanner) note(r shareRange) {
+	if s.session == nil {
+		s.loan.note(r)
+		return
+	}
+	s.session.partitions.note(s.id, r)
 }

@@ -113,6 +113,9 @@ func (l *Link) Acquire(addr string) bool {
 // Addr returns the address of the last Acquire.
 func (l *Link) Addr() string { return l.addr }
 
+// Conn returns the present connection, or 0 if there is none.
+func (l *Link) Conn() ID { return l.id }
+
 // Busy reports whether a dial or a request is in flight.
 func (l *Link) Busy() bool { return l.timeoutAt != 0 }
 

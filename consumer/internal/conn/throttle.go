@@ -52,6 +52,12 @@ func throttleOf(resp wire.Response) (ms int32, since int16) {
 		return r.ThrottleTimeMs, 0
 	case *kmsg.ConsumerGroupHeartbeatResponse:
 		return r.ThrottleTimeMs, 0
+	case *kmsg.ShareGroupHeartbeatResponse:
+		return r.ThrottleTimeMs, 0
+	case *kmsg.ShareFetchResponse:
+		return r.ThrottleTimeMs, 0
+	case *kmsg.ShareAcknowledgeResponse:
+		return r.ThrottleTimeMs, 0
 	}
 	return 0, 0
 }

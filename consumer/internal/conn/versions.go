@@ -45,6 +45,10 @@ func spoken(api wire.APIKey, hasIDs bool) (lo, hi int16) {
 		return 0, 4
 	case kmsg.KeySASLAuthenticate:
 		return 0, 2
+	case kmsg.KeyShareFetch, kmsg.KeyShareAcknowledge: // v0 was Kafka 4.0's early access
+		return 1, 2
+	case kmsg.KeyShareGroupHeartbeat:
+		return 1, 1
 	}
 	return 0, 1 // ConsumerGroupHeartbeat
 }
