@@ -82,7 +82,9 @@ func (b *shareBroker) noteRenewed(id PartitionID, err error) {
 	b.checkLeadership(id, err)
 	start, end := k.span(id)
 	k.isRefused = errors.Is(err, kmsg.CodeInvalidRecordState.Err())
-	if err != nil && start < end {
+	if err == nil {
+		b.fleet.noteRenewal()
+	} else if start < end {
 		b.journal.Warn("renewing locks failed", aboutPartition(k.loans[start].name, err))
 		k.renewAt = min(k.renewAt, b.clock.After(k.duration/6))
 	}

@@ -12,8 +12,8 @@ import (
 // shareQuick is how soon the application must finish a loan for the next to be fetched ahead of need.
 const shareQuick = time.Second
 
-// A shareDesk keeps the loans and their memory, lends them to the application, and judges from its pace how
-// much may be acquired.
+// A shareDesk keeps the loans and their memory, lends them to the application, and says when it has
+// room for more.
 //
 // Each acquisition counts towards the group's delivery limit, after which a record is dropped, processed or
 // not. So nothing is acquired that is likely to be given back.
@@ -30,12 +30,11 @@ type shareDesk struct {
 	blockedAt     pace.Time // when the last of Concurrency loans got stuck
 	unheededSince pace.Time // when Poll began to have a loan to give; 0 if it has been called since
 
-	isQuick   bool // the last loan was finished within shareQuick
-	appetite  int  // how many records to ask for; from 1 to MaxPollRecords
-	isTooSlow bool // for locks that cannot be renewed, and no loan has been finished in good time since
+	isQuick bool // the last loan was finished within shareQuick
 
 	free        []*shareLoan
 	used, spare int // the capacity of the batches of loans that are out, and of those in free
+	unfilled    int // of used
 }
 
 // shareLending is the desk's part of a loan.
@@ -48,7 +47,7 @@ type shareLending struct {
 }
 
 func newShareDesk(cfg ShareConfig, clock *pace.Clock) *shareDesk {
-	return &shareDesk{cfg: cfg, clock: clock, stuckAt: pace.Never, appetite: cfg.MaxPollRecords}
+	return &shareDesk{cfg: cfg, clock: clock, stuckAt: pace.Never}
 }
 
 // offer copies what has been acquired of a partition, for the application to poll.
@@ -77,11 +76,13 @@ func (d *shareDesk) newLoan(size int) *shareLoan {
 	} else {
 		l = new(shareLoan)
 	}
-	isScarce := d.used+cap(l.batches) > d.cfg.MaxBufferedBytes/2
-	if cap(l.batches) < size || isScarce && cap(l.batches) > size+size/8 {
-		l.batches = make([]byte, 0, size+size/8) // the next is likely to be a little larger or smaller
+	roomy := size + size/8 // the next is likely to be a little larger or smaller
+	isWasteful := cap(l.batches) > roomy && d.unfilled+cap(l.batches)-size > d.cfg.MaxBufferedBytes/8
+	if cap(l.batches) < size || isWasteful {
+		l.batches = make([]byte, 0, roomy)
 	}
 	d.used += cap(l.batches)
+	d.unfilled += cap(l.batches) - size
 	if d.used+d.spare > d.cfg.MaxBufferedBytes {
 		d.free = nil
 		d.spare = 0
@@ -122,19 +123,6 @@ func (d *shareDesk) lend() (ShareRecords, bool) {
 
 func (d *shareDesk) noteProgress(l *shareLoan) { l.desk.progressAt = d.clock.Now() }
 
-// noteTooSlow is told that the application has not got through a loan within locks that could not be renewed.
-func (d *shareDesk) noteTooSlow() {
-	d.isQuick = false
-	d.isTooSlow = true
-	d.appetite = 1
-}
-
-// noteInGoodTime is told that the application has finished a loan, and could have had a larger one.
-func (d *shareDesk) noteInGoodTime() {
-	d.isTooSlow = false
-	d.appetite = min(2*d.appetite, d.cfg.MaxPollRecords)
-}
-
 // end takes a loan back, whether it has been lent or not.
 func (d *shareDesk) end(l *shareLoan) {
 	if l.desk.isLent {
@@ -148,6 +136,7 @@ func (d *shareDesk) end(l *shareLoan) {
 	d.noteOffer()
 
 	l.serial.Add(1)
+	d.unfilled -= cap(l.batches) - len(l.batches)
 	l.batches = l.batches[:0]
 	l.acquired = l.acquired[:0]
 	l.notes = l.notes[:0]
@@ -199,6 +188,9 @@ func (d *shareDesk) hasLent() bool   { return len(d.lent) > 0 }
 func (d *shareDesk) hasOffers() bool { return d.offered > 0 }
 func (d *shareDesk) buffered() int   { return d.used }
 
+// fetchLimit returns how many bytes of batches are sure to fit into MaxBufferedBytes, with their unfilled room.
+func (d *shareDesk) fetchLimit() int { return d.cfg.MaxBufferedBytes / 4 * 3 }
+
 func (d *shareDesk) isLent(r ShareRecords) bool {
 	if !r.isOut() {
 		return false
@@ -222,11 +214,6 @@ func (d *shareDesk) wantsMore() bool {
 	}
 	return len(d.lent)+d.offered < room
 }
-
-func (d *shareDesk) maxRecords() int32 { return int32(d.appetite) }
-
-// isCautious reports whether even the least that each broker gives may be too much to ask of all at once.
-func (d *shareDesk) isCautious() bool { return d.isTooSlow }
 
 // isAway reports whether the application has stopped taking records, so that its partitions are better
 // left to other members.

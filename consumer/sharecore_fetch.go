@@ -109,7 +109,7 @@ func (b *shareBroker) fillFetch(version int16) {
 	s.MaxWaitMs = max(pace.Millis(k.call.Wait), 1)
 	s.MaxBytes = int32(min(b.room(), maxShareFetchBytes))
 	s.MinBytes = min(cfg.FetchMinBytes, s.MaxBytes)
-	s.MaxRecords = b.fleet.desk.maxRecords()
+	s.MaxRecords = b.fleet.maxRecords()
 	s.AcquireMode = kmsg.ShareAcquireBatchOptimized
 	if version >= shareRenewSince && !cfg.WholeBatches {
 		s.AcquireMode = kmsg.ShareAcquireRecordLimit
@@ -157,6 +157,9 @@ func (b *shareBroker) fetched(err error) {
 // admit reports whether an answer has acquired records. One that cannot be right has none.
 func (b *shareBroker) admit(id PartitionID, answer *kmsg.ShareFetchResponsePartition) bool {
 	if !b.session.partitions.isInSession(id) {
+		if len(answer.AcquiredRecords) > 0 {
+			b.journal.Warn("ignoring records that were not asked for", fmt.Errorf("%v from %s", id, b.addr))
+		}
 		return false
 	}
 	err := shareError(answer.ErrorCode, answer.ErrorMessage)

@@ -25,13 +25,14 @@ type shareFleet struct {
 	cfg      ShareConfig
 	memberID string
 	desk     *shareDesk
+	appetite shareAppetite
 
 	byAddr map[string]*shareBroker // those that have partitions, locks or a session
 	awake  fifo.Queue[*shareBroker]
 	timers pace.Timers[*shareBroker]
 
 	queue      fifo.Queue[*shareBroker] // for a turn
-	nextTurnAt pace.Time                // while the desk is cautious, unless a fetch ends first
+	nextTurnAt pace.Time                // while the appetite is cautious, unless a fetch ends first
 	paused     bool
 	isClosing  bool
 
@@ -47,7 +48,7 @@ type shareLoss struct {
 }
 
 func newShareFleet(cfg ShareConfig, n network, desk *shareDesk, memberID string) *shareFleet {
-	return &shareFleet{network: n, cfg: cfg, memberID: memberID, desk: desk, byAddr: map[string]*shareBroker{}}
+	return &shareFleet{network: n, cfg: cfg, memberID: memberID, desk: desk, appetite: newShareAppetite(cfg.MaxPollRecords), byAddr: map[string]*shareBroker{}}
 }
 
 // at returns the broker at an address.
@@ -105,7 +106,7 @@ func (f *shareFleet) enforceLocks() (acted bool) {
 
 func (f *shareFleet) grantTurns() {
 	for f.queue.Len() > 0 && f.mayFetch() && f.desk.wantsMore() {
-		if f.desk.isCautious() && !f.clock.Reached(f.nextTurnAt) {
+		if f.appetite.isCautious() && !f.clock.Reached(f.nextTurnAt) {
 			return
 		}
 		b, _ := f.queue.Pop()
@@ -181,6 +182,11 @@ func (f *shareFleet) noteDeadline(timer *pace.Timer[*shareBroker], at pace.Time)
 	f.timers.Set(timer, at)
 }
 
+func (f *shareFleet) noteRenewal()   { f.appetite.noteRenewal() }
+func (f *shareFleet) noteOutOfTime() { f.appetite.noteOutOfTime() }
+
+func (f *shareFleet) notePace(p sharePace) { f.appetite.notePace(p, len(f.byAddr)) }
+
 func (f *shareFleet) noteRetired(b *shareBroker) { delete(f.byAddr, b.address()) }
 
 func (f *shareFleet) noteLoss(partitions []Partition, cause error) {
@@ -208,13 +214,14 @@ func (f *shareFleet) isEmpty() bool       { return len(f.byAddr) == 0 }
 func (f *shareFleet) isPaused() bool      { return f.paused }
 func (f *shareFleet) hasClosed() bool     { return f.isClosing }
 func (f *shareFleet) mayFetch() bool      { return !f.paused && !f.isClosing }
+func (f *shareFleet) maxRecords() int32   { return f.appetite.maxRecords() }
 func (f *shareFleet) totals() ShareCounts { return f.counts }
 
 // allowance returns each broker's part of the memory limit.
-func (f *shareFleet) allowance() int { return max(f.cfg.MaxBufferedBytes/max(len(f.byAddr), 1), 1) }
+func (f *shareFleet) allowance() int { return max(f.desk.fetchLimit()/max(len(f.byAddr), 1), 1) }
 
 func (f *shareFleet) deadline() pace.Time {
-	if f.queue.Len() > 0 && f.desk.isCautious() {
+	if f.queue.Len() > 0 && f.appetite.isCautious() {
 		return f.clock.Next(f.timers.Next(), f.nextTurnAt)
 	}
 	return f.timers.Next()

@@ -52,11 +52,12 @@ type shareLocking struct {
 
 // shareHolding is a broker's part of a loan.
 type shareHolding struct {
-	broker     *shareBroker
-	held       shareOffsets // what is locked, and not acknowledged
-	lockedAt   pace.Time
-	isRenewing bool  // by the request in flight
-	loss       error // why held was given up; nil if it was not
+	broker       *shareBroker
+	held         shareOffsets // what is locked, and not acknowledged
+	acknowledged int64        // offsets, by the application
+	lockedAt     pace.Time
+	isRenewing   bool  // by the request in flight
+	loss         error // why held was given up; nil if it was not
 }
 
 func (b *shareBroker) initLocking() {
@@ -132,6 +133,7 @@ func (b *shareBroker) advance(l *shareLoan) (hasAny bool) {
 			if r.state == kmsg.AcknowledgeAccept || r.state == kmsg.AcknowledgeReject {
 				k.unsent[l.id] = l.name
 			}
+			l.locks.acknowledged += r.size()
 			hasAny = true
 		}
 		l.locks.held.remove(noted)
@@ -166,11 +168,12 @@ func (b *shareBroker) acknowledgeBy(at pace.Time) {
 
 // finish releases what is left of a loan, and ends it.
 func (b *shareBroker) finish(l *shareLoan) {
-	if !b.locking.isRefused || !b.clock.Reached(l.desk.lentAt.Add(b.locking.duration/4)) {
-		b.fleet.desk.noteInGoodTime()
+	k := &b.locking
+	if l.locks.acknowledged > 0 {
+		b.fleet.notePace(sharePace{records: l.locks.acknowledged, took: b.clock.Now().Sub(l.desk.lentAt), lock: k.duration, isRefused: k.isRefused})
 	}
 	b.giveBack(l)
-	if b.locking.acknowledgeAt != pace.Never {
+	if k.acknowledgeAt != pace.Never {
 		b.acknowledgeBy(b.clock.Now())
 	}
 	b.end(l)
@@ -278,7 +281,7 @@ func (b *shareBroker) enforceLocks() {
 // noteOutOfTime blames the application's pace, unless a renewal has just not got through.
 func (b *shareBroker) noteOutOfTime() {
 	if b.locking.isRefused {
-		b.fleet.desk.noteTooSlow()
+		b.fleet.noteOutOfTime()
 	}
 }
 

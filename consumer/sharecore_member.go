@@ -26,6 +26,8 @@ type shareSeat struct {
 	mayBeIn    bool      // the coordinator may know of the member
 	emptySince pace.Time // it has been in the group with no partitions since then; or 0
 
+	recheckAt pace.Time // when to ask for the whole assignment, which is otherwise told only once
+
 	beatenAt pace.Time // when the last heartbeat ended
 	nextBeat pace.Time
 	isEarly  bool         // it is due only because there is something to report
@@ -82,6 +84,10 @@ func (m *shareSeat) beat() {
 	resp := kmsg.NewShareGroupHeartbeatResponse()
 	sentAt := m.clock.Now()
 	fill := func(int16) {
+		if m.clock.Reached(m.recheckAt) {
+			m.recheckAt = m.clock.After(m.cfg.MetadataInterval)
+			m.state.doubt()
+		}
 		m.state.Fill(req)
 		m.mayBeIn = true
 	}
@@ -172,7 +178,7 @@ func (m *shareSeat) hasLeft() bool    { return !m.mayBeIn }
 func (m *shareSeat) isEntering() bool { return m.link.InFlight() && !m.isIn() }
 
 // assignment is sorted. It is replaced rather than changed.
-func (m *shareSeat) assignment() []PartitionID { return m.state.state.target }
+func (m *shareSeat) assignment() []PartitionID { return m.state.target() }
 
 func (m *shareSeat) deadline() pace.Time {
 	return m.clock.Next(m.nextBeat, m.leaseEnd(), m.retry.Until())

@@ -73,6 +73,12 @@ func (m *ShareMember) Handle(resp *kmsg.ShareGroupHeartbeatResponse) (Action, er
 // Assignment returns the partitions to fetch from, sorted. The caller may keep or change the slice.
 func (m *ShareMember) Assignment() []PartitionID { return slices.Clone(m.state.target) }
 
+// target is Assignment without the copy.
+func (m *ShareMember) target() []PartitionID { return m.state.target }
+
+// doubt makes the next heartbeat carry every field, so that it is answered with the whole assignment.
+func (m *ShareMember) doubt() { m.state.inDoubt = true }
+
 // Epoch returns the member epoch. It is 0 while the member is not in the group.
 func (m *ShareMember) Epoch() int32 { return m.state.epoch }
 
