@@ -81,11 +81,14 @@ func (b *shareBroker) noteRenewed(id PartitionID, err error) {
 	k := &b.locking
 	b.checkLeadership(id, err)
 	start, end := k.span(id)
+	wasRefused := k.isRefused
 	k.isRefused = errors.Is(err, kmsg.CodeInvalidRecordState.Err())
 	if err == nil {
 		b.fleet.noteRenewal()
 	} else if start < end {
-		b.journal.Warn("renewing locks failed", aboutPartition(k.loans[start].name, err))
+		if !wasRefused || !k.isRefused {
+			b.journal.Warn("renewing locks failed", aboutPartition(k.loans[start].name, err))
+		}
 		k.renewAt = min(k.renewAt, b.clock.After(k.duration/6))
 	}
 	for _, l := range k.loans[start:end] {

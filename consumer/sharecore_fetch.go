@@ -152,6 +152,7 @@ func (b *shareBroker) fetched(err error) {
 		b.fleet.noteVerdict(shareVerdict{id: id, broker: b})
 	}
 	k.unproven = k.unproven[:copy(k.unproven, k.unproven[k.proving:])]
+	b.queueForTurn() // before the next step, so that acknowledgements can go with a fetch
 }
 
 // admit reports whether an answer has acquired records. One that cannot be right has none.

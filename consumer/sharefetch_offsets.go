@@ -26,6 +26,9 @@ type shareOffsets []shareRange
 
 // find returns the index of the first range that ends at or after offset.
 func (o shareOffsets) find(offset int64) int {
+	if last := len(o) - 1; last >= 0 && o[last].first <= offset && offset <= o[last].last {
+		return last
+	}
 	i, _ := slices.BinarySearchFunc(o, offset, func(r shareRange, offset int64) int { return cmp.Compare(r.last, offset) })
 	return i
 }
@@ -42,10 +45,19 @@ func (o shareOffsets) waiting() bool {
 // set puts r in, over whatever it overlaps, and merges it with neighbours in the same state.
 func (o *shareOffsets) set(r shareRange) {
 	ranges := *o
-	if len(ranges) == 0 || ranges[len(ranges)-1].last < r.first { // as for each record of a scan
+	last := len(ranges) - 1
+	switch {
+	case last < 0 || ranges[last].last < r.first: // a scan has delivered a record
 		*o = appendShareRange(ranges, r)
-		return
+	case ranges[last].first == r.first && ranges[last].last == r.last: // and it has been acknowledged
+		*o = appendShareRange(ranges[:last], r)
+	default:
+		o.splice(r)
 	}
+}
+
+func (o *shareOffsets) splice(r shareRange) {
+	ranges := *o
 	start := ranges.find(r.first - 1)
 	end := start
 	for end < len(ranges) && ranges[end].first-1 <= r.last {

@@ -8,7 +8,6 @@ require (
 	github.com/twmb/franz-go v1.22.3
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c
 	github.com/twmb/franz-go/pkg/kmsg v1.15.1
-	github.com/xdg-go/scram v1.4.1
 )
 
 require (
@@ -16,6 +15,7 @@ require (
 	github.com/klauspost/crc32 v1.3.0 // indirect
 	github.com/pierrec/lz4/v4 v4.1.35 // indirect
 	github.com/kcodec/kcodec/client v0.0.0
+	github.com/xdg-go/scram v1.4.1 // indirect
 	github.com/xdg-go/stringprep v1.0.5 // indirect
 	golang.org/x/sys v0.34.0 // indirect
 	golang.org/x/text v0.45.0 // indirect

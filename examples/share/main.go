@@ -7,15 +7,14 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
-	"github.com/kcodec/kcodec/examples/share/queue"
-	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/client"
 )
 
 func main() {
@@ -29,27 +28,39 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	cfg := queue.Config{
-		Config: cluster.Config{Brokers: strings.Split(*brokers, ","), ClientID: "kcodec-share"},
-		Group:  *group, Topics: strings.Split(*topics, ","),
-	}
+	var cfg client.ShareConfig
+	cfg.Brokers = splitList(*brokers)
+	cfg.ClientID = "kcodec-share"
+	cfg.Group = *group
+	cfg.Topics = splitList(*topics)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	if *earliest {
-		if err := queue.StartAtEarliest(ctx, cfg); err != nil {
-			log.Fatal(err)
-		}
-	}
-	err := queue.Consume(ctx, cfg, func(d queue.Delivery) int8 {
-		if _, err := fmt.Printf("%v offset %d, delivery %d: %q\n", d.Partition, d.Offset, d.Count, d.Value); err != nil {
-			log.Print(err)
-			stop()
-			return kmsg.AcknowledgeRelease
-		}
-		return kmsg.AcknowledgeAccept
-	})
-	if err != nil {
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process without waiting for the last acknowledgements
+	if err := consume(ctx, cfg, *earliest, os.Stdout); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func splitList(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
+
+// consume prints records until ctx ends.
+func consume(ctx context.Context, cfg client.ShareConfig, earliest bool, out io.Writer) error {
+	c, err := client.NewShare(cfg)
+	if err != nil {
+		return err
+	}
+	if earliest {
+		if err := startAtEarliest(ctx, cfg.Brokers, cfg.Group); err != nil {
+			return err
+		}
+	}
+	return c.Run(ctx, func(_ context.Context, b *client.ShareBatch) error {
+		for i, r := range b.Records {
+			if _, err := fmt.Fprintf(out, "%v offset %d, delivery %d: %q\n", b.Partition, r.Offset, b.Deliveries[i], r.Value); err != nil {
+				return err // this record and the later ones are released
+			}
+			b.Accept(i)
+		}
+		return nil
+	})
 }

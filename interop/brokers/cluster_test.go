@@ -80,6 +80,10 @@ group.initial.rebalance.delay.ms=0
 group.consumer.min.heartbeat.interval.ms=100
 group.consumer.heartbeat.interval.ms=100
 group.consumer.assignment.interval.ms=0
+group.share.min.heartbeat.interval.ms=100
+group.share.heartbeat.interval.ms=100
+group.share.assignment.interval.ms=0
+share.coordinator.state.topic.num.partitions=3
 `
 
 const sessionLifetime = 3 * time.Second

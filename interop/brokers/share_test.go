@@ -4,15 +4,16 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kcodec/kcodec/client"
 	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
-	"github.com/kcodec/kcodec/examples/share/queue"
-	"github.com/kcodec/kcodec/examples/share/queuetest"
+	"github.com/kcodec/kcodec/examples/share/sharetest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/record"
 	"github.com/kcodec/kcodec/wire"
@@ -21,17 +22,39 @@ import (
 func TestShareGroup(t *testing.T) {
 	t.Parallel()
 	k := shared(t)
-	queuetest.Run(t, k.brokers, func(t *testing.T, f *grouptest.Fixture) queuetest.Peer {
+	sharetest.Run(t, k.brokers, func(t *testing.T, f *grouptest.Fixture) sharetest.Peer {
 		return k.startJava(t, "SharePeer", k.Addr, f.Group, f.Topic)
 	})
 }
 
-// TestShareSession sends what the example never does: renewals, acknowledgements without a fetch or
-// for a partition that has left the session, and a strict limit on the records.
+// TestShareGroupOnOlderReleases runs for those that -kafka names, from 4.1 on.
+func TestShareGroupOnOlderReleases(t *testing.T) {
+	for name := range strings.SplitSeq(*releases, ",") {
+		release := Release(name)
+		if release == Newest || !release.AtLeast("4.1") {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			k := start(t, release)
+			req := kmsg.NewUpdateFeaturesRequest() // 4.1 has share groups off by default
+			update := kmsg.Add(&req.FeatureUpdates)
+			update.Feature = "share.version"
+			update.MaxVersionLevel = 1
+			grouptest.Check(t, send[*kmsg.UpdateFeaturesResponse](dial(t, k.Addr), 1, req).ErrorCode.Err())
+			sharetest.Run(t, k.brokers, func(t *testing.T, f *grouptest.Fixture) sharetest.Peer { return sharetest.Start(t, f, nil) })
+			t.Run("slow handler", func(t *testing.T) {
+				testSlowShareHandler(t, sharetest.NewFixture(t, k.brokers, "share.record.lock.duration.ms", "2000"))
+			})
+		})
+	}
+}
+
+// TestShareSession sends a renewal in a fetch, acknowledgements without a fetch or for a partition that has
+// left the session, and a strict limit on the records.
 func TestShareSession(t *testing.T) {
 	t.Parallel()
 	k := shared(t)
-	ctx, f := grouptest.Context(t), queuetest.NewFixture(t, k.brokers)
+	ctx, f := grouptest.Context(t), sharetest.NewFixture(t, k.brokers)
 
 	// Offsets 2 and 5 are transaction markers.
 	producer := k.franzGo(t, kgo.TransactionalID("txn-"+f.Group), kgo.DefaultProduceTopic(f.Topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))
@@ -56,11 +79,12 @@ func TestShareSession(t *testing.T) {
 	p := member.Assignment()[0]
 
 	session := consumer.ShareSession{GroupID: f.Group, MemberID: member.MemberID, MaxWaitMs: 100, MaxRecords: 4, AcquireMode: kmsg.ShareAcquireRecordLimit}
+	leader := dial(t, k.Addr) // the session ends with it
 	fetch := func(partitions ...consumer.PartitionID) (offsets []int64) {
 		t.Helper()
-		req, resp := kmsg.NewShareFetchRequest(), kmsg.NewShareFetchResponse()
+		req := kmsg.NewShareFetchRequest()
 		equal(t, "whether there is a request", session.Fill(req, partitions), true)
-		grouptest.Check(t, f.Client.Call(ctx, k.Addr, req, resp))
+		resp := send[*kmsg.ShareFetchResponse](leader, 2, req)
 		var records record.Scanner
 		scanner, err := session.Handle(resp, &records)
 		for scanner.Next() {
@@ -72,7 +96,10 @@ func TestShareSession(t *testing.T) {
 	await := func(want ...int64) {
 		t.Helper()
 		var got []int64
-		grouptest.Eventually(t, "records arrive", func() bool { got = append(got, fetch(p)...); return len(got) >= len(want) })
+		grouptest.Eventually(t, "records arrive", func() bool {
+			got = append(got, fetch(p)...)
+			return len(got) >= len(want)
+		})
 		if !slices.Equal(got, want) {
 			t.Fatalf("delivered %v, want %v", got, want)
 		}
@@ -83,12 +110,11 @@ func TestShareSession(t *testing.T) {
 			grouptest.Check(t, session.Acknowledge(p, offset, acknowledgeType))
 		}
 	}
-	send := func(fill func(*kmsg.ShareAcknowledgeRequest) bool) {
+	flush := func(fill func(*kmsg.ShareAcknowledgeRequest) bool) {
 		t.Helper()
-		req, resp := kmsg.NewShareAcknowledgeRequest(), kmsg.NewShareAcknowledgeResponse()
+		req := kmsg.NewShareAcknowledgeRequest()
 		equal(t, "whether there is a request", fill(req), true)
-		grouptest.Check(t, f.Client.Call(ctx, k.Addr, req, resp))
-		grouptest.Check(t, session.HandleAcknowledge(resp))
+		grouptest.Check(t, session.HandleAcknowledge(send[*kmsg.ShareAcknowledgeResponse](leader, 2, req)))
 	}
 
 	await(0, 1, 3, 4)
@@ -98,17 +124,17 @@ func TestShareSession(t *testing.T) {
 	equal(t, "the records that a renewal fetches", len(fetch(p)), 0)
 	note(kmsg.AcknowledgeRenew, 0)
 	note(kmsg.AcknowledgeReject, 4)
-	send(session.FillAcknowledge)
+	flush(session.FillAcknowledge)
 	note(kmsg.AcknowledgeAccept, 0)
 	equal(t, "the records of a forgotten partition", len(fetch()), 0)
 	note(kmsg.AcknowledgeAccept, 3)
 	equal(t, "the records of a partition that is only acknowledged", len(fetch()), 0)
 	await(6, 7, 8, 9, 10, 11)
 	note(kmsg.AcknowledgeAccept, 6, 7, 9, 11)
-	send(session.FillClose)
+	flush(session.FillClose)
 	await(8, 10)
 	note(kmsg.AcknowledgeAccept, 8, 10)
-	send(session.FillClose)
+	flush(session.FillClose)
 
 	// The markers count as lag, unless they were acknowledged as gaps.
 	req, resp := kmsg.NewDescribeShareGroupOffsetsRequest(), kmsg.NewDescribeShareGroupOffsetsResponse()
@@ -120,22 +146,49 @@ func TestShareSession(t *testing.T) {
 	equal(t, "the group's lag", resp.Groups[0].Topics[0].Partitions[0].Lag, 0)
 }
 
-// The handler needs three times as long for one batch as its lock lasts.
+// The handler needs three times as long for one batch as its lock lasts, and acknowledges nothing in between.
 func TestShareLocksAreRenewed(t *testing.T) {
 	t.Parallel()
-	b, group := shared(t).brokers, "short-lock"
-	cfg := queue.Config{Group: group}
-	cfg.Brokers = b.Addrs
-	grouptest.Check(t, queue.SetGroupConfig(grouptest.Context(t), cfg, "share.record.lock.duration.ms", "2000"))
-	grouptest.Check(t, queue.StartAtEarliest(grouptest.Context(t), cfg))
-	f := grouptest.NewFixture(t, b)
-	f.Group = group
+	f := sharetest.NewFixture(t, shared(t).brokers, "share.record.lock.duration.ms", "2000")
 	f.Write(0, 300)
-	m := queuetest.Start(t, f, func(*queuetest.Member, queue.Delivery) int8 {
-		time.Sleep(20 * time.Millisecond)
+	m := sharetest.Start(t, f, func(_ *sharetest.Member, d sharetest.Delivery) int8 {
+		if d.Offset == 0 {
+			time.Sleep(6 * time.Second)
+		}
 		return kmsg.AcknowledgeAccept
 	})
 	f.AwaitRead(m)
 	f.Write(0, 1) // it comes after any record that is delivered again
+	f.AwaitReadOnce(m)
+}
+
+func TestShareGroupThatForbidsRenewals(t *testing.T) {
+	t.Parallel()
+	testSlowShareHandler(t, sharetest.NewFixture(t, shared(t).brokers, "share.record.lock.duration.ms", "2000", "share.renew.acknowledge.enable", "false"))
+}
+
+// testSlowShareHandler has four seconds of work, under locks of two. What is done in time must count, and the
+// rest must not be acquired again and again until the group drops it.
+func testSlowShareHandler(t *testing.T, f *grouptest.Fixture) {
+	for range 10 {
+		f.WriteAll(5)
+	}
+	f.AwaitRead(sharetest.Start(t, f, func(*sharetest.Member, sharetest.Delivery) int8 {
+		time.Sleep(20 * time.Millisecond)
+		return kmsg.AcknowledgeAccept
+	}))
+}
+
+func TestShareWorkersDrainOnePartition(t *testing.T) {
+	t.Parallel()
+	f := sharetest.NewFixture(t, shared(t).brokers)
+	for range 10 {
+		f.Write(0, 300) // more than the broker has locks for
+	}
+	m := sharetest.Start(t, f, nil, func(cfg *client.ShareConfig) {
+		cfg.Workers = 8
+		cfg.MaxPollRecords = 200
+	})
+	grouptest.Eventually(t, "all is read", func() bool { return len(m.Values()) >= len(f.Written) })
 	f.AwaitReadOnce(m)
 }

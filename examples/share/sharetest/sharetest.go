@@ -1,5 +1,5 @@
-// Package queuetest tests package queue against any broker that has share groups.
-package queuetest
+// Package sharetest tests the share consumer of package client against any broker that has share groups.
+package sharetest
 
 import (
 	"context"
@@ -12,21 +12,34 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kcodec/kcodec/examples/consumer/cluster"
+	"github.com/kcodec/kcodec/client"
+	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/examples/consumer/grouptest"
-	"github.com/kcodec/kcodec/examples/share/queue"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/wire"
 )
 
 var groups atomic.Int64
 
-// NewFixture returns a topic, and a share group that starts at its first record.
-func NewFixture(t *testing.T, b grouptest.Brokers) *grouptest.Fixture {
-	// The setting comes first: a broker that knows of the topic then knows of the setting too.
-	group := fmt.Sprint("share-", groups.Add(1))
-	grouptest.Check(t, queue.StartAtEarliest(grouptest.Context(t), queue.Config{Config: cluster.Config{Brokers: b.Addrs}, Group: group}))
+// NewFixture returns a topic, and a share group that starts at its first record. Further settings of the
+// group are given as names and values in turn.
+func NewFixture(t *testing.T, b grouptest.Brokers, settings ...string) *grouptest.Fixture {
+	req, resp := kmsg.NewIncrementalAlterConfigsRequest(), kmsg.NewIncrementalAlterConfigsResponse()
+	group := kmsg.Add(&req.Resources)
+	group.ResourceType = kmsg.ConfigResourceGroup
+	group.ResourceName = fmt.Sprint("share-", groups.Add(1))
+	for pair := range slices.Chunk(append(settings, "share.auto.offset.reset", "earliest"), 2) {
+		setting := kmsg.Add(&group.Configs)
+		setting.Name = pair[0]
+		setting.Value = wire.Some(pair[1])
+	}
+	// The settings come first: a broker that knows of the topic then knows of them too.
+	ctx, admin := grouptest.Context(t), grouptest.Client{Addrs: b.Addrs}
+	grouptest.Check(t, admin.AnyBroker(ctx, func(addr string) error { return admin.Send(ctx, addr, 1, req, resp) }))
+	grouptest.Check(t, resp.Responses[0].ErrorCode.Err())
 	f := grouptest.NewFixture(t, b)
-	f.Group = group
+	f.Group = group.ResourceName
 	return f
 }
 
@@ -36,8 +49,9 @@ type Peer interface {
 	Stop()
 }
 
-// A Member is a running [queue.Consume].
+// A Member is a running [client.ShareConsumer].
 type Member struct {
+	*client.ShareConsumer
 	t      *testing.T
 	cancel func()
 	wait   func() error
@@ -47,29 +61,60 @@ type Member struct {
 	conns    []net.Conn
 }
 
-// Start starts a member. With a nil decide, it accepts every record.
-func Start(t *testing.T, f *grouptest.Fixture, decide func(*Member, queue.Delivery) int8) *Member {
+// A Delivery is one record of a batch.
+type Delivery struct {
+	record.Record
+	Partition consumer.Partition
+	Count     int16
+}
+
+// Start starts a member, which asks decide for each record's type of acknowledgement. With a nil decide, it
+// accepts every record.
+func Start(t *testing.T, f *grouptest.Fixture, decide func(*Member, Delivery) int8, options ...func(*client.ShareConfig)) *Member {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	m := &Member{t: t, cancel: cancel, wait: sync.OnceValue(func() error { return <-done })}
-	cfg := queue.Config{Group: f.Group, Topics: []string{f.Topic}}
-	cfg.Brokers, cfg.Dial, cfg.Logger = f.Addrs, m.dial, slog.New(slog.NewTextHandler(t.Output(), nil))
+	cfg := client.ShareConfig{
+		ShareConfig: consumer.ShareConfig{Brokers: f.Addrs, Group: f.Group, Topics: []string{f.Topic}},
+		Dial:        m.dial,
+		Logger:      slog.New(slog.NewTextHandler(t.Output(), nil)),
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+	var err error
+	m.ShareConsumer, err = client.NewShare(cfg)
+	grouptest.Check(t, err)
 	go func() {
-		done <- queue.Consume(ctx, cfg, func(d queue.Delivery) int8 {
-			outcome := kmsg.AcknowledgeAccept
-			if decide != nil {
-				outcome = decide(m, d)
+		done <- m.Run(ctx, func(batchCtx context.Context, b *client.ShareBatch) error {
+			for i, r := range b.Records {
+				outcome := kmsg.AcknowledgeAccept
+				if ctx.Err() != nil || batchCtx.Err() != nil {
+					outcome = kmsg.AcknowledgeRelease
+				} else if decide != nil {
+					outcome = decide(m, Delivery{Record: r, Partition: b.Partition, Count: b.Deliveries[i]})
+				}
+				m.acknowledge(b, i, outcome)
 			}
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			if outcome == kmsg.AcknowledgeAccept {
-				m.accepted = append(m.accepted, string(d.Value))
-			}
-			return outcome
+			return nil
 		})
 	}()
 	t.Cleanup(m.Stop)
 	return m
+}
+
+func (m *Member) acknowledge(b *client.ShareBatch, i int, outcome int8) {
+	switch outcome {
+	case kmsg.AcknowledgeRelease:
+		b.Release(i)
+	case kmsg.AcknowledgeReject:
+		b.Reject(i)
+	default:
+		b.Accept(i)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.accepted = append(m.accepted, string(b.Records[i].Value))
+	}
 }
 
 // Values returns the values that the member has accepted.
@@ -149,8 +194,9 @@ func comeAndGo(t *testing.T, f *grouptest.Fixture, startPeer func() Peer) {
 func releaseAndReject(t *testing.T, f *grouptest.Fixture) {
 	values := f.Write(0, 30)
 	var deliveries atomic.Int32
-	m := Start(t, f, func(_ *Member, d queue.Delivery) int8 {
-		if deliveries.Add(1); d.Partition != f.Partition(0) || string(d.Value) != values[d.Offset] {
+	m := Start(t, f, func(_ *Member, d Delivery) int8 {
+		deliveries.Add(1)
+		if d.Partition != f.Partition(0) || string(d.Value) != values[d.Offset] {
 			t.Errorf("%v has %q at offset %d", d.Partition, d.Value, d.Offset)
 		}
 		switch {
@@ -163,21 +209,23 @@ func releaseAndReject(t *testing.T, f *grouptest.Fixture) {
 	})
 	f.Written = slices.Delete(f.Written, 7, 8)
 	f.AwaitReadOnce(m)
-	if m.Stop(); deliveries.Load() != 40 {
+	m.Stop()
+	if deliveries.Load() != 40 {
 		t.Errorf("%d deliveries, want 30 and the 10 that were released", deliveries.Load())
 	}
 }
 
 func stopWithinABatch(t *testing.T, f *grouptest.Fixture) {
 	f.Write(0, 30)
-	first := Start(t, f, func(m *Member, d queue.Delivery) int8 {
+	first := Start(t, f, func(m *Member, d Delivery) int8 {
 		if d.Offset == 9 {
 			m.cancel()
 		}
 		return kmsg.AcknowledgeAccept
 	})
 	grouptest.Eventually(t, "the first member stops", func() bool { return len(first.Values()) >= 10 })
-	if first.Stop(); len(first.Values()) != 10 {
+	first.Stop()
+	if len(first.Values()) != 10 {
 		t.Errorf("the first member went on to %q", first.Values())
 	}
 	f.AwaitReadOnce(first, Start(t, f, nil))
@@ -186,13 +234,14 @@ func stopWithinABatch(t *testing.T, f *grouptest.Fixture) {
 // lostConnection loses the session before its records are acknowledged, so they must come again.
 func lostConnection(t *testing.T, f *grouptest.Fixture) {
 	values := f.Write(0, 5)
-	m := Start(t, f, func(m *Member, d queue.Delivery) int8 {
-		if d.Offset == 4 && d.Count == 1 {
+	m := Start(t, f, func(m *Member, d Delivery) int8 {
+		if d.Offset == 0 && d.Count == 1 {
 			m.disconnect()
 		}
 		return kmsg.AcknowledgeAccept
 	})
-	f.Written = slices.Concat(values, values)
-	grouptest.Eventually(t, "the records come again", func() bool { return len(m.Values()) >= len(f.Written) })
-	f.AwaitReadOnce(m)
+	grouptest.Eventually(t, "the first record comes again, and the others after it", func() bool {
+		got := m.Values()
+		return len(got) > len(values) && slices.Equal(got[len(got)-len(values):], values)
+	})
 }
