@@ -24,8 +24,8 @@ type attendance struct {
 
 // needs is what a Poll is needed for, besides the first.
 type needs struct {
-	autoCommit, signOfLife, release bool
-	isOver                          bool // not even that
+	autoCommit, signOfLife, followUp bool
+	isOver                           bool // not even that
 }
 
 func newAttendance(cfg *Config, clock *pace.Clock) attendance {
@@ -66,7 +66,7 @@ func (a *attendance) dueAt(n needs) pace.Time {
 	switch {
 	case n.isOver:
 		return at
-	case !a.isStarted || n.release:
+	case !a.isStarted || n.followUp:
 		return a.polledAt
 	}
 	if n.autoCommit {

@@ -137,11 +137,10 @@ func (c *Core) add(partitions []Partition, isPinned bool) {
 	c.events.push(Event{Kind: EventAssigned, Partitions: namesOf(added)})
 }
 
-func (c *Core) activate() {
-	for _, cursor := range c.handover.takeArrival() {
-		c.positions.Activate(cursor)
+func (c *Core) announce() {
+	for _, cursor := range c.handover.announce() {
+		c.positions.Announce(cursor)
 	}
-	c.supply.Sync()
 	c.logAssignment()
 }
 
@@ -160,9 +159,14 @@ func (c *Core) revoke(partitions []Partition, waitUntil pace.Time) {
 	}
 }
 
-// release commits and gives up the partitions of the EventDrained that the last Poll has returned.
-func (c *Core) release() {
-	gone := c.handover.notePoll()
+// followUp acts on the event of the last Poll, now that the application has had its say. Assigned
+// partitions start, and drained ones are committed and given up.
+func (c *Core) followUp() {
+	starting, gone := c.handover.notePoll()
+	for _, cursor := range starting {
+		c.positions.Activate(cursor)
+	}
+	c.supply.Sync()
 	if len(gone) == 0 {
 		return
 	}
@@ -175,13 +179,14 @@ func (c *Core) release() {
 
 // lose drops all partitions at once. Commits that are pending could undo those of the next owner.
 func (c *Core) lose(cause error) {
+	lost := c.positions.All()
+	c.positions.Drop(lost)
 	c.commits.Abort(cause)
 	c.settleCommits()
-	if !c.isHolding() {
+	if len(lost) == 0 {
 		return
 	}
 	c.handover.noteLoss()
-	c.events.push(Event{Kind: EventLost, Partitions: namesOf(c.positions.All()), Err: journal.Printable(cause)})
-	c.positions.Drop(c.positions.All())
+	c.events.push(Event{Kind: EventLost, Partitions: namesOf(lost), Err: journal.Printable(cause)})
 	c.logAssignment()
 }

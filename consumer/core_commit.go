@@ -133,7 +133,7 @@ func (c *Core) entry(cursor *position.Cursor, at position.Mark) commit.Entry {
 
 func (c *Core) allEntries() (entries []commit.Entry) {
 	for _, cursor := range c.positions.All() {
-		if at := cursor.Processed(); cursor.IsKnown() && at.Offset != position.NoOffset {
+		if at, ok := cursor.ToCommit(); ok && cursor.IsKnown() {
 			entries = append(entries, c.entry(cursor, at))
 		}
 	}
@@ -212,7 +212,7 @@ func (c *Core) settleCommits() (acted bool) {
 		for _, l := range leftovers {
 			entries = append(entries, c.entry(l.Cursor, l.Mark))
 		}
-		c.startCommit(new(Commit), entries, false)
+		c.startCommit(new(Commit), entries, true)
 		acted = true
 	}
 	for _, e := range c.commits.TakeStored() {

@@ -10,7 +10,7 @@ func (c *Core) Poll(now time.Time) (Event, bool) {
 	c.attendance.notePoll()
 	c.member.enforceLease(c.isHolding()) // the driver may have been stopped for longer than that
 	c.settle()
-	c.release()
+	c.followUp()
 	if c.events.isEmpty() {
 		c.journal.Heard()
 		c.autoCommit()
@@ -34,7 +34,7 @@ func (c *Core) HasEvent() bool {
 func (c *Core) nextEvent() (Event, bool) {
 	if e, ok := c.events.pop(); ok {
 		if e.Kind == EventAssigned {
-			c.activate()
+			c.announce()
 		}
 		return e, true
 	}
@@ -55,6 +55,6 @@ func (c *Core) needs() needs {
 	return needs{
 		autoCommit: c.mayAutoCommit(),
 		signOfLife: c.member.isInGroup() && !c.closing.hasBegun(),
-		release:    c.handover.hasDrained(),
+		followUp:   c.handover.awaitsPoll(),
 	}
 }

@@ -96,7 +96,7 @@ func (c *Core) SeekStart(p Partition, to Start) error {
 // transaction that was aborted. If the group has none, it is SeekStart to [Config.Start].
 func (c *Core) SeekCommitted(p Partition) error {
 	return c.seek(p, func(cursor *position.Cursor) error {
-		c.handover.awaitCommit(c.commits.Last())
+		c.handover.awaitCommitForSeek(c.commits.Last())
 		c.positions.SeekCommitted(cursor)
 		return nil
 	})

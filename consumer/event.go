@@ -20,8 +20,8 @@ type EventKind uint8
 const (
 	// EventRecords lends the application Records, which it gives back with [Core.Finish].
 	EventRecords EventKind = iota + 1
-	// EventAssigned adds Partitions. None of their records comes before the next Poll, so call Seek or
-	// Pause first to change where reading begins.
+	// EventAssigned adds Partitions. Reading starts at the next Poll, so call Seek or Pause before that to
+	// change where it begins.
 	EventAssigned
 	// EventRevoking asks for Partitions back. They give no more records, and EventDrained follows once
 	// those that are out have been finished.

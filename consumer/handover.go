@@ -16,11 +16,13 @@ import (
 type handover struct {
 	clock *pace.Clock
 
-	arriving  fifo.Queue[[]*position.Cursor] // for each EventAssigned that has not been polled
-	revoking  []*position.Cursor             // for which EventDrained is still to come
-	waitUntil pace.Time                      // for all of revoking to have no records out
-	drained   []*position.Cursor             // they go at the next Poll
-	barrier   *commit.Ticket                 // the last commit for partitions that have gone; or nil
+	arriving   fifo.Queue[[]*position.Cursor] // for each EventAssigned that has not been polled
+	revoking   []*position.Cursor             // for which EventDrained is still to come
+	waitUntil  pace.Time                      // for all of revoking to have no records out
+	drained    []*position.Cursor             // they go at the next Poll
+	barrier    *commit.Ticket                 // the last commit for partitions that have gone; or nil
+	announced  []*position.Cursor             // by the last Poll; they start at the next
+	beforeSeek *commit.Ticket                 // the last commit before a seek to the committed offset; or nil
 
 	unpolledLosses int       // EventLost that are waiting
 	lastPolled     EventKind // what the last Poll has returned; 0 for nothing
@@ -28,10 +30,10 @@ type handover struct {
 
 func (h *handover) arrive(cursors []*position.Cursor) { h.arriving.Push(cursors) }
 
-// takeArrival returns the partitions of the EventAssigned that has just been polled.
-func (h *handover) takeArrival() []*position.Cursor {
-	cursors, _ := h.arriving.Pop()
-	return cursors
+// announce returns the partitions of the EventAssigned that has just been polled.
+func (h *handover) announce() []*position.Cursor {
+	h.announced, _ = h.arriving.Pop()
+	return h.announced
 }
 
 // revoke adds partitions that are to go, and that may keep each other waiting until then.
@@ -62,27 +64,32 @@ func (h *handover) drain(isOnLoan func(*position.Cursor) bool) []*position.Curso
 	return h.drained
 }
 
-func (h *handover) hasDrained() bool { return len(h.drained) > 0 }
+// awaitsPoll reports whether partitions start or go with the next Poll.
+func (h *handover) awaitsPoll() bool { return len(h.announced)+len(h.drained) > 0 }
 
-// notePoll returns the partitions that go with this Poll.
-func (h *handover) notePoll() []*position.Cursor {
-	gone := h.drained
+// notePoll returns those partitions.
+func (h *handover) notePoll() (starting, gone []*position.Cursor) {
+	starting, gone = h.announced, h.drained
+	h.announced = nil
 	h.drained = nil
 	h.lastPolled = 0
-	return gone
+	return starting, gone
 }
 
 // awaitCommit notes a commit that must end before the group hears of the handover, and before any
 // committed offset is read.
 func (h *handover) awaitCommit(t *commit.Ticket) { h.barrier = t }
 
-func (h *handover) commitsAreSettled() bool { return h.barrier.IsDone() }
+// awaitCommitForSeek notes one that must only end before any committed offset is read.
+func (h *handover) awaitCommitForSeek(t *commit.Ticket) { h.beforeSeek = t }
+
+func (h *handover) commitsAreSettled() bool { return h.barrier.IsDone() && h.beforeSeek.IsDone() }
 
 // isRevoking reports whether the application still has partitions that are to go.
 func (h *handover) isRevoking() bool { return len(h.revoking)+len(h.drained) > 0 }
 
 // isDone reports whether all that was revoked may go to other members, who start from its last commit.
-func (h *handover) isDone() bool { return !h.isRevoking() && h.commitsAreSettled() }
+func (h *handover) isDone() bool { return !h.isRevoking() && h.barrier.IsDone() }
 
 // noteLoss notes that all partitions are gone, with an EventLost.
 func (h *handover) noteLoss() {

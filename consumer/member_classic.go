@@ -18,7 +18,7 @@ type classic struct {
 	seat
 	sub        Subscription
 	id         string
-	generation int32
+	generation int32 // of the last JoinGroup, which the coordinator goes by even if SyncGroup fails
 	state      classicState
 
 	mustRejoin     bool // a stable member joins again once it has handed over
@@ -27,9 +27,10 @@ type classic struct {
 	isLeaveRefused bool
 	joins          pace.Limiter
 
-	joined      *kmsg.JoinGroupResponse // while syncing
-	leader      *Leader                 // while syncing, if the member leads
-	isInherited bool                    // this is the first generation of a static member's id
+	recheckAt   pace.Time
+	protocol    wire.Null[string] // that the coordinator has chosen
+	leader      *Leader           // while syncing, if the member leads
+	isInherited bool              // this is the first generation of a static member's id
 	sizes       sizeWatch
 
 	// A member that keeps partitions during a rebalance keeps their lease with heartbeats on the side,
@@ -73,7 +74,7 @@ func (m *classic) step(now situation) bool {
 	if m.hasDecided() {
 		return true
 	}
-	sent := m.beatOnTheSide(now)
+	sent := m.beatOnTheSide(now) || m.recheckCoordinator()
 	if !m.hasRequestDue(now) || !m.acquire() {
 		return sent
 	}
@@ -149,14 +150,14 @@ func (m *classic) hasRequestDue(now situation) bool {
 func (m *classic) nextBeat() pace.Time { return m.renewedAt.Add(m.cfg.HeartbeatInterval) }
 
 func (m *classic) deadline() pace.Time {
-	return m.clock.Next(m.nextBeat(), m.leaseEnd(), m.retry.Until(), m.sideRetry.Until(), m.joins.Until())
+	return m.clock.Next(m.nextBeat(), m.leaseEnd(), m.retry.Until(), m.sideRetry.Until(), m.joins.Until(), m.nextRecheck())
 }
 
 // heartbeat sends one on a link. Done gets nil if the coordinator has taken it as a sign of life.
-func (m *classic) heartbeat(link *conn.Link, generation int32, done func(err error, isRebalancing bool)) {
+func (m *classic) heartbeat(link *conn.Link, done func(err error, isRebalancing bool)) {
 	req := kmsg.NewHeartbeatRequest()
 	req.GroupID = m.cfg.Group
-	req.GenerationID = generation
+	req.GenerationID = m.generation
 	req.MemberID = m.id
 	req.GroupInstanceID = m.instanceID()
 	resp := kmsg.NewHeartbeatResponse()
@@ -174,7 +175,7 @@ func (m *classic) heartbeat(link *conn.Link, generation int32, done func(err err
 }
 
 func (m *classic) beat() {
-	m.heartbeat(m.link, m.generation, func(err error, isRebalancing bool) {
+	m.heartbeat(m.link, func(err error, isRebalancing bool) {
 		if err == nil {
 			m.mustRejoin = m.mustRejoin || isRebalancing
 			return
@@ -197,11 +198,7 @@ func (m *classic) beatOnTheSide(now situation) bool {
 	if !isDue || !m.cluster.AcquireCoordinator(m.side) {
 		return false
 	}
-	generation := m.generation
-	if m.state == syncing {
-		generation = m.joined.GenerationID
-	}
-	m.heartbeat(m.side, generation, func(err error, _ bool) {
+	m.heartbeat(m.side, func(err error, _ bool) {
 		if err == nil {
 			return
 		}

@@ -19,6 +19,24 @@ func (m *classic) rebalanceWait() time.Duration {
 	return max(m.cfg.RebalanceTimeout, m.cfg.SessionTimeout)
 }
 
+// recheckCoordinator looks for another coordinator while this one holds a request, as a hung one would
+// for ever. It reports whether it has.
+func (m *classic) recheckCoordinator() bool {
+	if !m.clock.Reached(m.nextRecheck()) {
+		return false
+	}
+	m.recheckAt = m.clock.After(m.cfg.HeartbeatInterval)
+	m.cluster.RecheckCoordinator()
+	return true
+}
+
+func (m *classic) nextRecheck() pace.Time {
+	if isHeld := m.state != stable && m.link.InFlight(); !isHeld {
+		return pace.Never
+	}
+	return m.recheckAt
+}
+
 func (m *classic) join() {
 	req := kmsg.NewJoinGroupRequest()
 	req.GroupID = m.cfg.Group
@@ -34,6 +52,7 @@ func (m *classic) join() {
 	m.mustRejoin = false
 	m.isInherited = m.isInherited || m.id == "" && req.GroupInstanceID.Valid
 	m.joins.Use(m.clock)
+	m.recheckAt = m.clock.After(m.cfg.HeartbeatInterval)
 	resp := kmsg.NewJoinGroupResponse()
 	sentAt := m.clock.Now()
 	done := func(err error) {
@@ -65,7 +84,8 @@ func (m *classic) takeJoin(resp *kmsg.JoinGroupResponse, sentAt pace.Time) error
 	}
 	m.renew(sentAt)
 	m.id = resp.MemberID
-	m.joined = resp
+	m.generation = resp.GenerationID
+	m.protocol = resp.ProtocolName
 	m.leader = nil
 	m.state = syncing
 	if resp.Leader != resp.MemberID {
@@ -87,11 +107,11 @@ func (m *classic) takeJoin(resp *kmsg.JoinGroupResponse, sentAt pace.Time) error
 func (m *classic) sync() {
 	req := kmsg.NewSyncGroupRequest()
 	req.GroupID = m.cfg.Group
-	req.GenerationID = m.joined.GenerationID
+	req.GenerationID = m.generation
 	req.MemberID = m.id
 	req.GroupInstanceID = m.instanceID()
 	req.ProtocolType = wire.Some(consumerProtocolType)
-	req.ProtocolName = m.joined.ProtocolName
+	req.ProtocolName = m.protocol
 	if m.leader != nil {
 		if err := m.leader.Assign(req, m.sizes.fix()); err != nil {
 			m.joinFailed(kmsg.KeySyncGroup, err)
@@ -113,13 +133,12 @@ func (m *classic) sync() {
 }
 
 func (m *classic) takeAssignment(assignment []byte, sentAt pace.Time) error {
-	accepted, err := m.sub.Accept(m.joined.GenerationID, assignment)
+	accepted, err := m.sub.Accept(m.generation, assignment)
 	if err != nil {
 		return err
 	}
 	m.renew(sentAt)
 	m.state = stable
-	m.generation = m.joined.GenerationID
 	m.mustRejoin = accepted.Rejoin
 	m.mustAdd = true
 	m.mustSplit = true
@@ -127,7 +146,6 @@ func (m *classic) takeAssignment(assignment []byte, sentAt pace.Time) error {
 		slog.Bool("leader", m.leader != nil), slog.Any("partitions", m.sub.Owned()))
 	m.sizes.resume(m.isInherited)
 	m.isInherited = false
-	m.joined = nil
 	m.leader = nil
 	m.decide(change{kind: revoking, partitions: accepted.Revoked})
 	return nil

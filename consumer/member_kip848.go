@@ -202,6 +202,10 @@ func (m *kip848) handle(resp *kmsg.ConsumerGroupHeartbeatResponse, err error) er
 	case resp.ErrorCode == kmsg.CodeNone && resp.MemberEpoch <= kmsg.MemberEpochJoin:
 		return fmt.Errorf("%w: the answer has the member epoch %d", kmsg.CodeCoordinatorNotAvailable.Err(), resp.MemberEpoch)
 	}
+	for i := range resp.Assignment.V.TopicPartitions { // or the member would claim them
+		t := &resp.Assignment.V.TopicPartitions[i]
+		t.Partitions = slices.DeleteFunc(t.Partitions, func(index int32) bool { return index < 0 })
+	}
 	m.hasNews = m.hasNews || resp.Assignment.Valid
 	_, err = m.state.Handle(resp)
 	return err

@@ -51,7 +51,7 @@ type Cluster struct {
 
 	identity identity
 	panel    panel
-	brokers  map[int32]string     // their addresses, from the last answer that was not behind
+	brokers  map[int32]string     // their addresses, from the last answer that was not behind, and any that later ones have added
 	heardAt  map[string]pace.Time // when each broker of the last answer has last answered
 
 	topics  map[string]*Topic // those that are subscribed to or in use
@@ -68,7 +68,7 @@ type Cluster struct {
 
 // New returns a cluster of which nothing is known yet. It guards the pool's connections from then on.
 func New(cfg Config, clock *pace.Clock, j *journal.Journal, pool *conn.Pool) *Cluster {
-	c := &Cluster{cfg: cfg, clock: clock, journal: j, topics: map[string]*Topic{}, byID: map[wire.UUID]*Topic{}}
+	c := &Cluster{cfg: cfg, clock: clock, journal: j, brokers: map[int32]string{}, topics: map[string]*Topic{}, byID: map[wire.UUID]*Topic{}}
 	c.panel = newPanel(clock, pool, cfg.Seeds, c.connectionFailed)
 	c.refresh.missingAt = pace.Never
 	pool.SetGate(c)
@@ -78,8 +78,7 @@ func New(cfg Config, clock *pace.Clock, j *journal.Journal, pool *conn.Pool) *Cl
 // Step sends the lookup that is due, if any, and reports whether it has done anything.
 func (c *Cluster) Step() bool {
 	c.scheduleRefresh()
-	wantsMetadata := c.refresh.awaited > c.refresh.answered
-	wantsCoordinator := c.coordinator.isWanted && c.refresh.answered > 0
+	wantsMetadata, wantsCoordinator := c.wants()
 	if !wantsMetadata && !wantsCoordinator || !c.clock.Reached(c.lookups.Until()) {
 		return false
 	}
@@ -96,6 +95,11 @@ func (c *Cluster) Step() bool {
 	return true
 }
 
+// wants reports which lookups are due. The first answer shows which cluster the coordinator is to be of.
+func (c *Cluster) wants() (metadata, coordinator bool) {
+	return c.refresh.awaited > c.refresh.answered, c.coordinator.isWanted && c.refresh.answered > 0
+}
+
 // Deadline returns when Step next has something to do.
 func (c *Cluster) Deadline() pace.Time {
 	r := &c.refresh
@@ -103,7 +107,11 @@ func (c *Cluster) Deadline() pace.Time {
 	if r.isStale {
 		staleAt = r.pauses.Until()
 	}
-	return c.clock.Next(r.periodicAt, r.missingAt, staleAt, c.lookups.Until())
+	lookupAt := pace.Never
+	if metadata, coordinator := c.wants(); metadata || coordinator {
+		lookupAt = c.clock.Next(c.lookups.Until(), c.panel.deadline())
+	}
+	return c.clock.Next(r.periodicAt, r.missingAt, staleAt, lookupAt)
 }
 
 // Addr returns the address of a broker, or "" if it is not known.

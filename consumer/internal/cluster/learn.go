@@ -102,8 +102,8 @@ func listedBrokers(resp *kmsg.MetadataResponse) map[int32]string {
 	return listed
 }
 
-// learnBrokers takes in the brokers that the one at from has listed. If it is behind, they are only
-// asked for metadata.
+// learnBrokers takes in the brokers that the one at from has listed. If it may be behind, it only
+// adds to those that are known.
 func (c *Cluster) learnBrokers(listed map[int32]string, from string, isCurrent bool) {
 	heardAt := map[string]pace.Time{}
 	for _, addr := range listed {
@@ -115,6 +115,11 @@ func (c *Cluster) learnBrokers(listed map[int32]string, from string, isCurrent b
 	c.heardAt = heardAt
 	if isCurrent {
 		c.brokers = listed
+	}
+	for node, addr := range listed {
+		if c.brokers[node] == "" {
+			c.brokers[node] = addr
+		}
 	}
 	c.panel.setBrokers(slices.Concat(slices.Sorted(maps.Values(c.brokers)), slices.Sorted(maps.Values(listed))))
 }

@@ -200,6 +200,18 @@ func (p *panel) setBrokers(addrs []string) {
 	p.dismissAll(func(m *member) bool { return !isCandidate[m.addr] })
 }
 
+// deadline returns when a broker that cannot be asked now next can.
+func (p *panel) deadline() pace.Time {
+	next := pace.Never
+	for _, m := range p.members {
+		next = p.clock.Next(next, m.link.PauseEnd())
+	}
+	for _, until := range p.avoidUntil {
+		next = p.clock.Next(next, until)
+	}
+	return next
+}
+
 // problem returns what the members are waiting for, or nil.
 func (p *panel) problem() error {
 	for _, m := range p.members {

@@ -75,6 +75,7 @@ type question struct {
 	addr     string
 	version  int16
 	names    []string // sorted
+	listsAll bool
 	pattern  *Pattern // if not nil, all topics were asked for, to match them against it
 }
 
@@ -100,14 +101,13 @@ func (c *Cluster) askMetadata(link *conn.Link) {
 	}
 	req := kmsg.NewMetadataRequest()
 	resp := kmsg.NewMetadataResponse()
-	listsAll := false
 	fill := func(version int16) {
 		q.version = version
 		createsTopics := version < noAutoCreationSince
-		listsAll = (createsTopics || q.pattern != nil) && !r.cannotListAll
+		q.listsAll = (createsTopics || q.pattern != nil) && !r.cannotListAll
 		req.AllowAutoTopicCreation = createsTopics
-		req.Topics.Valid = !listsAll || version == 0 // "all" is an empty list in v0, and null after that
-		if listsAll {
+		req.Topics.Valid = !q.listsAll || version == 0 // "all" is an empty list in v0, and null after that
+		if q.listsAll {
 			return
 		}
 		for _, name := range q.names {
@@ -120,7 +120,7 @@ func (c *Cluster) askMetadata(link *conn.Link) {
 			c.failure = cmp.Or(c.lookupFailed(kmsg.KeyMetadata, q.addr, err), c.failure)
 			return
 		}
-		r.cannotListAll = listsAll && q.version == 0 && len(resp.Topics) == 0 && len(q.names) > 0
+		r.cannotListAll = q.listsAll && q.version == 0 && len(resp.Topics) == 0 && len(q.names) > 0
 		if !r.cannotListAll {
 			c.examine(resp, &q)
 		}

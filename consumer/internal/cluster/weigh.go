@@ -42,6 +42,9 @@ func (d *doubt) votes(id wire.UUID) (n int) {
 func (c *Cluster) weigh(t *Topic, answer *kmsg.MetadataResponseTopic, q *question) (isCurrent bool) {
 	size := t.Size()
 	switch {
+	case answer == nil && !q.listsAll: // a broker answers for each name, so this says nothing
+		c.RefreshSoon()
+		isCurrent = !t.Exists()
 	case answer == nil || answer.ErrorCode == kmsg.CodeUnknownTopicOrPartition:
 		isCurrent = c.weighAbsence(t, q)
 	case len(answer.Partitions) == 0:

@@ -57,6 +57,7 @@ type Queue struct {
 
 	tickets    fifo.Queue[*Ticket] // in order of their numbers and deadlines
 	lastNumber uint64
+	expiredAt  pace.Time        // when tickets last ran out of time
 	pending    map[key]*pending // each is owed to at least one of the tickets
 
 	flight  *flight // the request whose answer counts; nil if there is none
@@ -176,7 +177,7 @@ func (q *Queue) Step(m Member) (acted bool) {
 	if q.IsIdle() {
 		return false
 	}
-	if q.clock.Reached(q.tickets.Peek().deadline) {
+	if q.clock.Reached(q.nextExpiry()) {
 		q.expire()
 		return true
 	}
@@ -193,10 +194,16 @@ func (q *Queue) Deadline() pace.Time {
 	if q.IsIdle() {
 		return pace.Never
 	}
-	return q.clock.Next(q.tickets.Peek().deadline, q.retry.Until())
+	return q.clock.Next(q.nextExpiry(), q.retry.Until())
+}
+
+// nextExpiry lets commits that were made close together expire together, since that visits all entries.
+func (q *Queue) nextExpiry() pace.Time {
+	return max(q.tickets.Peek().deadline, q.expiredAt.Add(q.cfg.Timeout/30))
 }
 
 func (q *Queue) expire() {
+	q.expiredAt = q.clock.Now()
 	var last uint64
 	for _, t := range q.tickets.All() {
 		if !q.clock.Reached(t.deadline) {

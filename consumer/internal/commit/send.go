@@ -105,19 +105,25 @@ func (p *pending) isDeleted(isByID bool) bool {
 	return !isByID && (isOfEarlierTopic || p.topic.IsLikelyNew())
 }
 
-// dropDeleted returns the entries whose topics have not been deleted, and forgets the others.
+var errDeleted = fmt.Errorf("the position is in a topic that has been deleted: %w", kmsg.CodeUnknownTopicID.Err())
+
+// dropDeleted returns the entries whose topics have not been deleted, and forgets the others. That fails
+// only the commits that have chosen them.
 func (q *Queue) dropDeleted(entries []*pending, isByID bool) (kept []*pending) {
 	var deleted []cluster.Partition
+	var failed failures
 	for _, p := range entries {
 		if !p.isDeleted(isByID) {
 			kept = append(kept, p)
 			continue
 		}
 		deleted = append(deleted, p.Partition)
+		failed.add(p.Partition, errDeleted)
 		q.release(p, p.last)
 	}
 	if len(deleted) > 0 {
 		q.journal.Log(slog.LevelWarn, "not committing for partitions that were deleted", slog.Any("partitions", deleted))
+		q.blameChosen(failed, q.lastNumber)
 		q.endSettled()
 	}
 	return kept

@@ -52,10 +52,20 @@ func (q *Queue) blame(f failures, last uint64) {
 	q.journal.Log(slog.LevelError, "commit failed", slog.Any("err", journal.Printable(f.first)))
 	for _, t := range q.tickets.All() {
 		if t.number > last {
-			return
+			break
 		}
 		if t.isAll && t.err == nil {
 			t.err = f.first
+		}
+	}
+	q.blameChosen(f, last)
+}
+
+// blameChosen notes failures on those of the tickets that have named the partitions.
+func (q *Queue) blameChosen(f failures, last uint64) {
+	for _, t := range q.tickets.All() {
+		if t.number > last {
+			return
 		}
 		for _, p := range t.partitions {
 			if err := f.byPartition[p]; err != nil {

@@ -126,7 +126,7 @@ func (l *Link) InFlight() bool { return l.state == open && l.Busy() }
 func (l *Link) Overdue() bool { return l.isOverdue }
 
 // Paused reports whether the link is waiting out a failure, a throttle or its owner's pause.
-func (l *Link) Paused() bool { return !l.pool.clock.Reached(l.pauseEnd()) }
+func (l *Link) Paused() bool { return !l.pool.clock.Reached(l.PauseEnd()) }
 
 // Failing reports whether the last connection has failed, with no answer since.
 func (l *Link) Failing() bool { return l.failure != nil }
@@ -169,7 +169,8 @@ func (l *Link) HangUp() {
 	}
 }
 
-func (l *Link) pauseEnd() pace.Time { return max(l.retry.Until(), l.pausedUntil, l.throttledUntil) }
+// PauseEnd returns when the link is no longer paused.
+func (l *Link) PauseEnd() pace.Time { return max(l.retry.Until(), l.pausedUntil, l.throttledUntil) }
 
 // awaitPause has the watcher told when the pause ends.
 func (l *Link) awaitPause() {
@@ -215,7 +216,7 @@ func (l *Link) setTimer() {
 	if l.Busy() {
 		at = min(l.overdueAt, l.timeoutAt)
 	} else if l.isAwaited {
-		at = l.pauseEnd()
+		at = l.PauseEnd()
 	}
 	l.pool.timers.Set(&l.timer, at)
 }

@@ -59,30 +59,42 @@ type outline struct {
 	isCutOff  bool // there is no run, as the first new batch is incomplete
 }
 
-// read outlines a set, as far as it has new records.
+// read outlines a set, as far as it has new records and their offsets can be right.
 func (o *outline) read(set []byte, l limits) {
 	*o = outline{runs: o.runs[:0]}
-	next, at := l.from, 0
-	for at < len(set) {
-		entry, err := batchheader.First(set[at:])
+	next := l.from
+	var before run // the batch before
+	leapAt := -1   // where that starts, if it has left a gap
+	for before.end < len(set) {
+		entry, err := batchheader.First(set[before.end:])
 		if entry == nil {
 			o.isSuspect = len(o.runs) == 0 && err != nil
 			o.isCutOff = len(o.runs) == 0 && err == nil
 			break
 		}
+		// The checksum does not cover the base offset. A gap is normal after compaction, but not one that
+		// leaps past the log's end, or past the next batch.
 		batch := l.runOf(entry, next)
-		leapsPastTheEnd := batch.base > next && 0 < l.watermark && l.watermark < batch.base
-		if leapsPastTheEnd { // the checksum does not cover the base offset
+		leaps := batch.base > next
+		overlaps := before.end > 0 && entry.Magic() == 2 && batch.base < before.next.Offset
+		if overlaps && leapAt >= 0 {
+			o.read(set[:leapAt], l)
+		}
+		if overlaps || leaps && 0 < l.watermark && l.watermark <= batch.base {
 			break
 		}
-		at += len(entry)
+		leapAt = -1
+		if leaps {
+			leapAt = before.end
+		}
+		batch.end = before.end + len(entry)
+		before = batch
 		if batch.next.Offset > next { // any other batch joins the next run, where the Scanner checks it
-			batch.end = at
 			o.add(batch, l.maxRecords)
 			next = batch.next.Offset
 		}
 	}
-	if len(o.runs) == 0 && (o.isSuspect || isDamaged(set[:at])) {
+	if len(o.runs) == 0 && (o.isSuspect || isDamaged(set[:before.end])) {
 		o.isSuspect = true
 		o.isCutOff = false
 		o.runs = append(o.runs, run{end: len(set), base: l.from, next: position.Place{Offset: l.from + 1, Epoch: position.NoEpoch}})

@@ -19,14 +19,16 @@ type feed struct {
 	chunks []*chunk // from the cursor's position to what it has fetched; only the first can be on loan
 
 	isPaused bool
+	pausedAt pace.Time
 	slot     *slot          // nil if it has no broker to fetch from
 	leader   cluster.Leader // that has named replica
 	replica  int32          // the follower to read from
 	maxBytes int32
 	lastTurn uint64
 
-	ableAt pace.Time // when it was last seen to be able to read
-	usedAt pace.Time // when its loan began, or was last advanced
+	ableAt   pace.Time // when it was last seen to be able to read
+	hasEnded bool      // its wait has been put in the Supply's waits
+	usedAt   pace.Time // when its loan began, or was last advanced
 
 	isOnOffer       bool // it is counted in the Supply's field of that name
 	isLeavingOnLoan bool // likewise
@@ -34,6 +36,14 @@ type feed struct {
 }
 
 func (f *feed) isOnLoan() bool { return len(f.chunks) > 0 && f.chunks[0].loan != 0 }
+
+// evictableAt returns from when f's records may be dropped for others' sake, or Never.
+func (f *feed) evictableAt() pace.Time {
+	if !f.isPaused || len(f.chunks) == 0 || f.isOnLoan() {
+		return pace.Never
+	}
+	return f.pausedAt.Add(pauseLimit)
+}
 
 // Sync catches up with the cursors. Nothing is lent from a position that has been left.
 func (s *Supply) Sync() {
@@ -48,7 +58,8 @@ func (s *Supply) Sync() {
 			s.feeds[c] = f
 		}
 		if f.ableAt == 0 && c.IsActive() {
-			f.ableAt = s.clock.Now()
+			f.ableAt = s.clock.After(-s.waits[c.Name()])
+			delete(s.waits, c.Name())
 		}
 		if f.serial != c.Serial() {
 			f.serial = c.Serial()
@@ -59,6 +70,11 @@ func (s *Supply) Sync() {
 			f.replica = noReplica
 		}
 		s.update(f)
+		if hasEnded := f.ableAt != 0 && !f.hasEnded && !c.IsActive(); hasEnded {
+			f.hasEnded = true
+			s.waits[c.Name()] = s.clock.Now().Sub(s.lastAble(f))
+			s.waitsAt = s.clock.Now()
+		}
 		if c.IsDropped() {
 			delete(s.feeds, c)
 		}
@@ -70,6 +86,7 @@ func (s *Supply) SetPaused(c *position.Cursor, isPaused bool) {
 	f := s.feeds[c]
 	if f.isPaused != isPaused {
 		f.isPaused = isPaused
+		f.pausedAt = s.clock.Now()
 		f.ableAt = s.clock.Now()
 		s.update(f)
 	}
@@ -81,7 +98,7 @@ func (s *Supply) IsPaused(c *position.Cursor) bool { return s.feeds[c].isPaused 
 // update works out whether f is on offer, and whether it is to be fetched.
 func (s *Supply) update(f *feed) {
 	hasRecords := len(f.chunks) > 0 && !f.isOnLoan()
-	s.pausedMayHold = s.pausedMayHold || hasRecords && f.isPaused
+	s.evictAt = min(s.evictAt, f.evictableAt())
 	count(&s.onOffer, &f.isOnOffer, hasRecords && !f.isPaused && f.cursor.IsActive())
 	count(&s.leavingOnLoan, &f.isLeavingOnLoan, f.isOnLoan() && f.cursor.IsLeaving())
 	if f.isOnOffer && !f.isInOffers {

@@ -51,15 +51,20 @@ type Supply struct {
 	starved   fifo.Queue[*fetcher] // those that wait for room, in the order in which they get it
 	isClosing bool
 
-	memory        memory
-	freedAt       pace.Time // when the application last gave room back
-	pausedMayHold bool      // paused partitions may have chunks
-	outline       outline
-	markers       markerFinder
+	memory  memory
+	freedAt pace.Time // when the application last gave room back
+	evictAt pace.Time // no later than when a paused partition's records may be dropped; Never if none has any
+	outline outline
+	markers markerFinder
 
 	offers        fifo.Queue[*feed] // in the order of their turns; has every feed that is on offer, and others
 	onOffer       int
 	leavingOnLoan int
+
+	// How long the partitions that were revoked lately had been unable to read. One that comes back goes on
+	// from there, or frequent rebalances would hide a stall.
+	waits   map[cluster.Partition]time.Duration
+	waitsAt pace.Time
 
 	tidyAt, followersAt pace.Time
 }
@@ -68,9 +73,11 @@ type Supply struct {
 func New(cfg Config, clock *pace.Clock, j *journal.Journal, pool *conn.Pool, k *cluster.Cluster, positions *position.Table) *Supply {
 	return &Supply{
 		cfg: cfg, clock: clock, journal: j, pool: pool, cluster: k, positions: positions,
-		feeds:  map[*position.Cursor]*feed{},
-		byNode: map[int32]*fetcher{},
-		memory: memory{limit: cfg.MaxBufferedBytes},
+		feeds:   map[*position.Cursor]*feed{},
+		byNode:  map[int32]*fetcher{},
+		waits:   map[cluster.Partition]time.Duration{},
+		evictAt: pace.Never,
+		memory:  memory{limit: cfg.MaxBufferedBytes},
 	}
 }
 
@@ -88,10 +95,11 @@ func (s *Supply) Step() (acted bool) {
 		s.tidy()
 		acted = true
 	}
-	if s.starved.Len() > 0 && s.evictPaused() {
+	if s.clock.Reached(s.nextEviction()) {
+		s.evictPaused()
 		acted = true
 	}
-	for s.starved.Len() > 0 && s.memory.isWorthFetching() {
+	for s.starved.Len() > 0 && (s.memory.isWorthFetching() || s.starved.Peek().wanted == 0) {
 		f, _ := s.starved.Pop()
 		f.isStarved = false
 		f.starvedUntil = s.clock.Now()
@@ -102,7 +110,7 @@ func (s *Supply) Step() (acted bool) {
 		f.isDue = false
 		acted = f.step(s.starved.Len() == 0) || acted
 	}
-	return acted || s.due.Len() > 0 || s.starved.Len() > 0 && s.pausedMayHold
+	return acted || s.due.Len() > 0 || s.clock.Reached(s.nextEviction())
 }
 
 // Deadline returns when Step next has something to do.
@@ -110,26 +118,35 @@ func (s *Supply) Deadline() pace.Time {
 	if s.isClosing || len(s.feeds)+len(s.fetchers) == 0 {
 		return pace.Never
 	}
-	return s.tidyAt
+	return min(s.tidyAt, s.nextEviction())
 }
 
 // Buffered returns the bytes that fetched records take.
 func (s *Supply) Buffered() int { return s.memory.used }
 
-// evictPaused drops the records of paused partitions if others wait for their room.
-func (s *Supply) evictPaused() (acted bool) {
-	if !s.pausedMayHold {
-		return false
+// pauseLimit is how long a paused partition keeps its records whatever the others need.
+const pauseLimit = 5 * time.Second
+
+// nextEviction is Never unless others wait for room that the application is not about to give back.
+func (s *Supply) nextEviction() pace.Time {
+	isNeeded := s.starved.Len() > 0 && s.starved.Peek().wanted > 0 && !s.HasOffer() && !s.memory.isWorthFetching()
+	if !isNeeded {
+		return pace.Never
 	}
-	s.pausedMayHold = false
+	return s.evictAt
+}
+
+// evictPaused drops the records of paused partitions until there is room for a fetch.
+func (s *Supply) evictPaused() {
+	s.evictAt = pace.Never
 	for _, c := range s.positions.All() {
-		if f := s.feeds[c]; f.isPaused && len(f.chunks) > 0 && !f.isOnLoan() {
+		f := s.feeds[c]
+		if s.clock.Reached(f.evictableAt()) && !s.memory.isWorthFetching() {
 			s.positions.Rewind(c)
-			acted = true
+			s.Sync()
 		}
+		s.evictAt = min(s.evictAt, f.evictableAt())
 	}
-	s.Sync()
-	return acted
 }
 
 // followBrokers forgets the brokers that have left, and lets the others look at their addresses.
@@ -155,6 +172,10 @@ const idleLimit = time.Minute
 // tidy does what no response prompts.
 func (s *Supply) tidy() {
 	s.tidyAt = s.clock.After(s.cfg.EndInterval)
+	s.memory.shrink()
+	if len(s.waits) > 0 && s.clock.Reached(s.waitsAt.Add(s.cfg.RequestTimeout)) {
+		s.waits = map[cluster.Partition]time.Duration{}
+	}
 	returnsToLeaders := s.clock.Reached(s.followersAt)
 	if returnsToLeaders { // a follower that has fallen behind gives no sign
 		s.followersAt = s.clock.After(s.cfg.FollowerInterval)
@@ -179,6 +200,7 @@ func (s *Supply) tidy() {
 // Close stops fetching. Later steps free the brokers' sessions.
 func (s *Supply) Close() {
 	s.isClosing = true
+	s.memory.keepNoSpares()
 	for _, f := range s.fetchers {
 		f.express.link.HangUp()
 		if f.main.link.Busy() {

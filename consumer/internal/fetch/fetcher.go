@@ -14,7 +14,7 @@ import (
 //
 // Its main lane keeps a fetch session up to date from the partitions that have changed. While the broker
 // holds that request for lack of records, a partition may be sought, resumed or added. The express lane,
-// which has a connection of its own, then asks for it at once.
+// which has a connection of its own, then asks for it until the main lane is back.
 type fetcher struct {
 	supply *Supply
 	node   int32
@@ -24,20 +24,25 @@ type fetcher struct {
 	slots    map[cluster.Partition]*slot
 	attached int // slots that have a feed
 	wanted   int // those that are to be fetched
-	held     int // those that are not, and soon will be
+	held     int // those that will be once the application has finished some records
 	changed  []*slot
 	hurried  []*slot // for the express lane
+	rushed   []*slot // in its last request
+	first    *feed   // in the main lane's last request, if that was a full one
 	inTurn   []*slot // the memory of sortedSlots
 
 	isDue, isStarved bool // it is in the Supply's queue of that name
 	isHungry         bool // the last response has used most of its room
+	ignoresMaxBytes  bool // of a whole response
+	isRationed       bool // the last request has left out partitions that are wanted
 	fruitless        int  // responses in a row that came early, and brought nothing
 	failures         pace.Backoff
 	failure          error // of the last response as a whole
 
 	lastNews     pace.Time // when records or a partition last came
 	answeredAt   pace.Time // when the broker last answered for the whole session
-	fruitfulAt   pace.Time // when that last brought records
+	harvests     int       // responses that have used most of their room
+	fruitfulAt   pace.Time // when the last of the harvests came
 	starvedUntil pace.Time // when it last got room that it had waited for
 	idleSince    pace.Time // while it has no partitions
 	noRackUntil  pace.Time
@@ -52,8 +57,9 @@ type slot struct {
 	isWanted, isHeld     bool
 	isChanged, isHurried bool // it is in the fetcher's list of that name
 	isInSession          bool
+	harvests             int // the fetcher's, when the slot last had its turn or no need of one
 	inSessionAs          session.Topic
-	lastAsked            asked // on either lane; zero if the broker is not looking for its records
+	lastAsked            asked // on the main lane; zero unless it is in the session
 }
 
 func (s *Supply) fetcherOf(node int32) *fetcher {
@@ -124,8 +130,11 @@ func (sl *slot) set(isWanted bool) {
 	if sl.isWanted && !isWanted {
 		fd.ableAt = f.supply.lastAble(fd)
 	}
+	if !sl.isWanted {
+		sl.harvests = f.harvests
+	}
 	count(&f.wanted, &sl.isWanted, isWanted)
-	count(&f.held, &sl.isHeld, !isWanted && !fd.isPaused)
+	count(&f.held, &sl.isHeld, !isWanted && !fd.isPaused && fd.cursor.IsReadable())
 	if !sl.isChanged {
 		sl.isChanged = true
 		f.changed = append(f.changed, sl)
@@ -134,7 +143,12 @@ func (sl *slot) set(isWanted bool) {
 		f.wake()
 		return
 	}
-	if !sl.isHurried && sl.needsHurry() {
+	sl.hurry()
+}
+
+// hurry puts the slot on the express lane, if it needs that.
+func (sl *slot) hurry() {
+	if f := sl.fetcher; !sl.isHurried && sl.needsHurry() {
 		sl.isHurried = true
 		f.hurried = append(f.hurried, sl)
 		f.wake()
@@ -211,16 +225,13 @@ func (f *fetcher) mayFreeSession() bool {
 	return f.main.session.IsOpen() && !f.main.link.Failing() && f.supply.cluster.Addr(f.node) != ""
 }
 
-// suspect has the metadata checked, since the broker's partitions may have other leaders by now.
+// suspect deals with a broker that is late or unreachable. Its partitions may have other leaders by now,
+// and those that it only follows go back to theirs.
 func (f *fetcher) suspect() {
-	if f.attached > 0 {
-		f.supply.cluster.Suspect(f.supply.cluster.Addr(f.node))
+	if f.attached == 0 {
+		return
 	}
-}
-
-// lostConnection also sends back the partitions that the broker only follows.
-func (f *fetcher) lostConnection() {
-	f.suspect()
+	f.supply.cluster.Suspect(f.supply.cluster.Addr(f.node))
 	var followed []*feed
 	for _, sl := range f.sortedSlots() {
 		if sl.feed.replica == f.node {

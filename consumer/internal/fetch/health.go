@@ -12,7 +12,13 @@ import (
 
 // LastAble returns when an active partition was last able to read. That is now if it is paused, or if
 // it has records that the application has yet to finish.
-func (s *Supply) LastAble(c *position.Cursor) pace.Time { return s.lastAble(s.feeds[c]) }
+func (s *Supply) LastAble(c *position.Cursor) pace.Time {
+	f := s.feeds[c]
+	if f.slot != nil && f.slot.isWanted && !c.IsFailing() { // its broker is allowed to wait
+		return min(s.lastAble(f).Add(s.cfg.MaxWait), s.clock.Now())
+	}
+	return s.lastAble(f)
+}
 
 func (s *Supply) lastAble(f *feed) pace.Time {
 	now := s.clock.Now()
@@ -30,13 +36,19 @@ func (s *Supply) lastAble(f *feed) pace.Time {
 		return now
 	case k.isStarved:
 		return max(f.ableAt, s.freedAt)
-	case !sl.isInSession:
-		return max(f.ableAt, k.starvedUntil)
-	case end > f.cursor.Fetched().Offset: // it has records, and is waiting for its turn
-		return max(f.ableAt, k.fruitfulAt, k.starvedUntil)
 	}
-	// A session says nothing of a partition that has no news.
-	return max(f.ableAt, k.starvedUntil, min(k.answeredAt.Add(s.cfg.MaxWait), now))
+	ableAt := max(f.ableAt, k.starvedUntil)
+	hasRecords := end > f.cursor.Fetched().Offset
+	isWaitingForTurn := k.harvests-sl.harvests <= 2*k.attached
+	switch {
+	case !sl.isInSession || hasRecords && !isWaitingForTurn:
+		return ableAt
+	case hasRecords:
+		return max(ableAt, k.fruitfulAt)
+	case k.failure == nil && !k.main.link.Failing(): // the broker is waiting for records
+		ableAt = max(ableAt, min(k.main.sentAt.Add(k.main.wait), now))
+	}
+	return max(ableAt, k.answeredAt) // a session says nothing of a partition that has no news
 }
 
 // Restart gives a partition its full time to read from a place that the application has chosen.
@@ -96,7 +108,7 @@ func (f *feed) isFollowed() bool {
 // endIsOld reports whether the leader should be asked for the partition's end.
 func (s *Supply) endIsOld(f *feed) bool {
 	if end, _ := f.cursor.End(); end == position.NoOffset { // a session does not repeat it for the next cursor
-		return f.isPaused || f.isFollowed() || f.slot != nil && f.slot.fetcher.isStarved
+		return f.isPaused || f.cursor.IsFailing() || f.isFollowed() || f.slot != nil && f.slot.fetcher.isStarved
 	}
 	isFetched := f.isFollowed() && f.slot.isWanted && !f.slot.fetcher.isStarved
 	return !isFetched && s.clock.Reached(s.endConfirmedAt(f).Add(s.cfg.EndInterval/2))

@@ -8,6 +8,7 @@ import (
 const (
 	stepsPerDoubling = 4
 	smallestBuffer   = 64
+	alwaysSpare      = 1 << 20
 	sizeClasses      = 26 * stepsPerDoubling // up to 4 GiB
 )
 
@@ -21,6 +22,9 @@ type memory struct {
 	reserved int // by requests in flight
 	spare    int // by chunks in free
 	free     [sizeClasses][]*chunk
+
+	taken  int64 // since the last shrink
+	isOver bool  // nothing will be taken again
 }
 
 // room returns what is neither used nor reserved. It is negative after a large first batch.
@@ -48,6 +52,7 @@ func (m *memory) hasRoomFor(n int) bool {
 
 // take returns an empty chunk that holds n bytes.
 func (m *memory) take(n int) *chunk {
+	m.taken += int64(n)
 	class, size := classOf(n)
 	for c := class; c < min(class+stepsPerDoubling, sizeClasses); c++ {
 		last := len(m.free[c]) - 1
@@ -66,8 +71,7 @@ func (m *memory) take(n int) *chunk {
 	}
 	m.used += size
 	if m.used+m.spare > m.limit {
-		m.free = [sizeClasses][]*chunk{}
-		m.spare = 0
+		m.dropSpares()
 	}
 	return &chunk{data: make([]byte, 0, size)}
 }
@@ -76,7 +80,7 @@ func (m *memory) take(n int) *chunk {
 func (m *memory) recycle(ch *chunk) {
 	size := cap(ch.data)
 	m.used -= size
-	if m.used+m.spare+size > m.limit {
+	if m.isOver || m.used+m.spare+size > m.limit {
 		return
 	}
 	*ch = chunk{data: ch.data[:0], aborted: ch.aborted[:0], runs: ch.runs[:0]}
@@ -87,3 +91,22 @@ func (m *memory) recycle(ch *chunk) {
 
 // abandon leaves a chunk that the application may still be reading to the garbage collector.
 func (m *memory) abandon(ch *chunk) { m.used -= cap(ch.data) }
+
+// shrink is called at intervals. It lets go of the spare chunks that a backlog has left, once they are
+// far more than the traffic needs.
+func (m *memory) shrink() {
+	if int64(m.spare) > max(m.taken, alwaysSpare) {
+		m.dropSpares()
+	}
+	m.taken = 0
+}
+
+func (m *memory) keepNoSpares() {
+	m.isOver = true
+	m.dropSpares()
+}
+
+func (m *memory) dropSpares() {
+	m.free = [sizeClasses][]*chunk{}
+	m.spare = 0
+}

@@ -17,7 +17,11 @@ const (
 	MaxResponseBytes = 50 << 20
 	maxReserved      = MaxResponseBytes / stepsPerDoubling * (stepsPerDoubling + 1)
 
+	// The first versions of Fetch with these fields.
+	maxBytesSince         = 3
 	lastFetchedEpochSince = 12
+
+	minRationedWait = 20 * time.Millisecond
 )
 
 // A lane is a connection to a broker, and the Fetch that is in flight on it.
@@ -52,7 +56,7 @@ func (f *feed) toAsk() asked {
 
 func (l *lane) init(f *fetcher) {
 	l.fetcher = f
-	l.link = f.supply.pool.NewLink(conn.Watcher{Changed: f.wake, Failed: f.lostConnection, Overdue: f.suspect})
+	l.link = f.supply.pool.NewLink(conn.Watcher{Changed: f.wake, Failed: f.suspect, Overdue: f.suspect})
 	l.done = l.answered
 }
 
@@ -78,7 +82,15 @@ func (f *fetcher) sendMain() {
 	if f.held > 0 { // they would have to sit out a long wait for the others
 		wait = min(wait, time.Millisecond+f.supply.clock.Now().Sub(f.lastNews)/2)
 	}
-	l.begin(f.share(), wait)
+	room := f.share()
+	ration := f.ration(room)
+	f.isRationed = ration < f.wanted
+	if f.isRationed {
+		l.session.Restart()
+		wait = max(wait/time.Duration(f.wanted)*time.Duration(ration), min(wait, minRationedWait))
+	}
+	l.begin(room, wait)
+	f.first = nil
 	isFull := l.session.Begin(&l.req, l.version)
 	for _, sl := range f.changed {
 		f.tell(sl, isFull)
@@ -86,7 +98,7 @@ func (f *fetcher) sendMain() {
 	clear(f.changed)
 	f.changed = f.changed[:0]
 	if isFull {
-		f.listAll()
+		f.listInTurn(ration)
 	}
 	l.send()
 }
@@ -109,33 +121,55 @@ func (f *fetcher) tell(sl *slot, isFull bool) {
 	}
 }
 
-// listAll fills a full request. To be first is a turn too, even with no records, so that each gets to be.
-func (f *fetcher) listAll() {
+// ration returns how many partitions a request may name. A broker that knows no limit for a whole
+// response could fill the room with so many, and the others have their turn in the next requests.
+func (f *fetcher) ration(room int) int {
+	if f.main.version >= maxBytesSince && !f.ignoresMaxBytes {
+		return f.wanted
+	}
+	return min(max(fitsInto(room)/int(f.supply.cfg.MaxBytes), 1), f.wanted)
+}
+
+// listInTurn fills a full request.
+func (f *fetcher) listInTurn(ration int) {
+	listed := 0
 	for _, sl := range f.sortedSlots() {
-		if !sl.isWanted {
+		if !sl.isWanted || listed == ration {
+			sl.isInSession = false
+			sl.lastAsked = asked{}
 			continue
 		}
-		if isFirst := len(f.main.req.Topics) == 0; isFirst {
-			f.supply.noteTurn(sl.feed)
+		if listed == 0 {
+			f.first = sl.feed
 		}
 		f.list(sl)
+		listed++
 	}
 }
 
 func (f *fetcher) list(sl *slot) {
 	sl.isInSession = true
 	sl.inSessionAs = sl.topic()
+	sl.lastAsked = sl.feed.toAsk()
 	f.main.want(sl)
 }
 
-// sendExpress asks for the hurried slots alone, with no wait, and reports whether there were any.
+// expressWait is how long the express lane lets a broker wait: briefly, so that it is soon free again.
+func (f *fetcher) expressWait() time.Duration {
+	rest := f.main.sentAt.Add(f.main.wait).Sub(f.supply.clock.Now())
+	return min(rest, max(f.main.wait/10, 100*time.Millisecond))
+}
+
+// sendExpress asks for the hurried slots alone. It reports that it has done something.
 func (f *fetcher) sendExpress() bool {
 	l := &f.express
 	if !l.negotiate() {
 		f.clearHurried()
 		return true
 	}
-	l.begin(max(f.share()/2, 1), 0)
+	l.begin(max(f.share()/2, 1), f.expressWait())
+	clear(f.rushed)
+	f.rushed = f.rushed[:0]
 	l.session.BeginAlone(&l.req, l.version)
 	for _, sl := range f.hurried {
 		switch {
@@ -144,6 +178,7 @@ func (f *fetcher) sendExpress() bool {
 			f.supply.positions.Check(sl.feed.cursor)
 		default:
 			l.want(sl)
+			f.rushed = append(f.rushed, sl)
 		}
 	}
 	f.clearHurried()
@@ -197,7 +232,8 @@ func (l *lane) begin(room int, wait time.Duration) {
 	l.req.Reset()
 	l.req.MaxWaitMs = pace.Millis(wait)
 	l.req.MaxBytes = int32(max(fitsInto(room), 1))
-	l.req.MinBytes = min(s.cfg.MinBytes, l.req.MaxBytes)
+	// A broker that cannot reach the least size waits, even with a backlog.
+	l.req.MinBytes = int32(min(int64(s.cfg.MinBytes), int64(l.req.MaxBytes), int64(l.fetcher.wanted)*int64(s.cfg.MaxBytes)))
 	l.req.IsolationLevel = s.cfg.IsolationLevel
 	if s.clock.Reached(l.fetcher.noRackUntil) {
 		l.req.RackID = s.cfg.RackID
@@ -212,7 +248,6 @@ func (l *lane) release() {
 
 func (l *lane) want(sl *slot) {
 	a := sl.feed.toAsk()
-	sl.lastAsked = a
 	var p kmsg.FetchRequestPartition
 	p.Reset()
 	p.Partition = sl.name.Index

@@ -51,8 +51,21 @@ func (l *lane) answered(err error) {
 	}
 	if l == &f.main {
 		f.took(h, isWhole)
+	} else {
+		f.tookExpress(h)
 	}
 	s.Sync()
+}
+
+// tookExpress has the express lane go on for as long as the main lane is away, and no faster than a
+// broker that waits would let it.
+func (f *fetcher) tookExpress(h harvest) {
+	if h.bytes == 0 {
+		f.express.link.PauseUntil(f.express.sentAt.Add(f.express.wait))
+	}
+	for _, sl := range f.rushed {
+		sl.hurry()
+	}
 }
 
 // stillHolds reports whether the answer to what was asked is still wanted.
@@ -91,6 +104,9 @@ const freeFruitless = 3
 // more often than one that waits.
 func (f *fetcher) took(h harvest, isWhole bool) {
 	l, now := &f.main, f.supply.clock.Now()
+	if f.first != nil { // that is a turn even with no records, so that each gets to be first
+		f.supply.noteTurn(f.first)
+	}
 	f.failure = nil
 	f.isHungry = h.bytes >= int(l.req.MaxBytes)/2
 	if isWhole {
@@ -98,7 +114,8 @@ func (f *fetcher) took(h harvest, isWhole bool) {
 	} else {
 		f.failure = fmt.Errorf("fetching from %s: the answer leaves partitions out", l.link.Addr())
 	}
-	if h.bytes > 0 {
+	if f.isHungry || h.isUnfair {
+		f.harvests++
 		f.fruitfulAt = now
 	}
 	if h.bytes > 0 || now >= l.sentAt.Add(l.wait/2) {
@@ -160,7 +177,7 @@ func (l *lane) take(fd *feed, data *kmsg.FetchResponsePartitionData, h *harvest)
 	s.positions.Answered(c, end)
 	if len(data.Records) == 0 {
 		if end <= c.Fetched().Offset {
-			fd.ableAt = s.clock.Now()
+			l.fetcher.noteCaughtUp(fd)
 		}
 		return
 	}
@@ -173,10 +190,19 @@ func (l *lane) take(fd *feed, data *kmsg.FetchResponsePartitionData, h *harvest)
 	case len(o.runs) == 0:
 		s.positions.Failed(c, kmsg.KeyFetch, errNothingNew)
 	case h.bytes > 0 && !s.memory.hasRoomFor(o.size()): // the broker has sent more than it was asked for
+		l.fetcher.ignoresMaxBytes = l.fetcher.ignoresMaxBytes || h.bytes+o.size() > 2*int(l.req.MaxBytes)
 		h.isUnfair = true
 	default:
 		h.bytes += o.size()
 		l.store(fd, data, end)
+	}
+}
+
+func (f *fetcher) noteCaughtUp(fd *feed) {
+	fd.ableAt = f.supply.clock.Now()
+	fd.slot.harvests = f.harvests
+	if f.isRationed { // it makes way for those that were left out
+		f.supply.noteTurn(fd)
 	}
 }
 
@@ -226,6 +252,7 @@ func (l *lane) store(fd *feed, data *kmsg.FetchResponsePartitionData, end int64)
 		fd.maxBytes = int32(min(2*int64(fd.maxBytes), int64(s.cfg.MaxGrownBytes)))
 	}
 	s.noteTurn(fd)
+	fd.slot.harvests = l.fetcher.harvests
 	fd.chunks = append(fd.chunks, ch)
 	s.update(fd)
 }

@@ -44,7 +44,7 @@ const (
 type stage uint8
 
 const (
-	arriving stage = iota // the application has not been told of it
+	arriving stage = iota // the application may yet choose where it starts
 	active
 	leaving // it is no longer read, but may be committed
 	dropped
@@ -115,6 +115,22 @@ func (c *Cursor) IsFailing() bool { return c.failure != nil }
 
 // Processed returns how far the application has got.
 func (c *Cursor) Processed() Mark { return Mark{Place: c.processed, TopicID: c.in.ID} }
+
+// ToCommit returns the position, or while that is being looked up, the one that has been left.
+func (c *Cursor) ToCommit() (Mark, bool) {
+	if at := c.lastPlace(); at != nil {
+		return Mark{Place: *at, TopicID: c.in.ID}, true
+	}
+	return Mark{}, false
+}
+
+func (c *Cursor) lastPlace() *Place {
+	if c.processed.Offset == NoOffset {
+		return c.search.left
+	}
+	at := c.processed
+	return &at
+}
 
 // Fetched returns the place to fetch next.
 func (c *Cursor) Fetched() Place { return c.fetched }

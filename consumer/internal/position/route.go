@@ -96,7 +96,7 @@ func (t *Table) route(c *Cursor) {
 	if l := c.topic.Leader(c.name.Index); l != c.leader {
 		c.leader = l
 		c.epochs.isChecked = false
-		t.announce(c)
+		t.noteChange(c)
 	}
 	t.weighEpoch(c)
 	o := t.obstacle(c)
@@ -114,7 +114,7 @@ func (t *Table) route(c *Cursor) {
 	t.resting.Set(&c.rest, t.clock.Next(c.retry.Until()))
 	if isReadable := o == noObstacle && c.phase == reading; isReadable != c.isReadable {
 		c.isReadable = isReadable
-		t.announce(c)
+		t.noteChange(c)
 	}
 	t.inquire(c, t.queueFor(c, o))
 }
@@ -164,8 +164,13 @@ func (t *Table) Problem(c *Cursor) error {
 	case needsCheck:
 		return waitingFor("the leader's word that its log has the position", cmp.Or(c.failure, t.leaderProblem(c)))
 	}
+	if !t.clock.Reached(c.retry.Until()) {
+		return cmp.Or(c.failure, errPausing)
+	}
 	return c.failure
 }
+
+var errPausing = errors.New("pausing before the next request")
 
 func waitingFor(what string, cause error) error {
 	if cause == nil {

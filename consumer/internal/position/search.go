@@ -25,9 +25,10 @@ const isolationSince = 2
 // A search is a cursor's way to a Start.
 type search struct {
 	target   Start
-	from     int64 // the position that the log no longer has, or NoOffset
-	isChosen bool  // by the application
-	anchors  bool  // the place is committed before it is read from
+	from     int64  // the position that the log no longer has, or NoOffset
+	isChosen bool   // by the application
+	left     *Place // the position before, in the same topic, which is committed meanwhile; or nil
+	anchors  bool   // the place is committed before it is read from
 
 	// A search for a time first learns the log's end, which is the place if no record is late enough.
 	end    int64

@@ -101,13 +101,15 @@ func (t *Table) Add(names []cluster.Partition, pinned bool) (added []*Cursor) {
 
 func compareCursors(a, b *Cursor) int { return a.name.Compare(b.name) }
 
-// Activate notes that the application has been told of a partition, so that reading may start.
+// Announce notes that the application has been told of a partition.
+func (t *Table) Announce(c *Cursor) { c.isKnown = true }
+
+// Activate lets reading start.
 func (t *Table) Activate(c *Cursor) {
-	c.isKnown = true
 	if c.stage == arriving {
 		c.stage = active
 		t.touch(c)
-		t.announce(c)
+		t.noteChange(c)
 	}
 }
 
@@ -154,7 +156,7 @@ func (t *Table) SeekStart(c *Cursor, to Start) error {
 		return ErrNoOffset
 	}
 	t.startOver(c)
-	t.startSearch(c, search{target: to, from: NoOffset, isChosen: true})
+	t.startSearch(c, search{target: to, from: NoOffset, isChosen: true, left: c.lastPlace()})
 	return nil
 }
 
@@ -231,7 +233,7 @@ func (t *Table) report(c *Cursor, from, to int64) {
 func (t *Table) suspend(c *Cursor) {
 	c.isReadable = false
 	t.touch(c)
-	t.announce(c)
+	t.noteChange(c)
 }
 
 func (t *Table) touch(c *Cursor) {
@@ -241,7 +243,7 @@ func (t *Table) touch(c *Cursor) {
 	}
 }
 
-func (t *Table) announce(c *Cursor) {
+func (t *Table) noteChange(c *Cursor) {
 	if !c.isChanged {
 		c.isChanged = true
 		t.changed.Push(c)

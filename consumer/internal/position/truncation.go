@@ -133,7 +133,7 @@ func (t *Table) reset(c *Cursor) {
 		return
 	}
 	t.journal.Log(slog.LevelWarn, "the offset is out of range", slog.Any("partition", c.name), slog.Int64("offset", from))
-	t.startSearch(c, search{target: t.cfg.Start, from: from, anchors: t.cfg.Start != Earliest})
+	t.startSearch(c, search{target: t.cfg.Start, from: from, left: c.lastPlace(), anchors: t.cfg.Start != Earliest})
 	t.Rest(c, fmt.Errorf("%v: %w", kmsg.KeyFetch, kmsg.CodeOffsetOutOfRange.Err()))
 }
 
