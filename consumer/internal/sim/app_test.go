@@ -1,16 +1,15 @@
 package sim
 
 import (
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/kcodec/kcodec/consumer"
-	"github.com/kcodec/kcodec/internal/model"
 	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/record/compress"
 )
 
 const (
+	requestTimeout   = 5 * time.Second
 	sessionTimeout   = 10 * time.Second
 	rebalanceTimeout = 20 * time.Second
 )
@@ -18,31 +17,41 @@ const (
 // An app is a driver of one Core, and the application on top.
 type app struct {
 	*world
-	name  string
-	cfg   consumer.Config
-	core  *consumer.Core
-	conns map[consumer.ConnID]*conn
+	name string
+	cfg  consumer.Config // with the defaults that the laws need
+	core *consumer.Core
+	driver
+	habits
+	observer
 
-	alarm   *model.Timer // rings no later than Core's deadline; nil if it is not set
-	alarmAt time.Time
+	busy    bool // it does not poll, though its driver goes on
+	gone    bool // closed or crashed
+	closeBy time.Time
+	scanner record.Scanner
+	tenures map[consumer.Partition]*tenure // the latest of each partition
+	history []*tenure
 
-	slowness float64 // how often it stops in the middle of its records
-	busy     bool    // it does not poll, though its driver goes on
-	gone     bool    // closed or crashed
-	closeBy  time.Time
-	scanner  record.Scanner
-	tenures  map[consumer.Partition]*tenure // the latest of each partition
-	history  []*tenure
+	// These are for tests to look at.
+	events []heard // all but EventRecords and EventIdle
+	read   map[consumer.Partition]int
+	logs   int
 }
 
-func (w *world) config(name string) consumer.Config {
+type heard struct {
+	consumer.Event
+	at time.Duration
+}
+
+// config returns the settings of a member, with times that are shorter than the defaults.
+func (w *world) config(name string, topics ...string) consumer.Config {
 	return consumer.Config{
 		Brokers:           []string{"b0:9092", "b1:9092"},
 		ClientID:          name,
 		Group:             groupID,
+		Topics:            topics,
 		ReadCommitted:     true,
 		Seed:              w.rand.Uint64() | 1,
-		RequestTimeout:    5 * time.Second,
+		RequestTimeout:    requestTimeout,
 		HeartbeatInterval: time.Second,
 		MetadataInterval:  10 * time.Second,
 		SessionTimeout:    sessionTimeout,
@@ -56,98 +65,43 @@ func (w *world) start(cfg consumer.Config) *app {
 		name:    cfg.ClientID,
 		cfg:     cfg,
 		core:    must(consumer.NewCore(cfg)),
-		conns:   map[consumer.ConnID]*conn{},
+		driver:  driver{conns: map[consumer.ConnID]*conn{}},
+		scanner: record.Scanner{Decompressor: new(compress.Codecs)},
 		tenures: map[consumer.Partition]*tenure{},
+		read:    map[consumer.Partition]int{},
 	}
 	w.apps = append(w.apps, a)
+	a.beginObserving()
 	w.after(0, a.pump)
 	return a
 }
 
-// pump follows Core's contract to the letter: it polls until there is nothing, and then waits.
-func (a *app) pump() {
-	for !a.gone {
-		hadEvent := a.poll()
-		a.flush()
-		if !hadEvent {
-			return
-		}
+func (a *app) handle(e consumer.Event) {
+	a.checkEvent(e)
+	if e.Kind != consumer.EventRecords && e.Kind != consumer.EventIdle {
+		a.events = append(a.events, heard{e, a.age()})
 	}
-}
-
-func (a *app) poll() (hadEvent bool) {
-	if a.busy {
-		return false
-	}
-	e, ok := a.core.Poll(a.now())
-	if ok {
-		a.handle(e)
-	}
-	return ok
-}
-
-// flush carries out what Core wants done, and sets the alarm.
-func (a *app) flush() {
-	for {
-		o, ok := a.core.Output(a.now())
-		if !ok {
-			break
-		}
-		a.carryOut(o)
-	}
-	isOverdue := a.isClosing() && a.now().After(a.closeBy) && !a.core.Closed()
-	leaksConnections := a.core.Closed() && len(a.conns) > 0
-	if isOverdue || leaksConnections {
-		a.violate("%s has not closed in time", a.name)
-	}
-	a.setAlarm(a.core.Deadline())
-}
-
-func (a *app) carryOut(o consumer.Output) {
-	switch o.Kind {
-	case consumer.OutputDial:
-		a.dial(o.Conn, o.Addr)
-	case consumer.OutputWrite:
-		a.conns[o.Conn].write(o.Frame)
-	case consumer.OutputHangUp:
-		if c := a.conns[o.Conn]; c != nil {
-			c.hangUp()
-		}
-	case consumer.OutputLog:
-		a.notef("log", "%s logs: %s %v", a.name, o.Message, o.Attrs)
-	}
-}
-
-func (a *app) setAlarm(at time.Time) {
-	isEarlyEnough := a.alarm != nil && !a.alarmAt.After(at)
-	if at.IsZero() || isEarlyEnough {
+	if a.onEvent != nil && a.onEvent(e) {
 		return
 	}
-	a.alarm.Stop()
-	a.alarmAt = at
-	a.alarm = a.clock.After(at.Sub(a.now()), func() {
-		a.alarm = nil
-		a.pump()
-	})
-}
-
-func (a *app) handle(e consumer.Event) {
 	switch e.Kind {
 	case consumer.EventRecords:
-		e.Records.Scan(&a.scanner)
-		a.process(e.Records, a.tenures[e.Records.Partition])
+		a.take(e.Records)
 	case consumer.EventAssigned:
 		a.notef("", "%s is assigned %v", a.name, e.Partitions)
 		for _, p := range e.Partitions {
-			a.tenures[p] = &tenure{Partition: p}
+			a.tenures[p] = &tenure{Partition: p, owedSince: a.now()}
 			a.history = append(a.history, a.tenures[p])
 		}
 	case consumer.EventRevoking:
 		a.notef("", "%s is to give up %v", a.name, e.Partitions)
-		hasNoTimeToCommit := a.isClosing() && a.now().After(a.closeBy.Add(-time.Second))
-		a.end(e.Partitions, hasNoTimeToCommit)
+		for _, p := range e.Partitions {
+			a.tenures[p].isLeaving = true
+		}
+	case consumer.EventDrained:
+		a.end(e.Partitions, false)
 		if a.cfg.ManualCommit {
-			a.core.Commit(a.now())
+			a.commit()
 		}
 	case consumer.EventLost:
 		a.notef("", "%s has lost %v", a.name, e.Partitions)
@@ -155,19 +109,34 @@ func (a *app) handle(e consumer.Event) {
 	case consumer.EventTruncated:
 		p := e.Partitions[0]
 		a.notef("", "%s is told that %v has moved from offset %d to %d", a.name, p, e.From, e.To)
-		a.tenures[p].last = nil
-		a.excuseRepeats(a.log(p))
+		a.tenures[p].noteMove(a.now())
+		if a.truncated[a.log(p)] { // Core may go back further than it must
+			a.excuseRepeats(p)
+		}
 	case consumer.EventCommitted:
 		if e.Err != nil {
 			a.notef("", "%s's commit has failed: %v", a.name, e.Err)
 			a.doubtHandovers()
 		}
+	case consumer.EventStalled:
+		a.notef("", "%s is told that %v has stalled: %v", a.name, e.Partitions, e.Err)
 	case consumer.EventError:
 		a.notef("", "%s gets the error: %v", a.name, e.Err)
 	case consumer.EventClosed:
 		a.notef("", "%s is closed", a.name)
 		a.gone = true
+		a.flush()
 	}
+}
+
+// heardOf returns the events of a kind.
+func (a *app) heardOf(kind consumer.EventKind) (events []heard) {
+	for _, e := range a.events {
+		if e.Kind == kind {
+			events = append(events, e)
+		}
+	}
+	return events
 }
 
 func (a *app) end(partitions []consumer.Partition, unclean bool) {
@@ -188,38 +157,45 @@ func (a *app) doubtHandovers() {
 	}
 }
 
-// process goes on with the scanner's records. A slow application stops in the middle, and comes back later.
-func (a *app) process(r consumer.Records, t *tenure) {
-	var offsets []string
-	stops := false
-	for !stops && a.scanner.Next() {
-		a.processed(t, a.scanner.Record())
-		offsets = append(offsets, strconv.FormatInt(a.scanner.Offset(), 10))
-		stops = a.chance(a.slowness)
+// commit commits all positions by hand, in either way.
+func (a *app) commit() *consumer.Commit {
+	a.noteProgress()
+	if !a.choosesOffsets {
+		return a.core.Commit(a.time())
 	}
-	if len(offsets) > 0 {
-		a.notef("", "%s reads %v@%s", a.name, r.Partition, strings.Join(offsets, ","))
-	}
-	if !stops {
-		a.finish(r, &a.scanner)
-		return
-	}
-	next := a.scanner.Offset() + 1
-	a.core.Advance(r, next)
-	longest := pick(a.world, time.Second, time.Second, 3*time.Second, 30*time.Second)
-	a.stall(a.upTo(longest), func() {
-		if a.core.Advance(r, next) && a.chance(0.7) {
-			a.process(r, t)
-		} else {
-			a.finish(r, nil)
+	positions := map[consumer.Partition]consumer.Position{}
+	for _, p := range a.core.Assignment() {
+		if at, ok := a.core.Position(p); ok {
+			at.Metadata = a.name
+			positions[p] = at
 		}
-	})
+	}
+	return a.core.CommitOffsets(a.time(), positions)
 }
 
-func (a *app) finish(r consumer.Records, s *record.Scanner) {
-	if err := a.core.Finish(r, s); err != nil {
-		a.violate("Finish: %v", err)
+func (a *app) setPaused(p consumer.Partition, isPaused bool) error {
+	set := a.core.Resume
+	if isPaused {
+		set = a.core.Pause
 	}
+	if err := set(p); err != nil {
+		return err
+	}
+	a.tenures[p].isPaused = isPaused
+	a.tenures[p].noteService(a.now())
+	a.noteProgress()
+	return nil
+}
+
+// seek moves a position by any of Core's three calls. What has been processed may then come again.
+func (a *app) seek(p consumer.Partition, call func() error) error {
+	if err := call(); err != nil {
+		return err
+	}
+	a.tenures[p].noteMove(a.now())
+	a.excuseRepeats(p)
+	a.noteProgress()
+	return nil
 }
 
 // stall keeps the application from polling, while the driver goes on.
@@ -227,6 +203,7 @@ func (a *app) stall(d time.Duration, then func()) {
 	a.busy = true
 	a.after(d, func() {
 		a.busy = false
+		a.noteReturn()
 		if !a.gone {
 			then()
 			a.pump()
@@ -238,7 +215,7 @@ func (a *app) isClosing() bool { return !a.closeBy.IsZero() }
 
 func (a *app) close(timeout time.Duration) {
 	a.closeBy = a.now().Add(timeout)
-	a.core.Close(a.now(), timeout)
+	a.core.Close(a.time(), timeout)
 	a.pump()
 }
 

@@ -74,6 +74,7 @@ func (s *script) do(words []string) {
 			s.broker(name).Lag(s.earlier, number(cmp.Or(times, "1")))
 		}
 	case "cut-off":
+		s.hasCutOff = true
 		s.broker(arg[0]).CutOff()
 	case "kill": // without a word
 		s.broker(arg[0]).Crash()
@@ -170,8 +171,7 @@ func (s *script) configure(name string, options []string) consumer.Config {
 			cfg.Topics = nil
 			cfg.Group = ""
 		case "password":
-			cfg.Mechanism = "PLAIN"
-			cfg.Authenticate = func() (consumer.Conversation, error) { return &login{password: value}, nil }
+			logIn(&cfg, value)
 		default:
 			s.t.Fatalf("%q is no option", option)
 		}
@@ -186,6 +186,11 @@ func lastTakesAll(members []consumer.Member, partitions []consumer.Partition) ma
 		owners[p] = last.ID
 	}
 	return owners
+}
+
+func logIn(cfg *consumer.Config, password string) {
+	cfg.Mechanism = "PLAIN"
+	cfg.Authenticate = func() (consumer.Conversation, error) { return &login{password: password}, nil }
 }
 
 type login struct {
@@ -210,7 +215,7 @@ func (a *app) obey(t *testing.T, verb string, arg []string) {
 	case "stalls":
 		a.stall(duration(arg[0]), func() {})
 	case "commits":
-		a.core.Commit(a.now())
+		a.commit()
 	case "commits-in-transaction":
 		req := kmsg.NewTxnOffsetCommitRequest()
 		err = a.core.FillTxnCommit(req, nil)
@@ -221,12 +226,12 @@ func (a *app) obey(t *testing.T, verb string, arg []string) {
 	case "takes":
 		err = a.core.Assign(partitionOf(arg[0]))
 	case "pauses":
-		err = a.core.Pause(partitionOf(arg[0]))
+		err = a.setPaused(partitionOf(arg[0]), true)
 	case "resumes":
-		err = a.core.Resume(partitionOf(arg[0]))
+		err = a.setPaused(partitionOf(arg[0]), false)
 	case "seeks":
-		err = a.core.Seek(partitionOf(arg[0]), consumer.Position{Offset: int64(number(arg[1]))})
-		a.tenures[partitionOf(arg[0])].last = nil
+		p := partitionOf(arg[0])
+		err = a.seek(p, func() error { return a.core.Seek(p, consumer.Position{Offset: int64(number(arg[1]))}) })
 	case "reports":
 		at, _ := a.core.Position(partitionOf(arg[0]))
 		lag, _ := a.core.Lag(partitionOf(arg[0]))

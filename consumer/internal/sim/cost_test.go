@@ -115,7 +115,7 @@ func TestBuffersStayWithinTheirLimit(t *testing.T) {
 			held += len(a.scanner.Batch().Raw)
 		}
 		if e.Kind == consumer.EventRecords {
-			a.finish(e.Records, &a.scanner)
+			check(a.core.Finish(e.Records, &a.scanner))
 		}
 	}
 	if held == 0 || held > limit {

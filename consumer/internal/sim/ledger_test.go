@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"sort"
 	"time"
 
 	"github.com/kcodec/kcodec/consumer"
 	"github.com/kcodec/kcodec/internal/model"
 	"github.com/kcodec/kcodec/record"
+	"github.com/kcodec/kcodec/wire"
 )
 
 // books adds to the model's ledger what only the applications know: who had a partition, and how
@@ -15,6 +17,7 @@ type books struct {
 	readers   map[*model.Entry][]*tenure
 	repeated  []*model.Entry            // those with more than one reader
 	truncated map[*model.Partition]bool // ever
+	firstIDs  map[string]wire.UUID      // of the topics
 }
 
 // A tenure is the time for which an application has a partition.
@@ -23,11 +26,36 @@ type tenure struct {
 	last    *model.Entry // its last record; nil at the start, and after a report or a seek
 	ended   time.Time
 	unclean bool // it has ended without a commit, as the application was told
+
+	isPaused, isLeaving bool
+	hasRecordsOut       bool
+	records             consumer.Records   // the last
+	bookmark            *consumer.Position // after its first record since the last move
+	loans               int
+
+	owedSince  time.Time // it has had records to give since then, with no word
+	timesSent  int       // responses that have had its records since then
+	passedOver int       // and those that have had only other partitions'
+}
+
+// noteService notes that the partition has given records or an explanation, or has had no need to.
+func (t *tenure) noteService(now time.Time) {
+	t.owedSince = now
+	t.timesSent = 0
+	t.passedOver = 0
+}
+
+func (t *tenure) noteMove(now time.Time) {
+	t.last = nil
+	t.bookmark = nil
+	t.hasRecordsOut = false
+	t.noteService(now)
 }
 
 func (w *world) openBooks() {
 	w.readers = map[*model.Entry][]*tenure{}
 	w.truncated = map[*model.Partition]bool{}
+	w.firstIDs = map[string]wire.UUID{}
 	w.ledger = w.cluster.NewLedger(groupID)
 	w.ledger.OnFinding = func(f model.Finding) {
 		switch f.Kind {
@@ -62,20 +90,21 @@ func (w *world) checkOrder(t *tenure, e *model.Entry) {
 	if e.Number <= t.last.Number {
 		w.violate("%v went back without a report", t.Partition)
 	}
-	for _, other := range w.ledger.Entries(w.log(t.Partition)) {
-		isBetween := t.last.Number < other.Number && other.Number < e.Number
-		if isBetween && !other.IsAborted() {
+	entries := w.ledger.Entries(w.log(t.Partition))
+	after := sort.Search(len(entries), func(i int) bool { return entries[i].Number > t.last.Number })
+	for _, other := range entries[after:] {
+		if other.Number >= e.Number {
+			break
+		}
+		if !other.IsAborted() {
 			w.violate("%v was skipped without a report", other.Place)
 		}
 	}
 }
 
-// excuseRepeats lets the records of a truncated log come again, since Core may go back further than it must.
-func (w *world) excuseRepeats(p *model.Partition) {
-	if !w.truncated[p] {
-		return
-	}
-	for _, e := range w.ledger.Entries(p) {
+// excuseRepeats lets the records of a partition that have been processed come again.
+func (w *world) excuseRepeats(p consumer.Partition) {
+	for _, e := range w.ledger.Entries(w.log(p)) {
 		if e.Processed > 0 {
 			e.Excused = true
 		}
@@ -101,6 +130,20 @@ func (w *world) checkRepeats() {
 		}
 		if clean > 1 && !e.Excused {
 			w.violate("%v came twice, though every handover was clean", e.Place)
+		}
+	}
+}
+
+// checkLastCommits wants every record committed that a tenure with a clean end has processed.
+func (w *world) checkLastCommits() {
+	for _, a := range w.apps {
+		for _, t := range a.history {
+			if t.last == nil || t.last.Excused || t.unclean || w.truncated[t.last.Log] || t.last.Log.Topic.IsDeleted() {
+				continue
+			}
+			if committed, _ := w.cluster.Committed(groupID, t.Topic, t.Index); committed.Offset <= t.last.Offset {
+				w.violate("%s has processed %v, and was not told that the commit stays at %d", a.name, t.last.Place, committed.Offset)
+			}
 		}
 	}
 }

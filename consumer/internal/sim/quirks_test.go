@@ -11,10 +11,12 @@ import (
 
 // quirks is what the brokers do that the model's do not. It works through the model's two hooks.
 type quirks struct {
-	loseNext     map[wire.APIKey]bool
-	eventHubs    bool
-	saslLifetime time.Duration // 0 for no SASL
-	throttle     time.Duration // of the next Fetch that has records
+	loseNext         map[wire.APIKey]bool
+	eventHubs        bool
+	saslLifetime     time.Duration // 0 for no SASL
+	cachesCredential bool          // until it expires, so that each session is shorter than the last
+	credentialEnd    time.Time
+	throttle         time.Duration // of the next Fetch that has records
 
 	// Where these are set, they have the last word on each request and each answer: see the
 	// model's Cluster.OnRequest and OnAnswer.
@@ -23,6 +25,7 @@ type quirks struct {
 }
 
 func (w *world) onRequest(call *model.Call) (taken bool) {
+	connOf(call).app.noteRequest(call)
 	key, version := call.Header.APIKey, call.Header.APIVersion
 	if w.eventHubs && key == kmsg.KeyAPIVersions && version >= 4 {
 		w.notef("ApiVersions", "%s hangs up on ApiVersions v%d", call.Conn.Broker.Host, version)
@@ -42,14 +45,21 @@ func (w *world) guard(call *model.Call) (taken bool) {
 	case *kmsg.APIVersionsRequest:
 		return false
 	case *kmsg.SASLHandshakeRequest:
+		if !c.loggedInAt.IsZero() && w.now().Sub(c.loggedInAt) < time.Second {
+			w.violate("%s logs in twice within a second, which Kafka refuses", c.app.name)
+		}
 		call.Answer(kmsg.NewSASLHandshakeResponse())
 	case *kmsg.SASLAuthenticateRequest:
 		if string(req.AuthBytes) != "secret" {
 			call.Refuse(kmsg.CodeSASLAuthenticationFailed)
 			break
 		}
-		c.loggedInTo = w.now().Add(w.saslLifetime)
-		call.Answer(&kmsg.SASLAuthenticateResponse{SessionLifetimeMs: w.saslLifetime.Milliseconds()})
+		if !w.cachesCredential || !w.credentialEnd.After(w.now()) {
+			w.credentialEnd = w.now().Add(w.saslLifetime)
+		}
+		c.loggedInAt = w.now()
+		c.loggedInTo = w.credentialEnd
+		call.Answer(&kmsg.SASLAuthenticateResponse{SessionLifetimeMs: max(c.loggedInTo.Sub(w.now()).Milliseconds(), 1)})
 	default:
 		if c.loggedInTo.After(w.now()) {
 			return false
@@ -61,6 +71,8 @@ func (w *world) guard(call *model.Call) (taken bool) {
 }
 
 func (w *world) onAnswer(call *model.Call) {
+	a := connOf(call).app
+	a.noteAnswer(call)
 	switch resp := call.Response.(type) {
 	case *kmsg.FetchResponse:
 		if w.throttle > 0 && hasRecords(resp) {
@@ -78,6 +90,10 @@ func (w *world) onAnswer(call *model.Call) {
 	}
 	if w.tamper != nil {
 		w.tamper(call)
+	}
+	isAsMade := w.tamper == nil && call.Fate == model.Delivered && call.Delay == 0
+	if resp, ok := call.Response.(*kmsg.FetchResponse); ok && isAsMade && !a.gone {
+		a.checkTurns(call, resp)
 	}
 	if w.note != nil {
 		w.noteCall(call)

@@ -41,6 +41,7 @@ func play(t *testing.T, transcript string) string {
 			out.WriteString("< " + line + "\n")
 		}
 	})
+	s.mayErr = true // the transcript shows them
 	for line := range strings.Lines(transcript) {
 		if strings.HasPrefix(line, "<") {
 			continue

@@ -22,8 +22,13 @@ type world struct {
 	clock   *model.Clock
 	cluster *model.Cluster
 	hosts   map[string]*model.Broker // by the address that reaches them
+	stolen  map[string]bool          // the addresses that lead to another cluster
+	other   *model.Broker            // of that cluster; nil until it is needed
+	latency time.Duration            // of the network, each way
 	apps    []*app
 	written int // how many records
+
+	leeway
 
 	// note is told what happens, unless it is nil. The kind is a request's name, "log", or "" for an event.
 	note func(kind, line string)
@@ -33,15 +38,29 @@ type world struct {
 	books
 }
 
+// leeway is what the laws need to know of a world.
+type leeway struct {
+	asksQuestions bool
+	mayErr        bool // the test causes errors that need a person, or lies that cannot be told from the truth
+	isLying       bool
+	hasDamaged    bool // records, at some time
+	hasCutOff     bool // a broker, at some time
+	extraEfforts  int  // for many partitions
+	largestBatch  int
+}
+
 var dawn = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // newWorld makes a cluster of the brokers b0, b1 and b2. A broker's name is also its rack.
 func newWorld(seed uint64, note func(kind, line string)) *world {
 	w := &world{
-		rand:  rand.New(rand.NewPCG(seed, 1)),
-		clock: model.NewClock(dawn),
-		hosts: map[string]*model.Broker{},
-		note:  note,
+		rand:    rand.New(rand.NewPCG(seed, 1)),
+		clock:   model.NewClock(dawn),
+		hosts:   map[string]*model.Broker{},
+		stolen:  map[string]bool{},
+		latency: time.Millisecond,
+		leeway:  leeway{asksQuestions: true, largestBatch: 200},
+		note:    note,
 	}
 	w.cluster = must(model.New(w.clock, seed, coordinator.Config{
 		InitialRebalanceDelay:      coordinator.None,
@@ -60,6 +79,20 @@ func newWorld(seed uint64, note func(kind, line string)) *world {
 	w.cluster.OnError = func(c *model.Conn, err error) { w.violate("%s hangs up: %v", c.Broker.Host, err) }
 	w.openBooks()
 	return w
+}
+
+// stranger returns a broker of another cluster, which has topics of the same names.
+func (w *world) stranger() *model.Broker {
+	if w.other == nil {
+		other := must(model.New(w.clock, 0, coordinator.Config{}))
+		other.ID = "another"
+		other.Versions = w.cluster.Versions
+		other.OnRequest = w.meetStranger
+		w.other = other.AddBroker("stranger", 9092)
+		w.hosts["stranger:9092"] = w.other
+		must(other.CreateTopic("orders", 3))
+	}
+	return w.other
 }
 
 func (w *world) now() time.Time { return w.clock.Now() }
@@ -100,7 +133,9 @@ func (w *world) create(name string, partitions int) *model.Topic {
 	if t := w.cluster.Topic(name); t != nil {
 		return must(t.Recreate(partitions))
 	}
-	return must(w.cluster.CreateTopic(name, partitions))
+	t := must(w.cluster.CreateTopic(name, partitions))
+	w.firstIDs[name] = t.ID
+	return t
 }
 
 // log returns the partition that has the name now, or nil.
