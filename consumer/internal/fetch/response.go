@@ -190,7 +190,7 @@ func (l *lane) take(fd *feed, data *kmsg.FetchResponsePartitionData, h *harvest)
 	case len(o.runs) == 0:
 		s.positions.Failed(c, kmsg.KeyFetch, errNothingNew)
 	case h.bytes > 0 && !s.memory.hasRoomFor(o.size()): // the broker has sent more than it was asked for
-		l.fetcher.ignoresMaxBytes = l.fetcher.ignoresMaxBytes || h.bytes+o.size() > 2*int(l.req.MaxBytes)
+		l.fetcher.ignoresMaxBytes = l.fetcher.ignoresMaxBytes || h.bytes+o.size() > int(l.req.MaxBytes)
 		h.isUnfair = true
 	default:
 		h.bytes += o.size()

@@ -247,7 +247,7 @@ func (a *app) noteEffort() {
 		a.dials = 0
 	}
 	a.efforts++
-	if a.efforts > maxEfforts+a.extraEfforts {
+	if a.efforts > maxEfforts {
 		a.violate("%s has made %d requests, log lines and events with no progress", a.name, a.efforts)
 	}
 }

@@ -22,6 +22,8 @@ type quirks struct {
 	// model's Cluster.OnRequest and OnAnswer.
 	intercept func(*model.Call) (taken bool)
 	tamper    func(*model.Call)
+	// watchAnswer only looks.
+	watchAnswer func(*model.Call)
 }
 
 func (w *world) onRequest(call *model.Call) (taken bool) {
@@ -90,6 +92,9 @@ func (w *world) onAnswer(call *model.Call) {
 	}
 	if w.tamper != nil {
 		w.tamper(call)
+	}
+	if w.watchAnswer != nil {
+		w.watchAnswer(call)
 	}
 	isAsMade := w.tamper == nil && call.Fate == model.Delivered && call.Delay == 0
 	if resp, ok := call.Response.(*kmsg.FetchResponse); ok && isAsMade && !a.gone {

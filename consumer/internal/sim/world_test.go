@@ -45,7 +45,6 @@ type leeway struct {
 	isLying       bool
 	hasDamaged    bool // records, at some time
 	hasCutOff     bool // a broker, at some time
-	extraEfforts  int  // for many partitions
 	largestBatch  int
 }
 
@@ -68,10 +67,8 @@ func newWorld(seed uint64, note func(kind, line string)) *world {
 		ConsumerSessionTimeout:     sessionTimeout,
 		ConsumerHeartbeatInterval:  time.Second,
 	}))
-	for id := range 3 {
-		b := w.cluster.AddBroker(fmt.Sprint("b", id), 9092)
-		b.Rack = b.Host
-		w.hosts[b.Host+":9092"] = b
+	for range 3 {
+		w.addBroker()
 	}
 	w.loseNext = map[wire.APIKey]bool{}
 	w.cluster.OnRequest = w.onRequest
@@ -79,6 +76,13 @@ func newWorld(seed uint64, note func(kind, line string)) *world {
 	w.cluster.OnError = func(c *model.Conn, err error) { w.violate("%s hangs up: %v", c.Broker.Host, err) }
 	w.openBooks()
 	return w
+}
+
+func (w *world) addBroker() *model.Broker {
+	b := w.cluster.AddBroker(fmt.Sprint("b", len(w.cluster.Brokers())), 9092)
+	b.Rack = b.Host
+	w.hosts[b.Host+":9092"] = b
+	return b
 }
 
 // stranger returns a broker of another cluster, which has topics of the same names.

@@ -33,8 +33,7 @@ func steadyFetch(t testing.TB, partitions int) func() int {
 			resp = wire.Clone(fetched)
 		}
 	}
-	cfg := w.config("a")
-	cfg.Topics = []string{"orders"}
+	cfg := w.config("a", "orders")
 	core := w.start(cfg).core
 	w.run(time.Second)
 	w.write(orders.Partitions[0], 1)
@@ -97,8 +96,7 @@ func TestBuffersStayWithinTheirLimit(t *testing.T) {
 	held := 0
 	w := newWorld(1, nil)
 	orders := w.create("orders", 60)
-	cfg := w.config("a")
-	cfg.Topics = []string{"orders"}
+	cfg := w.config("a", "orders")
 	cfg.MaxBufferedBytes = limit
 	a := w.start(cfg)
 	w.run(time.Second)
@@ -120,5 +118,76 @@ func TestBuffersStayWithinTheirLimit(t *testing.T) {
 	}
 	if held == 0 || held > limit {
 		t.Errorf("Core held %d bytes, and its limit is %d", held, limit)
+	}
+}
+
+func TestBrokersThatHaveLeftAreForgotten(tt *testing.T) {
+	t := newTrial(tt, 1)
+	var maxBytes int32
+	t.intercept = inFetchRequest(func(req *kmsg.FetchRequest) { maxBytes = req.MaxBytes })
+	a := t.byHand(noGroup)
+	t.run(time.Second)
+	first := maxBytes
+	var last *model.Broker
+	for range 30 {
+		next := t.addBroker()
+		t.log(orders0).Elect(next)
+		if last != nil {
+			last.Fence() // its connections stay open
+		}
+		last = next
+		t.fill(orders0, 1, 0)
+		t.readsAllWithin(3 * time.Second)
+	}
+	t.run(2 * time.Minute)
+	want(t, "the size of a fetch", maxBytes, first)
+	want(t, "connections", len(a.conns), 2)
+}
+
+func TestAHealthyMemberKeepsFewConnections(tt *testing.T) {
+	t := newTrial(tt, 3)
+	a := t.member("a")
+	t.run(2 * time.Minute)
+	want(t, "for lookups, the coordinator and three leaders", len(a.conns), 1+2+3)
+	want(t, "ListOffsets", a.requestsByKey[kmsg.KeyListOffsets], 3)
+}
+
+func TestClosingFreesTheFetchSessions(tt *testing.T) {
+	t := newTrial(tt, 3)
+	a := t.member("a")
+	t.run(2 * time.Second)
+	freed := 0
+	t.intercept = inFetchRequest(func(req *kmsg.FetchRequest) {
+		if req.SessionID != 0 && req.SessionEpoch == kmsg.SessionEpochFinal {
+			freed++
+		}
+	})
+	a.close(time.Minute)
+	t.run(50 * time.Millisecond)
+	want(t, "sessions", freed, 3)
+	want(t, "closed", a.gone, true)
+}
+
+// BenchmarkFailedCommit shows the time for each partition, which must not grow with their number.
+func BenchmarkFailedCommit(b *testing.B) {
+	for _, partitions := range []int{1000, 100_000} {
+		b.Run(fmt.Sprint(partitions), func(b *testing.B) {
+			w := newWorld(1, nil)
+			w.asksQuestions = false
+			w.create("orders", partitions)
+			cfg := w.config("a", "orders")
+			cfg.ManualCommit = true
+			a := w.start(cfg)
+			w.run(200 * time.Millisecond)
+			w.intercept = refuse(kmsg.CodeTopicAuthorizationFailed, kmsg.KeyOffsetCommit)
+			for b.Loop() {
+				commit := a.commit()
+				a.pump()
+				for !commit.Done() && w.err == nil {
+					w.run(time.Millisecond)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*partitions), "ns/partition")
+		})
 	}
 }
