@@ -33,8 +33,15 @@ func topicEntry[T any, P interface {
 // Partitions may come in any order. A topic is listed again, which brokers accept, only if 64 or
 // more others have been added since its entry.
 func AddCommit(req *kmsg.OffsetCommitRequest, p Partition, topicID wire.UUID, offset int64, leaderEpoch int32) *kmsg.OffsetCommitRequestPartition {
-	t := topicEntry(&req.Topics, func(t *kmsg.OffsetCommitRequestTopic) bool { return t.Name == p.Topic && t.TopicID == topicID })
-	t.Name, t.TopicID = p.Topic, topicID
+	var t *kmsg.OffsetCommitRequestTopic
+	if n := len(req.Topics); n > 0 { // as a rule it is the last, which spares the search
+		t = &req.Topics[n-1]
+	}
+	if t == nil || t.TopicID != topicID || t.Name != p.Topic {
+		t = topicEntry(&req.Topics, func(t *kmsg.OffsetCommitRequestTopic) bool { return t.TopicID == topicID && t.Name == p.Topic })
+		t.Name = p.Topic
+		t.TopicID = topicID
+	}
 	entry := kmsg.Add(&t.Partitions)
 	entry.PartitionIndex, entry.CommittedOffset, entry.CommittedLeaderEpoch = p.Index, offset, leaderEpoch
 	entry.CommittedMetadata = wire.Some("") // not null, as Java sends it

@@ -30,6 +30,8 @@ type Session[T any] struct {
 
 	known     map[key]*Entry[T] // what the broker has been told
 	spare     []*Entry[T]
+	first     *Entry[T] // that the last request has wanted
+	last      *Entry[T] // that was wanted; nil at the start of a request
 	forgotten Numbers[int32]
 }
 
@@ -38,7 +40,12 @@ type Entry[T any] struct {
 	Topic Topic
 	Note  T
 
-	told parameters
+	index int32
+	told  parameters
+	// after is the entry that was wanted next, as a rule again in the next request. It is only a guess,
+	// which spares the map: it may have been retired or used for another partition since.
+	after   *Entry[T]
+	isKnown bool
 }
 
 // A key names a partition as the version does: by its topic's name or by its id.
@@ -62,6 +69,7 @@ func (s *Session[T]) Begin(req *kmsg.FetchRequest, version int16) (isFull bool) 
 	}
 	s.version = version
 	s.inDoubt = true
+	s.last = nil
 	s.forgotten.Begin(req)
 	req.SessionID = s.id
 	req.SessionEpoch = s.epoch
@@ -95,18 +103,49 @@ func (s *Session[T]) Want(req *kmsg.FetchRequest, topic Topic, p *kmsg.FetchRequ
 		offset:      p.FetchOffset, logStartOffset: p.LogStartOffset, highWatermark: p.HighWatermark,
 		leaderEpoch: p.CurrentLeaderEpoch, lastFetchedEpoch: p.LastFetchedEpoch, maxBytes: p.PartitionMaxBytes,
 	}
-	k := s.keyOf(topic, p.Partition)
-	e, isKnown := s.known[k]
-	if !isKnown {
+	link := s.nextLink()
+	e := *link
+	isSame := e.is(topic, p.Partition)
+	if !isSame {
+		e = s.entry(topic, p.Partition)
+		isSame = e.is(topic, p.Partition)
+		*link = e
+	}
+	s.last = e
+	e.Note = note
+	if isSame && e.told == told {
+		return
+	}
+	e.Topic = topic
+	e.index = p.Partition
+	e.told = told
+	e.isKnown = true
+	listed := AddPartition(req, topic)
+	*listed = *p
+	listed.UnknownTags = nil
+}
+
+// nextLink returns where the guess at the next entry is kept.
+func (s *Session[T]) nextLink() **Entry[T] {
+	if s.last == nil {
+		return &s.first
+	}
+	return &s.last.after
+}
+
+func (e *Entry[T]) is(topic Topic, index int32) bool {
+	return e != nil && e.index == index && e.isKnown && e.Topic == topic
+}
+
+// entry returns that of a partition, which is empty if the broker has not been told of it.
+func (s *Session[T]) entry(topic Topic, index int32) *Entry[T] {
+	k := s.keyOf(topic, index)
+	e := s.known[k]
+	if e == nil {
 		e = s.newEntry()
 		s.known[k] = e
 	}
-	if !isKnown || e.told != told || e.Topic != topic {
-		listed := AddPartition(req, topic)
-		*listed = *p
-		listed.UnknownTags = nil
-	}
-	*e = Entry[T]{Topic: topic, Note: note, told: told}
+	return e
 }
 
 // Forget takes a partition out of the session, if it is in it.
