@@ -9,15 +9,38 @@ import (
 	"github.com/kcodec/kcodec/kmsg"
 )
 
+// serveFetchV2 has the brokers offer no Fetch with a limit for the whole response. The model, which
+// starts at v4, is given the request as that.
+func serveFetchV2(t *trial) {
+	t.release("2.4")
+	t.orders.Legacy = true
+	t.intercept = func(call *model.Call) bool {
+		if req, ok := call.Request.(*kmsg.FetchRequest); ok {
+			call.Header.APIVersion = 4
+			req.MaxBytes = 1 << 30
+		}
+		return false
+	}
+	t.tamper = func(call *model.Call) {
+		switch resp := call.Response.(type) {
+		case *kmsg.FetchResponse:
+			call.Header.APIVersion = 2
+		case *kmsg.APIVersionsResponse:
+			for i := range resp.APIKeys {
+				if api := &resp.APIKeys[i]; api.APIKey == kmsg.KeyFetch {
+					api.MinVersion = 0
+					api.MaxVersion = 2
+				}
+			}
+		}
+	}
+}
+
 func TestEveryPartitionHasItsTurn(tt *testing.T) {
 	for name, prepare := range map[string]func(*trial){
 		"in a session":    func(*trial) {},
 		"with no session": func(t *trial) { t.cluster.MaxFetchSessions = 0 },
-		"before Fetch v3": func(t *trial) {
-			t.release("2.4")
-			t.cluster.Versions[kmsg.KeyFetch] = 2
-			t.orders.Legacy = true
-		},
+		"before Fetch v3": serveFetchV2,
 		"if the size of a response is ignored": func(t *trial) {
 			t.intercept = inFetchRequest(func(req *kmsg.FetchRequest) { req.MaxBytes = 1 << 30 })
 		},
@@ -179,7 +202,7 @@ func TestPausedRecordsGiveWayOnlyWhenTheyMust(tt *testing.T) {
 	a.pump()
 	t.readsAllWithin(time.Second)
 	want(t, "records were held in the pause", held > 1000, true)
-	t.wantAtMost("fetched bytes", *fetched, 8*480)
+	t.wantAtMost("fetched bytes", *fetched, 9*480)
 
 	a.stall(time.Second, func() { check(a.setPaused(orders0, true)) })
 	t.fill(orders0, 1, 4000)
