@@ -1,0 +1,165 @@
+package position_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/kcodec/kcodec/consumer/internal/cluster"
+	"github.com/kcodec/kcodec/consumer/internal/conn"
+	pt "github.com/kcodec/kcodec/consumer/internal/parttest"
+	"github.com/kcodec/kcodec/consumer/internal/position"
+	"github.com/kcodec/kcodec/kmsg"
+)
+
+// A reader has a cursor in one partition, whose leader is in epoch 9.
+type reader struct {
+	*pt.Rig
+	table  *position.Table
+	cursor *position.Cursor
+}
+
+func newReader(t *testing.T, start position.Start) *reader {
+	r := &reader{Rig: pt.New(t, conn.Config{})}
+	r.UseCluster()
+	r.Metadata = pt.Orders(1, 1, 9)
+	r.table = position.NewTable(position.Config{Start: start, RequestTimeout: pt.Timeout}, r.Clock, r.Journal, r.Pool, r.Cluster, nil)
+	r.Step = func() bool { return r.table.Step(true) }
+	r.cursor = r.table.Add([]cluster.Partition{{Topic: "orders"}}, false)[0]
+	r.table.Activate(r.cursor)
+	return r
+}
+
+// list answers the next ListOffsets, which must ask for the timestamp.
+func (r *reader) list(timestamp, offset int64) {
+	r.Helper()
+	req := r.Take(kmsg.KeyListOffsets)
+	pt.Want(r.Rig, "the timestamp", req.Body.(*kmsg.ListOffsetsRequest).Topics[0].Partitions[0].Timestamp, timestamp)
+	partitions := []kmsg.ListOffsetsResponsePartitionResponse{{Offset: offset, LeaderEpoch: 9}}
+	req.Answer(&kmsg.ListOffsetsResponse{Topics: []kmsg.ListOffsetsResponseTopicResponse{{Name: "orders", Partitions: partitions}}})
+	r.Settle()
+}
+
+// read fetches and processes ten records of each epoch.
+func (r *reader) read(epochs ...int32) {
+	for _, epoch := range epochs {
+		base := r.cursor.Fetched().Offset
+		r.table.Answered(r.cursor, base+10)
+		r.table.Received(r.cursor, base, position.Place{Offset: base + 10, Epoch: epoch})
+		r.table.Processed(r.cursor, r.cursor.Fetched())
+	}
+}
+
+func (r *reader) wantMove(from, to int64) {
+	r.Helper()
+	move, _ := r.table.TakeMove()
+	pt.Want(r.Rig, "the move", move, position.Move{Partition: r.cursor.Name(), From: from, To: to})
+}
+
+func TestASearchForATimeFallsBackOnTheEnd(t *testing.T) {
+	for found, want := range map[int64]int64{3: 3, -1: 8} {
+		r := newReader(t, 1000)
+		r.list(kmsg.TimestampLatest, 8)
+		pt.Want(r.Rig, "readable", r.cursor.IsReadable(), false)
+		r.list(1000, found)
+		pt.Want(r.Rig, "the start", r.cursor.Fetched(), position.Place{Offset: want, Epoch: position.NoEpoch})
+		pt.Want(r.Rig, "readable", r.cursor.IsReadable(), true)
+	}
+}
+
+func TestASeekVoidsTheAnswerThatIsOnItsWay(t *testing.T) {
+	r := newReader(t, position.Earliest)
+	r.Settle()
+	pt.Want(r.Rig, "Seek", r.table.Seek(r.cursor, position.Mark{Place: position.Place{Offset: 5, Epoch: position.NoEpoch}}), nil)
+	r.list(kmsg.TimestampEarliest, 0)
+	pt.Want(r.Rig, "the position", r.cursor.Fetched().Offset, 5)
+}
+
+func TestDivergence(t *testing.T) {
+	for name, c := range map[string]struct{ epochEnd, want position.Place }{
+		"within the last epoch":             {position.Place{Offset: 25, Epoch: 6}, position.Place{Offset: 25, Epoch: 6}},
+		"the leader's epoch is longer":      {position.Place{Offset: 99, Epoch: 4}, position.Place{Offset: 20, Epoch: 4}},
+		"it has an epoch that was not read": {position.Place{Offset: 99, Epoch: 5}, position.Place{Offset: 20, Epoch: 4}},
+		"it has nothing":                    {position.Place{Offset: 0, Epoch: 1}, position.Place{Offset: 0, Epoch: position.NoEpoch}},
+		"nothing is missing":                {position.Place{Offset: 30, Epoch: 6}, position.Place{Offset: 30, Epoch: 6}},
+		"a later epoch":                     {position.Place{Offset: 5, Epoch: 7}, position.Place{Offset: 30, Epoch: 6}},
+		"no epoch":                          {position.Place{Offset: 5, Epoch: -1}, position.Place{Offset: 30, Epoch: 6}},
+	} {
+		r := newReader(t, position.Earliest)
+		r.list(kmsg.TimestampEarliest, 0)
+		r.read(2, 4, 6)
+		r.table.Diverged(r.cursor, c.epochEnd)
+		pt.Want(r.Rig, name, r.cursor.Processed().Place, c.want)
+		_, hasMoved := r.table.TakeMove()
+		pt.Want(r.Rig, name+": reported", hasMoved, c.want.Offset != 30)
+	}
+}
+
+func TestASetbackWaitsForWhatWasFetched(t *testing.T) {
+	r := newReader(t, position.Earliest)
+	r.list(kmsg.TimestampEarliest, 0)
+	r.table.Received(r.cursor, 0, position.Place{Offset: 10, Epoch: 2})
+	r.table.Diverged(r.cursor, position.Place{Offset: 4, Epoch: 2})
+	r.Wait(time.Second)
+	pt.Want(r.Rig, "readable", r.cursor.IsReadable(), false)
+	pt.Want(r.Rig, "fetched", r.cursor.Fetched().Offset, 10)
+	r.table.Processed(r.cursor, r.cursor.Fetched())
+	r.table.Drained(r.cursor)
+	r.wantMove(10, 4)
+}
+
+func TestOutOfRangeLooksAtTheEpochFirst(t *testing.T) {
+	r := newReader(t, position.Earliest)
+	r.list(kmsg.TimestampEarliest, 0)
+	r.read(2)
+	r.table.OutOfRange(r.cursor, false)
+	partitions := []kmsg.OffsetForLeaderEpochResponseEpochEndOffset{{LeaderEpoch: 2, EndOffset: 50}}
+	r.Take(kmsg.KeyOffsetForLeaderEpoch).Answer(&kmsg.OffsetForLeaderEpochResponse{
+		Topics: []kmsg.OffsetForLeaderEpochResponseTopicResult{{Topic: "orders", Partitions: partitions}},
+	})
+	pt.Want(r.Rig, "it needs another check", r.cursor.NeedsCheck(), false)
+	r.table.OutOfRange(r.cursor, false)
+	r.Wait(time.Second)
+	left, _ := r.cursor.ToCommit()
+	pt.Want(r.Rig, "to commit meanwhile", left.Offset, 10)
+	r.list(kmsg.TimestampEarliest, 40)
+	r.wantMove(10, 40)
+}
+
+func TestWithNoStartNothingMovesByItself(t *testing.T) {
+	r := newReader(t, position.None)
+	for _, setback := range []func(){
+		func() { r.table.OutOfRange(r.cursor, false) },
+		func() {
+			r.read(2)
+			r.table.Diverged(r.cursor, position.Place{Offset: 7, Epoch: 2})
+		},
+		func() {
+			r.Metadata = pt.Orders(2, 1, 9)
+			r.Cluster.RefreshSoon()
+		},
+	} {
+		r.Settle()
+		pt.Want(r.Rig, "Seek", r.table.Seek(r.cursor, position.Mark{Place: position.Place{Offset: 5, Epoch: position.NoEpoch}}), nil)
+		r.Journal.TakeError()
+		r.Journal.Heard()
+		setback()
+		r.Wait(time.Second)
+		pt.Want(r.Rig, "reported", errors.Is(r.Journal.TakeError(), position.ErrNoOffset), true)
+		_, hasMoved := r.table.TakeMove()
+		pt.Want(r.Rig, "moved, or asking where to", hasMoved || r.Waiting() > 0, false)
+	}
+}
+
+func TestAChosenStartOutlivesARecreation(t *testing.T) {
+	r := newReader(t, position.Earliest)
+	r.list(kmsg.TimestampEarliest, 0)
+	pt.Want(r.Rig, "SeekStart", r.table.SeekStart(r.cursor, position.Latest), nil)
+	r.Settle()
+	r.Metadata = pt.Orders(2, 1, 0)
+	r.Cluster.RefreshSoon()
+	r.Wait(time.Second)
+	r.list(kmsg.TimestampLatest, 99)
+	r.list(kmsg.TimestampLatest, 3)
+	pt.Want(r.Rig, "the position", r.cursor.Fetched().Offset, 3)
+}
