@@ -16,7 +16,7 @@ type driver struct {
 	core  *consumer.Core
 	conns map[consumer.ConnID]conn
 	timer *time.Timer
-	news  chan struct{} // there may be an event
+	news  chan struct{} // Core has an event
 }
 
 type conn struct {
@@ -26,7 +26,7 @@ type conn struct {
 
 func drive(core *consumer.Core) *driver {
 	d := &driver{core: core, conns: map[consumer.ConnID]conn{}, news: make(chan struct{}, 1)}
-	d.timer = time.AfterFunc(time.Hour, func() { d.input(func(time.Time) {}) })
+	d.timer = time.AfterFunc(time.Hour, func() { d.call(func(time.Time) {}) })
 	return d
 }
 
@@ -52,45 +52,44 @@ func (d *driver) call(f func(now time.Time)) {
 			slog.LogAttrs(context.Background(), o.Level, o.Message, o.Attrs...)
 		}
 	}
-	if d.timer.Stop(); !d.core.Deadline().IsZero() {
-		d.timer.Reset(d.core.Deadline().Sub(now))
+	d.timer.Stop()
+	if deadline := d.core.Deadline(); !deadline.IsZero() {
+		d.timer.Reset(deadline.Sub(now))
 	}
-}
-
-// input is call, and then wakes next.
-func (d *driver) input(f func(now time.Time)) {
-	d.call(f)
-	select {
-	case d.news <- struct{}{}:
-	default:
+	if d.core.HasEvent() && len(d.news) == 0 {
+		d.news <- struct{}{}
 	}
 }
 
 // next waits for an event.
-func (d *driver) next() (e consumer.Event) {
-	for ok := false; ; <-d.news {
-		if d.call(func(now time.Time) { e, ok = d.core.Poll(now) }); ok {
+func (d *driver) next() consumer.Event {
+	for {
+		var e consumer.Event
+		var ok bool
+		d.call(func(now time.Time) { e, ok = d.core.Poll(now) })
+		if ok {
 			return e
 		}
+		<-d.news
 	}
 }
 
 func (d *driver) serve(ctx context.Context, id consumer.ConnID, addr string, frames chan []byte) {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr) // or a tls.Dialer
-	defer func() { d.input(func(now time.Time) { d.core.Failed(now, id, err) }) }()
+	defer func() { d.call(func(now time.Time) { d.core.Failed(now, id, err) }) }()
 	if err != nil {
 		return
 	}
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
-	d.input(func(now time.Time) { d.core.Opened(now, id) })
+	d.call(func(now time.Time) { d.core.Opened(now, id) })
 	responses := kcodec.NewReader(socket)
 	for frame := range frames {
-		if _, err = socket.Write(frame); err == nil {
-			frame, err = responses.Next()
-		}
-		if err != nil {
+		if _, err = socket.Write(frame); err != nil {
 			return
 		}
-		d.input(func(now time.Time) { d.core.Received(now, id, frame) })
+		if frame, err = responses.Next(); err != nil {
+			return
+		}
+		d.call(func(now time.Time) { d.core.Received(now, id, frame) })
 	}
 }

@@ -19,35 +19,50 @@ func main() {
 		log.Fatal("usage: driver host:port group topic")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := consume(ctx, os.Args[1], os.Args[2], os.Args[3], func(p consumer.Partition, r *record.Record) {
-		fmt.Printf("%v@%d %q\n", p, r.Offset, r.Value)
+	err := consume(ctx, os.Args[1], os.Args[2], os.Args[3], func(p consumer.Partition, r *record.Record) error {
+		_, err := fmt.Printf("%v@%d %q\n", p, r.Offset, r.Value)
+		return err
 	})
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func consume(ctx context.Context, broker, group, topic string, handle func(consumer.Partition, *record.Record)) error {
+// consume reads until ctx ends, handle fails, or a batch is damaged.
+func consume(ctx context.Context, broker, group, topic string, handle func(consumer.Partition, *record.Record) error) error {
 	core, err := consumer.NewCore(consumer.Config{Brokers: []string{broker}, Group: group, Topics: []string{topic}})
 	if err != nil {
 		return err
 	}
 	d := drive(core)
-	context.AfterFunc(ctx, func() { d.input(func(now time.Time) { core.Close(now, 30*time.Second) }) })
+	stop := func(now time.Time) { core.Close(now, 30*time.Second) }
+	defer context.AfterFunc(ctx, func() { d.call(stop) })()
 	s := record.Scanner{Decompressor: new(compress.Codecs)}
 	for {
-		e := d.next()
-		switch e.Kind {
+		switch e := d.next(); e.Kind {
 		case consumer.EventRecords:
-			for e.Records.Scan(&s); s.Next(); {
-				handle(e.Records.Partition, s.Record())
+			e.Records.Scan(&s)
+			for err == nil && s.Next() {
+				err = handle(e.Records.Partition, s.Record())
 			}
-			d.call(func(time.Time) { e.Err = core.Finish(e.Records, &s) })
+			d.call(func(now time.Time) {
+				if err == nil {
+					err = core.Finish(e.Records, &s)
+				} else { // only the records before the one that has failed count
+					core.Advance(e.Records, s.Offset())
+					_ = core.Finish(e.Records, nil)
+				}
+				if err != nil {
+					stop(now)
+				}
+			})
 		case consumer.EventClosed:
-			return nil
-		}
-		if e.Err != nil {
-			log.Print(e.Err) // Core tries again
+			return err
+		default:
+			if e.Err != nil {
+				log.Print(e.Kind, ": ", e.Err) // Core tries again
+			}
 		}
 	}
 }

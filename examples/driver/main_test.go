@@ -2,19 +2,19 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kcodec/kcodec/consumer"
-	"github.com/kcodec/kcodec/examples/consumer/grouptest"
 	"github.com/kcodec/kcodec/record"
 )
 
-func TestEachRunGoesOnFromTheLast(t *testing.T) {
+func TestEachRunGoesOnFromTheLastRecordThatWasHandled(t *testing.T) {
 	brokers, err := kfake.NewCluster(kfake.SeedTopics(1, "orders"))
 	if err != nil {
 		t.Fatal(err)
@@ -25,20 +25,37 @@ func TestEachRunGoesOnFromTheLast(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer producer.Close()
-	for run := range 2 {
-		want := []string{fmt.Sprint("a", run), fmt.Sprint("b", run)}
-		if err := producer.ProduceSync(t.Context(), kgo.StringRecord(want[0]), kgo.StringRecord(want[1])).FirstErr(); err != nil {
+	errFull := errors.New("the disk is full")
+	for _, run := range []struct {
+		written, want []string
+		wantErr       error // of the last record that is wanted
+	}{
+		{written: []string{"a", "b"}, want: []string{"a", "b"}},
+		{written: []string{"c", "d", "e"}, want: []string{"c", "d"}, wantErr: errFull},
+		{want: []string{"d", "e"}},
+	} {
+		var records []*kgo.Record
+		for _, value := range run.written {
+			records = append(records, kgo.StringRecord(value))
+		}
+		if err := producer.ProduceSync(t.Context(), records...).FirstErr(); err != nil {
 			t.Fatal(err)
 		}
 		var got []string
-		ctx, stop := context.WithCancel(grouptest.Context(t))
-		err := consume(ctx, brokers.ListenAddrs()[0], "billing", "orders", func(_ consumer.Partition, r *record.Record) {
-			if got = append(got, string(r.Value)); len(got) == len(want) {
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		err := consume(ctx, brokers.ListenAddrs()[0], "billing", "orders", func(_ consumer.Partition, r *record.Record) error {
+			got = append(got, string(r.Value))
+			if len(got) < len(run.want) {
+				return nil
+			}
+			if run.wantErr == nil {
 				stop()
 			}
+			return run.wantErr
 		})
-		if stop(); err != nil || !slices.Equal(got, want) {
-			t.Errorf("run %d read %q, want %q; error %v", run, got, want, err)
+		stop()
+		if !errors.Is(err, run.wantErr) || !slices.Equal(got, run.want) {
+			t.Errorf("read %q with the error %v, want %q and %v", got, err, run.want, run.wantErr)
 		}
 	}
 }
