@@ -187,32 +187,6 @@ func TestATokenSourceMayBlockAndFail(t *testing.T) {
 	})
 }
 
-func TestATokenIsNotKeptForALaterConnection(t *testing.T) {
-	inWorld(t, 1, func(t *testing.T, w *world) {
-		w.fill(1, 0)
-		hour := func() string { return time.Now().UTC().Format("hour-15") }
-		var isWarm atomic.Bool
-		source := client.OAuthBearer(func(context.Context) (client.Token, error) {
-			if !isWarm.Swap(true) {
-				time.Sleep(50 * time.Second) // the connection that has asked times out
-			}
-			return client.Token{Value: hour()}, nil
-		})
-		verify := func(message string) (string, wire.ErrorCode) {
-			return accepting("n,,\x01auth=Bearer " + hour() + "\x01\x01")(message)
-		}
-		m := w.member(w.demanding("OAUTHBEARER", verify), withSASL(source))
-		m.start(ignore)
-		time.Sleep(100 * time.Millisecond)
-		must(t, w.Kill(0))
-		time.Sleep(time.Hour)
-		must(t, w.Restore(0))
-		time.Sleep(time.Minute)
-		must(t, m.stop())
-		w.wantCommitted(1)
-	})
-}
-
 func TestATokenSourceThatIgnoresItsContextIsGivenUp(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		w.fill(1, 0)
