@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+
+	limited "github.com/kcodec/kcodec/internal/pattern"
 )
 
 // maxPatternSize limits a regular expression with its repetitions written out, and so the time that
@@ -25,7 +27,7 @@ func (ss *subscriptions) checkPattern(expression string) string {
 	if expression == "" || ss.patterns[expression] != nil {
 		return ""
 	}
-	tree, err := syntax.Parse(expression, syntax.Perl)
+	tree, err := limited.Parse(expression)
 	var problem *syntax.Error
 	switch {
 	case errors.As(err, &problem):

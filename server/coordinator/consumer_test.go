@@ -254,6 +254,8 @@ func TestRegularExpressions(t *testing.T) {
 	a.want("4: 3[0]")
 	a.pattern = "a)(b"
 	a.want("INVALID_REGULAR_EXPRESSION")
+	a.pattern = "(?i)" + strings.Repeat(`[b-\x{1e942}]`, 400) // to parse it would hold all groups up for seconds
+	a.want("INVALID_REGULAR_EXPRESSION")
 	a.pattern = `\Qorders`
 	a.want("4:")
 	a.want("5: 1[0 1 2 3]")

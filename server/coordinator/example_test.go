@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"testing"
 	"time"
 
 	"github.com/kcodec/kcodec/kmsg"
@@ -33,11 +34,20 @@ func serve(ctx context.Context, c *coordinator.Coordinator, calls <-chan coordin
 }
 
 // ask is called by the goroutine of a connection, which may then wait for a whole rebalance.
-func ask(calls chan<- coordinator.Call, clientID string, version int16, req wire.Request) wire.Response {
+// It returns nil if req is not a group request, or once ctx has ended.
+func ask(ctx context.Context, calls chan<- coordinator.Call, clientID string, version int16, req wire.Request) wire.Response {
 	answer := make(chan wire.Response, 1)
 	reply := func(resp wire.Response) { answer <- resp }
-	calls <- coordinator.Call{Request: req, Version: version, ClientID: clientID, Reply: reply}
-	return <-answer
+	select {
+	case calls <- coordinator.Call{Request: req, Version: version, ClientID: clientID, Reply: reply}:
+	case <-ctx.Done():
+	}
+	select {
+	case resp := <-answer:
+		return resp
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // One goroutine owns the coordinator, and those of the connections ask it.
@@ -60,7 +70,7 @@ func Example() {
 	join.RebalanceTimeoutMs = 60_000
 	join.SubscribedTopicNames = wire.Some([]string{"orders"})
 	join.TopicPartitions.Valid = true
-	resp := ask(calls, "app", 1, join).(*kmsg.ConsumerGroupHeartbeatResponse)
+	resp := ask(ctx, calls, "app", 1, join).(*kmsg.ConsumerGroupHeartbeatResponse)
 	fmt.Println("epoch", resp.MemberEpoch, "partitions", resp.Assignment.V.TopicPartitions[0].Partitions)
 	// Output: epoch 2 partitions [0 1 2]
 }
@@ -129,4 +139,12 @@ func ExampleCoordinator_Stored() {
 	o, found := c.Committed("billing", "orders", 0)
 	fmt.Println(o.Offset, found)
 	// Output: 42 true
+}
+
+func TestAskReturnsOnceServeHasEnded(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	stop()
+	if resp := ask(ctx, make(chan coordinator.Call), "app", 0, kmsg.NewHeartbeatRequest()); resp != nil {
+		t.Errorf("got %v, want nil", resp)
+	}
 }
