@@ -19,6 +19,8 @@ import (
 // in its place. A space sorts before every character of a topic's name. So a gateway that does not know
 // the token, as after a restart, can pass this on: the listing then goes on just behind the last topic
 // that the client has seen, and skips nothing.
+//
+// A Session names the allowed topics in its request, so it gives a token only if the policy changes meanwhile.
 const cursorGap = " "
 
 // A page is the cursor of a request for all topics. It is a position, and needs no permission.
@@ -58,16 +60,6 @@ func (j *judge) skipToCursor(req *kmsg.DescribeTopicPartitionsRequest) {
 	if isDenied(at) {
 		req.Cursor = wire.Null[kmsg.DescribeTopicPartitionsRequestCursor]{}
 	}
-}
-
-// rename gives the cursor the cluster's name for the last topic that the client has seen.
-func (p *page) rename(fn func(Kind, *string)) {
-	if p == nil || p.seen == "" {
-		return
-	}
-	token := p.cursor.TopicName[len(p.seen):]
-	fn(Topic, &p.seen)
-	p.cursor.TopicName = p.seen + token
 }
 
 // resume gives a request its cursor back. A nil p does nothing.

@@ -135,6 +135,12 @@ func (e *editor) editTopic(topic *kmsg.ProduceRequestTopicProduceData, name stri
 	return answers
 }
 
+// size returns the bytes that the answers add to a response.
+func (w withheld) size(version int16) int {
+	resp := kmsg.ProduceResponse{Responses: w}
+	return resp.EncodedSize(version)
+}
+
 func (w withheld) hasError() bool {
 	return slices.ContainsFunc(w, func(topic kmsg.ProduceResponseTopicProduceResponse) bool {
 		return slices.ContainsFunc(topic.PartitionResponses, func(p kmsg.ProduceResponsePartitionProduceResponse) bool { return p.ErrorCode != 0 })

@@ -62,6 +62,17 @@ type taken struct {
 	groupAt map[occurrence]int // the index in groups
 }
 
+// size returns the bytes that the refusals add to a response. A nil t has none.
+func (t *taken) size(version int16) (size int) {
+	if t == nil {
+		return 0
+	}
+	if t.groups != nil {
+		size = t.groups.EncodedSize(version)
+	}
+	return size + t.refusals.EncodedSize(version)
+}
+
 // An occurrence is one entry of a group. A request may have many, and a broker answers each.
 type occurrence struct {
 	group string

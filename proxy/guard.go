@@ -135,6 +135,10 @@ func (g *guard) admit(req wire.Request, r *rule) wire.ErrorCode {
 		if g.names.renames() && req.ProtocolType != consumerProtocol { // only consumers' data can be renamed
 			return kmsg.CodeInconsistentGroupProtocol
 		}
+	case *kmsg.InitProducerIDRequest:
+		if !req.TransactionalID.Valid {
+			return g.admitProducer()
+		}
 	case *kmsg.StreamsGroupHeartbeatRequest:
 		if g.clientName(Read, Group, req.GroupID) == 0 { // otherwise that error comes first
 			return g.admitTopology(req.Topology.V.Subtopologies)

@@ -11,14 +11,15 @@ import (
 	"github.com/kcodec/kcodec/wire"
 )
 
-// A query is what a Session must learn from the broker before it can judge a message. It has ids or
-// names, never both: names come only from Metadata requests, whose ids need no lookup.
+// A query is what a Session must learn from the broker before it can judge a message. Only one field is
+// set: names come only from Metadata requests, whose ids need no lookup.
 type query struct {
 	ids   []wire.UUID // whose names are not known
 	names []string    // the cluster's, of topics that may not exist
+	all   bool        // which topics there are
 }
 
-func (q *query) isEmpty() bool { return len(q.ids) == 0 && len(q.names) == 0 }
+func (q *query) isEmpty() bool { return len(q.ids) == 0 && len(q.names) == 0 && !q.all }
 
 // findings is the answer to a query, apart from the names that Topics has learned.
 type findings struct {
@@ -38,14 +39,23 @@ const (
 
 	metadataIDsSince    = 12 // from this version, a broker finds a topic by its id
 	metadataChoiceSince = 4  // and from this one, a request can decline to create topics
+
+	versionUnknown = -1 // of a broker whose ApiVersions response the client has not asked for
 )
 
 // request returns the Metadata request for a broker whose newest version is given. A broker that is too
 // old for the question is asked for all topics.
 func (q *query) request(newest int16) (*kmsg.MetadataRequest, int16) {
+	oldestThatAnswers := int16(metadataChoiceSince)
+	if len(q.ids) > 0 {
+		oldestThatAnswers = metadataIDsSince
+	}
 	req, version := kmsg.NewMetadataRequest(), min(newest, metadataIDsSince)
-	if len(q.ids) > 0 && version < metadataIDsSince || version < metadataChoiceSince {
-		req.Topics.Valid = false
+	if newest == versionUnknown { // a broker closes the connection at a version that is too new
+		version = oldestThatAnswers
+	}
+	if q.all || version < oldestThatAnswers {
+		req.Topics.Valid = version == 0 // which has no null, and takes an empty array for all topics
 		return req, version
 	}
 	req.AllowAutoTopicCreation = false

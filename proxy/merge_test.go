@@ -198,6 +198,9 @@ func TestDeadLetterTopicIsJudged(t *testing.T) {
 func listTopics(req *kmsg.DescribeTopicPartitionsRequest, topics []string) *kmsg.DescribeTopicPartitionsResponse {
 	resp, room := kmsg.NewDescribeTopicPartitionsResponse(), req.ResponsePartitionLimit
 	for _, name := range topics {
+		if len(req.Topics) > 0 && !slices.Contains(mentions(req, 0), name) {
+			continue
+		}
 		for index := range int32(2) {
 			switch cursor := req.Cursor.V; {
 			case name < cursor.TopicName || name == cursor.TopicName && index < cursor.PartitionIndex:

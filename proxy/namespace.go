@@ -3,11 +3,11 @@ package proxy
 import (
 	"fmt"
 	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
 	"github.com/kcodec/kcodec/internal/mem"
+	"github.com/kcodec/kcodec/internal/pattern"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -79,7 +79,7 @@ func (n *namespace) addPrefix(_ Kind, name *string) {
 
 // renameRequest gives the cluster's names to a request that has been judged. A code refuses all of it,
 // and it has the client's names then.
-func (n *namespace) renameRequest(req message, p *page) (code wire.ErrorCode) {
+func (n *namespace) renameRequest(req message) (code wire.ErrorCode) {
 	if n.renamer == nil {
 		return 0
 	}
@@ -95,7 +95,7 @@ func (n *namespace) renameRequest(req message, p *page) (code wire.ErrorCode) {
 			code = kmsg.CodeInvalidRequest
 		}
 	})
-	if pattern := patternOf(req.Message); pattern != nil && !n.confine(pattern) {
+	if expression := patternOf(req.Message); expression != nil && !n.confine(expression) {
 		code = kmsg.CodeInvalidRegularExpression
 	}
 	if code != 0 {
@@ -109,7 +109,6 @@ func (n *namespace) renameRequest(req message, p *page) (code wire.ErrorCode) {
 		names(req, kmsg.CoordinatorGroup, rename)
 	}
 	renameDeadLetterTopics(req.Message, rename)
-	p.rename(rename)
 	return 0
 }
 
@@ -145,17 +144,17 @@ func (n *namespace) renameResponse(resp message, keyType int8, cursor *hiddenCur
 }
 
 // patternOf returns the pattern that a request asks the broker to match names with, or nil.
-func patternOf(req wire.Message) (pattern *string) {
+func patternOf(req wire.Message) (expression *string) {
 	switch req := req.(type) {
 	case *kmsg.ConsumerGroupHeartbeatRequest:
-		pattern = &req.SubscribedTopicRegex.V
+		expression = &req.SubscribedTopicRegex.V
 	case *kmsg.ListTransactionsRequest:
-		pattern = &req.TransactionalIDPattern.V
+		expression = &req.TransactionalIDPattern.V
 	}
-	if pattern == nil || *pattern == "" { // an empty one ends a subscription
+	if expression == nil || *expression == "" { // an empty one ends a subscription
 		return nil
 	}
-	return pattern
+	return expression
 }
 
 // patternStart returns what a pattern is put behind to confine it to the namespace, if one can be.
@@ -166,40 +165,49 @@ func (n *namespace) patternStart() (start string, ok bool) {
 
 // confine changes a pattern for the client's names into one for the cluster's, if it can. A broker
 // matches whole names, with the syntax of Go's own package.
-func (n *namespace) confine(pattern *string) bool {
+func (n *namespace) confine(expression *string) bool {
 	start, ok := n.patternStart()
-	parsed, err := syntax.Parse(*pattern, syntax.Perl) // which refuses one that would close the group around it
-	if !ok || err != nil {
+	if !ok || !isPattern(*expression) {
 		return false
 	}
-	if dropAnchors(parsed) || strings.Contains(*pattern, `\Q`) { // a quotation may run to the end
-		*pattern = parsed.String()
+	own := patternParts.ReplaceAllStringFunc(*expression, embeddable)
+	if own != *expression && !isPattern(own) {
+		return false
 	}
-	*pattern = start + *pattern + ")"
-	return true
+	*expression = start + own + ")"
+	return len(*expression) <= pattern.MaxLen
 }
 
-// dropAnchors removes each ^, which could not match behind a prefix. It reports whether there was one.
-func dropAnchors(re *syntax.Regexp) (dropped bool) {
-	if re.Op == syntax.OpBeginText || re.Op == syntax.OpBeginLine {
-		re.Op = syntax.OpEmptyMatch
-		return true
+// isPattern is false for one that would close the group around it.
+func isPattern(expression string) bool {
+	_, err := pattern.Parse(expression)
+	return err == nil
+}
+
+// patternParts finds each ^ of a valid pattern, and the parts in which that is no anchor: quotations,
+// escapes and classes. To print a parsed pattern instead can take milliseconds for each class.
+var patternParts = regexp.MustCompile(`(?s)\^|\\Q.*?(\\E|$)|\\[pP]\{.*?\}|\\.|\[\^?\]?(\[:\^?[a-z]+:\]|\\.|[^\]])*\]`)
+
+// embeddable returns what stands for one of the patternParts in a group behind a prefix.
+func embeddable(part string) string {
+	switch {
+	case part == "^" || part == `\A`: // it could not match there
+		return "(?:)"
+	case strings.HasPrefix(part, `\Q`) && !strings.HasSuffix(part, `\E`): // it would run to the end
+		return part + `\E`
 	}
-	for _, sub := range re.Sub {
-		dropped = dropAnchors(sub) || dropped
-	}
-	return dropped
+	return part
 }
 
 // release undoes confine. A pattern that has not come through it is for the cluster's names, and is hidden.
-func (n *namespace) release(pattern *wire.Null[string]) {
-	if pattern.V == "" {
+func (n *namespace) release(expression *wire.Null[string]) {
+	if expression.V == "" {
 		return
 	}
 	start, ok := n.patternStart()
-	if own, found := strings.CutPrefix(pattern.V, start); ok && found {
-		pattern.V = strings.TrimSuffix(own, ")")
+	if own, found := strings.CutPrefix(expression.V, start); ok && found {
+		expression.V = strings.TrimSuffix(own, ")")
 	} else {
-		*pattern = wire.Null[string]{}
+		*expression = wire.Null[string]{}
 	}
 }

@@ -20,6 +20,7 @@ const (
 	Describe        = Operation(kmsg.ACLOperationDescribe)
 	DescribeConfigs = Operation(kmsg.ACLOperationDescribeConfigs)
 	AlterConfigs    = Operation(kmsg.ACLOperationAlterConfigs)
+	IdempotentWrite = Operation(kmsg.ACLOperationIdempotentWrite)
 )
 
 // clusterAction is what brokers and controllers ask of each other. No policy can allow it.
@@ -28,6 +29,7 @@ const clusterAction = Operation(kmsg.ACLOperationClusterAction)
 var operationNames = map[Operation]string{
 	Read: "Read", Write: "Write", Create: "Create", Delete: "Delete", Alter: "Alter",
 	Describe: "Describe", DescribeConfigs: "DescribeConfigs", AlterConfigs: "AlterConfigs",
+	IdempotentWrite: "IdempotentWrite",
 }
 
 // String returns the name that Kafka's ACLs use, such as "DescribeConfigs".

@@ -242,7 +242,8 @@ func TestMetadataCreatesOnlyWhatTheClientMayCreate(t *testing.T) {
 		r.send(req, version)
 		lookup, call := expect[*kmsg.MetadataRequest](r)
 		shows(t, "the lookup", "[missing payments] false", mentions(lookup, 12), lookup.AllowAutoTopicCreation)
-		call.answer(metadata(12))
+		shows(t, "its version, with no ApiVersions", "4", call.APIVersion)
+		call.answer(metadata(4))
 		rest, call := expect[*kmsg.MetadataRequest](r)
 		shows(t, "the request", "[payments mine] true", mentions(rest, version), rest.AllowAutoTopicCreation)
 		call.answer(metadata(version))
@@ -273,8 +274,10 @@ func TestShareSessionGetsADeniedPartitionOnceItIsAllowed(t *testing.T) {
 }
 
 func TestPatternsStayInTheNamespace(t *testing.T) {
-	names := []string{"orders", "orders.eu", "payments", "x"}
-	for _, pattern := range []string{"orders.*", "^orders$", "(^orders.*)|(^pay.*)", "x|.*eu", "(?i)^ORDERS", `\Qorders.eu`, ".*"} {
+	names := []string{"orders", "orders.eu", "payments", "x", "^", "(", `\`}
+	for _, pattern := range []string{"orders.*", "^orders$", "(^orders.*)|(^pay.*)", "x|.*eu", "(?i)^ORDERS", `\Qorders.eu`, ".*",
+		`\Aorders`, `^[^.]+`, `^[]^x]`, `[[:^alpha:]^x]`, `\^|^x`, `\Q^\E|^x`, `^\p{^Greek}+`, `[\]^]|^x`, `x|\Q\`,
+	} {
 		r := newRig(t, proxy.Config{Policy: proxy.Policy{Rename: proxy.Prefix("acme.")}})
 		r.send(&kmsg.ConsumerGroupHeartbeatRequest{GroupID: "g", SubscribedTopicRegex: wire.Some(pattern)}, 1)
 		sent, _ := expect[*kmsg.ConsumerGroupHeartbeatRequest](r)
@@ -303,20 +306,6 @@ func TestPatternsStayInTheNamespace(t *testing.T) {
 	}}})
 	members := receive[*kmsg.ConsumerGroupDescribeResponse](r).Groups[0].Members
 	shows(t, "the described patterns", "{a|b true} { false}", members[0].SubscribedTopicRegex, members[1].SubscribedTopicRegex)
-}
-
-func TestTenantPagesThroughItsOwnTopics(t *testing.T) {
-	all := []string{"a.secret", "acme.orders", "acme.secret", "acme.zebra", "zenith.secret"}
-	for limit := range int32(4) {
-		r := newRig(t, proxy.Config{Policy: proxy.Policy{Allow: allowing, Rename: proxy.Prefix("acme.")}})
-		seen := pageThrough(t, limit+1, func(_ int, req *kmsg.DescribeTopicPartitionsRequest) *kmsg.DescribeTopicPartitionsResponse {
-			r.send(req, 0)
-			sent, call := expect[*kmsg.DescribeTopicPartitionsRequest](r)
-			call.answer(listTopics(sent, all))
-			return receive[*kmsg.DescribeTopicPartitionsResponse](r)
-		})
-		shows(t, "the topics", "[orders orders zebra zebra]", seen)
-	}
 }
 
 func TestMembersDataIsRenamed(t *testing.T) {
@@ -548,4 +537,17 @@ func TestRandomMessagesAreAnswered(t *testing.T) {
 			receive[wire.Response](r)
 		}
 	})
+}
+
+func TestPatternDoesNotGrowWithoutLimit(t *testing.T) {
+	for _, classes := range []int{17, 10_000} {
+		r := newRig(t, proxy.Config{Policy: proxy.Policy{Rename: proxy.Prefix("acme.")}})
+		req := kmsg.NewConsumerGroupHeartbeatRequest()
+		req.GroupID = "billing"
+		req.SubscribedTopicRegex = wire.Some("^" + strings.Repeat(`\pL`, classes))
+		if allocated := msgtest.Allocated(func() { r.send(req, 1) }); allocated > 16<<20 {
+			t.Errorf("%d classes take %d bytes", classes, allocated)
+		}
+		shows(t, "the answer", "INVALID_REGULAR_EXPRESSION", receive[*kmsg.ConsumerGroupHeartbeatResponse](r).ErrorCode)
+	}
 }

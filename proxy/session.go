@@ -73,14 +73,14 @@ type Session struct {
 
 	// A frame that cannot be handled yet is held, and so is every later one from the same side.
 	heldRequests, heldResponses queue[[]byte]
-	heldBytes                   int     // in both, and in the answers of exchanges
+	heldBytes                   int     // in both, and in the answers and refusals of exchanges
 	lookup                      *lookup // at most one is under way
 
 	clientClosed bool  // it sends no more frames
 	ending       bool  // the last exchange has an error, so later requests are dropped
 	err          error // has ended the Session
 
-	newestMetadata int16 // that the broker speaks, as far as is known
+	newestMetadata int16 // that the broker speaks, or versionUnknown
 	login          login
 	clientID       clientID
 	guard          guard
@@ -106,6 +106,7 @@ type exchange struct {
 	correlationID int32
 	denial        Denial
 	withheld      withheld
+	heldBytes     int // what the refusals in those two count for
 }
 
 // NewSession returns the Session for one connection of a client.
@@ -117,7 +118,7 @@ func NewSession(config Config) (*Session, error) {
 		config.Topics = new(Topics)
 	}
 	policy, codecs := config.Policy, cmp.Or(config.Codecs, &defaultCodecs)
-	s := &Session{config: config, guarded: !policy.isZero(), newestMetadata: metadataIDsSince}
+	s := &Session{config: config, guarded: !policy.isZero(), newestMetadata: versionUnknown}
 	s.guard = guard{allow: policy.Allow, names: newNamespace(policy.Rename), edits: policy.edits()}
 	s.viewer.UnsafeStrings = true
 	s.editor.topics, s.editor.names, s.editor.warn = config.Topics, &s.guard.names, config.Warn
@@ -226,8 +227,8 @@ func (s *Session) fail(err error) {
 // heldSize counts a frame against maxHeld, with what it costs to keep track of it.
 func heldSize(frame []byte) int { return len(frame) + 256 }
 
-func (s *Session) countHeld(frame []byte) {
-	s.heldBytes += heldSize(frame)
+func (s *Session) countHeld(size int) {
+	s.heldBytes += size
 	if s.heldBytes > maxHeld {
 		s.fail(fmt.Errorf("%w: more than %d MiB of frames wait for the broker", wire.ErrTooLarge, maxHeld>>20))
 	}
@@ -235,7 +236,7 @@ func (s *Session) countHeld(frame []byte) {
 
 func (s *Session) hold(held *queue[[]byte], frame []byte) {
 	held.push(bytes.Clone(frame))
-	s.countHeld(frame)
+	s.countHeld(heldSize(frame))
 }
 
 // finishLookup handles the frame that has waited for the lookup.

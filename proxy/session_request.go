@@ -88,6 +88,12 @@ func (s *Session) judgeRequest(x *exchange, m *reused, found *findings) error {
 	if code := s.guard.admit(req, rule); code != 0 {
 		return s.refuse(x, req, code)
 	}
+	if listing, ok := req.(*kmsg.DescribeTopicPartitionsRequest); ok && len(listing.Topics) == 0 {
+		isEmpty := s.guard.nameAllTopics(listing)
+		if isEmpty {
+			return s.answer(x, req.NewResponse())
+		}
+	}
 	shareFetch, isShareFetch := req.(*kmsg.ShareFetchRequest)
 	if isShareFetch {
 		s.shared.addDenied(shareFetch)
@@ -135,10 +141,9 @@ func (x *exchange) ownResponse() wire.Response {
 // broker cannot read anything into its bytes that the policy has not seen.
 func (s *Session) send(x *exchange, m *reused) error {
 	req := m.asRequest
-	if code := s.guard.names.renameRequest(m.request, x.denial.page); code != 0 {
+	if code := s.guard.names.renameRequest(m.request); code != 0 {
 		return s.refuse(x, req, code)
 	}
-	x.denial.page.resume(req)
 	var err error
 	if s.toBroker.due, err = kcodec.AppendRequest(s.toBroker.due, &s.requestHeader, req); err != nil {
 		return err
@@ -162,6 +167,10 @@ func (s *Session) passBody(x *exchange, body []byte, answered bool) (err error) 
 
 // await notes that the broker will answer.
 func (s *Session) await(x *exchange) {
+	if x.denial.taken != nil || len(x.withheld) > 0 { // the request may be small now, so the broker does not hold the client back
+		x.heldBytes = x.denial.taken.size(x.version) + x.withheld.size(x.version)
+		s.countHeld(x.heldBytes)
+	}
 	s.exchanges.push(*x)
 	s.awaited++
 }
@@ -177,7 +186,7 @@ func (s *Session) answer(x *exchange, resp wire.Response) error {
 		return err
 	}
 	s.exchanges.push(exchange{answer: frame})
-	s.countHeld(frame)
+	s.countHeld(heldSize(frame))
 	return nil
 }
 

@@ -20,6 +20,7 @@ func (s *Session) response(frame []byte, found *findings) (handled bool) {
 		return false
 	}
 	s.fail(err)
+	s.heldBytes -= s.exchanges.first().heldBytes
 	s.exchanges.drop()
 	return true
 }
@@ -106,7 +107,7 @@ func (s *Session) leavesAlone(x *exchange, resp *kmsg.FetchResponse, p *plan) bo
 
 // judgeResponse applies the policy to a response.
 func (s *Session) judgeResponse(x *exchange, resp message, found *findings) error {
-	if resp.Plan.has(toPairs) {
+	if resp.Plan.has(toPairs) && x.key != kmsg.KeyCreateTopics { // which makes up an id each time that it only validates
 		s.config.Topics.learn(resp)
 	}
 	s.guard.begin(found)

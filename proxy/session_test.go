@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -475,3 +476,49 @@ func FuzzSession(f *testing.F) {
 }
 
 func frameVersion(request []byte) int16 { return int16(binary.BigEndian.Uint16(request[6:])) }
+
+// What is left of these requests is small, so a broker that is busy does not hold the client back.
+func TestRefusalsThatWaitAreLimited(t *testing.T) {
+	long := "secret" + strings.Repeat("s", 30_000)
+	req := produceTo(kmsg.AcksAll, append(slices.Repeat([]string{long}, 100), "orders")...)
+	r := guarded(t, nil)
+	for range 2 * proxy.MaxHeld / req.EncodedSize(9) {
+		r.send(req, 9)
+		r.poll().succeed()
+		if r.err != nil {
+			t.Fatalf("requests that are answered still count: %v", r.err)
+		}
+		r.toClient.Reset()
+	}
+	for range 2 * proxy.MaxHeld / req.EncodedSize(9) {
+		r.send(req, 9)
+	}
+	if !errors.Is(r.err, wire.ErrTooLarge) {
+		t.Errorf("got %v, want ErrTooLarge", r.err)
+	}
+}
+
+func TestIDsThatCreateTopicsMakesUpAreNotKept(t *testing.T) {
+	topics := new(proxy.Topics)
+	r := guarded(t, topics)
+	r.send(&kmsg.CreateTopicsRequest{ValidateOnly: true, Topics: []kmsg.CreateTopicsRequestCreatableTopic{{Name: "orders"}}}, 7)
+	resp := kmsg.NewCreateTopicsResponse()
+	created := kmsg.Add(&resp.Topics)
+	created.Name, created.TopicID = "orders", ordersID
+	r.poll().answer(resp)
+	receive[*kmsg.CreateTopicsResponse](r)
+	if name, known := topics.Name(ordersID); known {
+		t.Errorf("the id of %q is kept", name)
+	}
+}
+
+func TestLookupOfTheOldestBroker(t *testing.T) {
+	r := newRig(t, proxy.Config{Policy: proxy.Policy{Allow: readOnly}})
+	r.send(kmsg.NewAPIVersionsRequest(), 0)
+	r.poll().answer(&kmsg.APIVersionsResponse{FinalizedFeaturesEpoch: -1, APIKeys: []kmsg.APIVersionsResponseVersion{{APIKey: kmsg.KeyMetadata}}})
+	req := kmsg.NewMetadataRequest()
+	kmsg.AddSome(&req.Topics).Name = wire.Some("orders")
+	r.send(req, 0)
+	lookup, call := expect[*kmsg.MetadataRequest](r)
+	shows(t, "the lookup", "0 []", call.APIVersion, lookup.Topics.V)
+}

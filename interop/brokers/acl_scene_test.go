@@ -60,6 +60,9 @@ func (c *comparison) allows(op proxy.Operation, kind proxy.Kind, name string) bo
 	if kind == proxy.Cluster {
 		return implies(c.onCluster.String(), op)
 	}
+	if kind == proxy.Topic && c.lostTopics {
+		return false
+	}
 	grant, _, _ := strings.Cut(name, ".")
 	return grant == everything || grant == undescribed && op != proxy.Describe || implies(grant, op)
 }

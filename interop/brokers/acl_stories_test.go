@@ -126,27 +126,17 @@ func metadataOf(topics ...string) *kmsg.MetadataRequest {
 	return req
 }
 
-// page notes all pages of a listing together, since the gateway's may be shorter.
+// page notes each page of a listing.
 func (s *side) page(limit int32, topics ...string) {
-	req, all := &kmsg.DescribeTopicPartitionsRequest{ResponsePartitionLimit: limit}, kmsg.NewDescribeTopicPartitionsResponse()
+	req := &kmsg.DescribeTopicPartitionsRequest{ResponsePartitionLimit: limit}
 	for _, name := range topics {
 		kmsg.Add(&req.Topics).Name = name
 	}
 	for range 200 {
 		resp := s.try(req).(*kmsg.DescribeTopicPartitionsResponse)
-		for _, topic := range resp.Topics { // where a page ends within a topic is incidental too
-			whole := topic
-			for _, partition := range topic.Partitions {
-				whole.Partitions = []kmsg.DescribeTopicPartitionsResponsePartition{partition}
-				all.Topics = append(all.Topics, whole)
-			}
-			if len(topic.Partitions) == 0 {
-				all.Topics = append(all.Topics, topic)
-			}
-		}
+		s.note(resp)
 		next := resp.NextCursor.V
 		if !resp.NextCursor.Valid {
-			s.note(all)
 			return
 		}
 		if strings.Contains(next.TopicName, nothing) || strings.Contains(next.TopicName, "__") {
@@ -501,4 +491,20 @@ func (c *comparison) cluster() {
 	})
 	c.differ("takes it for no other permission", `None\.g`, "", asks(kmsg.NewListGroupsRequest()))
 	c.differ("also needs `Describe` on each name", `None\.t|__consumer_offsets`, "", asks(&kmsg.DescribeLogDirsRequest{}))
+}
+
+// producerIDs asks for one with no transactional id, before and after the user loses all topics.
+func (c *comparison) producerIDs() {
+	req := kmsg.NewInitProducerIDRequest()
+	req.TransactionalID = wire.Null[string]{}
+	c.agreeOn(0, req)
+
+	c.lostTopics = true
+	c.acls.set(&kmsg.DeleteACLsRequest{Filters: []kmsg.DeleteACLsRequestFilter{{
+		ResourceTypeFilter: kmsg.ACLResourceTopic, PatternTypeFilter: kmsg.ACLPatternAny, Operation: kmsg.ACLOperationAny, PermissionType: kmsg.ACLPermissionAny,
+	}}})
+	grouptest.Eventually(c.t, "the broker refuses a producer id", func() bool {
+		return c.acls.try(req).(*kmsg.InitProducerIDResponse).ErrorCode != 0
+	})
+	c.agreeOn(0, req)
 }

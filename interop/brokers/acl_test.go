@@ -227,6 +227,7 @@ type comparison struct {
 	t             *testing.T
 	acls, gateway *side
 	onCluster     proxy.Operation // 0 for nothing
+	lostTopics    bool            // the user may do nothing with any topic
 	manual        string
 }
 
@@ -308,6 +309,7 @@ func TestSessionDecidesAsACLsDo(t *testing.T) {
 	c.stricter()
 	c.deletions()
 	c.cluster()
+	c.producerIDs()
 
 	for key, versions := range c.acls.offered {
 		for version := versions.lo; version <= versions.hi; version++ {
