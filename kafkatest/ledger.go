@@ -122,9 +122,12 @@ func (l *Ledger) whySkipped(at model.Place) string {
 // misuse finds the mistakes in a test that would let it pass whatever the consumer does.
 func (l *Ledger) misuse() error {
 	groups := l.cluster.model.Groups()
+	missing := l.books.Missing()
 	switch {
 	case l.books.Len() == 0:
 		return fmt.Errorf("the ledger of group %q has checked nothing: its topics have had no record", l.group)
+	case len(missing) > 0:
+		return fmt.Errorf("the ledger of group %q names topics that the cluster does not have: %q", l.group, missing)
 	case len(groups) > 0 && !slices.Contains(groups, l.group):
 		return fmt.Errorf("the ledger is for group %q, but the cluster's groups are %q", l.group, groups)
 	}

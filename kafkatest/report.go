@@ -49,7 +49,7 @@ func (s Span) String() string {
 
 // Err returns nil if the group has kept the promise of at-least-once processing: nothing is skipped,
 // committed early or unexpected. To demand more, also test Repeated. It is an error too if the ledger
-// has had no record to check, or if the cluster has groups and the ledger's is none of them.
+// has had no record to check, if it names a topic that the cluster lacks, or if the cluster has groups and the ledger's is none of them.
 func (r *Report) Err() error {
 	switch {
 	case r.misuse != nil:

@@ -64,7 +64,7 @@ func (b *Broker) dispatch(c *Call) {
 	case *kmsg.MetadataRequest:
 		c.Answer(b.metadata(c.Conn, req, version))
 	case *kmsg.FindCoordinatorRequest:
-		c.Answer(b.findCoordinator(c.Conn, req))
+		c.Answer(b.findCoordinator(c.Conn, req, version))
 	case *kmsg.ListOffsetsRequest:
 		c.Answer(b.listOffsets(req, version))
 	case *kmsg.OffsetForLeaderEpochRequest:

@@ -96,6 +96,15 @@ func (c *Cluster) NewLedger(group string, topics ...string) *Ledger {
 // Len returns how many records the ledger has ever had.
 func (l *Ledger) Len() int { return l.count }
 
+// Missing returns the topics that the ledger names, that do not exist, and of which it has had no record.
+func (l *Ledger) Missing() []string {
+	had := map[string]bool{}
+	for p := range l.accounts {
+		had[p.Topic.Name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(l.topics), func(name string) bool { return had[name] || l.cluster.Topic(name) != nil })
+}
+
 // covers reports whether the ledger is about the topic.
 func (l *Ledger) covers(topic string) bool {
 	return len(l.topics) == 0 || slices.Contains(l.topics, topic)

@@ -34,6 +34,7 @@ func (b *Broker) metadata(conn *Conn, req *kmsg.MetadataRequest, version int16) 
 		return resp
 	}
 	mayCreate := req.AllowAutoTopicCreation && b.cluster.AutoCreatePartitions > 0 && view == b.cluster.view
+	described := map[*Topic]bool{} // as in Kafka, once each: a small request must not have a huge response
 	for _, asked := range req.Topics.V {
 		t, code := view.topic(asked.Name.V, asked.TopicID)
 		switch {
@@ -43,8 +44,12 @@ func (b *Broker) metadata(conn *Conn, req *kmsg.MetadataRequest, version int16) 
 		case mayCreate:
 			t, _ = b.cluster.CreateTopic(asked.Name.V, b.cluster.AutoCreatePartitions) // if that fails, it stays unknown
 		}
+		if described[t] {
+			continue
+		}
 		out := kmsg.Add(&resp.Topics)
 		if t != nil {
+			described[t] = true
 			t.describe(out, replicas)
 			continue
 		}
@@ -92,7 +97,8 @@ func (t *Topic) describe(out *kmsg.MetadataResponseTopic, replicas replicaSets) 
 }
 
 // findCoordinator answers for one key, or from v4 on for a list of them.
-func (b *Broker) findCoordinator(conn *Conn, req *kmsg.FindCoordinatorRequest) wire.Response {
+func (b *Broker) findCoordinator(conn *Conn, req *kmsg.FindCoordinatorRequest, version int16) wire.Response {
+	const listsSince = 4
 	found := kmsg.FindCoordinatorResponseCoordinator{NodeID: noBroker, Port: -1}
 	switch at := b.view().coordinator; {
 	case req.KeyType != kmsg.CoordinatorGroup:
@@ -105,7 +111,7 @@ func (b *Broker) findCoordinator(conn *Conn, req *kmsg.FindCoordinatorRequest) w
 		found.Host = conn.hostOf(at)
 		found.Port = at.Port
 	}
-	if len(req.CoordinatorKeys) == 0 {
+	if version < listsSince {
 		return &kmsg.FindCoordinatorResponse{ErrorCode: found.ErrorCode, ErrorMessage: found.ErrorMessage, NodeID: found.NodeID, Host: found.Host, Port: found.Port}
 	}
 	resp := kmsg.NewFindCoordinatorResponse()

@@ -144,7 +144,7 @@ func TestBrokerWithoutHostIsWhereTheClientFoundIt(t *testing.T) {
 	b.Host = ""
 	conn := &Conn{Broker: b, LocalHost: "127.0.0.2"}
 	listed := b.metadata(conn, kmsg.NewMetadataRequest(), 12).(*kmsg.MetadataResponse).Brokers[0].Host
-	found := b.findCoordinator(conn, kmsg.NewFindCoordinatorRequest()).(*kmsg.FindCoordinatorResponse).Host
+	found := b.findCoordinator(conn, kmsg.NewFindCoordinatorRequest(), 0).(*kmsg.FindCoordinatorResponse).Host
 	if listed != conn.LocalHost || found != conn.LocalHost {
 		t.Errorf("Metadata has %q, and FindCoordinator %q", listed, found)
 	}

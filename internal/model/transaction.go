@@ -29,7 +29,10 @@ const (
 // An abortedSpan is an entry in a log's index of aborted transactions.
 type abortedSpan struct{ producerID, first, marker int64 }
 
-var errEnded = errors.New("the transaction has ended")
+var (
+	errEnded   = errors.New("the transaction has ended")
+	errDeleted = errors.New("the transaction's topic has been deleted")
+)
 
 // Begin opens a transaction of a new producer.
 func (p *Partition) Begin() *Transaction {
@@ -51,6 +54,9 @@ func (t *Transaction) header() record.Batch {
 func (t *Transaction) Write(records ...record.Record) error {
 	if t.state != open {
 		return errEnded
+	}
+	if t.partition.Topic.IsDeleted() {
+		return errDeleted
 	}
 	h := t.header()
 	h.BaseSequence = t.sequence
