@@ -4,13 +4,13 @@
 // A frame is a 4-byte size, a header and a body; here it always includes the size. The bodies are
 // in package kmsg, the headers in package header, and record batches in package record.
 //
-//   - A consumer starts with consumer.Core, which needs only sockets.
+//   - A consumer imports package client, or gives consumer.Core sockets of its own.
 //   - Any other client sends with [AppendRequest], and receives with a [Reader] and [DecodeResponse].
 //     [Negotiate] picks each request's version, and [InFlight] pairs responses with requests.
 //   - A server reads with [DecodeRequestHeader] or [DecodeRequest], and answers with [AppendResponse].
-//     Package server has error responses for any request.
+//     A server.Connection does both with reused messages, and server.ErrorResponse refuses any request.
 //   - A proxy can change a header and pass the body on unread, with [AppendRawRequest].
-//     Package proxy renames or denies what a body holds.
+//     A proxy.Session also renames, denies or edits what a body holds.
 //   - Member metadata, assignments and the values of __consumer_offsets carry their own version:
 //     see [AppendPrefixed] and [DecodePrefixed].
 //

@@ -5,5 +5,8 @@
 // processed. The records point into the consumer's buffers, so they are valid until the handler
 // returns, and reading them allocates nothing.
 //
-// The manual is docs/client.md in the repository.
+// [ShareConsumer.Run] does the same in a share group, where the handler accepts, releases or rejects
+// each record.
+//
+// The manual is docs/client.md and docs/share-groups.md in the repository.
 package client
