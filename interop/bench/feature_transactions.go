@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
 )
@@ -142,5 +144,12 @@ func (w *world) leaderEpochResponse(partitions int) message {
 			p.Partition, p.LeaderEpoch, p.EndOffset = index, w.int32(0, 25), w.offset()
 		}
 	}
+	return m
+}
+
+// initProducerIDRequest is from a transactional producer: those of the others are all the same.
+func (w *world) initProducerIDRequest() message {
+	m := kmsg.NewInitProducerIDRequest()
+	m.TransactionalID, m.TransactionTimeoutMs = wire.Some(fmt.Sprint(one(w, w.members).group, "-", w.IntN(12))), 60_000
 	return m
 }

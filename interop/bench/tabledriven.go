@@ -18,8 +18,6 @@ func tableDriven(s *suite) (report, error) {
 		generated("describe-configs-resp", 4, (*world).describeConfigsResponse),
 		generated("describe-groups-req", 5, (*world).describeGroupsRequest),
 		generated("describe-groups-resp", 5, (*world).describeGroupsResponse),
-		generated("init-producer-req", 5, (*world).initProducerIDRequest),
-		generated("init-producer-resp", 5, (*world).initProducerIDResponse),
 	})
 	return func() []*table {
 		t, reused, fresh, encode := trafficTable("Table-driven messages, against franz-go's kmsg", rows)
@@ -135,18 +133,5 @@ func (w *world) describeGroupsResponse() message {
 			described.MemberMetadata, described.MemberAssignment = w.blob(40, 400), w.blob(20, 300)
 		}
 	}
-	return m
-}
-
-// initProducerIDRequest is from a transactional producer: those of the others are all the same.
-func (w *world) initProducerIDRequest() message {
-	m := kmsg.NewInitProducerIDRequest()
-	m.TransactionalID, m.TransactionTimeoutMs = wire.Some(fmt.Sprint(one(w, w.members).group, "-", w.IntN(12))), 60_000
-	return m
-}
-
-func (w *world) initProducerIDResponse() message {
-	m := kmsg.NewInitProducerIDResponse()
-	m.ProducerID, m.ProducerEpoch = w.offset(), int16(w.IntN(100))
 	return m
 }
