@@ -18,7 +18,7 @@ import (
 // requests while another reads responses. It allocates only when more requests wait than ever before.
 type InFlight[T any] struct {
 	mu       sync.Mutex
-	ring     []Pending[T] // its length is 0 or a power of two
+	ring     []waiting[T] // its length is 0 or a power of two
 	first, n int
 
 	// These read the headers that are not plain.
@@ -32,8 +32,13 @@ type Pending[T any] struct {
 	APIVersion    int16
 	CorrelationID int32
 	Value         T // as given to [InFlight.Add]
+}
 
-	local bool
+// A waiting is a request in the ring. With local as a fifth field, the compiler would no longer keep a
+// Pending in registers.
+type waiting[T any] struct {
+	Pending[T]
+	local bool // it was given to AddLocal
 }
 
 // Add notes a request frame, and reports whether the broker will answer it. If not, or after an
@@ -54,12 +59,8 @@ func (f *InFlight[T]) AddLocal(requestFrame []byte, value T) (answered bool, err
 func (f *InFlight[T]) add(requestFrame []byte, value T, local bool) (answered bool, err error) {
 	key, version := peekAPI(requestFrame)
 	body, isPlain := plainRequestBody(requestFrame, shippedHeaderVersion(key, version))
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	if !isPlain {
-		f.decoder.UnsafeStrings = true
-		body, err = DecodeRequestHeader(&f.decoder, requestFrame, &f.header)
-		f.header.Reset() // lets go of its views of the frame
+		body, err = f.anyRequestBody(requestFrame)
 		if err != nil {
 			return false, err
 		}
@@ -69,37 +70,65 @@ func (f *InFlight[T]) add(requestFrame []byte, value T, local bool) (answered bo
 			return false, err
 		}
 	}
+	id := int32(binary.BigEndian.Uint32(requestFrame[sizeLen+4:]))
+
+	f.mu.Lock()
 	if f.n == len(f.ring) {
-		ring := make([]Pending[T], max(2*f.n, 8))
-		copy(ring[copy(ring, f.ring[f.first:]):], f.ring[:f.first])
-		f.ring, f.first = ring, 0
+		f.grow()
 	}
-	p := &f.ring[(f.first+f.n)&(len(f.ring)-1)]
-	p.APIKey, p.APIVersion, p.Value, p.local = key, version, value, local
-	p.CorrelationID = int32(binary.BigEndian.Uint32(requestFrame[sizeLen+4:]))
+	last := &f.ring[(f.first+f.n)&(len(f.ring)-1)]
+	last.Pending = Pending[T]{key, version, id, value}
+	last.local = local
 	f.n++
+	f.mu.Unlock()
 	return true, nil
+}
+
+// anyRequestBody returns the body of a frame whose header need not be plain.
+func (f *InFlight[T]) anyRequestBody(frame []byte) ([]byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	defer f.header.Reset() // lets go of its views of the frame
+	f.decoder.UnsafeStrings = true
+	return DecodeRequestHeader(&f.decoder, frame, &f.header)
+}
+
+// grow doubles the ring, which is full.
+func (f *InFlight[T]) grow() {
+	ring := make([]waiting[T], max(2*f.n, 8))
+	moved := copy(ring, f.ring[f.first:])
+	copy(ring[moved:], f.ring[:f.first])
+	f.ring, f.first = ring, 0
 }
 
 // Match removes and returns the request that a response frame answers, which must be the oldest.
 // Any other correlation id is refused with wire.ErrMalformed, and nothing is removed.
-func (f *InFlight[T]) Match(responseFrame []byte) (Pending[T], error) {
+func (f *InFlight[T]) Match(responseFrame []byte) (p Pending[T], err error) {
 	id, err := CorrelationID(responseFrame)
 	if err != nil {
-		return Pending[T]{}, err
+		return p, err
 	}
 	f.mu.Lock()
-	defer f.mu.Unlock()
+	if f.n > 0 && !f.ring[f.first].local && f.ring[f.first].CorrelationID == id {
+		p = f.pop()
+	} else {
+		err = f.mismatch(id)
+	}
+	f.mu.Unlock()
+	return p, err
+}
+
+// mismatch says why a response with the id does not answer the oldest request.
+func (f *InFlight[T]) mismatch(id int32) error {
+	var err error
 	if f.n == 0 {
 		err = fmt.Errorf("%w: is %d, but no request waits for a response", wire.ErrMalformed, id)
 	} else if p := &f.ring[f.first]; p.local {
 		err = fmt.Errorf("%w: is %d, but the local answer to %d comes first; call PopLocal", wire.ErrMalformed, id, p.CorrelationID)
-	} else if p.CorrelationID != id {
-		err = fmt.Errorf("%w: is %d, but the oldest request in flight is %d (%v v%d)", wire.ErrMalformed, id, p.CorrelationID, p.APIKey, p.APIVersion)
 	} else {
-		return f.pop(), nil
+		err = fmt.Errorf("%w: is %d, but the oldest request in flight is %d (%v v%d)", wire.ErrMalformed, id, p.CorrelationID, p.APIKey, p.APIVersion)
 	}
-	return Pending[T]{}, &wire.Error{Message: "ResponseHeader", Field: "CorrelationID", Offset: sizeLen, Err: err}
+	return &wire.Error{Message: "ResponseHeader", Field: "CorrelationID", Offset: sizeLen, Err: err}
 }
 
 // PopLocal removes and returns the oldest request, if that was given to AddLocal. After each AddLocal
@@ -132,7 +161,8 @@ func (f *InFlight[T]) Len() int {
 }
 
 func (f *InFlight[T]) pop() (p Pending[T]) {
-	p, f.ring[f.first] = f.ring[f.first], p
+	oldest := &f.ring[f.first]
+	p, oldest.Value = oldest.Pending, p.Value // the ring lets go of the value
 	f.first, f.n = (f.first+1)&(len(f.ring)-1), f.n-1
 	return p
 }
