@@ -169,50 +169,65 @@ func keyVersion(key *wire.Schema, recordType int16) int16 {
 // AppendKey appends the record's key to dst. It refuses a Key that is not of the record's Type.
 // On failure it returns dst as it came.
 func (r *CoordinatorRecord) AppendKey(dst []byte) ([]byte, error) {
-	var out []byte
-	var err error
-	head := framing.Reserve(dst, framing.PrefixLen)
-	if key := r.offsetKey(); key != nil {
-		out, err = key.AppendTo(head, r.Type)
-	} else if s := r.keySchema(); s != nil {
-		out, err = r.Key.AppendTo(head, keyVersion(s, r.Type))
-	} else {
-		err = r.keyError()
+	version := r.Type
+	if hasCommonKey, _ := r.commonTypes(); !hasCommonKey {
+		s := r.keySchema()
+		if s == nil {
+			return dst, r.keyError()
+		}
+		version = keyVersion(s, r.Type)
 	}
+	out, err := r.Key.AppendTo(framing.Reserve(dst, framing.PrefixLen), version)
 	return framing.EndPrefixed(dst, out, r.Type, err)
-}
-
-// offsetKey returns Key if r is a committed offset, and otherwise nil. Nearly all records are, and
-// they are so small that checking them by their schemas would take longer than encoding them.
-func (r *CoordinatorRecord) offsetKey() *OffsetCommitKey {
-	key, _ := r.Key.(*OffsetCommitKey)
-	if r.Type != 0 && r.Type != 1 {
-		return nil
-	}
-	return key
 }
 
 // AppendValue appends the record's value to dst, at ValueVersion. It refuses a Value that does not
 // belong to Key. On failure it returns dst as it came. For a tombstone it returns nil, whatever
 // dst is, because an empty value is not a null one.
 func (r *CoordinatorRecord) AppendValue(dst []byte) ([]byte, error) {
-	if value, isOffset := r.Value.(*OffsetCommitValue); isOffset && r.offsetKey() != nil {
-		out, err := value.AppendTo(framing.Reserve(dst, framing.PrefixLen), r.ValueVersion)
-		return framing.EndPrefixed(dst, out, r.ValueVersion, err)
-	}
-	key := r.keySchema()
-	if key == nil {
-		return dst, r.keyError()
-	}
-	if r.Value == nil {
-		return nil, nil
-	}
-	family, name := key.Name[:len(key.Name)-len("Key")], r.Value.Schema().Name
-	if valueFamily, isValue := strings.CutSuffix(name, "Value"); !isValue || valueFamily != family {
-		return dst, fmt.Errorf("CoordinatorRecord: %sKey needs %[1]sValue, not %s", family, name)
+	if hasCommonKey, hasItsValue := r.commonTypes(); !hasCommonKey || !hasItsValue {
+		if err := r.checkValue(); err != nil {
+			return dst, err
+		}
+		if r.Value == nil {
+			return nil, nil
+		}
 	}
 	out, err := r.Value.AppendTo(framing.Reserve(dst, framing.PrefixLen), r.ValueVersion)
 	return framing.EndPrefixed(dst, out, r.ValueVersion, err)
+}
+
+// commonTypes reports whether Key is that of a committed offset, a classic group or a transaction, and
+// of the record's Type, which is then its version too; and whether Value goes with that key. Nearly all
+// records are of these, and so small that checking them by their schemas takes as long as encoding them.
+func (r *CoordinatorRecord) commonTypes() (hasCommonKey, hasItsValue bool) {
+	if _, isOffset := r.Key.(*OffsetCommitKey); isOffset {
+		_, hasItsValue = r.Value.(*OffsetCommitValue)
+		return r.Type == 0 || r.Type == 1, hasItsValue
+	}
+	if _, isGroup := r.Key.(*GroupMetadataKey); isGroup {
+		_, hasItsValue = r.Value.(*GroupMetadataValue)
+		return r.Type == 2, hasItsValue
+	}
+	_, isTransaction := r.Key.(*TransactionLogKey)
+	_, hasItsValue = r.Value.(*TransactionLogValue)
+	return isTransaction && r.Type == 0, hasItsValue
+}
+
+// checkValue makes sure that Key is of the record's Type, and that Value is nil or belongs to it.
+func (r *CoordinatorRecord) checkValue() error {
+	key := r.keySchema()
+	if key == nil {
+		return r.keyError()
+	}
+	if r.Value == nil {
+		return nil
+	}
+	family, name := strings.TrimSuffix(key.Name, "Key"), r.Value.Schema().Name
+	if valueFamily, isValue := strings.CutSuffix(name, "Value"); !isValue || valueFamily != family {
+		return fmt.Errorf("CoordinatorRecord: %sKey needs %[1]sValue, not %s", family, name)
+	}
+	return nil
 }
 
 // keySchema returns the schema of Key, or nil if that is not a key of the record's Type.
@@ -243,5 +258,6 @@ func (r *CoordinatorRecord) keyError() error {
 // isLegacyOffsetCommit reports whether r is a committed offset in the form of Kafka 0.8, for
 // which Kafka 4 reads only a value of version 0.
 func (r *CoordinatorRecord) isLegacyOffsetCommit() bool {
-	return r.Type == 0 && r.offsetKey() != nil
+	_, isOffset := r.Key.(*OffsetCommitKey)
+	return isOffset && r.Type == 0
 }

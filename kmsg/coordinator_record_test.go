@@ -236,6 +236,33 @@ func TestCoordinatorRecordRefusesMismatches(t *testing.T) {
 	}
 }
 
+// The commonest records are checked by their Go types, and all others by their schemas.
+func TestCommonKeysTakeOnlyTheirOwnTypeAndValue(t *testing.T) {
+	records := []*kmsg.CoordinatorRecord{
+		kmsg.NewCoordinatorRecord(offsetsTopic, 1),
+		kmsg.NewCoordinatorRecord(offsetsTopic, 2),
+		kmsg.NewCoordinatorRecord(offsetsTopic, 3),
+		kmsg.NewCoordinatorRecord(transactionTopic, 0),
+	}
+	for _, own := range records {
+		for _, other := range records {
+			r := kmsg.CoordinatorRecord{Type: own.Type, Key: own.Key, Value: other.Value}
+			if _, err := r.AppendValue(nil); (err == nil) != (own == other) {
+				t.Errorf("%T with %T: AppendValue gives %v", r.Key, r.Value, err)
+			}
+
+			r = kmsg.CoordinatorRecord{Type: other.Type, Key: own.Key, Value: own.Value}
+			isLegacyOffset := own.Type == 1 && r.Type == 0
+			want := own == other || isLegacyOffset
+			_, keyErr := r.AppendKey(nil)
+			_, valueErr := r.AppendValue(nil)
+			if (keyErr == nil) != want || (valueErr == nil) != want {
+				t.Errorf("%T as type %d: AppendKey gives %v, and AppendValue %v", r.Key, r.Type, keyErr, valueErr)
+			}
+		}
+	}
+}
+
 func FuzzCoordinatorRecord(f *testing.F) {
 	for _, tt := range coordinatorCases {
 		f.Add([]byte(tt.key), []byte(tt.value), tt.value == "")
