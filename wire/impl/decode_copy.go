@@ -9,23 +9,14 @@ const (
 	maxChunkSize = 3072 // the runtime gets eight of these at once, but only two of 4096
 )
 
-// keep sets *p to a safe copy of the n > 0 bytes at position i, which were not found at once.
+// keep sets *p to a safe copy of the n > 0 bytes at position i, which were not found at once in the table.
 // With absent, their home in the table has room, so they are nowhere else in it.
 // The table is only an aid, so it leaves most of the memory limit to the message.
 func (d *Decoder) keep(p *string, src []byte, i, n int, absent bool) int {
-	s := &d.state
+	s, t := &d.state, d.state.Table
 	text := addrOf(src).plus(i).text(n)
-	if absent && s.Table.SkipsNext(s.Last) {
-		return d.copyText(p, &s.Table.Loose, text, i, maxChunkSize)
-	}
-	if s.Table == nil && s.Learned == 0 {
-		d.meetFirstString()
-	}
-	t := s.Table
-	if t == nil {
-		s.Learned += intern.Weight(text)
-		s.Copied = s.Learned
-		return d.copyText(p, &s.Chunk, text, i, len(src)-i)
+	if absent && t.SkipsNext(s.Last) {
+		return d.copyText(p, &t.Loose, text, i, maxChunkSize)
 	}
 	if e := t.Find(text); e != nil {
 		*p, s.Last.Next, s.Last = e.Text, e, e

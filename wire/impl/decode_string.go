@@ -123,17 +123,29 @@ func (d *Decoder) text(p *string, src []byte, i, n int) int {
 
 // otherText is text for any length, in any mode.
 func (d *Decoder) otherText(p *string, src []byte, i, n int) int {
-	switch last := d.state.Last; {
+	switch {
 	case uint(n) > maxStringLen || !Has(src, i, n):
 		return Failed
 	case n == 0:
 		*p = ""
-	case d.unsafeStrings:
-		*p = addrOf(src).plus(i).text(n)
-	case last != nil && last.Next.Text == addrOf(src).plus(i).text(n):
-		*p, d.state.Last = last.Next.Text, last.Next
-	default:
-		return d.keep(p, src, i, n, false)
+		return i
 	}
-	return i + n
+	s, text := &d.state, addrOf(src).plus(i).text(n)
+	if d.unsafeStrings {
+		*p = text
+		return i + n
+	}
+	if s.Table == nil && s.Learned == 0 {
+		d.meetFirstString()
+	}
+	switch {
+	case s.Table == nil:
+		s.Learned += intern.Weight(text)
+		s.Copied = s.Learned
+		return d.copyText(p, &s.Chunk, text, i, len(src)-i)
+	case s.Last.Next.Text == text:
+		*p, s.Last = s.Last.Next.Text, s.Last.Next
+		return i + n
+	}
+	return d.keep(p, src, i, n, false)
 }
