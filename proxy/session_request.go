@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/kcodec/kcodec"
 	"github.com/kcodec/kcodec/header"
@@ -43,7 +44,7 @@ func (s *Session) passRequest(frame []byte, found *findings) error {
 		return nil
 	}
 	h := &s.requestHeader
-	body, err := kcodec.DecodeRequestHeader(&s.decoder, frame, h)
+	body, err := kcodec.DecodeRequestHeader(&s.viewer, frame, h)
 	if err != nil {
 		return err
 	}
@@ -195,13 +196,14 @@ type clientID struct {
 	own, sent wire.Null[string]
 }
 
-// replace puts in *id what rename makes of it, if rename is not nil.
+// replace puts in *id, which is a view of the frame, a copy or what rename makes of that.
 func (c *clientID) replace(id *wire.Null[string], rename func(string) string) {
-	switch {
-	case rename == nil:
-		c.sent = *id
-	case *id != c.own || !c.sent.Valid:
-		c.own, c.sent = *id, wire.Some(rename(id.V))
+	if *id != c.own || rename != nil && !c.sent.Valid {
+		c.own = wire.Null[string]{V: strings.Clone(id.V), Valid: id.Valid}
+		c.sent = c.own
+		if rename != nil {
+			c.sent = wire.Some(rename(c.own.V))
+		}
 	}
 	*id = c.sent
 }

@@ -194,16 +194,27 @@ func (s *shape) isOn(r route, st step) bool {
 func (s *shape) has(r route) bool { return len(s.routes[r]) > 0 }
 
 // each calls visit for every value at the end of a route, with the struct that holds it.
-func (s *shape) each(r route, m mem.Place, visit func(holder *shape, at mem.Place, st *step, v layout.Value)) {
-	for k := range s.routes[r] {
-		st := &s.routes[r][k]
-		values := st.values(m)
-		for i := range values.Len {
-			at := values.At(i, st.field.Size)
+func (s *shape) each(r route, m mem.Place, visit visitor) {
+	s.eachIn(r, mem.List{First: m, Len: 1}, 0, visit)
+}
+
+// A visitor is given a value, its step, and the shape and the place of the struct that holds it.
+type visitor func(holder *shape, at mem.Place, st *step, v layout.Value)
+
+// eachIn is each for structs of the given size.
+func (s *shape) eachIn(r route, structs mem.List, size int, visit visitor) {
+	steps := s.routes[r]
+	for i := range structs.Len {
+		m := structs.At(i, size)
+		for k := range steps {
+			st := &steps[k]
+			values := st.values(m)
 			if st.inner != nil {
-				st.inner.each(r, at, visit)
-			} else {
-				visit(s, m, st, st.field.ValueIn(at))
+				st.inner.eachIn(r, values, st.field.Size, visit)
+				continue
+			}
+			for v := range values.Len {
+				visit(s, m, st, st.field.ValueIn(values.At(v, st.field.Size)))
 			}
 		}
 	}
