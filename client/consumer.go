@@ -30,6 +30,7 @@ type Consumer struct {
 	// The driver's lock guards the rest.
 	core       *consumer.Core
 	stage      stage
+	owesPoll   bool // the last event takes effect at the next Poll, which Core would ask for only later
 	hasInput   bool // there are topics or partitions to read
 	partitions map[consumer.Partition]*partition
 	ready      readyQueue
@@ -153,7 +154,7 @@ func (c *Consumer) react(now time.Time) (changed bool) {
 	case c.stage == stageRunning && (c.failure != nil || c.runCtx.Err() != nil):
 		c.beginClosing(now)
 		return true
-	case !c.core.HasEvent():
+	case !c.owesPoll && !c.core.HasEvent():
 	case len(c.hooks) > 0:
 		if now.Sub(c.lossesNoticedAt) >= lossCheckInterval {
 			c.lossesNoticedAt = now

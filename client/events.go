@@ -17,7 +17,8 @@ import (
 
 // poll takes one event from Core. Like all in this file, it needs the driver's lock.
 func (c *Consumer) poll(now time.Time) {
-	e, _ := c.core.Poll(now)
+	e, ok := c.core.Poll(now)
+	c.owesPoll = ok && e.Kind != consumer.EventRecords
 	switch e.Kind {
 	case consumer.EventRecords:
 		c.enqueue(e.Records)

@@ -167,6 +167,22 @@ func TestOnAssignedSetsThePositionBeforeAnyRecord(t *testing.T) {
 	})
 }
 
+// A round trip takes a millisecond, and Core waits for fifty before it asks for a Poll.
+func TestPartitionsComeAndGoWithoutAPause(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.fill(1, 0)
+		var d diary
+		m := w.member(d.hooks).start(d.handle)
+		time.Sleep(40 * time.Millisecond)
+		d.want(t, "assigned [orders-0]", "orders-0 0..0")
+		start := time.Now()
+		must(t, m.stop())
+		if took := time.Since(start); took > 40*time.Millisecond {
+			t.Errorf("closing took %v", took)
+		}
+	})
+}
+
 func TestOnRevokedMayCommit(t *testing.T) {
 	inEachProtocol(t, 1, func(t *testing.T, w *world, protocol func(*client.Config)) {
 		w.fill(5, 0)
