@@ -92,11 +92,12 @@ func TestShareWorkersShareAPartitionAndKeepTheirLocks(t *testing.T) {
 
 func TestShareStopLetsTheHandlerFinishItsBatch(t *testing.T) {
 	inShareWorld(t, 1, 1, func(t *testing.T, w *shareWorld) {
+		w.cluster.Version = 1 // which locks all ten at once
 		w.fill(10)
 		m := w.start(func(ctx context.Context, _ *client.ShareBatch) error {
 			time.Sleep(5 * time.Second)
 			return ctx.Err()
-		}, withShareWorkers(1, 3), func(cfg *client.ShareConfig) { cfg.WholeBatches = true })
+		}, withShareWorkers(1, 3))
 		time.Sleep(7 * time.Second)
 		must(t, m.stop())
 		w.want(6, 0, 4)

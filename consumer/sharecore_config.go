@@ -33,10 +33,10 @@ type ShareConfig struct {
 	// Concurrency is how many [ShareRecords] the application may have at once: 1. Records are acquired only
 	// when it is about to be free for them, as no other member can have them meanwhile.
 	Concurrency int
-	// MaxPollRecords is how many records one fetch acquires: 500. Kafka 4.1 rounds it up to whole batches.
+	// MaxPollRecords is how many records one fetch acquires: 500. Kafka 4.1 rounds it up to whole batches. If
+	// it is 100 or more, and while the application takes under 200 µs for a record, a fetch takes whole
+	// batches from any broker, and up to 2000/Concurrency records.
 	MaxPollRecords int
-	// WholeBatches lets later brokers round it up too, so that they need not send a batch more than once.
-	WholeBatches bool
 
 	// MaxProcessingTime is how long the application may keep records without acknowledging any of them: 5 min.
 	// Their locks are renewed until then, and then they are released.

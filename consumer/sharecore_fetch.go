@@ -111,7 +111,7 @@ func (b *shareBroker) fillFetch(version int16) {
 	s.MinBytes = min(cfg.FetchMinBytes, s.MaxBytes)
 	s.MaxRecords = b.fleet.maxRecords()
 	s.AcquireMode = kmsg.ShareAcquireBatchOptimized
-	if version >= shareRenewSince && !cfg.WholeBatches {
+	if version >= shareRenewSince && !b.fleet.takesWholeBatches() {
 		s.AcquireMode = kmsg.ShareAcquireRecordLimit
 	}
 	s.beginRequest()

@@ -48,7 +48,7 @@ type shareLoss struct {
 }
 
 func newShareFleet(cfg ShareConfig, n network, desk *shareDesk, memberID string) *shareFleet {
-	return &shareFleet{network: n, cfg: cfg, memberID: memberID, desk: desk, appetite: newShareAppetite(cfg.MaxPollRecords), byAddr: map[string]*shareBroker{}}
+	return &shareFleet{network: n, cfg: cfg, memberID: memberID, desk: desk, appetite: newShareAppetite(cfg), byAddr: map[string]*shareBroker{}}
 }
 
 // at returns the broker at an address.
@@ -216,6 +216,8 @@ func (f *shareFleet) hasClosed() bool     { return f.isClosing }
 func (f *shareFleet) mayFetch() bool      { return !f.paused && !f.isClosing }
 func (f *shareFleet) maxRecords() int32   { return f.appetite.maxRecords() }
 func (f *shareFleet) totals() ShareCounts { return f.counts }
+
+func (f *shareFleet) takesWholeBatches() bool { return f.appetite.takesWholeBatches() }
 
 // allowance returns each broker's part of the memory limit.
 func (f *shareFleet) allowance() int { return max(f.desk.fetchLimit()/max(len(f.byAddr), 1), 1) }

@@ -52,12 +52,12 @@ type shareLocking struct {
 
 // shareHolding is a broker's part of a loan.
 type shareHolding struct {
-	broker       *shareBroker
-	held         shareOffsets // what is locked, and not acknowledged
-	acknowledged int64        // offsets, by the application
-	lockedAt     pace.Time
-	isRenewing   bool  // by the request in flight
-	loss         error // why held was given up; nil if it was not
+	broker     *shareBroker
+	held       shareOffsets // what is locked, and not acknowledged
+	processed  int64        // records that have been accepted or rejected
+	lockedAt   pace.Time
+	isRenewing bool  // by the request in flight
+	loss       error // why held was given up; nil if it was not
 }
 
 func (b *shareBroker) initLocking() {
@@ -132,8 +132,8 @@ func (b *shareBroker) advance(l *shareLoan) (hasAny bool) {
 			b.acknowledge(l.id, r, min(shareLinger, k.slack()))
 			if r.state == kmsg.AcknowledgeAccept || r.state == kmsg.AcknowledgeReject {
 				k.unsent[l.id] = l.name
+				l.locks.processed += r.size()
 			}
-			l.locks.acknowledged += r.size()
 			hasAny = true
 		}
 		l.locks.held.remove(noted)
@@ -169,8 +169,8 @@ func (b *shareBroker) acknowledgeBy(at pace.Time) {
 // finish releases what is left of a loan, and ends it.
 func (b *shareBroker) finish(l *shareLoan) {
 	k := &b.locking
-	if l.locks.acknowledged > 0 {
-		b.fleet.notePace(sharePace{records: l.locks.acknowledged, took: b.clock.Now().Sub(l.desk.lentAt), lock: k.duration, isRefused: k.isRefused})
+	if l.locks.processed > 0 {
+		b.fleet.notePace(sharePace{records: l.locks.processed, took: b.clock.Now().Sub(l.desk.lentAt), lock: k.duration, isRefused: k.isRefused})
 	}
 	b.giveBack(l)
 	if k.acknowledgeAt != pace.Never {

@@ -86,7 +86,6 @@ func (s *storm) addMember() {
 		a.cfg.MaxPollRecords = pick(s, 1, 7, 500)
 		a.cfg.MaxBufferedBytes = pick(s, 0, 2000)
 		a.cfg.FetchMaxWait = pick(s, 0, 5*time.Second)
-		a.cfg.WholeBatches = s.IntN(3) == 0
 		a.neverAdvance = a.perRecord < time.Second && s.IntN(2) == 0
 		a.decide = func(int64, int16) int8 {
 			return pick(s, kmsg.AcknowledgeAccept, kmsg.AcknowledgeAccept, kmsg.AcknowledgeAccept, kmsg.AcknowledgeRelease, kmsg.AcknowledgeReject)

@@ -337,3 +337,19 @@ func TestSettings(t *testing.T) {
 		a.wantNoEvents()
 	}
 }
+
+func TestOnlyBulkWorkGetsWholeBatches(t *testing.T) {
+	for _, tt := range []struct {
+		maxRecords int
+		perRecord  time.Duration
+		loans      int
+	}{{100, 0, 2}, {100, time.Millisecond, 10}, {50, 0, 20}} {
+		w := newWorld(t, 1, 1)
+		w.fill(1, 1000)
+		a := w.join(withMaxRecords(tt.maxRecords), taking(tt.perRecord))
+		w.drainOnce(5 * time.Second)
+		if len(a.order) > tt.loans+1 || len(a.order) < tt.loans {
+			t.Errorf("%+v: %d loans", tt, len(a.order))
+		}
+	}
+}
