@@ -29,6 +29,7 @@ func (c *Cluster) NewLedger(group string, topics ...string) *Ledger {
 	l := &Ledger{cluster: c, group: group}
 	if c.model != nil {
 		l.books = c.model.NewLedger(group, topics...)
+		l.books.ChecksLogEnd = true
 		l.books.OnFinding = l.note
 	}
 	return l

@@ -72,6 +72,15 @@ func TestLedger(t *testing.T) {
 			want:  `5 processed | 2 committed too early: | t-0 offsets 2 to 3: client "me" committed offset 4 at 1ms`,
 			fails: true,
 		},
+		"a commit is one too high, when all is processed": {
+			play: func(tr trial) {
+				tr.process(0, "abcde")
+				tr.commit(6, 0)
+				tr.commit(6, 0)
+			},
+			want:  `5 processed | 1 committed too early: | t-0 offset 5: client "me" committed offset 6, beyond the log's end, at 1ms`,
+			fails: true,
+		},
 		"a commit from before a truncation has its epoch": {
 			play: func(tr trial) {
 				tr.process(0, "abcde")

@@ -17,6 +17,8 @@ type Ledger struct {
 	// FromFirstCommit excuses the records before the group's first commit in each partition, for a
 	// group that starts at the end.
 	FromFirstCommit bool
+	// ChecksLogEnd makes a commit beyond the end of a log an early one, for the records that will come there.
+	ChecksLogEnd bool
 	// OnFinding is told each finding as it is made. It must be set.
 	OnFinding func(Finding)
 
@@ -25,7 +27,14 @@ type Ledger struct {
 	topics   []string // none for all
 	accounts map[*Partition]*account
 	byPlace  map[Place][]*Entry // oldest first; more than one after a truncation, or in a recreated topic
+	farthest map[slot]int64     // the highest end that a log has had there, or commit beyond it that was reported
 	count    int
+}
+
+// A slot is a partition as a client knows it, which stays the same when its topic is recreated.
+type slot struct {
+	topic string
+	index int32
 }
 
 // A Place is where a consumer finds a record.
@@ -81,7 +90,7 @@ const (
 // NewLedger starts a ledger for a group that reads the topics named, or with none all topics.
 // It covers the records that are in their logs now, and all later ones.
 func (c *Cluster) NewLedger(group string, topics ...string) *Ledger {
-	l := &Ledger{cluster: c, group: group, topics: slices.Clone(topics), accounts: map[*Partition]*account{}, byPlace: map[Place][]*Entry{}}
+	l := &Ledger{cluster: c, group: group, topics: slices.Clone(topics), accounts: map[*Partition]*account{}, byPlace: map[Place][]*Entry{}, farthest: map[slot]int64{}}
 	for _, t := range c.Topics() {
 		for _, p := range t.Partitions {
 			for i := range p.batches {
@@ -121,6 +130,8 @@ func (l *Ledger) written(p *Partition, b *batch) {
 	if !l.covers(p.Topic.Name) {
 		return
 	}
+	at := slot{p.Topic.Name, p.Index}
+	l.farthest[at] = max(l.farthest[at], b.next)
 	a := l.account(p)
 	s := &l.cluster.scanner
 	s.Reset(b.raw)
@@ -233,6 +244,20 @@ func (l *Ledger) committed(w *coordinator.Write) {
 				l.OnFinding(Finding{CommittedEarly, e.Place, fmt.Sprintf("client %q committed offset %d", w.ClientID, o.Offset)})
 			}
 		}
+		if l.ChecksLogEnd {
+			l.checkLogEnd(p, o.Offset, w.ClientID)
+		}
+	}
+}
+
+// checkLogEnd reports a commit that passes a record which has not been written yet.
+func (l *Ledger) checkLogEnd(p *Partition, offset int64, clientID string) {
+	at := slot{p.Topic.Name, p.Index}
+	end := max(l.farthest[at], p.end)
+	if offset > end {
+		l.farthest[at] = offset
+		detail := fmt.Sprintf("client %q committed offset %d, beyond the log's end,", clientID, offset)
+		l.OnFinding(Finding{CommittedEarly, Place{at.topic, at.index, end}, detail})
 	}
 }
 
