@@ -2,12 +2,14 @@ package kafkatest_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kcodec/kcodec"
@@ -100,6 +102,7 @@ func TestClusterSurvivesAnyCallsAndRequests(t *testing.T) {
 			go func() {
 				stormed <- f.RunFaults(ctx, kafkatest.Faults{Seed: seed, Kinds: kafkatest.AllFaults, Duration: time.Hour})
 			}()
+			synctest.Wait() // it needs the topic to begin
 			for range 200 {
 				m.request()
 				_ = m.call()
@@ -107,7 +110,9 @@ func TestClusterSurvivesAnyCallsAndRequests(t *testing.T) {
 				time.Sleep(time.Duration(m.IntN(500)) * time.Millisecond)
 			}
 			stop()
-			<-stormed
+			if err := <-stormed; !errors.Is(err, context.Canceled) {
+				t.Errorf("seed %d: RunFaults returns %v", seed, err)
+			}
 			for broker := range 3 {
 				check(t, f.Restore(broker))
 			}
