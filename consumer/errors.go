@@ -43,10 +43,7 @@ func (e *DamageError) Error() string { return aboutPartition(e.Partition, e.Err)
 // Unwrap returns Err.
 func (e *DamageError) Unwrap() error { return e.Err }
 
-// aboutPartition returns err with the partition's name, or nil.
+// aboutPartition returns err with the partition's name.
 func aboutPartition(p Partition, err error) error {
-	if err == nil {
-		return nil
-	}
 	return journal.Printable(fmt.Errorf("%v: %w", p, err))
 }

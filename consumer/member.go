@@ -107,6 +107,11 @@ func (s *seat) renew(sentAt pace.Time) {
 func (s *seat) leaseEnd() pace.Time { return s.renewedAt.Add(s.cfg.SessionTimeout) }
 func (s *seat) hasLease() bool      { return !s.clock.Reached(s.leaseEnd()) }
 
+// hasOverstayed reports whether the member holds partitions that may have gone to others.
+func (s *seat) hasOverstayed(isHolding bool) bool {
+	return isHolding && !s.hasLease() && !s.hasDecided()
+}
+
 func (s *seat) errLeaseEnded() error {
 	return fmt.Errorf("the coordinator has accepted no heartbeat within the session timeout of %v: %w", s.cfg.SessionTimeout, s.problem())
 }
@@ -145,6 +150,16 @@ func (s *seat) mayJoin(now situation) bool {
 // acquire works towards a connection on which a request may be sent, and reports whether there is one.
 func (s *seat) acquire() bool {
 	return s.clock.Reached(s.retry.Until()) && s.cluster.AcquireCoordinator(s.link)
+}
+
+// interrupt abandons the request in flight, if any. That is no failure, so the next may go out at once.
+func (s *seat) interrupt() {
+	if !s.link.InFlight() {
+		return
+	}
+	retry := s.retry
+	s.link.HangUp()
+	s.retry = retry
 }
 
 // failed does what every failed request calls for, and returns the action.

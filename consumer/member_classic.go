@@ -214,7 +214,7 @@ func (m *classic) beatOnTheSide(now situation) bool {
 }
 
 func (m *classic) enforceLease(isHolding bool) {
-	if isHolding && !m.hasLease() && !m.hasDecided() {
+	if m.hasOverstayed(isHolding) {
 		m.lose(m.errLeaseEnded())
 	}
 }
@@ -242,9 +242,7 @@ func (m *classic) lose(cause error) {
 
 func (m *classic) interrupt() {
 	m.side.HangUp()
-	if m.link.InFlight() {
-		m.link.HangUp()
-	}
+	m.seat.interrupt()
 }
 
 // hasLeft is true for a static member that is closed, which keeps its place for its successor.

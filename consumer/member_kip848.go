@@ -212,7 +212,7 @@ func (m *kip848) handle(resp *kmsg.ConsumerGroupHeartbeatResponse, err error) er
 }
 
 func (m *kip848) enforceLease(isHolding bool) {
-	if isHolding && !m.hasLease() && !m.hasDecided() {
+	if m.hasOverstayed(isHolding) {
 		m.lose(m.errLeaseEnded())
 	}
 }
@@ -239,12 +239,6 @@ func (m *kip848) lose(cause error) {
 	clear(m.isHeld)
 	m.schedule()
 	m.decide(change{kind: losing, cause: cause})
-}
-
-func (m *kip848) interrupt() {
-	if m.link.InFlight() {
-		m.link.HangUp()
-	}
 }
 
 func (m *kip848) hasLeft() bool { return !m.mayBeIn }

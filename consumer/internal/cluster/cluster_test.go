@@ -75,14 +75,15 @@ func TestWhatItTakesToBelieveAnotherID(t *testing.T) {
 		ids                  []byte // in the answers
 		want                 byte
 	}{
-		"one broker":                  {ids: []byte{2}, want: 1},
-		"two in a row":                {ids: []byte{2, 2}, want: 2},
-		"two, with a denial between":  {ids: []byte{2, 1, 2}, want: 1},
-		"two, while a leader vouches": {isVouched: true, ids: []byte{2, 2}, want: 1},
-		"a refusal and one answer":    {isVouched: true, isRefused: true, ids: []byte{2}, want: 1},
-		"a refusal and two":           {isVouched: true, isRefused: true, ids: []byte{2, 2}, want: 2},
-		"most, for a timeout":         {isVouched: true, ids: slices.Repeat([]byte{2}, 14), want: 2},
-		"two for an id that has gone": {ids: []byte{2, 2, 1, 1}, want: 2},
+		"one broker":                   {ids: []byte{2}, want: 1},
+		"two in a row":                 {ids: []byte{2, 2}, want: 2},
+		"two, with a denial between":   {ids: []byte{2, 1, 2}, want: 1},
+		"two in a row, after a denial": {ids: []byte{2, 3, 1, 2, 2}, want: 2},
+		"two, while a leader vouches":  {isVouched: true, ids: []byte{2, 2}, want: 1},
+		"a refusal and one answer":     {isVouched: true, isRefused: true, ids: []byte{2}, want: 1},
+		"a refusal and two":            {isVouched: true, isRefused: true, ids: []byte{2, 2}, want: 2},
+		"most, for a timeout":          {isVouched: true, ids: slices.Repeat([]byte{2}, 14), want: 2},
+		"two for an id that has gone":  {ids: []byte{2, 2, 1, 1}, want: 2},
 	} {
 		r, orders := start(t)
 		before := orders.Incarnation()

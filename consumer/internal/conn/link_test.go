@@ -110,11 +110,36 @@ func TestSASLIsSuspectedOnlyIfNothingIsEverAnswered(t *testing.T) {
 	}
 }
 
+func TestARequestThatCannotBeSentEndsAtOnce(t *testing.T) {
+	r := pt.New(t, conn.Config{Versions: map[wire.APIKey]int16{kmsg.KeyHeartbeat: 0}})
+	link := r.Pool.NewLink(conn.Watcher{})
+	link.Acquire("b0:1")
+	r.Settle()
+	for _, req := range []wire.Request{kmsg.NewLeaveGroupRequest(), &kmsg.HeartbeatRequest{GroupInstanceID: wire.Some("needs v3")}} {
+		var outcome error
+		link.Send(conn.Call{Request: req, Response: req.NewResponse(), Done: func(err error) { outcome = err }})
+		pt.Want(r, "the outcome", errors.Is(outcome, wire.ErrVersion), true)
+		pt.Want(r, "the link is free", link.Acquire("b0:1"), true)
+	}
+}
+
+func TestAMechanismsOwnFailureIsReported(t *testing.T) {
+	b := newBeater(t, conn.Config{Mechanism: "PLAIN", Authenticate: func(string) (conn.Conversation, error) { return nil, io.ErrNoProgress }})
+	b.Settle()
+	pt.Want(b.Rig, "of starting", errors.Is(b.Journal.TakeError(), io.ErrNoProgress), true)
+	b = newBeater(t, withSASL(0))
+	b.Take(kmsg.KeySASLHandshake).Refuse(kmsg.CodeNone)
+	pt.Want(b.Rig, "of a step", errors.Is(b.Journal.TakeError(), io.ErrNoProgress), true)
+}
+
 type talk struct{ left int }
 
 func (c *talk) Done() bool { return c.left == 0 }
 
 func (c *talk) Step(string) (string, error) {
+	if c.left == 0 {
+		return "", io.ErrNoProgress
+	}
 	c.left--
 	return "secret", nil
 }

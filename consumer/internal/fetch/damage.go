@@ -16,7 +16,6 @@ type Damage struct {
 }
 
 func (d *Damage) Error() string { return d.Err.Error() }
-func (d *Damage) Unwrap() error { return d.Err }
 
 // explain returns a Scanner's error as a [Damage] if it is about a batch. Reading has got to offset.
 func (l Loan) explain(err error, offset int64) error {

@@ -119,12 +119,9 @@ func (t *Table) Leave(c *Cursor) {
 	t.suspend(c)
 }
 
-// Drop removes cursors.
+// Drop removes cursors that are in the table.
 func (t *Table) Drop(cursors []*Cursor) {
 	for _, c := range cursors {
-		if c.stage == dropped {
-			continue
-		}
 		c.stage = dropped
 		delete(t.cursors, c.name)
 		t.cluster.Release(c.topic)

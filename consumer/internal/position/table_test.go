@@ -10,6 +10,7 @@ import (
 	pt "github.com/kcodec/kcodec/consumer/internal/parttest"
 	"github.com/kcodec/kcodec/consumer/internal/position"
 	"github.com/kcodec/kcodec/kmsg"
+	"github.com/kcodec/kcodec/wire"
 )
 
 // A reader has a cursor in one partition, whose leader is in epoch 9.
@@ -19,8 +20,10 @@ type reader struct {
 	cursor *position.Cursor
 }
 
-func newReader(t *testing.T, start position.Start) *reader {
-	r := &reader{Rig: pt.New(t, conn.Config{})}
+func newReader(t *testing.T, start position.Start) *reader { return newReaderAt(t, start, nil) }
+
+func newReaderAt(t *testing.T, start position.Start, versions map[wire.APIKey]int16) *reader {
+	r := &reader{Rig: pt.New(t, conn.Config{Versions: versions})}
 	r.UseCluster()
 	r.Metadata = pt.Orders(1, 1, 9)
 	r.table = position.NewTable(position.Config{Start: start, RequestTimeout: pt.Timeout}, r.Clock, r.Journal, r.Pool, r.Cluster, nil)
@@ -34,7 +37,11 @@ func newReader(t *testing.T, start position.Start) *reader {
 func (r *reader) list(timestamp, offset int64) {
 	r.Helper()
 	req := r.Take(kmsg.KeyListOffsets)
-	pt.Want(r.Rig, "the timestamp", req.Body.(*kmsg.ListOffsetsRequest).Topics[0].Partitions[0].Timestamp, timestamp)
+	body := req.Body.(*kmsg.ListOffsetsRequest)
+	asked := body.Topics[0].Partitions[0]
+	pt.Want(r.Rig, "the timestamp", asked.Timestamp, timestamp)
+	pt.Want(r.Rig, "the replica", body.ReplicaID, kmsg.ReplicaIDConsumer)
+	pt.Want(r.Rig, "it has the leader's epoch", asked.CurrentLeaderEpoch >= 0, true)
 	partitions := []kmsg.ListOffsetsResponsePartitionResponse{{Offset: offset, LeaderEpoch: 9}}
 	req.Answer(&kmsg.ListOffsetsResponse{Topics: []kmsg.ListOffsetsResponseTopicResponse{{Name: "orders", Partitions: partitions}}})
 	r.Settle()
@@ -100,7 +107,9 @@ func TestASetbackWaitsForWhatWasFetched(t *testing.T) {
 	r.list(kmsg.TimestampEarliest, 0)
 	r.table.Received(r.cursor, 0, position.Place{Offset: 10, Epoch: 2})
 	r.table.Diverged(r.cursor, position.Place{Offset: 4, Epoch: 2})
+	revision := r.Cluster.Revision()
 	r.Wait(time.Second)
+	pt.Want(r.Rig, "the metadata", r.Cluster.Revision(), revision)
 	pt.Want(r.Rig, "readable", r.cursor.IsReadable(), false)
 	pt.Want(r.Rig, "fetched", r.cursor.Fetched().Offset, 10)
 	r.table.Processed(r.cursor, r.cursor.Fetched())
@@ -149,6 +158,60 @@ func TestWithNoStartNothingMovesByItself(t *testing.T) {
 		_, hasMoved := r.table.TakeMove()
 		pt.Want(r.Rig, "moved, or asking where to", hasMoved || r.Waiting() > 0, false)
 	}
+}
+
+func TestALeaderThatCannotCheckEpochsIsStillAskedForItsEnd(t *testing.T) {
+	r := newReaderAt(t, position.Earliest, map[wire.APIKey]int16{kmsg.KeyMetadata: 9, kmsg.KeyListOffsets: 5})
+	r.list(kmsg.TimestampEarliest, 0)
+	r.read(2)
+	r.Metadata = pt.Orders(1, 2, 9)
+	r.Cluster.Refresh()
+	other := r.table.Add([]cluster.Partition{{Topic: "orders", Index: 1}}, false)[0]
+	r.table.Activate(other)
+	pt.Want(r.Rig, "Seek", r.table.Seek(other, position.Mark{}), nil)
+	r.Settle()
+	r.table.Check(other)
+	r.table.WantEnd(r.cursor)
+	r.list(kmsg.TimestampLatest, 50)
+	end, _ := r.cursor.End()
+	pt.Want(r.Rig, "the end", end, 50)
+	pt.Want(r.Rig, "the other is readable", other.IsReadable(), true)
+}
+
+func TestAPositionComesBackIfTheTopicWasNotRecreatedAfterAll(t *testing.T) {
+	r := newReader(t, position.Earliest)
+	r.list(kmsg.TimestampEarliest, 0)
+	r.read(2)
+	r.Metadata = pt.Orders(2, 1, 9)
+	r.Cluster.RefreshSoon()
+	r.Wait(time.Second)
+	r.list(kmsg.TimestampEarliest, 3)
+	r.wantMove(10, 3)
+	pt.Want(r.Rig, "leftovers", len(r.table.TakeLeftovers()), 1)
+	r.Metadata = pt.Orders(1, 1, 9)
+	r.Cluster.IDRefused(r.cursor.Topic(), wire.UUID{2})
+	r.Wait(2 * time.Second)
+	r.wantMove(3, 10)
+	pt.Want(r.Rig, "the position", r.cursor.Processed(), position.Mark{Place: position.Place{Offset: 10, Epoch: 2}, TopicID: wire.UUID{1}})
+}
+
+func TestListOffsetsOfTheOldestBrokers(t *testing.T) {
+	for start, wantOffset := range map[position.Start]int64{position.Latest: 8, 1000: position.NoOffset} {
+		r := newReaderAt(t, start, map[wire.APIKey]int16{kmsg.KeyMetadata: 0, kmsg.KeyListOffsets: 0})
+		partitions := []kmsg.ListOffsetsResponsePartitionResponse{{OldStyleOffsets: []int64{8}}}
+		r.Take(kmsg.KeyListOffsets).Answer(&kmsg.ListOffsetsResponse{Topics: []kmsg.ListOffsetsResponseTopicResponse{{Name: "orders", Partitions: partitions}}})
+		pt.Want(r.Rig, "the start", r.cursor.Fetched().Offset, wantOffset)
+		pt.Want(r.Rig, "a time is refused", errors.Is(r.Journal.TakeError(), wire.ErrVersion), start > 0)
+	}
+}
+
+func TestAStartWithNoOffsetIsAskedForAgain(t *testing.T) {
+	r := newReader(t, position.Earliest)
+	r.list(kmsg.TimestampEarliest, -1)
+	pt.Want(r.Rig, "the problem", errors.Is(r.table.Problem(r.cursor), kmsg.CodeOffsetNotAvailable.Err()), true)
+	r.Wait(time.Second)
+	r.list(kmsg.TimestampEarliest, 4)
+	pt.Want(r.Rig, "the start", r.cursor.Fetched().Offset, 4)
 }
 
 func TestAChosenStartOutlivesARecreation(t *testing.T) {

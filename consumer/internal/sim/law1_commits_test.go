@@ -403,6 +403,7 @@ func TestDamageIsNeverRepeatedOrSkippedUnlessTheApplicationSeeks(tt *testing.T) 
 			want(t, "records before the damage", a.read[orders0], c.stopsAt)
 			want(t, "where it stops", int(a.damage[0].Offset), c.stopsAt)
 			t.wantAtMost("tries", len(a.damage), 20)
+			want(t, "the error names the partition", strings.HasPrefix(a.damage[0].Error(), "orders-0: "), true)
 			var located *record.Error
 			want(t, "the error has the Scanner's", errors.As(a.damage[0], &located), true)
 

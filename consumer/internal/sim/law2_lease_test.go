@@ -236,3 +236,45 @@ func TestAnApplicationThatPollsByItselfSeesNoEventIdle(tt *testing.T) {
 	}
 	t.run(time.Minute)
 }
+
+// The application may still hold positions from before the loss, which would undo the next owner's.
+func TestNothingIsCommittedUntilALossHasBeenHandled(tt *testing.T) {
+	t := newTrial(tt, 1)
+	a := t.member("a", manual)
+	t.run(time.Second)
+	var errs []error
+	commit := func() { errs = append(errs, a.core.Commit(t.now()).Err()) }
+	a.onEvent = func(e consumer.Event) bool {
+		if e.Kind == consumer.EventLost || e.Kind == consumer.EventAssigned {
+			commit()
+		}
+		return false
+	}
+	t.refuseOnce(kmsg.KeyHeartbeat, kmsg.CodeIllegalGeneration)
+	a.stall(3*time.Second, commit) // the member is back in its group by then
+	t.run(4 * time.Second)
+	for i, cause := range []error{kmsg.CodeRebalanceInProgress.Err(), kmsg.CodeRebalanceInProgress.Err(), nil} {
+		t.wantError(errs[i], cause)
+	}
+}
+
+func TestAMemberJoinsOnceItKnowsItsTopics(tt *testing.T) {
+	for name, protocol := range protocols {
+		t := newTrial(tt, 1)
+		joins := t.joins()
+		a := t.member("a", protocol, func(cfg *consumer.Config) { cfg.Pattern = "ref.*" })
+		t.create("refunds", 1)
+		t.intercept = func(call *model.Call) bool {
+			if req, ok := call.Request.(*kmsg.MetadataRequest); ok && !req.Topics.Valid && t.age() < time.Second {
+				check(a.core.Subscribe([]string{"orders"}, "ref.*")) // so the answer is for another pattern
+				t.after(100*time.Millisecond, call.Serve)
+				return true
+			}
+			return false
+		}
+		t.run(900 * time.Millisecond)
+		want(t, name+": joins", *joins, 0)
+		t.run(time.Second)
+		want(t, name+": partitions", len(a.core.Assignment()), 2)
+	}
+}

@@ -191,3 +191,33 @@ func BenchmarkFailedCommit(b *testing.B) {
 		})
 	}
 }
+
+func TestOnlyTheLeaderAsksForMetadataInARebalance(tt *testing.T) {
+	t := newTrial(tt, 2)
+	a, b := t.member("a"), t.member("b")
+	t.run(3 * time.Second)
+	before := a.requestsByKey[kmsg.KeyMetadata] + b.requestsByKey[kmsg.KeyMetadata]
+	t.refuseOnce(kmsg.KeyHeartbeat, kmsg.CodeRebalanceInProgress)
+	t.run(3 * time.Second)
+	want(t, "the generation", a.core.Stats().Generation, b.core.Stats().Generation)
+	want(t, "lookups", a.requestsByKey[kmsg.KeyMetadata]+b.requestsByKey[kmsg.KeyMetadata]-before, 1)
+}
+
+// A driver that does not ask HasEvent is woken at once if a Poll has just missed an event, and not otherwise.
+func TestTheDeadlineIsNowOnlyForAnApplicationThatIsAboutToWait(tt *testing.T) {
+	t := newTrial(tt, 2)
+	a := t.member("a")
+	t.run(time.Second)
+	a.stall(time.Minute, func() {})
+	t.fill(orders0, 1, 0)
+	t.fill(orders1, 1, 0)
+	t.run(time.Second)
+	a.crash()
+	e, _ := a.core.Poll(t.now())
+	for e.Kind != consumer.EventRecords {
+		e, _ = a.core.Poll(t.now())
+	}
+	a.core.Output(t.now())
+	want(t, "another event is waiting", a.core.HasEvent(), true)
+	want(t, "the deadline is to come", a.core.Deadline().After(t.now()), true)
+}
