@@ -143,13 +143,6 @@ func (m *shareSeat) noteAssignment() {
 	}
 }
 
-// interrupt abandons the request in flight.
-func (m *shareSeat) interrupt() {
-	if m.link.InFlight() {
-		m.link.HangUp()
-	}
-}
-
 // leave works towards leaving the group, and reports whether it has sent anything.
 func (m *shareSeat) leave() bool {
 	if !m.acquire() {
