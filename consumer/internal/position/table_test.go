@@ -150,7 +150,7 @@ func TestWithNoStartNothingMovesByItself(t *testing.T) {
 	} {
 		r.Settle()
 		pt.Want(r.Rig, "Seek", r.table.Seek(r.cursor, position.Mark{Place: position.Place{Offset: 5, Epoch: position.NoEpoch}}), nil)
-		r.Journal.TakeError()
+		_ = r.Journal.TakeError() // that of the start, or of the last setback
 		r.Journal.Heard()
 		setback()
 		r.Wait(time.Second)
