@@ -123,7 +123,11 @@ func TestOutOfRangeLooksAtTheEpochFirst(t *testing.T) {
 	r.read(2)
 	r.table.OutOfRange(r.cursor, false)
 	partitions := []kmsg.OffsetForLeaderEpochResponseEpochEndOffset{{LeaderEpoch: 2, EndOffset: 50}}
-	r.Take(kmsg.KeyOffsetForLeaderEpoch).Answer(&kmsg.OffsetForLeaderEpochResponse{
+	check := r.Take(kmsg.KeyOffsetForLeaderEpoch)
+	asked := check.Body.(*kmsg.OffsetForLeaderEpochRequest).Topics[0].Partitions[0]
+	pt.Want(r.Rig, "the epoch of the last record", asked.LeaderEpoch, 2)
+	pt.Want(r.Rig, "the leader's epoch, which fences a former leader", asked.CurrentLeaderEpoch, 9)
+	check.Answer(&kmsg.OffsetForLeaderEpochResponse{
 		Topics: []kmsg.OffsetForLeaderEpochResponseTopicResult{{Topic: "orders", Partitions: partitions}},
 	})
 	pt.Want(r.Rig, "it needs another check", r.cursor.NeedsCheck(), false)
