@@ -113,11 +113,14 @@ func (c *Core) step() bool {
 	if c.Closed() {
 		return false
 	}
-	acted := c.stepClosing()
-	if !c.attendance.hasStarted() || c.Closed() {
-		return acted
+	// Closing goes first as far as it can, so that no part sends a request in a stage whose time is up.
+	if c.stepClosing() {
+		return true
 	}
-	acted = c.pool.Step() || acted
+	if !c.attendance.hasStarted() {
+		return false
+	}
+	acted := c.pool.Step()
 	acted = c.stepMember() || acted
 	acted = c.commits.Step(c.member.identity()) || acted
 	acted = c.settle() || acted

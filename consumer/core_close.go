@@ -8,7 +8,7 @@ import (
 
 // Close revokes all partitions, commits, and leaves the group; a static member keeps its partitions for
 // its successor. Go on polling and driving until [EventClosed], which comes within the timeout. A second
-// call does nothing.
+// call does nothing. With a timeout of 0, nothing more is sent, not even a commit.
 //
 // If some records are not finished in time, what has been processed is committed all the same, and their
 // partitions get [EventLost]. The member leaves even if the application or the commits never finish.

@@ -125,3 +125,18 @@ func TestClosingEndsInTimeWhateverIsSilent(tt *testing.T) {
 		t.wantError(t.first(a, consumer.EventCommitted, "").Err, consumer.ErrClosed)
 	}
 }
+
+// A program that has passed records which it then failed to process closes so, to have them read again.
+func TestClosingWithNoTimeSendsNoCommit(tt *testing.T) {
+	for name, protocol := range protocols {
+		t := newTrial(tt, 1)
+		t.fill(orders0, 1, 0)
+		a := t.member("a", protocol)
+		t.readsAllWithin(time.Second)
+		a.core.Close(t.clock.Now(), 0)
+		for o, ok := a.core.Output(t.clock.Now()); ok; o, ok = a.core.Output(t.clock.Now()) {
+			want(t, name+": it writes", o.Kind == consumer.OutputWrite, false)
+		}
+		want(t, name+": closed", a.core.Closed(), true)
+	}
+}
