@@ -23,7 +23,9 @@ func goList(t *testing.T, args ...string) []string {
 func TestWhatAProgramLinks(t *testing.T) {
 	outside := `{{if not .Standard}}{{.Module.Path}}{{end}}`
 	for pkg, allowed := range map[string][]string{
-		"": nil, "/gen": nil, "/kjson": nil,
+		"":        nil,
+		"/gen":    nil,
+		"/kjson":  {"github.com/segmentio/asm", "golang.org/x/sys"},
 		"/record": {"github.com/klauspost/crc32", "golang.org/x/sys"},
 	} {
 		for _, dependency := range goList(t, "-deps", "-f", outside, module+pkg) {
