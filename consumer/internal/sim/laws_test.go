@@ -279,7 +279,12 @@ func (a *app) checkTurns(call *model.Call, resp *kmsg.FetchResponse) {
 		for _, data := range topic.Partitions {
 			p := consumer.Partition{Topic: a.topicName(topic.Topic, topic.TopicID), Index: data.PartitionIndex}
 			served[p] = len(data.Records) > 0
-			if t := a.tenures[p]; t != nil && served[p] && !t.hasRecordsOut && !t.isPaused {
+			t := a.tenures[p]
+			if t == nil || !served[p] {
+				continue
+			}
+			t.sentBy = call.Conn.Broker
+			if !t.hasRecordsOut && !t.isPaused {
 				t.timesSent++
 				if t.timesSent > maxResent {
 					a.violate("%v has been sent to %s %d times, and never delivered", p, a.name, t.timesSent)
@@ -294,7 +299,8 @@ func (a *app) checkTurns(call *model.Call, resp *kmsg.FetchResponse) {
 	for i, p := range assignment {
 		t, log := a.tenures[p], a.log(p)
 		isHere := log != nil && log.Leader == call.Conn.Broker && a.cfg.RackID == ""
-		if !isHere || served[p] || t.timesSent > 0 {
+		isMisled := t.sentBy != nil && !t.sentBy.IsHealthy() // a former leader that is cut off still answers
+		if !isHere || isMisled || served[p] || t.timesSent > 0 {
 			continue
 		}
 		t.passedOver++

@@ -36,6 +36,8 @@ type tenure struct {
 	owedSince  time.Time // it has had records to give since then, with no word
 	timesSent  int       // responses that have had its records since then
 	passedOver int       // and those that have had only other partitions'
+
+	sentBy *model.Broker // its last records
 }
 
 // noteService notes that the partition has given records or an explanation, or has had no need to.
@@ -102,10 +104,11 @@ func (w *world) checkOrder(t *tenure, e *model.Entry) {
 	}
 }
 
-// excuseRepeats lets the records of a partition that have been processed come again.
+// excuseRepeats lets the records of a partition that have been processed come again. A former leader
+// that is cut off may still have those that the log has lost.
 func (w *world) excuseRepeats(p consumer.Partition) {
-	for _, e := range w.ledger.Entries(w.log(p)) {
-		if e.Processed > 0 {
+	for e := range w.readers {
+		if e.Topic == p.Topic && e.Partition == p.Index {
 			e.Excused = true
 		}
 	}
