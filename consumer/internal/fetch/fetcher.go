@@ -60,6 +60,10 @@ type slot struct {
 	harvests             int // the fetcher's, when the slot last had its turn or no need of one
 	inSessionAs          session.Topic
 	lastAsked            asked // on the main lane; zero unless it is in the session
+
+	// When it last entered the session, or got an answer other than that it has caught up; or 0. Only the
+	// silence of a later answer says that it has no news.
+	doubtedAt pace.Time
 }
 
 func (s *Supply) fetcherOf(node int32) *fetcher {

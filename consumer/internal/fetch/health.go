@@ -45,6 +45,8 @@ func (s *Supply) lastAble(f *feed) pace.Time {
 		return ableAt
 	case hasRecords:
 		return max(ableAt, k.fruitfulAt)
+	case k.answeredAt <= sl.doubtedAt:
+		return ableAt
 	case k.failure == nil && !k.main.link.Failing(): // the broker is waiting for records
 		ableAt = max(ableAt, min(k.main.sentAt.Add(k.main.wait), now))
 	}

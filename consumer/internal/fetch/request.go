@@ -148,6 +148,9 @@ func (f *fetcher) listInTurn(ration int) {
 }
 
 func (f *fetcher) list(sl *slot) {
+	if !sl.isInSession {
+		sl.doubtedAt = f.supply.clock.Now()
+	}
 	sl.isInSession = true
 	sl.inSessionAs = sl.topic()
 	sl.lastAsked = sl.feed.toAsk()

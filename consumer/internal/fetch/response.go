@@ -139,6 +139,7 @@ func (l *lane) digest(fd *feed, data *kmsg.FetchResponsePartitionData, h *harves
 		s.cluster.LeaderServed(c.Topic(), l.version >= conn.FetchByIDSince)
 	}
 	fd.ableAt = s.lastAble(fd)
+	fd.slot.doubtedAt = s.clock.Now()
 	switch preferred := data.PreferredReadReplica; {
 	case !isLeader && (code != kmsg.CodeNone || hasDiverged): // only the leader's word counts
 		s.positions.Rest(c, nil)
@@ -200,6 +201,7 @@ func (l *lane) take(fd *feed, data *kmsg.FetchResponsePartitionData, h *harvest)
 
 func (f *fetcher) noteCaughtUp(fd *feed) {
 	fd.ableAt = f.supply.clock.Now()
+	fd.slot.doubtedAt = 0
 	fd.slot.harvests = f.harvests
 	if f.isRationed { // it makes way for those that were left out
 		f.supply.noteTurn(fd)

@@ -57,6 +57,22 @@ func TestAStallSaysWhatItWaitsFor(tt *testing.T) {
 	}
 }
 
+func TestAnAnswerWithAnErrorDoesNotEndAWait(tt *testing.T) {
+	t := newTrial(tt, 1)
+	t.fill(orders0, 1, 0)
+	a := t.byHand()
+	t.readsAllWithin(time.Second)
+	t.tamper = func(call *model.Call) {
+		inFetch(func(p *kmsg.FetchResponsePartitionData) { p.ErrorCode = kmsg.CodeOffsetOutOfRange })(call)
+		if call.Header.APIKey == kmsg.KeyFetch {
+			call.Delay = requestTimeout - time.Second
+		}
+	}
+	t.fill(orders0, 1, 0)
+	t.run(requestTimeout + 2*time.Second)
+	want(t, "reports", len(a.heardOf(consumer.EventStalled)), 1)
+}
+
 func TestPartitionsThatWaitForTheSameShareAnEvent(tt *testing.T) {
 	t := newTrial(tt, 4)
 	a := t.member("a", noGroup, func(cfg *consumer.Config) { cfg.Topics = nil })
