@@ -51,7 +51,11 @@ func (a *attendance) noteTime() {
 }
 
 func (a *attendance) noteAutoCommit() { a.autoCommitAt = a.clock.After(a.commitInterval) }
-func (a *attendance) commitSoon()     { a.autoCommitAt = 0 }
+
+// commitWithin brings the next automatic commit forward.
+func (a *attendance) commitWithin(d time.Duration) {
+	a.autoCommitAt = min(a.autoCommitAt, a.clock.After(d))
+}
 
 func (a *attendance) hasStarted() bool      { return a.isStarted }
 func (a *attendance) isAboutToWait() bool   { return a.isInVain }

@@ -20,7 +20,7 @@ func (c *Core) Close(now time.Time, timeout time.Duration) {
 	lastCommitAt := c.closing.begin(c.clock, timeout)
 	c.revoke(namesOf(c.positions.All()), lastCommitAt)
 	c.supply.Close()
-	c.attendance.commitSoon()
+	c.attendance.commitWithin(courtesy) // if all records are back by then, one commit does
 	c.settle()
 }
 

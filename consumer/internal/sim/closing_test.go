@@ -140,3 +140,26 @@ func TestClosingWithNoTimeSendsNoCommit(tt *testing.T) {
 		want(t, name+": closed", a.core.Closed(), true)
 	}
 }
+
+func TestClosingCommitsEarlyOnlyIfAWorkerIsLate(tt *testing.T) {
+	for late, wantCommits := range map[time.Duration]int{100 * time.Millisecond: 1, 2 * time.Second: 2} {
+		t := newTrial(tt, 1)
+		t.fill(orders0, 1, 0)
+		a := t.member("a", func(cfg *consumer.Config) { cfg.AutoCommitInterval = time.Hour })
+		held := hold(a, orders0)
+		t.run(time.Second)
+		commits := 0
+		t.watchAnswer = func(call *model.Call) {
+			if call.Header.APIKey == kmsg.KeyOffsetCommit {
+				commits++
+			}
+		}
+		a.close(time.Minute)
+		t.run(late)
+		check(a.core.Finish(*held, process(a, *held, 1)))
+		a.pump()
+		t.run(time.Second)
+		want(t, "closed", a.gone, true)
+		want(t, "commits", commits, wantCommits)
+	}
+}
