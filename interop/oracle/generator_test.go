@@ -53,7 +53,8 @@ require github.com/kcodec/kcodec/interop v0.0.0
 replace github.com/kcodec/kcodec => %q
 replace github.com/kcodec/kcodec/interop => %q
 replace github.com/kcodec/kcodec/examples => %q
-`, root, filepath.Join(root, "interop"), filepath.Join(root, "examples")))
+replace github.com/kcodec/kcodec/client => %q
+`, root, filepath.Join(root, "interop"), filepath.Join(root, "examples"), filepath.Join(root, "client")))
 	writeFile(t, filepath.Join(dir, "go.sum"), readFile(t, "../go.sum"))
 	return dir
 }
