@@ -3,7 +3,7 @@ module github.com/kcodec/kcodec/client
 go 1.25.0
 
 // A user's build ignores the replacement below, so this must be a commit that has all that the module uses.
-require github.com/kcodec/kcodec v0.0.0-20270102112513-0231cb884335
+require github.com/kcodec/kcodec v0.0.0-20270102120942-509556a95de1
 
 require github.com/xdg-go/scram v1.4.1
 
