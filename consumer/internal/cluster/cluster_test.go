@@ -8,6 +8,7 @@ import (
 
 	"github.com/kcodec/kcodec/consumer/internal/cluster"
 	"github.com/kcodec/kcodec/consumer/internal/conn"
+	"github.com/kcodec/kcodec/consumer/internal/pace"
 	pt "github.com/kcodec/kcodec/consumer/internal/parttest"
 	"github.com/kcodec/kcodec/kmsg"
 	"github.com/kcodec/kcodec/wire"
@@ -180,4 +181,30 @@ func TestOldBrokersAreAskedForAllTopics(t *testing.T) {
 	}
 	pt.Want(r, "the leader", orders.Leader(0), cluster.Leader{Node: 0, Epoch: -1})
 	pt.Want(r, "its partition was added", orders.WasAdded(0), false)
+}
+
+func TestNamedTopicsAreSubscribedBeforeAnyAnswer(t *testing.T) {
+	r, _ := start(t)
+	r.Cluster.Subscribe([]string{"refunds", "orders"}, nil)
+	topics, isKnown := r.Cluster.Subscribed()
+	pt.Want(r, "they are subscribed", slices.Equal(topics, []string{"orders", "refunds"}), true)
+	pt.Want(r, "their partitions are known", isKnown, false)
+}
+
+func TestAFailureIsForgottenOnceTheCoordinatorIsFound(t *testing.T) {
+	r, _ := start(t)
+	for range 6 { // so that every broker has a connection
+		tell(r, pt.Orders(1, 2, 5))
+	}
+	link := r.Cluster.NewCoordinatorLink()
+	cause := kmsg.CodeCoordinatorLoadInProgress
+	r.Cluster.AcquireCoordinator(link)
+	r.Take(kmsg.KeyFindCoordinator).Refuse(cause)
+	pt.Want(r, "it is blamed", errors.Is(r.Cluster.CoordinatorProblem(link), cause.Err()), true)
+
+	r.Metadata = pt.Orders(1, 2, 5) // the rig now names the coordinator too
+	r.Cluster.AcquireCoordinator(link)
+	r.Wait(time.Second)
+	r.Cluster.CoordinatorFailed(kmsg.KeyHeartbeat, kmsg.CodeNotCoordinator.Err(), new(pace.Backoff))
+	pt.Want(r, "it is blamed for a later search", errors.Is(r.Cluster.CoordinatorProblem(link), cause.Err()), false)
 }

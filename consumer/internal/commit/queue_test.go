@@ -161,3 +161,18 @@ func TestACommitByNameWaitsWhileTheTopicMayBeNew(t *testing.T) {
 		c.wantEnd(ticket, cause)
 	}
 }
+
+func TestACommitIsNotBlamedOnAFailureThatIsOver(t *testing.T) {
+	c := newCommitter(t, conn.Config{})
+	first := c.add(0, 1)
+	c.take("0@1").Refuse(kmsg.CodeCoordinatorLoadInProgress)
+	c.Wait(time.Second)
+	retry := c.take("0@1")
+	second := c.add(1, 5)
+	c.member.IsSettled = false // so the second is never sent
+	retry.Refuse(kmsg.CodeNone)
+	c.wantEnd(first, nil)
+	c.Wait(2 * pt.Timeout)
+	pt.Want(c.Rig, "it has failed", second.IsDone() && second.Err() != nil, true)
+	pt.Want(c.Rig, "for the first one's cause", errors.Is(second.Err(), kmsg.CodeCoordinatorLoadInProgress.Err()), false)
+}

@@ -173,3 +173,34 @@ func TestAnOldFetchWaitsForTheCheckOfItsEpoch(t *testing.T) {
 		pt.Want(s.Rig, "other requests", s.Waiting(), 0)
 	}
 }
+
+func TestClosingLetsGoOfSpareBuffers(t *testing.T) {
+	s := newSupplied(t, 500, nil)
+	s.answer(kmsg.FetchResponsePartitionData{Records: batch(0, 1)})
+	s.readAll()
+	pt.Want(s.Rig, "spares while it runs", s.memory.spare > 0, true)
+	s.Close()
+	pt.Want(s.Rig, "spare bytes", s.memory.spare, 0)
+}
+
+func TestAFullResponseCountsAsAHarvest(t *testing.T) {
+	for _, h := range []harvest{{bytes: testLimit}, {bytes: 1, isUnfair: true}, {bytes: 1}} {
+		s := newSupplied(t, 500, nil)
+		f := s.byNode[0]
+		f.took(h, true)
+		pt.Want(s.Rig, "others have waited for their turn", f.harvests == 1, h != harvest{bytes: 1})
+	}
+}
+
+func TestAPartitionWithRecordsQueuesOnceAndGoesLast(t *testing.T) {
+	s := newSupplied(t, 500, nil)
+	s.answer(kmsg.FetchResponsePartitionData{Records: batch(0, 1)})
+	served, other := s.feeds[s.cursors[0]], s.feeds[s.cursors[1]]
+	s.update(served)
+	pt.Want(s.Rig, "offers", s.offers.Len(), 1)
+
+	s.noteTurn(other)
+	s.waiting = s.Take(kmsg.KeyFetch)
+	s.answer(kmsg.FetchResponsePartitionData{Records: batch(2, 1)})
+	pt.Want(s.Rig, "its turn comes after the other's", served.lastTurn > other.lastTurn, true)
+}

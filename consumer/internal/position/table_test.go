@@ -230,3 +230,13 @@ func TestAChosenStartOutlivesARecreation(t *testing.T) {
 	r.list(kmsg.TimestampLatest, 3)
 	pt.Want(r.Rig, "the position", r.cursor.Fetched().Offset, 3)
 }
+
+func TestSeekingTheStartEndsThePauseAfterAFailure(t *testing.T) {
+	r := newReader(t, position.Earliest)
+	r.list(kmsg.TimestampEarliest, 0)
+	r.table.Failed(r.cursor, kmsg.KeyFetch, kmsg.CodeCorruptMessage.Err())
+	pt.Want(r.Rig, "failing", r.cursor.IsFailing(), true)
+	pt.Want(r.Rig, "SeekStart", r.table.SeekStart(r.cursor, position.Latest), nil)
+	pt.Want(r.Rig, "failing after the seek", r.cursor.IsFailing(), false)
+	r.list(kmsg.TimestampLatest, 8)
+}

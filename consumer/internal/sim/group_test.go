@@ -144,3 +144,20 @@ func TestStallsOfManyCausesShareTheLastEvent(tt *testing.T) {
 	want(t, "all are reported", slices.Equal(reported, missing), true)
 	want(t, "events", len(a.heardOf(consumer.EventStalled)), 16)
 }
+
+func TestAPartitionThatIsAssignedAgainWaitsUntilItHasGone(tt *testing.T) {
+	t := newTrial(tt, 1)
+	t.fill(orders0, 1, 0)
+	a := t.byHand()
+	held := hold(a, orders0)
+	t.run(time.Second)
+	check(a.core.Assign())
+	check(a.core.Assign(orders0))
+	a.pump()
+	t.run(time.Second)
+	check(a.core.Finish(*held, process(a, *held, 1)))
+	a.pump()
+	t.run(time.Second)
+	want(t, "assignments", len(a.heardOf(consumer.EventAssigned)), 2)
+	want(t, "partitions", len(a.core.Assignment()), 1)
+}

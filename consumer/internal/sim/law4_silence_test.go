@@ -393,3 +393,15 @@ func TestStats(tt *testing.T) {
 	want(t, "records are buffered", s.BufferedBytes > 200, true)
 	want(t, "with no group", t.byHand(noGroup).core.Stats().State, consumer.StateNoGroup)
 }
+
+func TestLagIsUnknownUntilTheEndIs(tt *testing.T) {
+	t := newTrial(tt, 1)
+	t.fill(orders0, 5, 0)
+	a := t.byHand()
+	t.readsAllWithin(time.Second)
+	t.intercept = ignore(kmsg.KeyFetch, kmsg.KeyListOffsets)
+	t.run(time.Minute)
+	_, hasPosition := a.core.Position(orders0)
+	_, hasLag := a.core.Lag(orders0)
+	want(t, "the position and the lag are known", [2]bool{hasPosition, hasLag}, [2]bool{true, false})
+}
